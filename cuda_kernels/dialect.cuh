@@ -1,0 +1,33 @@
+// The words that the shared kernels are written in, as CUDA spells them.
+
+typedef unsigned char u8;
+typedef unsigned int u32;
+typedef long long i64;
+
+#define KERNEL(threads, resident_blocks) \
+  extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
+#define FUNCTION __device__ __forceinline__
+#define GLOBAL
+#define SHARED
+#define SHARED_VARIABLE __shared__
+// Static shared memory ends at 48 KB, so the host gives this one's size at launch.
+#define LARGE_SHARED_ARRAY(type, name, count) extern __shared__ type name[]
+#define ALIGNED(bytes) __align__(bytes)
+#define UNROLL _Pragma("unroll")
+#define NO_UNROLL _Pragma("unroll 1")
+
+#define THREAD ((int)threadIdx.x)
+#define BLOCK ((i64)blockIdx.x)
+#define BLOCKS ((i64)gridDim.x)
+#define block_barrier() __syncthreads()
+#define atomic_add_int atomicAdd
+#define atomic_max_int atomicMax
+#define max_int max
+#define min_int min
+
+// Replaces a and b with those of the lane above. Shuffles need no memory to go through.
+#define LANE_EXCHANGE(type, name) type* const name = nullptr
+#define FROM_LANE_ABOVE(exchange, a, b) \
+  ((void)exchange, a = __shfl_up_sync(~0u, a, 1, LANES), b = __shfl_up_sync(~0u, b, 1, LANES))
+
+#include "checks.h"

@@ -1,0 +1,31 @@
+// Scores every row sequence against every column sequence, on DPX instructions. Before compute
+// capability 9.0 the compiler spells these out in ordinary ones.
+#include "dialect.cuh"
+
+#define CELLS_BYTES 4
+
+#if SCORE_BITS == 16  // two tapes in a register
+typedef u32 cells_t;
+typedef short score_t;
+FUNCTION cells_t cells_of(int score) { return ((u32)score & 0xffffu) * 0x10001u; }
+#define cells_add __vadd2
+#define cells_sub __vsub2
+#define cells_max __vmaxs2
+#define cells_max3 __vimax3_s16x2
+#define cells_max3_floored __vimax3_s16x2_relu
+#define cells_add_max __viaddmax_s16x2
+#else
+typedef int cells_t;
+typedef int score_t;
+FUNCTION cells_t cells_of(int score) { return score; }
+FUNCTION cells_t cells_add(cells_t a, cells_t b) { return a + b; }
+FUNCTION cells_t cells_sub(cells_t a, cells_t b) { return a - b; }
+#define cells_max max
+#define cells_max3 __vimax3_s32
+#define cells_max3_floored __vimax3_s32_relu
+#define cells_add_max __viaddmax_s32
+#endif
+
+FUNCTION cells_t cells_select(cells_t mask, cells_t a, cells_t b) { return (a & mask) | (b & ~mask); }
+
+#include "wavefront.h"

@@ -1,0 +1,3 @@
+from pyswgpu.cli.main import run
+
+run()

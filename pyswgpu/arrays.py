@@ -1,0 +1,145 @@
+"""Flat-array building blocks, which stand in for loops over records."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Index = slice | Array
+_Table = TypeVar("_Table", bound="Table")
+
+
+def starts_of(lengths: Array) -> Array:
+    """Where each item starts when items of these lengths lie end to end."""
+    starts: Array = np.cumsum(lengths, dtype=np.int64) - lengths
+    return starts
+
+
+def ranks_within(lengths: Array) -> Array:
+    """0 .. n-1 for each n of `lengths`, end to end."""
+    return np.arange(lengths.sum(), dtype=np.int64) - np.repeat(starts_of(lengths), lengths)
+
+
+def begins_group(*keys: Array) -> Array:
+    """True for the first row, and wherever a key differs from the row before."""
+    begins = np.zeros(len(keys[0]), bool)
+    begins[:1] = True
+    for key in keys:
+        begins[1:] |= key[1:] != key[:-1]
+    return begins
+
+
+def ranks_in_groups(key: Array) -> Array:
+    """Each row's place in its run of equal keys."""
+    return ranks_within(np.diff(np.flatnonzero(begins_group(key)), append=len(key)))
+
+
+def cut_by_cost(*costs_and_limits: tuple[Array, float]) -> Iterator[slice]:
+    """Consecutive slices within every limit, save that a slice holds at least one item."""
+    totals = [(np.cumsum(costs), limit) for costs, limit in costs_and_limits]
+    start = 0
+    while start < len(totals[0][0]):
+        stops = (
+            int(np.searchsorted(total, (total[start - 1] if start else 0) + limit, "right"))
+            for total, limit in totals
+        )
+        stop = max(min(stops), start + 1)
+        yield slice(start, stop)
+        start = stop
+
+
+@dataclass(frozen=True)
+class Table:
+    """A dataclass whose fields are columns of equal length."""
+
+    def _columns(self) -> list[Any]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def __len__(self) -> int:
+        return len(self._columns()[0])
+
+    def __getitem__(self: _Table, rows: Index) -> _Table:
+        return type(self)(*(column[rows] for column in self._columns()))
+
+    @classmethod
+    def concatenate(cls: type[_Table], parts: Sequence[_Table]) -> _Table:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(
+            *(
+                np.concatenate(column)
+                if isinstance(column[0], np.ndarray)
+                else type(column[0]).concatenate(column)
+                for column in zip(*(part._columns() for part in parts), strict=True)
+            )
+        )
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """Items of any length in one flat array. They may lie in any order, with room between."""
+
+    data: Array
+    starts: Array
+    lengths: Array
+
+    @classmethod
+    def packed(cls, data: Array, lengths: Array) -> "Ragged":
+        return cls(data, starts_of(lengths), lengths)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        shifts = starts_of(np.array([len(part.data) for part in parts]))
+        return cls(
+            np.concatenate([part.data for part in parts]),
+            np.concatenate([part.starts + by for part, by in zip(parts, shifts, strict=True)]),
+            np.concatenate([part.lengths for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Index) -> "Ragged":
+        return Ragged(self.data, self.starts[rows], self.lengths[rows])
+
+    def item(self, row: int) -> Array:
+        return self.data[self.starts[row] : self.starts[row] + self.lengths[row]]
+
+    def text(self, row: int) -> str:
+        return self.item(row).tobytes().decode(errors="surrogateescape")
+
+    def part(self, starts: Array | int, stops: Array) -> "Ragged":
+        """item[start:stop] of each item."""
+        return Ragged(self.data, self.starts + starts, stops - starts)
+
+    def extent(self) -> slice:
+        """The stretch of `data` that holds all the items."""
+        if not len(self):
+            return slice(0, 0)
+        return slice(int(self.starts.min()), int((self.starts + self.lengths).max()))
+
+    def flat(self) -> Array:
+        """The items end to end."""
+        pieces = [self.data[:0]]
+        for rows in cut_by_cost((self.lengths, 1 << 20)):  # an index takes 8 bytes an element
+            starts, lengths = self.starts[rows], self.lengths[rows]
+            if len(starts) == 1:
+                pieces.append(self.item(rows.start))
+            else:
+                index = np.repeat(starts - starts_of(lengths), lengths)
+                pieces.append(self.data[index + np.arange(len(index))])
+        return np.concatenate(pieces)
+
+    def sums(self, values: Array) -> Array:
+        """For each item, the sum of `values`, which runs parallel to `data`."""
+        totals = np.concatenate([[0], np.cumsum(values)])
+        sums: Array = totals[self.starts + self.lengths] - totals[self.starts]
+        return sums
+
+
+def translate(letters: Array, table: bytes) -> Array:
+    """`letters` through a 256-byte table. Several times faster than NumPy's indexing."""
+    return np.frombuffer(letters.tobytes().translate(table), np.uint8)

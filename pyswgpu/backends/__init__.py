@@ -1,0 +1,1 @@
+"""Thin drivers behind one interface: compile, allocate, copy, launch."""

@@ -1,0 +1,85 @@
+"""The interface between the engine and a framework. Backends supply mechanism, never policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from pyswgpu.arrays import Array
+from pyswgpu.errors import DeviceError
+
+
+class DriverError(Exception):
+    """A driver call failed. `Device` adds what was running and raises a public error."""
+
+
+class OutOfDeviceMemory(DeviceError):
+    """An allocation failed. The device is still healthy, so smaller work may succeed."""
+
+
+class Unusable(DeviceError):
+    """A framework cannot run on this machine."""
+
+    def __init__(self, framework: str, cause: str, remedy: str) -> None:
+        super().__init__(f"{framework} is unusable: {cause}; {remedy}")
+        self.cause, self.remedy = cause, remedy
+
+
+@dataclass(frozen=True)
+class DeviceInfo:
+    framework: str
+    number: int
+    name: str
+    kind: str  # "gpu" or "cpu"
+    versions: str
+    memory: int
+    largest_buffer: int
+    compute_units: int
+    shared_per_block: int
+    shared_per_unit: int
+    max_threads: int
+    wavefront: bool  # takes the GPU-shaped kernels
+    packed: bool  # 16-bit cells are faster than 32-bit ones
+    inline_ptx: bool = False
+
+    def __str__(self) -> str:
+        framework = {"cuda": "CUDA", "opencl": "OpenCL"}[self.framework]
+        return f"{framework} device {self.number} ({self.name})"
+
+
+@dataclass(frozen=True, eq=False)
+class Buffer:
+    handle: Any
+    size: int
+
+
+class Backend(Protocol):
+    """One open device. Any thread may call it, one at a time.
+
+    Methods raise DriverError or OutOfDeviceMemory, and `compile` also KernelCompileError.
+    """
+
+    info: DeviceInfo
+
+    def free_memory(self) -> int: ...
+
+    def compile(self, source: str) -> Any:
+        """A program, from self-contained source."""
+
+    def kernel(self, program: Any, name: str, large_shared_bytes: int) -> Any: ...
+
+    def allocate(self, size: int) -> Buffer: ...
+
+    def free(self, buffer: Buffer) -> None: ...
+
+    def upload(self, buffer: Buffer, array: Array, offset: int) -> None: ...
+
+    def launch(
+        self, kernel: Any, blocks: int, threads: int, arguments: Sequence[Buffer | int]
+    ) -> None:
+        """Does not wait. Buffers are passed as pointers and integers as 64 bits."""
+
+    def download(self, buffer: Buffer, array: Array) -> None:
+        """Waits for all earlier launches, and raises their fault."""
+
+    def close(self, after_fault: bool) -> None:
+        """Never raises or prints. After a fault, buffers are dropped rather than freed."""

@@ -1,0 +1,190 @@
+"""The PyCUDA backend."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import numpy as np
+
+from pyswgpu.arrays import Array
+from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
+from pyswgpu.backends.nvcc import Nvcc
+
+
+def _driver() -> Any:
+    try:
+        import pycuda.driver as driver
+    except ImportError as error:
+        if (error.name or "").startswith("pycuda") and isinstance(error, ModuleNotFoundError):
+            raise Unusable(
+                "CUDA", "PyCUDA is not installed", "install pyswgpu with its [cuda] extra"
+            ) from error
+        raise Unusable(
+            "CUDA", f"PyCUDA does not load ({error})", "install the NVIDIA driver"
+        ) from error
+    return driver
+
+
+def devices() -> list[DeviceInfo]:
+    """Touches no device: only opening a backend makes a context."""
+    driver = _driver()
+    try:
+        driver.init()
+        found = [driver.Device(number) for number in range(driver.Device.count())]
+        if not found:
+            raise driver.Error("no CUDA device was found")
+        driver_major, rest = divmod(driver.get_driver_version(), 1000)
+        nvcc = Nvcc.find()
+        if nvcc.major > driver_major:
+            raise Unusable(
+                "CUDA",
+                f"the toolkit ({nvcc.version}) is newer than the driver (CUDA {driver_major})",
+                f"update the driver, or put a CUDA {driver_major} nvcc first on PATH",
+            )
+        versions = f"driver for CUDA {driver_major}.{rest // 10}, nvcc {nvcc.version}"
+        return [_describe(driver, device, n, versions) for n, device in enumerate(found)]
+    except driver.Error as error:
+        raise Unusable("CUDA", str(error), "check nvidia-smi and CUDA_VISIBLE_DEVICES") from error
+
+
+def _describe(driver: Any, device: Any, number: int, versions: str) -> DeviceInfo:
+    def attribute(name: str) -> int:
+        return int(device.get_attribute(getattr(driver.device_attribute, name)))
+
+    major, minor = device.compute_capability()
+    return DeviceInfo(
+        framework="cuda",
+        number=number,
+        name=device.name(),
+        kind="gpu",
+        versions=f"compute capability {major}.{minor}, {versions}",
+        memory=device.total_memory(),
+        largest_buffer=device.total_memory(),
+        compute_units=attribute("MULTIPROCESSOR_COUNT"),
+        shared_per_block=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+        shared_per_unit=attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
+        max_threads=attribute("MAX_THREADS_PER_BLOCK"),
+        wavefront=True,
+        packed=major >= 9,
+    )
+
+
+class CudaBackend:
+    """Uses the device's primary context, which PyTorch and CuPy share. It is current only during
+    a call, so any thread may call and other libraries find their own state untouched."""
+
+    def __init__(self, info: DeviceInfo) -> None:
+        self.info = info
+        self._driver = _driver()
+        self._nvcc = Nvcc.find()
+        # All that must be dropped while the context is current. Callers hold only indices.
+        self._allocations: dict[int, Any] = {}
+        self._modules: list[Any] = []
+        self._kernels: list[tuple[Any, int]] = []
+        with self._translated_errors():
+            device = self._driver.Device(info.number)
+            self.flags = ["-cubin", "-arch=sm_{}{}".format(*device.compute_capability())]
+            self._context = device.retain_primary_context()
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except self._driver.MemoryError as error:
+            raise OutOfDeviceMemory(f"{self.info} is out of memory") from error
+        except self._driver.Error as error:
+            raise DriverError(str(error)) from error
+
+    @contextmanager
+    def _current(self) -> Iterator[None]:
+        with self._translated_errors():
+            if self._context is None:
+                raise DriverError("the context was lost to an earlier error")
+            self._context.push()
+            try:
+                yield
+            except BaseException as error:
+                if isinstance(error, self._driver.Error) and not isinstance(
+                    error, self._driver.MemoryError
+                ):
+                    self._detach()
+                else:
+                    self._pop()
+                raise
+            self._pop()
+
+    def _pop(self) -> None:
+        try:
+            self._context.pop()
+        except self._driver.Error:  # it may be the first to report a running kernel's fault
+            self._detach()
+            raise
+
+    def _detach(self) -> None:
+        """Let go of the context while it is current. PyCUDA then skips the clean-up that, after a
+        fault, would print a warning for each buffer and abort at exit."""
+        context, self._context = self._context, None
+        with suppress(self._driver.Error):
+            context.detach()
+        self._kernels.clear()
+        self._modules.clear()
+        self._allocations.clear()
+
+    def free_memory(self) -> int:
+        with self._current():
+            return int(self._driver.mem_get_info()[0])
+
+    def compile(self, source: str) -> int:
+        image = self._nvcc.cached_build(source, *self.flags)
+        with self._current():
+            self._modules.append(self._driver.module_from_buffer(image))
+        return len(self._modules) - 1
+
+    def kernel(self, program: int, name: str, large_shared_bytes: int) -> int:
+        with self._current():
+            function = self._modules[program].get_function(name)
+            attribute = self._driver.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES
+            function.set_attribute(attribute, large_shared_bytes)
+            self._kernels.append((function, large_shared_bytes))
+        return len(self._kernels) - 1
+
+    def allocate(self, size: int) -> Buffer:
+        with self._current():
+            allocation = self._driver.mem_alloc(size)
+            self._allocations[int(allocation)] = allocation
+            return Buffer(int(allocation), size)
+
+    def free(self, buffer: Buffer) -> None:
+        with self._current():
+            self._allocations.pop(buffer.handle).free()
+
+    def upload(self, buffer: Buffer, array: Array, offset: int) -> None:
+        with self._current():
+            self._driver.memcpy_htod(buffer.handle + offset, array)
+
+    def launch(
+        self, kernel: int, blocks: int, threads: int, arguments: Sequence[Buffer | int]
+    ) -> None:
+        values = [
+            np.uint64(value.handle) if isinstance(value, Buffer) else np.int64(value)
+            for value in arguments
+        ]
+        with self._current():
+            function, shared = self._kernels[kernel]
+            function(*values, grid=(blocks, 1, 1), block=(threads, 1, 1), shared=shared)
+
+    def download(self, buffer: Buffer, array: Array) -> None:
+        with self._current():
+            self._driver.memcpy_dtoh(array, buffer.handle)
+
+    def close(self, after_fault: bool) -> None:
+        if self._context is None:
+            return
+        with suppress(self._driver.Error):
+            self._context.push()
+            if not after_fault:
+                self._context.synchronize()  # a fault must show here, and not in each destructor
+                self._kernels.clear()
+                self._modules.clear()
+                self._allocations.clear()
+        self._detach()

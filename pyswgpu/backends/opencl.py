@@ -1,0 +1,188 @@
+"""The PyOpenCL backend."""
+
+import ctypes
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pyswgpu.arrays import Array
+from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
+from pyswgpu.backends.sources import errors_first
+from pyswgpu.errors import KernelCompileError
+
+_SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
+_NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
+_REMEDY = "install your GPU's driver with its OpenCL library, or PoCL to run on the CPU"
+
+
+def _pyopencl() -> Any:
+    try:
+        import pyopencl
+    except ImportError as error:
+        raise Unusable("OpenCL", f"PyOpenCL does not load ({error})", "reinstall it") from error
+    return pyopencl
+
+
+@contextmanager
+def _nvidia_registered() -> Iterator[None]:
+    """Containers get NVIDIA's library but not the file that announces it. Announce it for as long
+    as the loader takes to read its vendors, which it does once."""
+    registered = list(_SYSTEM_VENDORS.glob("*.icd"))
+    if (
+        "OCL_ICD_VENDORS" in os.environ
+        or any("nvidia" in file.name for file in registered)
+        or not _loads(_NVIDIA_LIBRARY)
+    ):
+        yield
+        return
+    with tempfile.TemporaryDirectory(prefix="pyswgpu-") as vendors:
+        for file in registered:
+            with suppress(OSError):  # the loader would pass over it too
+                shutil.copy(file, vendors)
+        Path(vendors, "nvidia.icd").write_text(_NVIDIA_LIBRARY + "\n")
+        os.environ["OCL_ICD_VENDORS"] = vendors
+        try:
+            yield
+        finally:
+            del os.environ["OCL_ICD_VENDORS"]
+
+
+def _loads(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+@cache
+def _native_devices() -> list[Any]:
+    """GPUs first."""
+    cl = _pyopencl()
+    try:
+        with _nvidia_registered():
+            platforms = cl.get_platforms()
+    except cl.Error as error:
+        raise Unusable("OpenCL", "no platform was found", _REMEDY) from error
+    found = []
+    for platform in platforms:
+        with suppress(cl.Error):  # a driver whose hardware is absent
+            found += platform.get_devices()
+    if not found:
+        raise Unusable("OpenCL", "no platform has a device", _REMEDY)
+    return sorted(found, key=lambda device: bool(device.type & cl.device_type.CPU))
+
+
+def devices() -> list[DeviceInfo]:
+    return [_describe(device, number) for number, device in enumerate(_native_devices())]
+
+
+def _describe(device: Any, number: int) -> DeviceInfo:
+    cpu = bool(device.type & _pyopencl().device_type.CPU)
+    nvidia = "cl_nv_device_attribute_query" in device.extensions
+    capability = device.compute_capability_major_nv if nvidia else 0
+    return DeviceInfo(
+        framework="opencl",
+        number=number,
+        name=device.name.strip(),
+        kind="cpu" if cpu else "gpu",
+        versions=f"{device.platform.name}, driver {device.driver_version}",
+        memory=device.global_mem_size,
+        largest_buffer=device.max_mem_alloc_size,
+        compute_units=device.max_compute_units,
+        shared_per_block=device.local_mem_size,
+        # OpenCL has no query for it. NVIDIA's has been at least this since compute capability 8.
+        shared_per_unit=100 << 10 if capability >= 8 else device.local_mem_size,
+        max_threads=device.max_work_group_size,
+        wavefront=not cpu,
+        packed=capability >= 9 or not nvidia,
+        inline_ptx=nvidia,
+    )
+
+
+class OpenClBackend:
+    """Programs are cached on disk by the driver (NVIDIA, PoCL) or else by PyOpenCL."""
+
+    def __init__(self, info: DeviceInfo) -> None:
+        self.info = info
+        self._cl = _pyopencl()
+        self._device = _native_devices()[info.number]
+        self._buffers: set[Buffer] = set()
+        with self._translated_errors():
+            self._context = self._cl.Context([self._device])
+            self._queue = self._cl.CommandQueue(self._context)
+
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except self._cl.MemoryError as error:  # allocation is lazy, so any call may raise it
+            raise OutOfDeviceMemory(f"{self.info} is out of memory") from error
+        except self._cl.Error as error:
+            raise DriverError(" ".join(str(error).split())) from error
+
+    def free_memory(self) -> int:
+        return self.info.memory  # OpenCL cannot tell what other processes hold
+
+    def compile(self, source: str) -> Any:
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # drivers chat in the build log
+                return self._cl.Program(self._context, source).build()
+        except self._cl.Error as error:
+            raise KernelCompileError(
+                f"a kernel did not compile with {self.info.versions}:\n{errors_first(str(error))}"
+            ) from error
+
+    def kernel(self, program: Any, name: str, large_shared_bytes: int) -> Any:
+        with self._translated_errors():
+            return self._cl.Kernel(program, name)
+
+    def allocate(self, size: int) -> Buffer:
+        with self._translated_errors():
+            buffer = Buffer(
+                self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size), size
+            )
+        self._buffers.add(buffer)
+        return buffer
+
+    def free(self, buffer: Buffer) -> None:
+        self._buffers.remove(buffer)
+        with self._translated_errors():
+            buffer.handle.release()
+
+    def upload(self, buffer: Buffer, array: Array, offset: int) -> None:
+        with self._translated_errors():
+            self._cl.enqueue_copy(self._queue, buffer.handle, array, dst_offset=offset)
+
+    def launch(
+        self, kernel: Any, blocks: int, threads: int, arguments: Sequence[Buffer | int]
+    ) -> None:
+        with self._translated_errors():
+            for index, value in enumerate(arguments):
+                kernel.set_arg(
+                    index, value.handle if isinstance(value, Buffer) else np.int64(value)
+                )
+            self._cl.enqueue_nd_range_kernel(self._queue, kernel, (blocks * threads,), (threads,))
+
+    def download(self, buffer: Buffer, array: Array) -> None:
+        with self._translated_errors():
+            self._queue.finish()
+            self._cl.enqueue_copy(self._queue, array, buffer.handle)
+
+    def close(self, after_fault: bool) -> None:
+        if not after_fault:
+            with suppress(self._cl.Error):
+                self._queue.finish()
+        while self._buffers:
+            with suppress(self._cl.Error):
+                self._buffers.pop().handle.release()
+        self._queue = self._context = None

@@ -1,0 +1,37 @@
+"""Alignments as runs. A run is length * 4 + operation, as kernels/walk.h writes it."""
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Ragged, begins_group
+
+IDENTICAL, MISMATCH, DELETION, INSERTION = range(4)
+SYMBOLS = b"=XDI"
+NO_ALIGNMENT = "*"
+
+
+def run(length: int, operation: int) -> int:
+    return length * 4 + operation
+
+
+def merged(runs: Array) -> Array:
+    """One alignment's runs, with neighbours of one operation joined."""
+    if not len(runs):
+        return runs
+    firsts = np.flatnonzero(begins_group(runs & 3))
+    joined: Array = np.add.reduceat(runs >> 2, firsts) * 4 + (runs[firsts] & 3)
+    return joined
+
+
+def text(runs: Array) -> str:
+    return "".join(f"{run >> 2}{chr(SYMBOLS[run & 3])}" for run in runs.tolist()) or NO_ALIGNMENT
+
+
+def columns(runs: Ragged, operation: int | None = None) -> Array:
+    """For each alignment, how many columns it has: in all, or with this operation."""
+    lengths = runs.data >> 2
+    return runs.sums(lengths if operation is None else lengths * (runs.data & 3 == operation))
+
+
+def identity(runs: Ragged) -> Array:
+    fractions: Array = columns(runs, IDENTICAL) / np.maximum(columns(runs), 1)
+    return fractions

@@ -1,0 +1,129 @@
+"""The commands' options. Values are checked by the library, which the parser leaves them to."""
+
+import argparse
+import re
+from typing import Any, NoReturn
+
+from pyswgpu import formats, options
+from pyswgpu.errors import OptionError
+from pyswgpu.scoring import MODES
+from pyswgpu.version import VERSION
+
+# By where they go. An option that is not given is None, and the library's default applies.
+SCORING = ("mode", "alphabet", "matrix", "match", "mismatch", "gap_open", "gap_extend", "strand")
+DEVICE = ("framework", "device", "device_type", "max_memory")
+SELECTION = ("paired", "top", "min_score", "score_only", "query_range", "target_range")
+
+_DESCRIPTION = """\
+Exact alignment of every sequence in QUERY against every sequence in TARGET.
+Files are FASTA, FASTQ, GenBank or EMBL, plain or compressed; - is standard input."""
+_EPILOG = """\
+examples:
+  pyswgpu queries.fa proteins.fa --top 5 -o hits.tsv
+  pyswgpu a.fa b.fa --paired --mode global --format pairwise
+
+other commands:
+  pyswgpu devices    what can run, why the rest cannot, and the remedy
+
+exit status: 0 done, 1 bad input or I/O, 2 usage, 3 device or kernel fault, 130 interrupted"""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(allow_abbrev=False, formatter_class=formatter, **settings)
+
+    def error(self, message: str) -> NoReturn:
+        raise OptionError(f"{message}; see {self.prog} --help")
+
+
+def chosen(given: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: getattr(given, name) for name in names if getattr(given, name) is not None}
+
+
+def number(text: str) -> float:
+    return float(text)
+
+
+def _record_range(text: str) -> options.RecordRange:
+    match = re.fullmatch(r"(\d*):(\d*)", text)
+    if not match:
+        raise argparse.ArgumentTypeError(f"expected A:B, A: or :B in whole numbers, not {text!r}")
+    return int(match[1] or 0), int(match[2]) if match[2] else None
+
+
+def _choice(group: Any, flag: str, choices: Any, help: str) -> None:
+    group.add_argument(flag, choices=list(choices), type=str.lower, help=help)
+
+
+def _switch(group: Any, flag: str, help: str) -> None:
+    group.add_argument(flag, action="store_const", const=True, help=help)
+
+
+def devices_parser() -> Parser:
+    parser = Parser(prog="pyswgpu devices", description="List and self-test every device.")
+    parser.add_argument("--debug", action="store_true", help="show tracebacks")
+    return parser
+
+
+def align_parser() -> Parser:
+    parser = Parser(
+        prog="pyswgpu",
+        usage="pyswgpu QUERY TARGET [options]",
+        description=_DESCRIPTION,
+        epilog=_EPILOG,
+    )
+    parser.add_argument("query", metavar="QUERY", help=argparse.SUPPRESS)
+    parser.add_argument("target", metavar="TARGET", help=argparse.SUPPRESS)
+    parser.add_argument("--version", action="version", version=f"pyswgpu {VERSION}")
+    _add_scoring(parser.add_argument_group("scoring (a gap of k letters costs open + k*extend)"))
+    _add_selection(parser.add_argument_group("pairs and hits"))
+    _add_output(parser.add_argument_group("output"))
+    add_device(parser)
+    add_messages(parser)
+    return parser
+
+
+def _add_scoring(group: Any) -> None:
+    add = group.add_argument
+    _choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
+    _choice(group, "--alphabet", options.ALPHABETS, "default: from the scoring, else the content")
+    add("--matrix", metavar="NAME|FILE", help="a Biopython name or an NCBI file (BLOSUM62)")
+    add("--match", type=number, metavar="N", help="for nucleotides (2)")
+    add("--mismatch", type=number, metavar="N", help="for nucleotides (-3)")
+    add("--gap-open", type=number, metavar="N", help="11 for proteins, 5 for DNA; 0 is linear")
+    add("--gap-extend", type=number, metavar="N", help="1 for proteins, 2 for DNA")
+    _choice(group, "--strand", options.STRANDS, "default both: a pair gives its better strand")
+
+
+def _add_selection(group: Any) -> None:
+    add = group.add_argument
+    _switch(group, "--paired", "record i against record i, instead of all against all")
+    add("--top", type=int, metavar="N", help="best targets for each query (10); 0 keeps all")
+    add("--min-score", type=number, metavar="N", help="drop hits that score less")
+    _switch(group, "--score-only", "no traceback, so no coordinates or CIGAR")
+    for side in ("query", "target"):
+        about = f"only these {side} records; 0-based, end excluded"
+        add(f"--{side}-range", type=_record_range, metavar="A:B", help=about)
+
+
+def _add_output(group: Any) -> None:
+    group.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    _choice(group, "--format", formats.NAMES, "default: from the extension of -o, else tsv")
+    _switch(group, "--resume", "go on with the run that was writing -o's file")
+
+
+def add_device(parser: Parser) -> None:
+    group = parser.add_argument_group("device")
+    _choice(group, "--framework", options.FRAMEWORKS, "auto: CUDA, else OpenCL GPU, else CPU")
+    group.add_argument("--device", type=int, metavar="N", help="as `pyswgpu devices` numbers them")
+    _choice(group, "--device-type", options.DEVICE_TYPES, "only a device of this kind")
+    about = "cap on device memory: a share of what is free (0.8), or a size like 512M or 4G"
+    group.add_argument("--max-memory", metavar="CAP", help=about)
+
+
+def add_messages(parser: Parser) -> None:
+    add = parser.add_argument_group("messages").add_argument
+    add("-q", "--quiet", action="store_true", help="only warnings and errors")
+    add("-v", "--verbose", action="store_true", help="also the peak of device memory")
+    add("--debug", action="store_true", help="show tracebacks")

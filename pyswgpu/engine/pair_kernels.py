@@ -1,0 +1,56 @@
+"""Launches the fill and walk kernels, for batches and for tiles alike."""
+
+import numpy as np
+
+from pyswgpu.arrays import Array
+from pyswgpu.backends.base import Buffer
+from pyswgpu.engine.device import Device
+from pyswgpu.plan.pairs import PATH
+from pyswgpu.plan.shapes import flat_threads, pair_shape
+from pyswgpu.scoring import Scoring
+
+
+class PairKernels:
+    def __init__(self, device: Device, scoring: Scoring) -> None:
+        self.device, self.scoring = device, scoring
+        self.shape = pair_shape(device.info, scoring.letters)
+        self._constants = {
+            "LANES": self.shape.lanes,
+            "LETTERS": scoring.letters,
+            "LOCAL": scoring.mode.local,
+        }
+
+    def upload(self, buffers: dict[str, Buffer], **arrays: Array) -> None:
+        for name, array in {"matrix": self.scoring.matrix, **arrays}.items():
+            self.device.upload(buffers[name], array)
+
+    def launch_fill(
+        self,
+        buffers: dict[str, Buffer],
+        blocks: int,
+        tile: tuple[int, int, int, int] = (0, 0, 0, 0),
+    ) -> None:
+        """Records moves if there is a buffer for them. `tile` is the kernel's last arguments."""
+        constants = {**self._constants, "THREADS": self.shape.lanes, "TRACE": "moves" in buffers}
+        names = ("jobs", "queries", "targets", "matrix", "top", "left", "corners", "moves", "ends")
+        self.device.launch(
+            self.device.kernel("fill", "fill", constants),
+            blocks,
+            *(buffers.get(name) for name in names),
+            *(self.scoring.open, self.scoring.extend, *tile),
+        )
+
+    def walk(self, buffers: dict[str, Buffer], jobs: int) -> tuple[Array, Array]:
+        """The paths, and the runs that they point into."""
+        device, scoring = self.device, self.scoring
+        constants = {**self._constants, "LOCAL": 0, "THREADS": flat_threads(device.info)}
+        names = ("jobs", "queries", "targets", "matrix", "moves", "paths", "runs")
+        device.run_threads(
+            device.kernel("walk", "walk", constants),
+            jobs,
+            *(buffers[name] for name in names),
+            device.zero(buffers["count"]),
+            *(jobs, scoring.definite, scoring.open, scoring.extend),
+        )
+        runs = device.download(buffers["runs"], np.int64, device.download_count(buffers["count"]))
+        return device.download(buffers["paths"], PATH, jobs), runs

@@ -1,0 +1,222 @@
+"""All queries against all targets: the sweep, and the selection that follows it on the device."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Ragged, ranks_in_groups
+from pyswgpu.backends.base import Buffer
+from pyswgpu.engine import pairs
+from pyswgpu.engine.device import Device, Kernel, Resident
+from pyswgpu.engine.letters import both_strands
+from pyswgpu.engine.tables import Pairs, ScoredPairs
+from pyswgpu.engine.task import Task
+from pyswgpu.plan import scans
+from pyswgpu.plan.scans import CANDIDATE, Block
+from pyswgpu.plan.shapes import SweepShape, flat_threads
+from pyswgpu.scoring import Scoring
+from pyswgpu.sequences import terminated
+
+_PAIRS_AT_ONCE = 1 << 18
+_PARTS_BEFORE_MERGE = 16
+
+
+@dataclass(frozen=True)
+class _Swept:
+    """A block whose table of scores lies on the device."""
+
+    block: Block
+    queries: Array
+    targets: Array
+    buffers: dict[str, Buffer]
+
+
+def best_targets(task: Task, top: int, min_scores: Array) -> ScoredPairs:
+    """Each query's `top` best targets (0 for all) among those that reach its `min_scores`, ranked.
+    A pair's stretch of the target holds its best alignment."""
+    parts = [ScoredPairs.empty()]
+
+    def keep(part: ScoredPairs) -> None:
+        parts.append(part)
+        if top and len(parts) > _PARTS_BEFORE_MERGE:
+            parts[:] = [_ranked(parts, top)]
+
+    _scan(
+        task,
+        top,
+        lambda swept: keep(_select(task, swept, top, min_scores)),
+        lambda scored: keep(scored[scored.score >= min_scores[scored.pairs.query]]),
+    )
+    return _ranked(parts, top)
+
+
+def all_scores(task: Task, table: Array) -> None:
+    """Fills `table`, which is queries by targets."""
+
+    def from_sweep(swept: _Swept) -> None:
+        queries, targets = swept.queries, swept.targets
+        _fold(task, swept, None)
+        scores = task.device.download(
+            swept.buffers["scores"], np.int32, len(queries) * len(targets)
+        )
+        scores = scores.reshape(len(queries), len(targets))
+        if swept.block.pieces.starts[0] > task.targets.letters.starts[targets[0]]:
+            scores[:, 0] = np.maximum(scores[:, 0], table[queries, targets[0]])  # earlier windows
+        if targets[-1] - targets[0] + 1 == len(targets):
+            table[queries, targets[0] : targets[-1] + 1] = scores
+        else:
+            table[np.ix_(queries, targets)] = scores
+
+    def from_pairs(scored: ScoredPairs) -> None:
+        table[scored.pairs.query, scored.pairs.target] = scored.score
+
+    _scan(task, None, from_sweep, from_pairs)
+
+
+def _scan(
+    task: Task,
+    top: int | None,
+    take_swept: Callable[[_Swept], None],
+    take_scored: Callable[[ScoredPairs], None],
+) -> None:
+    device, queries = task.device, task.queries.letters
+    resident = device.resident(task.targets.letters, task.scoring)
+    extent, budget = resident.extent if resident else None, device.budget
+    for group in scans.classify(queries, task.targets.letters, task.scoring, device.info, budget):
+        some = len(group.queries) < len(queries) and len(group.pieces)
+        members = terminated(queries[group.queries]) if some else queries
+        for block in scans.blocks(members, group, task.strands, top, extent, budget):
+            rows, targets = (
+                group.queries[block.queries],
+                block.pieces.target[block.first_pieces[:-1]],
+            )
+            with task.in_flight(rows, targets), device.workspace(block.sweep.sizes) as buffers:
+                _sweep(task, block, members[block.queries], resident, buffers)
+                take_swept(_Swept(block, rows, targets, buffers))
+        for rows, targets in _combinations(group.queries, group.unswept):
+            located = pairs.locate_best_strand(task, rows, targets)
+            take_scored(ScoredPairs(located.pairs, located.score))
+
+
+def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array]]:
+    total = len(queries) * len(targets)
+    for start in range(0, total, _PAIRS_AT_ONCE):
+        query, target = np.divmod(
+            np.arange(start, min(start + _PAIRS_AT_ONCE, total)), len(targets)
+        )
+        yield queries[query], targets[target]
+
+
+def sweep_constants(shape: SweepShape, scoring: Scoring, transposed: bool) -> dict[str, int]:
+    free = (scoring.mode.free_query_ends, scoring.mode.free_target_ends)
+    return {
+        "SCORE_BITS": shape.bits,
+        "TAPES": shape.tapes,
+        "ROWS": shape.rows,
+        "LANES": shape.lanes,
+        "THREADS": shape.threads,
+        "RESIDENT_BLOCKS": shape.resident_blocks,
+        "LETTERS": shape.letters,
+        "LOCAL": scoring.mode.local,
+        "FREE_ROW_ENDS": free[transposed],
+        "FREE_COLUMN_ENDS": free[not transposed],
+    }
+
+
+def _sweep(
+    task: Task, block: Block, queries: Ragged, resident: Resident | None, buffers: dict[str, Buffer]
+) -> None:
+    device, scoring, sweep = task.device, task.scoring, block.sweep
+    constants = sweep_constants(sweep.shape, scoring, sweep.transposed)
+    file = "sweep" if device.info.wavefront else "sweep_cpu"
+    kernel = device.kernel(file, "sweep", constants, sweep.shape.profile_bytes)
+
+    codes = both_strands(queries.data[queries.extent()], scoring, any(task.strands))
+    sides = [device.upload(buffers["queries"], codes), resident.buffer if resident else None]
+    if not resident:
+        letters = task.targets.letters.data[block.target_extent]
+        sides[1] = device.upload_letters(buffers["targets"], letters, scoring)
+    strides = [len(block.pieces), 1]
+    matrix = (scoring.matrix.T if sweep.transposed else scoring.matrix).copy()
+    # Padding rows must repeat the top border: along a diagonal if it is free, else along a gap.
+    matrix[0] = 0 if constants["FREE_COLUMN_ENDS"] else -scoring.open - scoring.extend
+    if sweep.transposed:
+        sides.reverse()
+        strides.reverse()
+    arrays = (
+        sides[0],
+        device.upload(buffers["spans"], sweep.spans),
+        device.upload(buffers["slots"], sweep.slots),
+        device.upload(buffers["band_tiles"], sweep.band_tiles),
+        sides[1],
+        device.upload(buffers["segments"], sweep.segments),
+        device.upload(buffers["matrix"], matrix),
+        buffers["edges"],
+        buffers["table"],
+    )
+    for launch in sweep.launches():
+        device.run(
+            kernel,
+            launch.blocks,
+            *arrays,
+            device.zero(buffers["count"]),
+            *strides,
+            *(scoring.open, scoring.extend),
+            *(launch.bands.start, len(launch.bands), launch.bundles.start, len(launch.bundles)),
+            *(launch.tiles.start, launch.tiles.stop, launch.edge_stride),
+        )
+
+
+def _selection_kernel(device: Device, name: str) -> Kernel:
+    return device.kernel("select", name, {"THREADS": flat_threads(device.info)})
+
+
+def _fold(task: Task, swept: _Swept, min_scores: Array | None) -> None:
+    """Into keys, or without `min_scores` into bare scores."""
+    device, buffers = task.device, swept.buffers
+    queries, targets = len(swept.queries), len(swept.targets)
+    if min_scores is not None:
+        device.upload(buffers["min_scores"], min_scores[swept.queries])
+    device.run_threads(
+        _selection_kernel(device, "fold"),
+        queries * targets,
+        buffers["table"],
+        device.upload(buffers["first_pieces"], swept.block.first_pieces),
+        *(buffers.get(name) for name in ("min_scores", "keys", "scores")),
+        *(queries, targets, len(task.strands), min_scores is None),
+    )
+
+
+def _select(task: Task, swept: _Swept, top: int, min_scores: Array) -> ScoredPairs:
+    device, buffers, queries = task.device, swept.buffers, len(swept.queries)
+    _fold(task, swept, min_scores)
+    keys, spare, width = buffers["keys"], buffers["kept"], len(swept.targets)
+    for shares in swept.block.rounds:
+        kernel = _selection_kernel(device, "keep_best")
+        device.run_threads(kernel, queries * shares, keys, spare, queries, width, shares, top)
+        keys, spare, width = spare, keys, shares * top
+    count = device.zero(buffers["count"])
+    kernel = _selection_kernel(device, "collect")
+    device.run_threads(kernel, queries * width, keys, buffers["candidates"], count, queries, width)
+    found = device.download(buffers["candidates"], CANDIDATE, device.download_count(count))
+
+    place = ~found["key"] & 0xFFFFFFFF
+    pieces = swept.block.pieces[place >> 1]
+    start = pieces.starts - task.targets.letters.starts[pieces.target]
+    reverse = np.array(task.strands)[place & 1]
+    query = swept.queries[found["query"]]
+    return ScoredPairs(
+        Pairs(query, pieces.target, reverse, start, start + pieces.lengths), found["key"] >> 32
+    )
+
+
+def _ranked(parts: list[ScoredPairs], top: int) -> ScoredPairs:
+    """By query, then score descending, then target."""
+    found = ScoredPairs.concatenate(parts)
+    at = found.pairs
+    if at.target_start.any():  # a target's windows may have been in different blocks
+        found = found[np.lexsort((at.target_start, at.reverse, -found.score, at.target, at.query))]
+        found = found[found.pairs.first_of_each()]
+    found = found[np.lexsort((found.pairs.target, -found.score, found.pairs.query))]
+    return found[ranks_in_groups(found.pairs.query) < top] if top else found

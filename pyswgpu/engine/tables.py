@@ -1,0 +1,75 @@
+"""What passes between the engine's steps: a row for each pair."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Ragged, Table, begins_group
+
+
+@dataclass(frozen=True)
+class Pairs(Table):
+    """One strand of a whole query against a stretch of a target."""
+
+    query: Array
+    target: Array
+    reverse: Array
+    target_start: Array
+    target_stop: Array
+
+    def first_of_each(self) -> Array:
+        """Marks the first of neighbouring rows with the same query and target."""
+        return begins_group(self.query, self.target)
+
+
+@dataclass(frozen=True)
+class ScoredPairs(Table):
+    pairs: Pairs
+    score: Array
+
+    @classmethod
+    def empty(cls) -> "ScoredPairs":
+        none = np.arange(0)
+        return cls(Pairs(none, none, none.astype(bool), none, none), none)
+
+    def shifted(self, queries: int, targets: int) -> "ScoredPairs":
+        """The same pairs, numbered for sequences that begin this many records earlier."""
+        pairs = self.pairs
+        moved = replace(pairs, query=pairs.query + queries, target=pairs.target + targets)
+        return replace(self, pairs=moved)
+
+
+@dataclass(frozen=True)
+class Located(Table):
+    """Where the best alignment ends: after `row` letters of the query's strand, and `column`
+    letters of the whole target."""
+
+    pairs: Pairs
+    score: Array
+    row: Array
+    column: Array
+
+
+@dataclass(frozen=True)
+class Paths(Table):
+    """0-based, end excluded, on each sequence as given. `runs` are as in cigars.py."""
+
+    query_start: Array
+    query_end: Array
+    target_start: Array
+    target_end: Array
+    runs: Ragged
+
+
+@dataclass(frozen=True)
+class Rectangles(Table):
+    """Letters to align, as given: on `reverse` rows the query's are to be reverse-complemented.
+    `flags` are those of kernels/moves.h."""
+
+    queries: Ragged
+    reverse: Array
+    targets: Ragged
+    flags: Array
+
+
+FREE_TOP, FREE_LEFT, ENDS_IN_LAST_ROW, ENDS_IN_LAST_COLUMN, ENDS_IN_CORNER = 1, 2, 4, 8, 16

@@ -1,0 +1,192 @@
+"""One large pair, spread over the device in tiles and traced back in bounded memory.
+
+A region that does not fit is halved. To walk back through it, the first half is filled only for
+the border between the two; then the second half is walked, and then as much of the first as the
+path can still reach. Borders hold exact scores, so the path is the one that a whole matrix gives.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyswgpu import cigars
+from pyswgpu.arrays import Array
+from pyswgpu.backends.base import Buffer
+from pyswgpu.engine import tables
+from pyswgpu.engine.pair_kernels import PairKernels
+from pyswgpu.engine.tables import Rectangles
+from pyswgpu.plan.pairs import END, JOB, PATH, Region, Tiling, plan_region
+
+# Rows of (H, gap score) from the region's corner on. None is the matrix's own border.
+Border = Array | None
+
+_NO_END = (-(2**31), 0, 0)
+_LAUNCHES_PER_WAIT = 32
+
+
+@dataclass
+class _Walker:
+    """The walk back has `row` and `column` letters left, and is in `gap`."""
+
+    row: int
+    column: int
+    runs: list[Array]
+    gap: int = 0
+    score: int = 0
+    stopped: bool = False
+
+
+class LargePair:
+    def __init__(self, kernels: PairKernels, rectangles: Rectangles, at: int) -> None:
+        self._kernels, self._device, self._scoring = kernels, kernels.device, kernels.scoring
+        self._query, self._target = rectangles.queries.item(at), rectangles.targets.item(at)
+        self._reverse, self._flags = bool(rectangles.reverse[at]), int(rectangles.flags[at])
+        self._whole = Region(range(len(self._query)), range(len(self._target)))
+        self._best = _NO_END
+
+    def best_end(self) -> tuple[int, int, int]:
+        """Score, row and column."""
+        if self._whole.rows and self._whole.columns:
+            self._fill(self._whole, None, None, keep_bottom=False, keep_right=False)
+        return self._best
+
+    def walk(self) -> tuple[Array, Array]:
+        """Back from the last cell. Returns what the walk kernel would."""
+        walker = _Walker(len(self._query), len(self._target), [np.arange(0)])
+        self._walk(self._whole, None, None, walker)
+        rest = walker.row + walker.column
+        free = self._flags & (tables.FREE_LEFT if walker.row else tables.FREE_TOP)
+        if rest and not free:
+            operation = cigars.INSERTION if walker.row else cigars.DELETION
+            walker.runs.append(np.array([cigars.run(rest, operation)]))
+            walker.score -= self._scoring.open + rest * self._scoring.extend
+            walker.row = walker.column = 0
+        runs = cigars.merged(np.concatenate(walker.runs[::-1]))
+        return np.array([(walker.score, walker.row, walker.column, 0, 1, 0, len(runs))], PATH), runs
+
+    def _walk(self, region: Region, top: Border, left: Border, walker: _Walker) -> None:
+        region = Region(
+            range(region.rows.start, min(region.rows.stop, walker.row)),
+            range(region.columns.start, min(region.columns.stop, walker.column)),
+        )
+        if walker.stopped or not region.rows or not region.columns:
+            return
+        tiling = plan_region(region, self._kernels.shape, self._device.budget, trace=True)
+        if tiling:
+            stop_at_borders = tables.FREE_TOP | tables.FREE_LEFT
+            with self._filled(region, tiling, top, left, stop_at_borders, walker.gap) as buffers:
+                (path,), runs = self._kernels.walk(buffers, 1)
+            walker.row = region.rows.start + int(path["row"])
+            walker.column = region.columns.start + int(path["column"])
+            walker.gap, walker.stopped = int(path["gap"]), bool(path["stopped"])
+            walker.score += int(path["score"])
+            walker.runs.append(runs)
+            return
+        first, second = region.halves()
+        stacked = first.columns == second.columns
+        bottom, right = self._fill(first, top, left, keep_bottom=stacked, keep_right=not stacked)
+        if stacked:
+            self._walk(second, bottom, _from(left, len(first.rows)), walker)
+        else:
+            self._walk(second, _from(top, len(first.columns)), right, walker)
+        self._walk(first, top, left, walker)
+
+    def _fill(
+        self, region: Region, top: Border, left: Border, keep_bottom: bool, keep_right: bool
+    ) -> tuple[Border, Border]:
+        """Notes the best end, and returns those of the far borders that are asked for."""
+        tiling = plan_region(region, self._kernels.shape, self._device.budget, trace=False)
+        if tiling:
+            return self._fill_at_once(region, tiling, top, left, keep_bottom, keep_right)
+        first, second = region.halves()
+        if first.columns == second.columns:
+            middle, upper = self._fill(first, top, left, True, keep_right)
+            left = _from(left, len(first.rows))
+            bottom, lower = self._fill(second, middle, left, keep_bottom, keep_right)
+            return bottom, _joined(upper, lower)
+        before, middle = self._fill(first, top, left, keep_bottom, True)
+        top = _from(top, len(first.columns))
+        after, right = self._fill(second, top, middle, keep_bottom, keep_right)
+        return _joined(before, after), right
+
+    def _fill_at_once(
+        self,
+        region: Region,
+        tiling: Tiling,
+        top: Border,
+        left: Border,
+        keep_bottom: bool,
+        keep_right: bool,
+    ) -> tuple[Border, Border]:
+        flags = self._flags
+        if region.rows.stop < len(self._query):
+            flags &= ~(tables.ENDS_IN_LAST_ROW | tables.ENDS_IN_CORNER)
+        if region.columns.stop < len(self._target):
+            flags &= ~(tables.ENDS_IN_LAST_COLUMN | tables.ENDS_IN_CORNER)
+        top, left = self._explicit(region, top, left)
+
+        def border(buffer: Buffer, corner: Array, length: int) -> Array:
+            cells = self._device.download(buffer, np.int32, 2 * length)
+            return np.vstack([corner, cells.reshape(length, 2)])
+
+        with self._filled(region, tiling, top, left, flags) as buffers:
+            ends = self._device.download(buffers["ends"], END, tiling.down).tolist()
+            bottom = border(buffers["top"], left[-1], len(region.columns)) if keep_bottom else None
+            right = border(buffers["left"], top[-1], len(region.rows)) if keep_right else None
+        ends = [
+            (s, row + region.rows.start, column + region.columns.start) for s, row, column in ends
+        ]
+        self._best = min([self._best, *ends], key=lambda end: (-end[0], end[2], end[1]))
+        return bottom, right
+
+    @contextmanager
+    def _filled(
+        self, region: Region, tiling: Tiling, top: Border, left: Border, flags: int, gap: int = 0
+    ) -> Iterator[dict[str, Buffer]]:
+        rows, columns, scoring = region.rows, region.columns, self._scoring
+        top, left = self._explicit(region, top, left)
+        if self._reverse:
+            length = len(self._query)
+            letters = self._query[length - rows.stop : length - rows.start]
+            query = scoring.encode_reverse_complement(letters)
+        else:
+            query = scoring.encode(self._query[rows.start : rows.stop])
+        with self._device.workspace(tiling.sizes) as buffers:
+            self._kernels.upload(
+                buffers,
+                jobs=np.array([(0, 0, 0, 0, len(rows), len(columns), flags, gap)], JOB),
+                queries=query,
+                targets=scoring.encode(self._target[columns.start : columns.stop]),
+                top=top[1:],
+                left=left[1:],
+                corners=left[: -1 : self._kernels.shape.rows, 0],
+            )
+            for diagonal, tile_rows in tiling.diagonals():
+                tile = (tiling.rows, tiling.columns, diagonal, tile_rows.start)
+                self._kernels.launch_fill(buffers, len(tile_rows), tile)
+                if diagonal % _LAUNCHES_PER_WAIT == 0 or self._device.info.kind == "cpu":
+                    self._device.wait()
+            self._device.wait()
+            yield buffers
+
+    def _explicit(self, region: Region, top: Border, left: Border) -> tuple[Array, Array]:
+        def cells(border: Border, along: range, free: int) -> Array:
+            if border is not None:
+                return border[: len(along) + 1]
+            costs = self._scoring.gap_cost(np.arange(along.start, along.stop + 1))
+            scores = 0 * costs if self._flags & free else -costs
+            return np.column_stack([scores, scores - self._scoring.open]).astype(np.int32)
+
+        return cells(top, region.columns, tables.FREE_TOP), cells(
+            left, region.rows, tables.FREE_LEFT
+        )
+
+
+def _from(border: Border, start: int) -> Border:
+    return None if border is None else border[start:]
+
+
+def _joined(first: Border, second: Border) -> Border:
+    return None if first is None or second is None else np.vstack([first, second[1:]])

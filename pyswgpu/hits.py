@@ -1,0 +1,175 @@
+"""What the `Aligner` returns."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import overload
+
+import numpy as np
+
+from pyswgpu import cigars, formats
+from pyswgpu.arrays import Array, Ragged
+from pyswgpu.formats import pairwise
+from pyswgpu.output import Output
+from pyswgpu.results import Results
+
+
+@dataclass(frozen=True)
+class Hit:
+    """One alignment. Printing it gives the pairwise view.
+
+    Coordinates are 0-based, end excluded, on each sequence as given. On strand "-" the CIGAR
+    aligns the query's reverse complement. What needs a traceback is None under `score_only`, and
+    `evalue` and `bitscore` are None where statistics do not apply.
+    """
+
+    query_id: str
+    target_id: str
+    strand: str
+    score: int | float
+    query_start: int | None
+    query_end: int | None
+    target_start: int | None
+    target_end: int | None
+    cigar: str | None
+    identity: float | None
+    evalue: float | None
+    bitscore: float | None
+    _results: Results = field(repr=False, compare=False)
+    _row: int = field(repr=False, compare=False)
+
+    def __str__(self) -> str:
+        return pairwise.view(self._results, self._row)
+
+
+class Hits(Sequence[Hit]):
+    """Hits in output order: a sequence of `Hit`, and a NumPy column for each of its fields.
+
+    `query_index` and `target_index` count records in their sources, from 0. A slice, a Boolean
+    mask or an array of rows gives another `Hits`. Missing statistics are NaN.
+    """
+
+    def __init__(self, results: Results) -> None:
+        self._results = results
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def __repr__(self) -> str:
+        return f"<Hits: {len(self):,}>"
+
+    def __iter__(self) -> Iterator[Hit]:
+        return (_hit(self._results, row) for row in range(len(self)))
+
+    @overload
+    def __getitem__(self, rows: int) -> Hit: ...
+
+    @overload
+    def __getitem__(self, rows: slice | Array) -> "Hits": ...
+
+    def __getitem__(self, rows: int | slice | Array) -> "Hit | Hits":
+        if isinstance(rows, int | np.integer):
+            return _hit(self._results, range(len(self))[rows])
+        return Hits(self._results[rows])
+
+    @property
+    def query_index(self) -> Array:
+        return self._results.query + self._results.queries.first
+
+    @property
+    def target_index(self) -> Array:
+        return self._results.target + self._results.targets.first
+
+    @property
+    def query_id(self) -> Array:
+        return _strings(self._results.queries.ids[self._results.query])
+
+    @property
+    def target_id(self) -> Array:
+        return _strings(self._results.targets.ids[self._results.target])
+
+    @property
+    def strand(self) -> Array:
+        return np.where(self._results.reverse, "-", "+")
+
+    @property
+    def score(self) -> Array:
+        return _read_only(self._results.score)
+
+    @property
+    def query_start(self) -> Array:
+        return _read_only(self._results.traced.query_start)
+
+    @property
+    def query_end(self) -> Array:
+        return _read_only(self._results.traced.query_end)
+
+    @property
+    def target_start(self) -> Array:
+        return _read_only(self._results.traced.target_start)
+
+    @property
+    def target_end(self) -> Array:
+        return _read_only(self._results.traced.target_end)
+
+    @property
+    def cigar(self) -> Array:
+        return _strings(formats.text.cigars(self._results.runs))
+
+    @property
+    def identity(self) -> Array:
+        return _read_only(self._results.identity)
+
+    @property
+    def evalue(self) -> Array:
+        return _read_only(self._results.evalue)
+
+    @property
+    def bitscore(self) -> Array:
+        return _read_only(self._results.bitscore)
+
+    def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
+        """Write a file as the command line would. The format defaults as it does there."""
+        results = self._results
+        writer = formats.writer(format, os.fspath(path), traced=results.paths is not None)
+        with Output(os.fspath(path), [results.queries.source, results.targets.source]) as output:
+            output.start()
+            output.write(writer.header(results))
+            output.write(writer.rows(results))
+            output.finish()
+
+
+def _read_only(column: Array) -> Array:
+    view = column.view()
+    view.flags.writeable = False
+    return view
+
+
+def _strings(items: Ragged) -> Array:
+    lines = b"".join(formats.text.lines([items, b"\n"], len(items)))
+    return np.array(lines.decode(errors="surrogateescape").split("\n")[:-1], object)
+
+
+def _hit(results: Results, row: int) -> Hit:
+    def optional(value: float) -> float | None:
+        return None if math.isnan(value) else float(value)
+
+    paths = results.paths
+    score = int(results.scored.score[row])
+    return Hit(
+        query_id=results.queries.ids.text(results.query[row]),
+        target_id=results.targets.ids.text(results.target[row]),
+        strand="-" if results.reverse[row] else "+",
+        score=score / results.scoring.scale if results.scoring.scale > 1 else score,
+        query_start=None if paths is None else int(paths.query_start[row]),
+        query_end=None if paths is None else int(paths.query_end[row]),
+        target_start=None if paths is None else int(paths.target_start[row]),
+        target_end=None if paths is None else int(paths.target_end[row]),
+        cigar=None if paths is None else cigars.text(paths.runs.item(row)),
+        identity=None if paths is None else float(results.identity[row]),
+        evalue=optional(results.evalue[row]),
+        bitscore=optional(results.bitscore[row]),
+        _results=results,
+        _row=row,
+    )

@@ -1,0 +1,45 @@
+"""Records from Python objects."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pyswgpu.errors import InputError
+from pyswgpu.inputs.parsing import Record
+
+
+def records(source: str, items: Iterable[object]) -> Iterator[Record]:
+    """An item with no id of its own is named by its index."""
+    for index, item in enumerate(items):
+        yield record(f"{source}, record {index + 1}", item, str(index))
+
+
+def record(where: str, item: Any, default_id: str) -> Record:
+    if isinstance(item, tuple | list) and len(item) == 2:
+        name = item[0].decode(errors="surrogateescape") if isinstance(item[0], bytes) else item[0]
+        if len(str(name).splitlines()) > 1:
+            raise InputError(f"{where}: the id {name!r} holds a line break")
+        return str(name), _letters(where, item[1])
+    if not hasattr(item, "seq"):
+        return default_id, _letters(where, item)
+    name = default_id if item.id in (None, "", "<unknown id>") else str(item.id)
+    words = [] if item.description == "<unknown description>" else str(item.description).split()
+    title = " ".join(words if words[:1] == [name] else [*name.split(), *words])
+    phred = item.letter_annotations.get("phred_quality")
+    if phred is None:
+        return title, _letters(where, item.seq)
+    return title, _letters(where, item.seq), "".join(chr(min(q, 93) + 33) for q in phred)
+
+
+def _letters(where: str, sequence: Any) -> str:
+    if isinstance(sequence, str):
+        return sequence
+    if isinstance(sequence, bytes | bytearray):
+        return sequence.decode("latin-1")
+    if hasattr(sequence, "reverse_complement") and hasattr(sequence, "defined"):  # Biopython's Seq
+        if not sequence.defined:
+            raise InputError(f"{where}: the sequence's letters are undefined")
+        return str(sequence)
+    raise InputError(
+        f"{where}: expected str, bytes, Seq, SeqRecord or (id, sequence), "
+        f"not {type(sequence).__name__}"
+    )

@@ -1,0 +1,106 @@
+"""Checks parsed records and packs them into flat arrays."""
+
+import re
+import string
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Ragged
+from pyswgpu.errors import InputError
+from pyswgpu.inputs.parsing import Record
+from pyswgpu.sequences import MAX_LENGTH, TERMINATOR, Sequences, place
+
+_SAMPLE_LETTERS = 1 << 16
+_NOT_A_LETTER = 0
+_UPPER_CASE = bytes(
+    ord(chr(byte).upper()) if chr(byte) in string.ascii_letters + "*\n" else _NOT_A_LETTER
+    for byte in range(256)
+)
+_QUALITY_BYTES = bytes(range(ord("!"), ord("~") + 1))
+
+
+def pack(source: str, first: int, records: list[Record], sample: bytes | None) -> Sequences:
+    """Raises InputError for the first bad record. `sample` is None for a source's first block."""
+    sequences = [record[1] for record in records]
+    text = _joined(sequences).translate(_UPPER_CASE)
+    if _NOT_A_LETTER in text or text.count(TERMINATOR) != len(records):
+        sequences = [_cleaned(source, first + row, record) for row, record in enumerate(records)]
+        text = _joined(sequences).translate(_UPPER_CASE)
+    lengths = np.fromiter(map(len, sequences), np.int64, len(records))
+    letters = Ragged.packed(np.frombuffer(text, np.uint8), lengths + 1).part(0, lengths)
+
+    ids, descriptions = _split_titles(source, first, records)
+    for flagged, cause in (
+        (ids.lengths == 0, "the header has no name"),
+        (lengths > MAX_LENGTH, f"longer than the limit of {MAX_LENGTH:,} letters"),
+    ):
+        if flagged.any():
+            row = int(flagged.argmax())
+            raise InputError(f"{place(source, first + row, records[row][0])}: {cause}")
+    if sample is None:
+        sample = text[:_SAMPLE_LETTERS].replace(TERMINATOR, b"")
+    qualities = _qualities(source, first, records)
+    return Sequences(source, first, ids, descriptions, letters, qualities, sample)
+
+
+def _joined(texts: list[str]) -> bytes:
+    text = "\n".join([*texts, ""])
+    try:
+        return text.encode(errors="surrogateescape")
+    except UnicodeEncodeError:  # a lone surrogate in a caller's string
+        return text.encode(errors="backslashreplace")
+
+
+def _split_titles(source: str, first: int, records: list[Record]) -> tuple[Ragged, Ragged]:
+    text = _joined([record[0].strip() for record in records])
+    if (zero := text.find(0)) >= 0:
+        row = text.count(TERMINATOR, 0, zero)
+        raise InputError(f"{place(source, first + row, '')}: binary data in the header")
+    data = np.frombuffer(text, np.uint8)
+    blanks = np.flatnonzero(data <= ord(" "))
+    ends = blanks[data[blanks] == ord(TERMINATOR)]
+    starts = np.concatenate([[0], ends + 1])[:-1]
+    id_ends = blanks[np.searchsorted(blanks, starts)]
+    rest = np.minimum(id_ends + 1, ends)
+    return Ragged(data, starts, id_ends - starts), Ragged(data, rest, ends - rest)
+
+
+def _qualities(source: str, first: int, records: list[Record]) -> Array | None:
+    if not records or min(map(len, records)) < 3:
+        return None
+    text = _joined([record[2] for record in records])
+    if illegal := text.translate(None, _QUALITY_BYTES + TERMINATOR)[:1]:
+        row = text.count(TERMINATOR, 0, text.index(illegal))
+        raise InputError(
+            f"{place(source, first + row, records[row][0])}: byte {illegal[0]} among the "
+            "qualities, which must run from '!' to '~'"
+        )
+    return np.frombuffer(text, np.uint8)
+
+
+def _cleaned(source: str, number: int, record: Record) -> str:
+    """The letters without white space, alignment gaps and position numbers."""
+    letters = record[1]
+    if len(record) == 3:  # each letter has its quality, so none may go
+        letters = letters.replace(".", "N")
+    else:
+        letters = re.sub(r"[\s.~-]+", "", letters)
+        if _numbers_are_positions(letters):
+            letters = re.sub(r"[0-9]+", "", letters)
+    if odd := re.search(r"[^A-Za-z*]", letters):
+        cause = f"{odd[0]!a} after letter {odd.start()} is not a sequence letter"
+        if ">" in letters:
+            cause = "a '>' inside the sequence; a header must begin its own line"
+        elif odd[0].isdigit():
+            cause += "; has a header lost its '>'?"
+        raise InputError(f"{place(source, number, record[0])}: {cause}")
+    return letters
+
+
+def _numbers_are_positions(letters: str) -> bool:
+    """As in text copied from GenBank (before each line) or EMBL (after it)."""
+    offsets, digits = set(), 0
+    for number in re.finditer(r"[0-9]{1,12}", letters):
+        offsets.add(int(number[0]) - (number.start() - digits))
+        digits += len(number[0])
+    return offsets == {0} or (len(offsets) == 1 and letters[0].isdigit())

@@ -1,0 +1,119 @@
+"""Records from a file, through Biopython's streaming parsers."""
+
+import logging
+import warnings
+from collections.abc import Iterator
+from itertools import filterfalse
+from operator import methodcaller
+from typing import TextIO
+
+from pyswgpu.errors import InputError
+from pyswgpu.inputs import streams
+from pyswgpu.inputs.sniffing import sniff
+
+# Title and letters, and from FASTQ the qualities.
+Record = tuple[str, ...]
+
+log = logging.getLogger(__name__)
+
+_FASTQ_CAUSES = {
+    "End of file without": "the file ends before the record's qualities; it is truncated",
+    "Unexpected end of file": "the file ends inside the record; it is truncated",
+    "Sequence and quality captions": "the '+' line names another record than the '@' line",
+    "Whitespace is not allowed": "white space in the sequence, or a missing '+' line",
+}
+
+
+def source_name(path: str) -> str:
+    return "standard input" if path == streams.STANDARD_INPUT else path
+
+
+def parse(path: str) -> Iterator[Record]:
+    source = source_name(path)
+    done, opened = 0, False
+    try:
+        with streams.open_text(path) as (text, head):
+            found = sniff(source, head)
+            opened = True
+            if found.title_lines:
+                log.warning(
+                    "%s: skipped %d line(s) of text above the first record",
+                    source,
+                    found.title_lines,
+                )
+            for _ in range(found.lines_before):
+                text.readline()
+            for record in _records(text, found.format):
+                yield record
+                done += 1
+    except (*streams.READ_ERRORS, ValueError) as error:
+        cause = streams.describe(error) if isinstance(error, streams.READ_ERRORS) else _cause(error)
+        where = f"{source}, record {done + 1}" if opened else source
+        raise InputError(f"{where}: {cause}") from error
+
+
+def _records(text: TextIO, file_format: str) -> Iterator[Record]:
+    records: Iterator[Record]
+    if file_format == "fasta":
+        from Bio.SeqIO.FastaIO import SimpleFastaParser
+
+        records = SimpleFastaParser(filterfalse(methodcaller("startswith", ";"), text))
+    elif file_format == "fastq":
+        from Bio.SeqIO.QualityIO import FastqGeneralIterator
+
+        records = FastqGeneralIterator(text)
+    else:
+        records = _annotated_records(text, file_format)
+    return records
+
+
+def _annotated_records(text: TextIO, file_format: str) -> Iterator[Record]:
+    """GenBank, EMBL and UniProt entries, parsed one at a time so that none can be passed over."""
+    entry: list[str] = []
+    first_word = "LOCUS " if file_format == "genbank" else "ID   "
+    for line in text:
+        if not entry and not line.strip():
+            continue
+        if line.startswith(first_word) == bool(entry):
+            raise ValueError(
+                "the entry has no closing '//' line"
+                if entry
+                else f"expected a line that starts with {first_word.strip()}"
+            )
+        entry.append(line)
+        if line.startswith("//"):
+            yield _annotated_record("".join(entry), file_format)
+            entry = []
+    if entry:
+        raise ValueError("the entry has no closing '//' line; the file is truncated")
+
+
+def _annotated_record(entry: str, file_format: str) -> Record:
+    from io import StringIO
+
+    from Bio import SeqIO
+
+    # Most of Biopython's warnings are about annotations, which we do not use.
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            record = SeqIO.read(StringIO(entry), file_format)
+        except Exception as error:  # its scanners also fail by assertion and by index
+            raise ValueError(f"not a valid {file_format} entry: {error}") from error
+    for warning in caught:
+        if "sequence length" in str(warning.message).lower():
+            raise ValueError(str(warning.message))
+    if not record.seq.defined:
+        raise ValueError(f"the entry {record.id} holds no sequence")
+    return f"{record.id} {record.description}", str(record.seq)
+
+
+def _cause(error: Exception) -> str:
+    message = " ".join(str(error).split())
+    for beginning, cause in _FASTQ_CAUSES.items():
+        if message.startswith(beginning):
+            return cause
+    if message.startswith("Lengths of sequence and quality"):
+        letters, _, qualities = message.rpartition("(")[2].strip(").").split()
+        return f"{letters} letters but {qualities} qualities"
+    return message if message.isprintable() and len(message) < 200 else ascii(message[:200])

@@ -1,0 +1,116 @@
+"""Any source of sequences, block by block or as a whole."""
+
+import os
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from pyswgpu.arrays import Ragged
+from pyswgpu.errors import InputError
+from pyswgpu.inputs import objects, parsing
+from pyswgpu.inputs.census import Census
+from pyswgpu.inputs.packing import pack
+from pyswgpu.inputs.spool import Spool
+from pyswgpu.sequences import Sequences
+
+BLOCK_LETTERS = 1 << 23
+BLOCK_RECORDS = 1 << 16
+BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
+
+
+class Database:
+    """Sequences read once by `Aligner.load`, to be passed wherever sequences are expected."""
+
+    def __init__(self, sequences: Sequences) -> None:
+        self._sequences = sequences
+
+    def __len__(self) -> int:
+        return len(self._sequences)
+
+    def __repr__(self) -> str:
+        return f"<Database of {len(self):,} sequences, {self._sequences.lengths.sum():,} letters>"
+
+
+Source = str | os.PathLike[str] | Database | Iterable[object]
+
+
+def read_one(item: object, role: str) -> Sequences:
+    """A single sequence. Here a string is the sequence itself, and only a Path is a file."""
+    if not isinstance(item, os.PathLike):
+        return pack(f"the {role}", 0, [objects.record(f"the {role}", item, role)], None)
+    sequences = read_all(item, role)
+    if len(sequences) != 1:
+        raise InputError(f"{sequences.source}: expected one record, found {len(sequences)}")
+    return sequences
+
+
+def read_blocks(source: Source, role: str) -> Generator[Sequences, None, None]:
+    """At least one block. `role` names a source that is not a file."""
+    if isinstance(source, Database):
+        yield source._sequences
+        return
+    name, records = _records(source, role)
+    first, sample = 0, None
+    with closing(Census(name)) as census:
+        for batch in _batches(records):
+            block = pack(name, first, batch, sample)
+            first, sample = block.stop, block.sample
+            census.add(block)
+            yield block
+        census.report()
+
+
+def read_all(source: Source, role: str) -> Sequences:
+    blocks = read_blocks(source, role)
+    first = next(blocks)
+    second = next(blocks, None)
+    if second is None:
+        return first
+    titles, letters, qualities = (Spool(np.uint8, BYTES_IN_MEMORY) for _ in range(3))
+    places = [Spool(np.int64, BYTES_IN_MEMORY) for _ in range(6)]
+    for block in chain([first, second], blocks):
+        parts = ((block.ids, titles), (block.descriptions, titles), (block.letters, letters))
+        for (part, data), starts, lengths in zip(parts, places[::2], places[1::2], strict=True):
+            starts.append(part.starts + data.length)
+            lengths.append(part.lengths)
+        titles.append(block.ids.data)
+        letters.append(block.letters.data)
+        if block.qualities is not None:
+            qualities.append(block.qualities)
+    text, columns = titles.finish(), [spool.finish() for spool in places]
+    all_qualities = qualities.finish()
+    return replace(
+        first,
+        ids=Ragged(text, *columns[0:2]),
+        descriptions=Ragged(text, *columns[2:4]),
+        letters=Ragged(letters.finish(), *columns[4:6]),
+        qualities=all_qualities if qualities.length == letters.length else None,
+    )
+
+
+def _records(source: Source, role: str) -> tuple[str, Iterator[parsing.Record]]:
+    if isinstance(source, str | os.PathLike):
+        path = os.fspath(source)
+        return parsing.source_name(path), parsing.parse(path)
+    one_sequence = isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement")
+    if one_sequence or not isinstance(source, Iterable):
+        raise InputError(
+            f"the {role} must be a path or an iterable of sequences, not {type(source).__name__}; "
+            "put a single sequence in a list"
+        )
+    return f"the {role}", objects.records(f"the {role}", source)
+
+
+def _batches(records: Iterator[parsing.Record]) -> Iterator[list[parsing.Record]]:
+    batch: list[parsing.Record] = []
+    letters = 0
+    for record in records:
+        if letters >= BLOCK_LETTERS or len(batch) >= BLOCK_RECORDS:
+            yield batch
+            batch, letters = [], 0
+        batch.append(record)
+        letters += len(record[1])
+    yield batch

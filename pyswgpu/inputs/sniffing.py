@@ -1,0 +1,74 @@
+"""Tells a file's format from its first lines, and says what a file is that we cannot read."""
+
+import re
+from dataclasses import dataclass
+
+from pyswgpu.alphabets import NUCLEOTIDE_CODES
+from pyswgpu.errors import InputError
+
+_READABLE = "FASTA, FASTQ, GenBank or EMBL"
+_MOST_TITLE_LINES = 20
+_UNREADABLE = [
+    (r"BAM\x01|CRAM[\x01-\x04]", "a BAM or CRAM file; convert it with `samtools fastq`"),
+    (r"@(HD|SQ|RG|PG)\t[A-Z]{2}:", "a SAM file; convert it with `samtools fastq`"),
+    (r"PK\x03\x04", "a zip archive or an Office document; unpack it or save it as plain text"),
+    ("\\(\ufffd/\ufffd", "zstd-compressed; pipe it through `zstd -dc`"),
+    (r"(?s).{250,260}ustar[ \0]", "a tar archive; unpack it"),
+    (r"%PDF-", "a PDF document"),
+    (r"\{\\rtf", "an RTF document; save it as plain text"),
+    (r"\s*<[!?a-zA-Z]", "an HTML or XML page, perhaps from a failed download"),
+    (r"version \S*git-lfs", "a Git LFS pointer; run `git lfs pull`"),
+]
+_FIRST_LINES = [
+    (r">", "fasta"),
+    (r"@", "fastq"),
+    (r"LOCUS ", "genbank"),
+    (r"ID   .* AA\.\s*$", "swiss"),
+    (r"ID   ", "embl"),
+]
+
+
+@dataclass(frozen=True)
+class Sniffed:
+    """The first record is on the line after `lines_before`, `title_lines` of which hold text."""
+
+    format: str
+    lines_before: int
+    title_lines: int
+
+
+def sniff(source: str, head: str) -> Sniffed:
+    for pattern, what in _UNREADABLE:
+        if re.match(pattern, head):
+            raise InputError(f"{source}: not {_READABLE}: this is {what}")
+    title_lines = 0
+    for number, line in enumerate(re.split(r"\r\n?|\n", head)):
+        for pattern, file_format in _FIRST_LINES:
+            if re.match(pattern, line):
+                return Sniffed(file_format, number, title_lines)
+        if re.search(r"[\0-\x08\x0e-\x1f]", line):
+            raise InputError(f"{source}: not {_READABLE}: this is binary data")
+        if not line.strip() or line.startswith(";"):
+            continue
+        if line.lstrip().startswith((">", "@")):
+            raise InputError(f"{source}, line {number + 1}: a header must begin its line")
+        if not line.startswith("#") and _looks_like_sequence(line):
+            raise InputError(f"{source}, line {number + 1}: a sequence with no '>' header above it")
+        title_lines += 1
+        if title_lines > _MOST_TITLE_LINES:
+            break
+    if not head.strip():
+        raise InputError(f"{source}: the file is empty")
+    raise InputError(f"{source}: not {_READABLE}: no record begins in its first lines")
+
+
+def _looks_like_sequence(line: str) -> bool:
+    letters = re.sub(r"[\d\s*.-]", "", line)
+    if not (letters.isascii() and letters.isalpha()):
+        return False
+    if not letters.upper().encode().translate(None, NUCLEOTIDE_CODES):
+        return True
+    words = [word for word in line.split() if not word.isdigit()]
+    in_blocks = all(len(word) >= 10 for word in words[:-1])
+    one_case = letters.isupper() or (letters.islower() and len(letters) >= 20)
+    return in_blocks and one_case and not re.search(r"\d", "".join(words))

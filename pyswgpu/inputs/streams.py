@@ -1,0 +1,127 @@
+"""Opens a file, pipe or standard input as text, whatever its compression and encoding."""
+
+import bz2
+import gzip
+import io
+import lzma
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+STANDARD_INPUT = "-"
+# What reading a stream from `open_text` can raise.
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError)
+
+_HEAD_BYTES = 1 << 16
+_BGZF_HEADER = b"\x06\x00BC\x02\x00"
+_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+class _Reader(io.RawIOBase):
+    """Fills every read that it can, so that one peek at a pipe sees a whole head."""
+
+    def __init__(self, read: Callable[[int], bytes]) -> None:
+        self._read = read
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        filled = 0
+        while filled < len(buffer) and (data := self._read(len(buffer) - filled)):
+            buffer[filled : filled + len(data)] = data
+            filled += len(data)
+        return filled
+
+
+def _peekable(read: Callable[[int], bytes]) -> io.BufferedReader:
+    return io.BufferedReader(_Reader(read), _HEAD_BYTES)
+
+
+class _Members:
+    """Joined bzip2 or xz streams. The standard readers drop a damaged later one in silence."""
+
+    def __init__(self, source: io.BufferedReader, decompressor: Callable[[], Any]) -> None:
+        self._source, self._new_decompressor = source, decompressor
+        self._decompressor = decompressor()
+
+    def read(self, size: int) -> bytes:
+        while True:
+            compressed = b""
+            if self._decompressor.eof:
+                compressed = self._decompressor.unused_data
+                while not (compressed := compressed.lstrip(b"\0")):  # padding between streams
+                    if not (compressed := self._source.read(_HEAD_BYTES)):
+                        return b""
+                self._decompressor = self._new_decompressor()
+            elif self._decompressor.needs_input and not (
+                compressed := self._source.read(_HEAD_BYTES)
+            ):
+                raise EOFError
+            if data := self._decompressor.decompress(compressed, size):
+                return bytes(data)
+
+
+class _Bgzf:
+    """Insists on bgzip's end marker: a file cut between two blocks is still valid gzip."""
+
+    def __init__(self, source: io.BufferedReader) -> None:
+        self._source, self._tail = source, b""
+
+    def read(self, size: int) -> bytes:
+        data = self._source.read(size)
+        self._tail = (self._tail + data[-len(_BGZF_END) :])[-len(_BGZF_END) :]
+        if not data and self._tail != _BGZF_END:
+            raise EOFError
+        return data
+
+
+def _decompressed(stream: io.BufferedReader) -> io.BufferedReader:
+    for _ in range(3):  # downloads do come compressed twice
+        head = stream.peek()
+        if head.startswith(b"\x1f\x8b"):
+            if head[10:16] == _BGZF_HEADER:
+                stream = _peekable(_Bgzf(stream).read)
+            stream = _peekable(gzip.GzipFile(fileobj=stream).read)
+        elif head.startswith(b"BZh"):
+            stream = _peekable(_Members(stream, bz2.BZ2Decompressor).read)
+        elif head.startswith(b"\xfd7zXZ\0"):
+            stream = _peekable(_Members(stream, lzma.LZMADecompressor).read)
+    return stream
+
+
+def _encoding(head: bytes) -> str:
+    if head.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
+        return "utf-32"
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        return "utf-16"
+    if head[:2] in (b">\0", b"@\0", b"\0>", b"\0@"):
+        return "utf-16-le" if head[0] else "utf-16-be"
+    return "utf-8-sig"
+
+
+@contextmanager
+def open_text(path: str) -> Iterator[tuple[io.TextIOWrapper, str]]:
+    """The text, and a copy of its head. Bytes that are not UTF-8 survive as surrogates."""
+    with ExitStack() as stack:
+        # Unbuffered, so a thread waiting on a pipe holds no lock that the interpreter's exit needs.
+        name = sys.stdin.fileno() if path == STANDARD_INPUT else path
+        file = stack.enter_context(open(name, "rb", buffering=0, closefd=name is path))
+        stream = _decompressed(_peekable(file.read))
+        head = stream.peek()
+        encoding = _encoding(head)
+        errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
+        yield io.TextIOWrapper(stream, encoding, errors), head.decode(encoding, "replace")
+
+
+def describe(error: Exception) -> str:
+    """The cause behind one of READ_ERRORS, for the user."""
+    if isinstance(error, EOFError):
+        return "the compressed data ends early; the file is truncated"
+    if isinstance(error, UnicodeError):
+        return "the UTF-16 or UTF-32 text is damaged or truncated"
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return f"the compressed data is damaged ({error})"

@@ -1,0 +1,53 @@
+"""The memory cap."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from pyswgpu.backends.base import DeviceInfo
+
+MIN_CAP = 1 << 20  # any input can be cut to fit this
+STATUS_BYTES = 256
+_GRAIN = 256
+
+Sizes = Mapping[str, int]  # the buffers of one step, by name
+
+
+def rounded(size: int) -> int:
+    """What is allocated for `size` bytes. Never zero, which drivers refuse."""
+    return max(-(-size // _GRAIN), 1) * _GRAIN
+
+
+def total(sizes: Sizes) -> int:
+    return sum(rounded(size) for size in sizes.values())
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Room for one step: in all, and for any one buffer."""
+
+    size: int
+    largest_buffer: int
+
+    def holds(self, sizes: Sizes) -> bool:
+        return total(sizes) <= self.size and rounded(max(sizes.values())) <= self.largest_buffer
+
+    def share(self, numerator: int, denominator: int) -> "Budget":
+        return replace(self, size=self.size * numerator // denominator)
+
+    def room_beside(self, sizes: Sizes) -> int:
+        """The largest buffer that still fits."""
+        return min(self.size - total(sizes), self.largest_buffer) // _GRAIN * _GRAIN
+
+
+def working_budget(info: DeviceInfo, cap: int, resident: int) -> Budget:
+    """Beyond these sizes nothing gets faster, and a CPU's buffers are the host's memory."""
+    useful = 4 << 30 if info.kind == "gpu" else 256 << 20
+    size = min(cap - resident - STATUS_BYTES, useful)
+    return Budget(size, min(info.largest_buffer, size))
+
+
+def resident_room(info: DeviceInfo, cap: int) -> int:
+    """How many bytes of targets may stay on the device between steps."""
+    if cap < 2 * MIN_CAP:
+        return 0
+    return min(cap // 2, info.largest_buffer, cap if info.kind == "gpu" else 1 << 30)

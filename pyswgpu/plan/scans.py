@@ -1,0 +1,185 @@
+"""Plans an all-against-all scan: sorts queries into classes, cuts long targets into windows, and
+divides the table into blocks that fit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Ragged, Table, begins_group, ranks_within
+from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.plan import sweeps
+from pyswgpu.plan.budget import Budget
+from pyswgpu.plan.shapes import SweepShape, sweep_shapes
+from pyswgpu.plan.sweeps import Spans, Sweep
+from pyswgpu.scoring import Scoring
+
+CANDIDATE = np.dtype([("key", "i8"), ("query", "i8")])
+_LEAST_STRIDE = 4096
+_STRIDE_PER_OVERLAP = 8
+_TOURNAMENT_FAN_IN = 32
+_MOST_LETTERS = 1 << 30  # of streamed targets in a block, since they pass through host memory
+
+
+@dataclass(frozen=True)
+class Pieces(Table):
+    """Targets, or windows of them, in order. `starts` are in the targets' flat letters."""
+
+    target: Array
+    starts: Array
+    lengths: Array
+
+
+@dataclass(frozen=True)
+class QueryClass:
+    """Queries that are swept alike, against `pieces`. They meet the `unswept` targets, which are
+    too long for that, pair by pair."""
+
+    queries: Array
+    shapes: list[SweepShape]
+    pieces: Pieces
+    unswept: Array
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some queries of a class against some of its pieces. `rounds` has the threads a query gets in
+    each round of the tournament. The targets' buffer holds `target_extent` of their letters."""
+
+    queries: slice
+    pieces: Pieces
+    first_pieces: Array
+    target_extent: slice
+    rounds: list[int]
+    sweep: Sweep
+
+
+def classify(
+    queries: Ragged, targets: Ragged, scoring: Scoring, info: DeviceInfo, budget: Budget
+) -> Iterator[QueryClass]:
+    if not len(queries) or not len(targets):
+        return
+    shapes = {bits: sweep_shapes(info, scoring.letters, bits) for bits in (16, 32)}
+    longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
+    longest_target = int(targets.lengths.max())
+    narrow = scoring.fits(16, queries, min(longest_target, longest)) & info.packed
+    sweepable = queries.lengths <= sweeps.longest_rows(budget)
+
+    # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
+    band = np.zeros(len(queries), np.int64)
+    reach = scoring.reach(queries.lengths)
+    if reach is not None:
+        windowed = (_window(reach, longest) < longest_target) & (2 * reach < longest)
+        band[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
+    keys = np.where(sweepable, 2 * band + narrow, -1)
+
+    for key in np.unique(keys).tolist():
+        members = np.flatnonzero(keys == key)
+        if reach is not None and key >= 2:
+            overlap = int(reach[members].max())
+            pieces = _windows(targets, int(_window(np.array(overlap), longest)), overlap)
+            unswept = np.arange(0)
+        else:
+            swept = targets.lengths <= (longest if key >= 0 else -1)
+            pieces = Pieces(np.flatnonzero(swept), targets.starts[swept], targets.lengths[swept])
+            unswept = np.flatnonzero(~swept)
+        yield QueryClass(members, shapes[16 if key % 2 else 32], pieces, unswept)
+
+
+def _window(overlap: Array, longest: int) -> Array:
+    overlap = np.minimum(overlap, longest)
+    window: Array = overlap + np.maximum(_STRIDE_PER_OVERLAP * overlap, _LEAST_STRIDE)
+    return window.clip(max=longest)
+
+
+def _windows(targets: Ragged, window: int, overlap: int) -> Pieces:
+    """Any `overlap` letters in a row lie whole in one window."""
+    stride = window - overlap
+    counts = np.maximum(-(-(targets.lengths - overlap) // stride), 1)
+    target = np.repeat(np.arange(len(targets)), counts)
+    offsets = ranks_within(counts) * stride
+    lengths = np.minimum(targets.lengths[target] - offsets, window)
+    return Pieces(target, targets.starts[target] + offsets, lengths)
+
+
+def query_spans(queries: Ragged, strands: tuple[bool, ...]) -> Spans:
+    """Where the table's rows lie in a buffer of the queries, a separator, and all that reversed."""
+    extent = queries.extent()
+    starts = queries.starts - extent.start
+    forward = Spans(starts, queries.lengths)
+    mirror = 2 * (extent.stop - extent.start) + 1
+    reverse = Spans(mirror - starts - queries.lengths, queries.lengths)
+    if len(strands) == 2:
+        return Spans.concatenate([forward, reverse[::-1]])
+    return reverse if strands[0] else forward
+
+
+def blocks(
+    queries: Ragged,
+    query_class: QueryClass,
+    strands: tuple[bool, ...],
+    top: int | None,
+    resident: slice | None,
+    budget: Budget,
+) -> Iterator[Block]:
+    """Covers each query and piece once, a query's pieces in order. `queries` are the class's own.
+    With `top` None every score is wanted, and with 0 every hit. `resident` is the extent of the
+    targets' letters that is on the device already."""
+    pending = [(range(len(queries)), range(len(query_class.pieces)))]
+    while pending and len(query_class.pieces):
+        rows, columns = pending.pop()
+        some_queries = queries[rows.start : rows.stop]
+        pieces = query_class.pieces[columns.start : columns.stop]
+        query_letters = _length(some_queries.starts, some_queries.lengths)
+        target_letters = _length(pieces.starts, pieces.lengths)
+        targets = min(int(pieces.target[-1] - pieces.target[0]) + 1, len(pieces))
+        sizes = {
+            "queries": 2 * query_letters + 1 if any(strands) else query_letters,
+            "targets": 0 if resident else target_letters,
+            "table": 4 * len(rows) * len(strands) * len(pieces),
+            **_selection_sizes(len(rows), targets, top),
+        }
+        if budget.share(5, 8).holds(sizes) and sizes["targets"] <= _MOST_LETTERS:
+            first = int(pieces.starts[0])
+            extent = resident or slice(first, first + target_letters)
+            target_spans = Spans(pieces.starts - extent.start, pieces.lengths)
+            spans = query_spans(some_queries, strands)
+            if sweep := sweeps.plan_sweep(spans, target_spans, query_class.shapes, budget, sizes):
+                firsts = np.append(np.flatnonzero(begins_group(pieces.target)), len(pieces))
+                rounds = _rounds(len(firsts) - 1, top)
+                rows_slice = slice(rows.start, rows.stop)
+                yield Block(rows_slice, pieces, firsts.astype(np.int32), extent, rounds, sweep)
+                continue
+        assert len(rows) * len(columns) > 1, "classify() leaves only pairs that fit"
+        if len(columns) > 1 and (len(rows) == 1 or target_letters >= sizes["queries"]):
+            half = len(columns) // 2
+            pending += [(rows, columns[half:]), (rows, columns[:half])]
+        else:
+            half = len(rows) // 2
+            pending += [(rows[half:], columns), (rows[:half], columns)]
+
+
+def _length(starts: Array, lengths: Array) -> int:
+    return int(starts[-1] + lengths[-1] - starts[0])
+
+
+def _rounds(targets: int, top: int | None) -> list[int]:
+    rounds = []
+    while top and targets > top:
+        rounds.append(-(-targets // (top * _TOURNAMENT_FAN_IN)))
+        targets = rounds[-1] * top
+    return rounds
+
+
+def _selection_sizes(queries: int, targets: int, top: int | None) -> dict[str, int]:
+    sizes = {"first_pieces": 4 * (targets + 1), "count": 4}
+    if top is None:
+        return {**sizes, "scores": 4 * queries * targets}
+    rounds = _rounds(targets, top)
+    return {
+        **sizes,
+        "min_scores": 8 * queries,
+        "keys": 8 * queries * targets,
+        "kept": 8 * queries * rounds[0] * top if rounds else 0,
+        "candidates": CANDIDATE.itemsize * queries * (top if rounds else targets),
+    }

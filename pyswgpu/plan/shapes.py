@@ -1,0 +1,99 @@
+"""How the kernels are laid on a device: their compile-time constants and launch limits."""
+
+from dataclasses import dataclass
+
+from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.errors import DeviceError
+
+WARP = 32
+_THREADS_PER_UNIT = 512  # 128 registers each, which a strip of 32 rows needs
+_SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
+_CPU_VECTOR_BITS = 256
+
+
+@dataclass(frozen=True)
+class SweepShape:
+    """See kernels/strip.h. A launch runs `blocks` blocks for about `max_steps` columns at most,
+    a few tenths of a second, so that Ctrl-C and a display's watchdog are served."""
+
+    bits: int
+    tapes: int
+    rows: int
+    lanes: int
+    threads: int
+    resident_blocks: int
+    letters: int
+    blocks: int
+    max_steps: int
+    steps_per_tile: int  # what building a profile costs, in columns
+
+    @property
+    def groups(self) -> int:
+        return self.threads // self.lanes
+
+    @property
+    def cells_bytes(self) -> int:
+        return self.tapes * self.bits // 8
+
+    @property
+    def profile_bytes(self) -> int:
+        return self.letters * self.rows * self.lanes * self.cells_bytes
+
+
+def sweep_shapes(info: DeviceInfo, letters: int, bits: int) -> list[SweepShape]:
+    """The shapes to choose from, tallest tile first. Each costs a compilation, so they are few."""
+    if not info.wavefront:
+        blocks = 4 * info.compute_units  # PoCL deals out a short list of blocks unevenly
+        return [
+            SweepShape(bits, _CPU_VECTOR_BITS // bits, 16, 1, 1, 1, letters, blocks, 1 << 22, 300)
+        ]
+    shapes = [_wavefront(info, letters, bits, lanes) for lanes in (32, 16, 8, 4)]
+    fitting = [shape for shape in shapes if shape is not None]
+    if not fitting:
+        raise DeviceError(f"{info} has too little shared memory for {letters - 1} letters")
+    return [shape for shape in fitting if shape.lanes >= 8] or fitting
+
+
+def _wavefront(info: DeviceInfo, letters: int, bits: int, lanes: int) -> SweepShape | None:
+    rows = 32
+    shuffles = info.framework == "cuda" or info.inline_ptx
+    shared = letters * rows * lanes * 4 + _SHARED_OVERHEAD + (0 if shuffles else 8 * 512)
+    if shared > info.shared_per_block:
+        return None
+    # Small blocks need fewer segments to be busy, but each holds a profile of its own.
+    resident = next(n for n in (4, 2, 1) if n * shared <= info.shared_per_unit or n == 1)
+    threads = min(_THREADS_PER_UNIT // resident, info.max_threads)
+    blocks = resident * info.compute_units
+    max_steps = 1 << 19 if info.packed else 1 << 18
+    return SweepShape(
+        bits, 32 // bits, rows, lanes, threads, resident, letters, blocks, max_steps, 2 * lanes
+    )
+
+
+@dataclass(frozen=True)
+class PairShape:
+    """See kernels/fill.h. A pair of more than `job_cells` is spread over the device in tiles."""
+
+    lanes: int
+    letters: int
+    slots: int  # blocks that run at once
+    job_cells: int
+    launch_cells: int
+
+    rows = 8
+
+    @property
+    def pass_rows(self) -> int:
+        return self.rows * self.lanes
+
+
+def pair_shape(info: DeviceInfo, letters: int) -> PairShape:
+    units = info.compute_units
+    if info.wavefront:
+        return PairShape(WARP, letters, 32 * units, 1 << 27, units << 30)
+    return PairShape(1, letters, 4 * units, 1 << 24, units << 27)
+
+
+def flat_threads(info: DeviceInfo) -> int:
+    """The block size of kernels whose threads work alone."""
+    return min(64, info.max_threads)

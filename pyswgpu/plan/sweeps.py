@@ -1,0 +1,152 @@
+"""Plans one table of scores: which side goes on the tapes, the segments, and the launches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Table, begins_group
+from pyswgpu.plan import tapes
+from pyswgpu.plan.budget import Budget, Sizes
+from pyswgpu.plan.shapes import SweepShape
+
+SPAN = np.dtype([("start", "i8"), ("length", "i8")])
+SEGMENT = np.dtype([("start", "i8"), ("end", "i4"), ("first_sequence", "i4")])
+_SEGMENT_LETTERS = 4096
+_LONGEST_COLUMNS = 1 << 17
+_ITEMS_PER_BLOCK = 4
+
+
+@dataclass(frozen=True)
+class Spans(Table):
+    """Sequences in a buffer. Where one starts a letter after another ends, that is a separator."""
+
+    starts: Array
+    lengths: Array
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A rectangle of bands and bundles, and the tiles of each band to do."""
+
+    bands: range
+    bundles: range
+    tiles: range
+    blocks: int
+    edge_stride: int
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """If `transposed`, the targets are the rows and the queries the columns."""
+
+    shape: SweepShape
+    transposed: bool
+    spans: Array
+    slots: Array
+    band_tiles: Array
+    segments: Array
+    sizes: Sizes
+
+    def launches(self) -> Iterator[Launch]:
+        shape = self.shape
+        steps = self.segments["end"][:: shape.groups].astype(np.int64) + shape.steps_per_tile
+        steps_before = np.concatenate([[0], np.cumsum(steps)])
+        pending = [(range(len(self.band_tiles) - 1), range(len(steps)))]
+        while pending:
+            bands, bundles = pending.pop()
+            stride = int(self.segments["end"][bundles.start * shape.groups]) + 2
+            items = len(bands) * len(bundles)
+            blocks = min(items, shape.blocks, self.sizes["edges"] // _edge_bytes(shape, stride))
+            tallest = int(self.band_tiles[bands.start + 1] - self.band_tiles[bands.start])
+            tiles_at_once = max(shape.max_steps // int(steps[bundles.start]), 1)
+            tiles = int(self.band_tiles[bands.stop] - self.band_tiles[bands.start])
+            work = tiles * int(steps_before[bundles.stop] - steps_before[bundles.start])
+            if items == blocks or (tallest <= tiles_at_once and work <= blocks * shape.max_steps):
+                for tile in range(0, tallest, tiles_at_once):
+                    yield Launch(bands, bundles, range(tile, tile + tiles_at_once), blocks, stride)
+            elif len(bundles) >= len(bands):
+                half = len(bundles) // 2
+                pending += [(bands, bundles[half:]), (bands, bundles[:half])]
+            else:
+                half = len(bands) // 2
+                pending += [(bands[half:], bundles), (bands[:half], bundles)]
+
+
+def longest_rows(budget: Budget) -> int:
+    """The longest sequence whose letters and slots surely fit."""
+    return min(budget.size, budget.largest_buffer * 4) // 64
+
+
+def longest_columns(shapes: list[SweepShape], budget: Budget) -> int:
+    """The longest sequence that one group may sweep, for time and for its block's edges."""
+    room = min(budget.size // 4, budget.largest_buffer)
+    return min(room // max(_edge_bytes(shape, 1) for shape in shapes) - 3, _LONGEST_COLUMNS)
+
+
+def plan_sweep(
+    queries: Spans, targets: Spans, shapes: list[SweepShape], budget: Budget, others: Sizes
+) -> Sweep | None:
+    """The cheapest sweep that fits in the budget beside the `others`, if one does."""
+    longest = longest_columns(shapes, budget)
+    options = [(_cost(queries, targets, shape), False, shape) for shape in shapes]
+    if queries.lengths.max() <= longest and len(queries) * len(targets) > 1:
+        options += [(1.1 * _cost(targets, queries, shape), True, shape) for shape in shapes]
+    _, transposed, shape = min(options, key=lambda option: option[0])
+    rows, columns = (targets, queries) if transposed else (queries, targets)
+
+    spans = np.empty(len(rows), SPAN)
+    spans["start"], spans["length"] = rows.starts, rows.lengths
+    slots, band_tiles = tapes.lay_out(rows.lengths, shape)
+    segments = _segments(columns, shape, len(band_tiles) - 1, longest)
+    sizes = {
+        **others,
+        "spans": spans.nbytes,
+        "slots": slots.nbytes,
+        "band_tiles": band_tiles.nbytes,
+        "segments": segments.nbytes,
+        "matrix": 4 * shape.letters**2,
+    }
+    per_block = _edge_bytes(shape, int(segments["end"][0]) + 2)
+    items = (len(band_tiles) - 1) * len(segments) // shape.groups
+    sizes["edges"] = min(per_block * min(shape.blocks, items), budget.room_beside(sizes))
+    if sizes["edges"] < per_block or not budget.holds(sizes):
+        return None
+    return Sweep(shape, transposed, spans, slots, band_tiles, segments, sizes)
+
+
+def _edge_bytes(shape: SweepShape, stride: int) -> int:
+    return shape.groups * stride * 2 * shape.cells_bytes
+
+
+def _cost(rows: Spans, columns: Spans, shape: SweepShape) -> float:
+    """About the lane-steps, idle ones included."""
+    strips = tapes.strips_of(rows.lengths, shape)
+    height = max(int(strips.sum()) / shape.tapes, int(strips.max()))
+    width = max(
+        int(columns.lengths.sum()) + len(columns), shape.groups * int(columns.lengths.max())
+    )
+    profiles = shape.steps_per_tile * max(shape.groups, width / _SEGMENT_LETTERS)
+    # Short tiles pay more for their edges, and a shape that is seldom used costs a compilation.
+    return (height + -height % shape.lanes) * (width + profiles) * (1 + 1 / shape.lanes)
+
+
+def _segments(columns: Spans, shape: SweepShape, bands: int, longest: int) -> Array:
+    """Runs of neighbouring sequences, longest run first, padded to whole bundles."""
+    starts, ends = columns.starts, columns.starts + columns.lengths
+    bundles = -(-shape.blocks * _ITEMS_PER_BLOCK // bands)
+    letters = (int(columns.lengths.sum()) + len(columns)) // (bundles * shape.groups)
+    if shape.groups == 1:
+        letters = max(letters, 8 * shape.steps_per_tile)
+    letters = max(min(letters, _SEGMENT_LETTERS, longest // 2), 1)
+    begins = begins_group((starts + columns.lengths // 2) // letters)
+    begins[1:] |= starts[1:] != ends[:-1] + 1
+    firsts = np.flatnonzero(begins)
+    lengths = ends[np.append(firsts[1:], len(columns)) - 1] - starts[firsts]
+    order = np.argsort(-lengths, kind="stable")
+    segments = np.zeros(len(firsts) + -len(firsts) % shape.groups, SEGMENT)
+    segments["end"] = -1
+    used = segments[: len(firsts)]
+    used["start"], used["end"] = starts[firsts[order]], lengths[order] + 1
+    used["first_sequence"] = firsts[order]
+    return segments

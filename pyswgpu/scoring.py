@@ -1,0 +1,134 @@
+"""A scoring scheme in the kernels' terms: letter codes, integer scores, and what they bound."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Ragged, translate
+from pyswgpu.errors import InputError
+from pyswgpu.sequences import COMPLEMENT, TERMINATOR, Sequences
+
+UNSCORED = 255  # the code of a letter that the scheme has no score for
+_CHUNK = 1 << 24
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Which ends may stay unaligned at no cost. A local alignment may end anywhere."""
+
+    name: str
+    free_query_ends: bool
+    free_target_ends: bool
+
+    @property
+    def local(self) -> bool:
+        return self.name == "local"
+
+
+MODES = {
+    mode.name: mode
+    for mode in (
+        Mode("local", True, True),
+        Mode("global", False, False),
+        Mode("semiglobal", False, True),
+        Mode("overlap", True, True),
+    )
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """All scores are the user's times `scale`. A gap of k letters costs open + k * extend.
+
+    `codes` takes ASCII to rows and columns of `matrix`, which is [query letter][target letter].
+    Code 0 is the terminator's. Equal codes below `definite` are identical letters.
+    """
+
+    name: str
+    alphabet: str
+    mode: Mode
+    codes: bytes
+    definite: int
+    matrix: Array
+    open: int
+    extend: int
+    scale: int
+
+    @property
+    def letters(self) -> int:
+        return len(self.matrix)
+
+    @cached_property
+    def best_pair(self) -> int:
+        return max(int(self.matrix[1:, 1:].max()), 0)
+
+    def encode(self, letters: Array) -> Array:
+        return translate(letters, self.codes)
+
+    def encode_reverse_complement(self, letters: Array) -> Array:
+        return translate(letters[::-1], COMPLEMENT.translate(self.codes))
+
+    def check_letters(self, sequences: Sequences) -> None:
+        """Refuse a record with a letter that has no score."""
+        scored = bytes(letter for letter in range(256) if self.codes[letter] != UNSCORED)
+        if not b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*".translate(None, scored):
+            return
+        extent = sequences.letters.extent()
+        for start in range(extent.start, extent.stop, _CHUNK):
+            text = sequences.letters.data[start : min(start + _CHUNK, extent.stop)].tobytes()
+            if unscored := text.translate(None, scored + TERMINATOR)[:1]:
+                at = start + text.index(unscored)
+                row = int(np.searchsorted(sequences.letters.starts, at, "right")) - 1
+                raise InputError(
+                    f"{sequences.place(row)}: letter {at - sequences.letters.starts[row] + 1} is "
+                    f"'{unscored.decode()}', which has no score in {self.name} for {self.alphabet}"
+                )
+
+    def fits(self, bits: int, queries: Ragged, target_lengths: Array | int) -> Array:
+        """For each query: is it certain that no cell, nor any step towards one, leaves `bits`?"""
+        limit = 2 ** (bits - 1) - 1
+        shorter = np.minimum(queries.lengths, target_lengths)
+        if self.mode.local:
+            gaps, gap_letters = 0, np.zeros_like(shorter)
+        elif self.mode.free_query_ends:
+            gaps, gap_letters = 1, shorter
+        elif self.mode.free_target_ends:
+            gaps, gap_letters = 1, queries.lengths
+        else:
+            gaps, gap_letters = 2, queries.lengths + target_lengths
+        # Kernels hold H with a gap's price added, and run up to eight padding rows past the end.
+        margin = 3 * self.open + 12 * self.extend + int(np.abs(self.matrix[1:]).max())
+        # As floats, since these products can pass 64 bits.
+        low_enough = gaps * self.open + gap_letters * float(self.extend) + margin <= limit
+        highest = shorter * float(self.best_pair)
+        for row in np.flatnonzero(low_enough & (highest > limit)):  # only long queries
+            highest[row] = self._highest_score(queries.item(int(row)))
+        fits: Array = low_enough & (highest <= limit)
+        return fits
+
+    def _highest_score(self, query: Array) -> int:
+        best = self.matrix[:, 1:].max(axis=1).clip(0).astype(np.int64)
+        strands = [self.encode] + [self.encode_reverse_complement] * (self.alphabet == "dna")
+        parts = [query[start : start + _CHUNK] for start in range(0, len(query), _CHUNK)]
+        return max(sum(int(best[encode(part)].sum()) for part in parts) for encode in strands)
+
+    def longest_span(self, pairs: Array, score: Array | int) -> Array:
+        """The most letters of either sequence that an alignment can cover, if it aligns at most
+        `pairs` pairs of letters and scores at least `score`."""
+        if self.extend == 0:
+            return np.full_like(pairs, 2**62)
+        span: Array = pairs + (pairs * self.best_pair - score - self.open).clip(0) // self.extend
+        return span
+
+    def reach(self, query_lengths: Array) -> Array | None:
+        """The most target letters that a query's best alignment can cover. None in the modes
+        where the target's own ends matter, so that it cannot be cut into windows."""
+        if self.mode.local:
+            return self.longest_span(query_lengths, 1)
+        if self.mode.free_target_ends and not self.mode.free_query_ends:
+            return self.longest_span(query_lengths, -self.gap_cost(query_lengths))
+        return None
+
+    def gap_cost(self, lengths: Array) -> Array:
+        return np.where(lengths > 0, self.open + lengths * self.extend, 0)

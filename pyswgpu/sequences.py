@@ -1,0 +1,76 @@
+"""Named sequences as flat arrays."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Ragged, translate
+
+TERMINATOR = b"\n"
+MAX_LENGTH = 2**31 - 1
+COMPLEMENT = bytes.maketrans(b"ACGTURYKMBVDH", b"TGCAAYRMKVBHD")
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Consecutive records of one source, from its record `first` on.
+
+    `letters` are upper-case ASCII. They lie in order, each record followed by TERMINATOR, which is
+    the form that the sweep kernel streams. `qualities`, if any, run parallel to `letters.data`.
+    `sample` holds the source's first letters, so the alphabet never depends on a record range.
+    """
+
+    source: str
+    first: int
+    ids: Ragged
+    descriptions: Ragged
+    letters: Ragged
+    qualities: Array | None
+    sample: bytes
+
+    def __len__(self) -> int:
+        return len(self.letters)
+
+    def __getitem__(self, records: slice) -> "Sequences":
+        return replace(
+            self,
+            first=self.first + records.indices(len(self))[0],
+            ids=self.ids[records],
+            descriptions=self.descriptions[records],
+            letters=self.letters[records],
+        )
+
+    @property
+    def lengths(self) -> Array:
+        return self.letters.lengths
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self)
+
+    def between(self, start: int, stop: int | None) -> "Sequences":
+        """The records here whose numbers in the source are in this range."""
+        return self[
+            max(start - self.first, 0) : None if stop is None else max(stop - self.first, 0)
+        ]
+
+    def place(self, row: int) -> str:
+        """Names a record in a message, counting from 1."""
+        return place(self.source, self.first + row, self.ids.text(row))
+
+
+def place(source: str, record: int, title: str) -> str:
+    name = "".join(title.split()[:1])[:80]
+    shown = name if name.isprintable() else ascii(name)
+    return f"{source}, record {record + 1}" + (f" ({shown})" if name else "")
+
+
+def reverse_complement(letters: Array) -> Array:
+    return translate(letters[::-1], COMPLEMENT)
+
+
+def terminated(letters: Ragged) -> Ragged:
+    """A copy of any choice of records, in order and terminated again."""
+    with_terminators = letters.part(0, letters.lengths + 1)
+    packed = Ragged.packed(with_terminators.flat(), with_terminators.lengths)
+    return packed.part(0, np.asarray(letters.lengths))

@@ -1,0 +1,181 @@
+"""Independent references: Biopython for scores, and a plain matrix for the tie rule."""
+
+import itertools
+import re
+from dataclasses import asdict, dataclass
+from functools import cached_property
+
+from Bio.Align import PairwiseAligner, substitution_matrices
+
+MODES = ("local", "global", "semiglobal", "overlap")
+MINUS_INFINITY = float("-inf")
+
+
+def reverse_complement(letters):
+    return letters.translate(str.maketrans("ACGTURYKMBVDH", "TGCAAYRMKVBHD"))[::-1]
+
+
+@dataclass(frozen=True)
+class Scheme:
+    mode: str = "local"
+    gap_open: float = 5
+    gap_extend: float = 2
+    match: float | None = None
+    mismatch: float | None = None
+    matrix: str | None = None
+
+    @property
+    def options(self):
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    @cached_property
+    def table(self):
+        if self.matrix:
+            return substitution_matrices.load(self.matrix)
+        table = substitution_matrices.Array("ACGTN", dims=2)
+        for a, b in itertools.product("ACGTN", repeat=2):
+            table[a, b] = -1 if "N" in (a, b) else self.match if a == b else self.mismatch
+        return table
+
+    @property
+    def is_dna(self):
+        return "E" not in self.table.alphabet
+
+    @cached_property
+    def pairs(self):
+        return {(a, b): self.table[a, b] for a in self.table.alphabet for b in self.table.alphabet}
+
+    def as_scored(self, letters):
+        letters = letters.upper().replace("U", "T") if self.is_dna else letters.upper()
+        return re.sub(f"[^{self.table.alphabet}]", "N" if self.is_dna else "X", letters)
+
+    def gap(self, length):
+        return -(self.gap_open + length * self.gap_extend) if length else 0
+
+    def identical(self, a, b):
+        a, b = a.upper(), b.upper()
+        if self.is_dna:
+            a, b = self.as_scored(a), self.as_scored(b)
+        return a == b and (self.matrix is not None or a != "N")
+
+    @cached_property
+    def biopython(self):
+        aligner = PairwiseAligner(mode="local" if self.mode == "local" else "global")
+        aligner.substitution_matrix = self.table
+        aligner.open_gap_score, aligner.extend_gap_score = self.gap(1), -self.gap_extend
+        if self.mode in ("semiglobal", "overlap"):
+            aligner.end_deletion_score = 0
+        if self.mode == "overlap":
+            aligner.end_insertion_score = 0
+        return aligner
+
+    def score(self, query, target):
+        if query and target:
+            return self.biopython.score(self.as_scored(target), self.as_scored(query))
+        paid = {"global": query + target, "semiglobal": query}.get(self.mode, "")
+        return self.gap(len(paid))
+
+    def best_strand(self, query, target, strand="both"):
+        """Score and strand."""
+        strands = {"both": "+-" if self.is_dna else "+", "forward": "+", "reverse": "-"}[strand]
+        scored = [(self.score(on_strand(query, sign), target), sign) for sign in strands]
+        return max(scored, key=lambda pair: pair[0])
+
+
+def on_strand(query, strand):
+    return reverse_complement(query.upper()) if strand == "-" else query
+
+
+def runs(cigar):
+    return [(int(length), operation) for length, operation in re.findall(r"(\d+)([=XID])", cigar)]
+
+
+def check_hit(hit, query, target, scheme):
+    """The CIGAR fits the coordinates, the letters and the mode, and adds up to the score."""
+    ends = (hit.query_start, hit.query_end, hit.target_start, hit.target_end)
+    if hit.cigar == "*":
+        assert (hit.score, *ends) == (0, 0, 0, 0, 0)
+        return
+    rows = iter(on_strand(query[hit.query_start : hit.query_end], hit.strand))
+    columns = iter(target[hit.target_start : hit.target_end])
+    total = identical = 0
+    operations = runs(hit.cigar)
+    assert "".join(f"{n}{op}" for n, op in operations) == hit.cigar
+    assert all(a[1] != b[1] for a, b in itertools.pairwise(operations))
+    for length, operation in operations:
+        if operation in "ID":
+            total += scheme.gap(length)
+            assert len(list(itertools.islice(rows if operation == "I" else columns, length))) == length
+            continue
+        for _ in range(length):
+            a, b = next(rows), next(columns)
+            assert (operation == "=") == scheme.identical(a, b)
+            total += scheme.pairs[scheme.as_scored(a), scheme.as_scored(b)]
+            identical += operation == "="
+    assert next(rows, None) is None and next(columns, None) is None
+    assert round(total, 6) == hit.score
+    assert hit.identity == identical / sum(length for length, _ in operations)
+    if scheme.mode in ("global", "semiglobal"):
+        assert ends[:2] == (0, len(query))
+    if scheme.mode == "global":
+        assert ends[2:] == (0, len(target))
+    if scheme.mode == "overlap":
+        first, last = hit.query_start == 0, hit.query_end == len(query)
+        first, last = (last, first) if hit.strand == "-" else (first, last)
+        assert (first or hit.target_start == 0) and (last or hit.target_end == len(target))
+
+
+def plain_alignment(query, target, scheme, forbidden=frozenset()):
+    """Score, query start and end, target start and end, and CIGAR, by the documented tie rule.
+    No two letters whose 0-based positions are in `forbidden` are aligned."""
+    m, n, local = len(query), len(target), scheme.mode == "local"
+    free_query, free_target = scheme.mode in ("local", "overlap"), scheme.mode != "global"
+    rows, columns = scheme.as_scored(query), scheme.as_scored(target)
+    best, deletion, insertion, diagonal = (
+        [[MINUS_INFINITY] * (n + 1) for _ in range(m + 1)] for _ in range(4)
+    )
+    for i in range(m + 1):
+        best[i][0] = 0 if free_query else scheme.gap(i)
+    for j in range(n + 1):
+        best[0][j] = 0 if free_target else scheme.gap(j)
+    first, extend = scheme.gap(1), scheme.gap_extend
+    for i, j in itertools.product(range(1, m + 1), range(1, n + 1)):
+        deletion[i][j] = max(best[i][j - 1] + first, deletion[i][j - 1] - extend)
+        insertion[i][j] = max(best[i - 1][j] + first, insertion[i - 1][j] - extend)
+        if (i - 1, j - 1) not in forbidden:
+            diagonal[i][j] = best[i - 1][j - 1] + scheme.pairs[rows[i - 1], columns[j - 1]]
+        best[i][j] = max(diagonal[i][j], deletion[i][j], insertion[i][j])
+        if local:
+            best[i][j] = max(best[i][j], 0)
+
+    ends = [
+        (i, j)
+        for j in range(n + 1)
+        for i in range(m + 1)
+        if local or (i == m and (free_target or j == n)) or (j == n and free_query)
+    ]
+    i, j = end = max(ends, key=lambda cell: best[cell[0]][cell[1]])  # the first of equals
+    path = ""
+    while i and j and not (local and best[i][j] == 0):
+        if best[i][j] == diagonal[i][j]:
+            i, j = i - 1, j - 1
+            path += "=" if scheme.identical(query[i], target[j]) else "X"
+        elif best[i][j] == deletion[i][j]:
+            while deletion[i][j] != best[i][j - 1] + first:
+                j, path = j - 1, path + "D"
+            j, path = j - 1, path + "D"
+        else:
+            while insertion[i][j] != best[i - 1][j] + first:
+                i, path = i - 1, path + "I"
+            i, path = i - 1, path + "I"
+    if not free_query:
+        i, path = 0, path + "I" * i
+    if not free_target:
+        j, path = 0, path + "D" * j
+    cigar = "".join(f"{len(list(run))}{operation}" for operation, run in itertools.groupby(path[::-1]))
+    score = best[end[0]][end[1]]
+    return (score, i, end[0], j, end[1], cigar) if cigar else (score, 0, 0, 0, 0, "*")
+
+
+def alignment_of(hit):
+    return hit.score, hit.query_start, hit.query_end, hit.target_start, hit.target_end, hit.cigar

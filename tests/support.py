@@ -1,0 +1,68 @@
+"""Paths, seeded sequences, and ways to run the command line."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+DATA = ROOT / "data"
+CASES = Path(__file__).parent / "cases"
+DNA, PROTEIN = "ACGT", "ACDEFGHIKLMNPQRSTVWY"
+
+
+def outside(name):
+    """A reference file that may not be distributed with the project."""
+    path = Path(os.environ.get("PYSWGPU_REFERENCE_DATA", ROOT.parent / "shared"), name)
+    if not path.exists():
+        pytest.skip(f"the reference data {name} is absent; set PYSWGPU_REFERENCE_DATA")
+    return path
+
+
+def random_letters(rng, length, alphabet=DNA):
+    return "".join(rng.choices(alphabet, k=length))
+
+
+def mutated(rng, letters, alphabet=DNA, rate=0.1):
+    """With substitutions, and with gaps of up to 40 letters."""
+    result, at = [], 0
+    while at < len(letters):
+        roll, gap = rng.random() / rate, rng.choice([1, 1, 1, 2, 3, 9, 40])
+        if roll < 0.07:
+            at += gap
+        elif roll < 0.14:
+            result += rng.choices(alphabet, k=gap)
+        else:
+            result.append(rng.choice(alphabet) if roll < 1 else letters[at])
+            at += 1
+    return "".join(result)
+
+
+def related(rng, lengths, alphabet=DNA):
+    """A sequence of each length, all from overlapping parts of one ancestor."""
+    ancestor = random_letters(rng, max(lengths) + 50, alphabet)
+    copies = (mutated(rng, ancestor[rng.randrange(50) :][: n + 50], alphabet) for n in lengths)
+    return [
+        (copy + random_letters(rng, length, alphabet))[:length]
+        for copy, length in zip(copies, lengths, strict=True)
+    ]
+
+
+def write_fasta(path, sequences, prefix="s"):
+    path.write_text("".join(f">{prefix}{n}\n{letters}\n" for n, letters in enumerate(sequences)))
+    return path
+
+
+def command(*words, prelude=""):
+    """The command line in a process of its own, after any Python in `prelude`."""
+    start = ["-c", f"{prelude}\nfrom pyswgpu.cli.main import run\nrun()"] if prelude else ["-m", "pyswgpu"]
+    return [sys.executable, *start, *map(str, words)]
+
+
+def run(*words, prelude="", status=0, **settings):
+    done = subprocess.run(command(*words, prelude=prelude), capture_output=True, timeout=300, **settings)
+    done.stderr = done.stderr.decode(errors="replace")
+    assert done.returncode == status, done.stderr
+    return done
