@@ -26,6 +26,7 @@ FUNCTION cells_t cells_sub(cells_t a, cells_t b) { return a - b; }
 #define cells_add_max __viaddmax_s32
 #endif
 
+FUNCTION cells_t cells_of_word(u32 word) { return (cells_t)word; }
 FUNCTION cells_t cells_select(cells_t mask, cells_t a, cells_t b) { return (a & mask) | (b & ~mask); }
 
 #include "wavefront.h"

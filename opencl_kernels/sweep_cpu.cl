@@ -7,7 +7,7 @@
 
 KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
   local Quad profile[PROFILE_QUADS];
-  const Gaps gaps = {cells_of((int)(-open - extend)), cells_of((int)-extend)};
+  const Gaps gaps = {cells_of_word((u32)first_word), cells_of_word((u32)extend_word)};
   global Edge* const edge = edges + BLOCK * edge_stride;
 
   for (i64 item = BLOCK; item < bands * bundles; item = BLOCKS + atomic_inc(items_taken)) {
@@ -16,7 +16,7 @@ KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
     if (!HOLDS(column_letters, segment.start, segment.end - 1) ||
         !HOLDS(edges, BLOCK * edge_stride, segment.end + 1))
       return;
-    global const u8* const letters = column_letters + segment.start - 1;
+    global const u8* const letters = column_letters + segment.start;
     const int last_tile = min_int(band_tiles[band + 1], band_tiles[band] + (int)end_tile);
 
     for (int tile = band_tiles[band] + (int)first_tile; tile < last_tile; tile++) {
@@ -25,18 +25,19 @@ KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
                     (int)extend);
       Strip strip;
       open_strip(&strip, tile_slots, spans);
-      int position = 0;
-      for (i64 sequence = segment.first_sequence; position < segment.end; sequence++) {
-        restart(&strip, profile, edge[position], gaps);
-        edge[position] = lower_edge(&strip);
-        while (++position < segment.end && letters[position] != SEPARATOR) {
-          advance(&strip, profile + letters[position] * QUADS, edge[position], gaps);
-          edge[position] = lower_edge(&strip);
+      int letter = SEPARATOR;
+      TablePlace place = table_place(segment, row_stride, column_stride);
+      for (int position = 0; position <= segment.end; position++) {
+        const bool at_separator = letter == SEPARATOR;
+        letter = position + 1 < segment.end ? letters[position] : SEPARATOR;
+        local const Quad* const next = profile + letter * QUADS;
+        if (!at_separator) {
+          advance(&strip, next, edge[position], gaps);
+        } else {
+          separate(&strip, profile, next, edge[position], gaps, position, status, PASS(table), &place);
         }
-        write_scores(&strip, final_score(&strip, edge[position], gaps), status, PASS(table),
-                     row_stride, sequence * column_stride);
+        edge[position] = strip.below;
       }
-      edge[position] = lower_edge(&strip);
     }
   }
 }

@@ -155,6 +155,10 @@ def _sweep(
         buffers["edges"],
         buffers["table"],
     )
+    gap_words = [
+        -cost & 0xFFFFFFFF if sweep.shape.bits == 32 else (-cost & 0xFFFF) * 0x10001
+        for cost in (scoring.open + scoring.extend, scoring.extend)
+    ]
     for launch in sweep.launches():
         device.run(
             kernel,
@@ -162,7 +166,7 @@ def _sweep(
             *arrays,
             device.zero(buffers["count"]),
             *strides,
-            *(scoring.open, scoring.extend),
+            *(scoring.open, scoring.extend, *gap_words),
             *(launch.bands.start, len(launch.bands), launch.bundles.start, len(launch.bundles)),
             *(launch.tiles.start, launch.tiles.stop, launch.edge_stride),
         )

@@ -27,11 +27,11 @@ typedef struct ALIGNED(2 * CELLS_BYTES) { cells_t H, F; } Edge;
 // Both are negative. `first` is the price of a gap's first letter: open and extend together.
 typedef struct { cells_t first, extend; } Gaps;
 
-// H is stored with `first` already added, which is the form that E and F need; the profile takes
-// it off again. E and F are those of the next column and the next row.
+// H always has `first` added, which is the form that E and F need; the profile takes it off again.
+// Keeping the next column's diagonal terms, rather than H, lets every register be updated in place.
 typedef struct {
-  cells_t H[ROWS], E[ROWS], F;
-  cells_t corner;  // H of the row above, one column back
+  cells_t diagonal[ROWS], E[ROWS];  // for the next column
+  Edge below;
   cells_t top;     // H of the top border in this column
   cells_t best;
   cells_t begins;  // mask of the tapes whose sequence begins in this strip
@@ -74,83 +74,104 @@ FUNCTION void open_strip(Strip* strip, GLOBAL const Slot* slots, GLOBAL const Sp
     strip->ends[tape] = ends ? slot.sequence : -1;
   }
   strip->begins = begins.all;
-  strip->F = strip->corner = strip->top = strip->best = cells_of(0);
-  UNROLL for (int r = 0; r < ROWS; r++) strip->H[r] = strip->E[r] = cells_of(0);
+  strip->below.H = strip->below.F = strip->top = strip->best = cells_of(0);
+  UNROLL for (int r = 0; r < ROWS; r++) strip->diagonal[r] = strip->E[r] = cells_of(0);
 }
 
-FUNCTION Edge lower_edge(const Strip* strip) {
-  const Edge edge = {strip->H[ROWS - 1], strip->F};
-  return edge;
-}
-
-// One column of the affine recurrence. `column` is this lane's part of the letter's profile.
-FUNCTION void advance(Strip* strip, SHARED const Quad* column, Edge above, Gaps gaps) {
+// One column of the affine recurrence. `next` is this lane's part of the next letter's profile.
+FUNCTION void advance(Strip* strip, SHARED const Quad* next, Edge above, Gaps gaps) {
   const cells_t top = FREE_COLUMN_ENDS ? gaps.first : strip->top;
   if (!FREE_COLUMN_ENDS) strip->top = cells_add(top, gaps.extend);
+  cells_t H = cells_select(strip->begins, top, above.H);
   cells_t F = cells_select(strip->begins, top, above.F);
-  Quad scores = column[0];
-  cells_t diagonal[ROWS];
-  diagonal[0] = cells_add(strip->corner, scores.row[0]);
-  strip->corner = cells_select(strip->begins, top, above.H);
-  UNROLL for (int r = 0; r < ROWS; r++) {
-    if (r + 1 < ROWS) {  // before H[r] is overwritten
-      if ((r + 1) % 4 == 0) scores = column[(r + 1) / 4 * LANES];
-      diagonal[r + 1] = cells_add(strip->H[r], scores.row[(r + 1) % 4]);
+  UNROLL for (int quad = 0; quad < QUADS; quad++) {
+    const Quad scores = next[quad * LANES];
+    UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
+      // A best local alignment ends on a diagonal step.
+      if (LOCAL && r % 2 == 0)
+        strip->best = cells_max3(strip->best, strip->diagonal[r], strip->diagonal[r + 1]);
+      const cells_t cell = LOCAL ? cells_max3_floored(strip->diagonal[r], strip->E[r], F)
+                                 : cells_max3(strip->diagonal[r], strip->E[r], F);
+      strip->diagonal[r] = cells_add(H, scores.row[r % 4]);
+      H = cells_add(cell, gaps.first);
+      strip->E[r] = cells_add_max(strip->E[r], gaps.extend, H);
+      F = cells_add_max(F, gaps.extend, H);
     }
-    const cells_t H = LOCAL ? cells_max3_floored(diagonal[r], strip->E[r], F)
-                            : cells_max3(diagonal[r], strip->E[r], F);
-    strip->H[r] = cells_add(H, gaps.first);
-    strip->E[r] = cells_add_max(strip->E[r], gaps.extend, strip->H[r]);
-    F = cells_add_max(F, gaps.extend, strip->H[r]);
-    // A best local alignment ends on a diagonal step. Reading that term rather than H also keeps
-    // its addition from being fused into the integer pipe, which is the busy one.
-    if (LOCAL && r % 2) strip->best = cells_max3(strip->best, diagonal[r - 1], diagonal[r]);
   }
-  strip->F = F;
-  if (!LOCAL && FREE_COLUMN_ENDS) strip->best = cells_max(strip->best, strip->H[ROWS - 1]);
+  strip->below.H = H, strip->below.F = F;
+  if (!LOCAL && FREE_COLUMN_ENDS) strip->best = cells_max(strip->best, H);
 }
 
 // At a separator: the score of the column sequence just passed, right for the tapes in `ends`.
 FUNCTION cells_t final_score(Strip* strip, Edge above, Gaps gaps) {
-  cells_t best = LOCAL ? strip->best : strip->H[ROWS - 1];
-  if (!LOCAL && FREE_ROW_ENDS) {
-    UNROLL for (int r = 0; r < ROWS - 1; r++) best = cells_max(best, strip->H[r]);
-    best = cells_max(best, strip->corner);
+  cells_t best = LOCAL ? strip->best : strip->below.H;
+  if (!LOCAL && FREE_ROW_ENDS) {  // the diagonal terms are the last column plus the left border
+    UNROLL for (int r = 0; r < ROWS; r++)
+      best = cells_max(best, cells_sub(strip->diagonal[r], gaps.first));
   }
   if (FREE_ROW_ENDS) best = cells_select(strip->begins, best, cells_max(best, above.F));
-  strip->F = best;
+  strip->below.F = best;
   if (LOCAL) return best;
   return cells_sub(FREE_COLUMN_ENDS ? cells_max(best, strip->best) : best, gaps.first);
 }
 
+// The planner keeps a table far below 2^32 scores.
 FUNCTION void write_scores(const Strip* strip, cells_t scores, GLOBAL int* status,
-                           ARRAY(int, table), i64 row_stride, i64 column_offset) {
+                           ARRAY(int, table), u32 row_stride, u32 column_offset) {
   Tapes tapes;
   tapes.all = scores;
   UNROLL for (int tape = 0; tape < TAPES; tape++) {
-    if (strip->ends[tape] < 0) continue;
-    const i64 at = strip->ends[tape] * row_stride + column_offset;
-    if (HOLDS(table, at, 1)) table[at] = tapes.tape[tape];
+    const u32 at = strip->ends[tape] * row_stride + column_offset;
+    if (strip->ends[tape] >= 0 && HOLDS(table, at, 1)) table[at] = tapes.tape[tape];
   }
 }
 
 // At a separator: go back to the left border. `border` is this lane's part of its profile entry.
-FUNCTION void restart(Strip* strip, SHARED const Quad* border, Edge above, Gaps gaps) {
-  UNROLL for (int r = 0; r < ROWS; r++)
-    strip->H[r] = strip->E[r] = FREE_ROW_ENDS ? gaps.first : border[r / 4 * LANES].row[r % 4];
-  strip->corner = cells_select(strip->begins, gaps.first, above.H);
+FUNCTION void restart(Strip* strip, SHARED const Quad* border, SHARED const Quad* next, Edge above,
+                      Gaps gaps) {
+  cells_t H = cells_select(strip->begins, gaps.first, above.H);
+  UNROLL for (int quad = 0; quad < QUADS; quad++) {
+    const Quad scores = next[quad * LANES], left = border[quad * LANES];
+    UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
+      strip->diagonal[r] = cells_add(H, scores.row[r % 4]);
+      H = strip->E[r] = FREE_ROW_ENDS ? gaps.first : left.row[r % 4];
+    }
+  }
+  strip->below.H = H;
   strip->top = cells_add(gaps.first, gaps.first);
-  strip->best = LOCAL ? cells_of(0) : strip->H[ROWS - 1];
+  strip->best = LOCAL ? cells_of(0) : H;
+}
+
+// Where the scores of one segment go.
+typedef struct { u32 row_stride, column_stride, column_offset; } TablePlace;
+
+FUNCTION TablePlace table_place(Segment segment, i64 row_stride, i64 column_stride) {
+  const TablePlace place = {(u32)row_stride, (u32)column_stride,
+                            (u32)(segment.first_sequence * column_stride)};
+  return place;
+}
+
+// All that happens at a separator. The one at position 0 ends no sequence.
+FUNCTION void separate(Strip* strip, SHARED const Quad* border, SHARED const Quad* next, Edge above,
+                       Gaps gaps, u32 position, GLOBAL int* status, ARRAY(int, table),
+                       TablePlace* place) {
+  const cells_t scores = final_score(strip, above, gaps);
+  if (position > 0) {
+    write_scores(strip, scores, status, PASS(table), place->row_stride, place->column_offset);
+    place->column_offset += place->column_stride;
+  }
+  restart(strip, border, next, above, gaps);
 }
 
 // Both shapes of the sweep kernel take the same work. A band is a run of tiles that no sequence
 // leaves, a bundle is one segment for each group of a block, and an item is a band against a
 // bundle. Block b begins with item b and then takes what is left, so with no more items than
 // blocks a later launch finds its `edges` again and can go on at `first_tile`.
+// The two gap words are `Gaps` as the host packed them: the compiler would pack them anew each step.
 #define SWEEP_PARAMETERS                                                                       \
   GLOBAL int* status, ARRAY(const u8, row_letters), ARRAY(const Span, spans),                  \
   ARRAY(const Slot, slots), ARRAY(const int, band_tiles), ARRAY(const u8, column_letters),     \
   ARRAY(const Segment, segments), ARRAY(const int, matrix), ARRAY(Edge, edges),                \
   ARRAY(int, table), ARRAY(int, items_taken), i64 row_stride, i64 column_stride, i64 open,     \
-  i64 extend, i64 first_band, i64 bands, i64 first_bundle, i64 bundles, i64 first_tile,        \
-  i64 end_tile, i64 edge_stride
+  i64 extend, i64 first_word, i64 extend_word, i64 first_band, i64 bands, i64 first_bundle,    \
+  i64 bundles, i64 first_tile, i64 end_tile, i64 edge_stride

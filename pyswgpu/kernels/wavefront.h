@@ -10,21 +10,20 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
   SHARED_VARIABLE int next_item;
   LANE_EXCHANGE(cells_t, exchange);
   const int lane = THREAD % LANES, group = THREAD / LANES;
-  const Gaps gaps = {cells_of((int)(-open - extend)), cells_of((int)-extend)};
+  const Gaps gaps = {cells_of_word((u32)first_word), cells_of_word((u32)extend_word)};
   const i64 edge_offset = (BLOCK * GROUPS + group) * edge_stride;
   GLOBAL Edge* const edge = edges + edge_offset;
 
   for (int item = (int)BLOCK; item < bands * bundles;) {
     const int band = (int)first_band + item / (int)bundles;
     const i64 bundle = first_bundle + item % (int)bundles;
-    Segment segment = segments[bundle * GROUPS + group];
-    if (!HOLDS(column_letters, segment.start, segment.end - 1) ||
-        !HOLDS(edges, edge_offset, segment.end + 2))
-      segment.end = -1;
+    const Segment segment = segments[bundle * GROUPS + group];
+    const bool busy = segment.end > 0 && HOLDS(column_letters, segment.start, segment.end - 1) &&
+                      HOLDS(edges, edge_offset, segment.end + 2);
     const int steps = segments[bundle * GROUPS].end + LANES;  // a bundle's first is its longest
     GLOBAL const u8* const letters = column_letters + segment.start;
-    const u32 letter_count = (u32)max(segment.end - 1, 0), positions = (u32)(segment.end + 1);
-    const int last_tile = min(band_tiles[band + 1], band_tiles[band] + (int)end_tile);
+    const u32 letter_count = busy ? segment.end - 1 : 0, positions = busy ? segment.end + 1 : 0;
+    const int last_tile = min_int(band_tiles[band + 1], band_tiles[band] + (int)end_tile);
 
     for (int tile = band_tiles[band] + (int)first_tile; tile < last_tile; tile++) {
       GLOBAL const Slot* const tile_slots = slots + (i64)tile * LANES * TAPES;
@@ -37,27 +36,28 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
       // The first lane reads what the last lane of the tile above wrote.
       const u32 reads = lane == 0 && tile > band_tiles[band] ? positions : 0;
       const u32 writes = lane == LANES - 1 && tile + 1 < band_tiles[band + 1] ? positions : 0;
-      Edge stored = lower_edge(&strip);
+      Edge stored = strip.below;
       if (reads) stored = edge[0];
-      int letter = SEPARATOR, sequence = segment.first_sequence;
-      NO_UNROLL for (int position = -lane; position < steps - lane; position++) {
-        Edge above = lower_edge(&strip);
+      TablePlace place = table_place(segment, row_stride, column_stride);
+      int letter = SEPARATOR, next_letter = lane == 0 && letter_count ? letters[0] : SEPARATOR;
+      // Before the segment begins, the position wraps round to beyond its end.
+      NO_UNROLL for (u32 position = -lane; position != (u32)(steps - lane); position++) {
+        Edge above = strip.below;
         FROM_LANE_ABOVE(exchange, above.H, above.F);
         if (lane == 0) above = stored;
+        const bool at_separator = letter == SEPARATOR;
+        SHARED const Quad* const next = profile + next_letter * (QUADS * LANES) + lane;
         // Loads run one step ahead of their use.
-        const int current = letter;
-        letter = (u32)position < letter_count ? letters[position] : SEPARATOR;
-        if ((u32)position < reads) stored = edge[position + 1];
+        letter = next_letter;
+        next_letter = position + 1 < letter_count ? letters[position + 1] : SEPARATOR;
+        if (position < reads) stored = edge[position + 1];
 
-        if (current != SEPARATOR) {
-          advance(&strip, profile + current * (QUADS * LANES) + lane, above, gaps);
-        } else if ((u32)position < positions) {
-          const cells_t scores = final_score(&strip, above, gaps);
-          if (position > 0)
-            write_scores(&strip, scores, status, PASS(table), row_stride, sequence++ * column_stride);
-          restart(&strip, profile + lane, above, gaps);
+        if (!at_separator) {
+          advance(&strip, next, above, gaps);
+        } else if (position < positions) {
+          separate(&strip, profile + lane, next, above, gaps, position, status, PASS(table), &place);
         }
-        if ((u32)position < writes) edge[position] = lower_edge(&strip);
+        if (position < writes) edge[position] = strip.below;
       }
       block_barrier();
     }

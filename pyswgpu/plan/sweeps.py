@@ -145,7 +145,6 @@ def _segments(columns: Spans, shape: SweepShape, bands: int, longest: int) -> Ar
     lengths = ends[np.append(firsts[1:], len(columns)) - 1] - starts[firsts]
     order = np.argsort(-lengths, kind="stable")
     segments = np.zeros(len(firsts) + -len(firsts) % shape.groups, SEGMENT)
-    segments["end"] = -1
     used = segments[: len(firsts)]
     used["start"], used["end"] = starts[firsts[order]], lengths[order] + 1
     used["first_sequence"] = firsts[order]

@@ -1,0 +1,87 @@
+"""Backends that go wrong on purpose. Tests use them in their own process or as a `prelude`."""
+
+from pyswgpu.backends import discovery
+from pyswgpu.backends.base import DriverError, OutOfDeviceMemory
+
+
+class Wrapper:
+    def __init__(self, backend):
+        self.backend = backend
+
+    def __getattr__(self, name):
+        return getattr(self.backend, name)
+
+
+def install(wrapper, *arguments):
+    open_backend = discovery.open_backend
+    discovery.open_backend = lambda info: wrapper(open_backend(info), *arguments)
+
+
+def prelude(wrapper, *arguments):
+    return f"import sabotage; sabotage.install(sabotage.{wrapper.__name__}, *{arguments!r})"
+
+
+class Edited(Wrapper):
+    """Compiles the kernels with one passage replaced."""
+
+    def __init__(self, backend, old, new):
+        super().__init__(backend)
+        self.old, self.new = old, new
+
+    def compile(self, source):
+        return self.backend.compile(source.replace(self.old, self.new))
+
+
+# Arguments for Edited.
+WILD_WRITE = ("table[at] = tapes", "table[at + ((i64)1 << 44)] = tapes")
+CAUGHT_WRITE = ("* row_stride + column_offset;", "* row_stride + column_offset + 100000000;")
+WRONG_SWEEP = ("table[at] = tapes", "table[at] = 1 + tapes")
+WRONG_MOVES = ("(E[r] == new_deletion ? DELETION_OPENS : 0)", "DELETION_OPENS")
+SYNTAX_ERROR = ("FUNCTION bool within(", "#warning a mere warning\nnonsense FUNCTION bool within(")
+
+
+class Faulting(Wrapper):
+    """From its nth launch on, every call fails, as after an illegal address."""
+
+    def __init__(self, backend, launches):
+        super().__init__(backend)
+        self.launches = launches
+
+    def launch(self, *arguments):
+        self.launches -= 1
+        self.backend.launch(*arguments)
+
+    def download(self, *arguments):
+        self.backend.download(*arguments)
+        if self.launches <= 0:
+            raise DriverError("an illegal memory access was encountered")
+
+    def free(self, buffer):
+        if self.launches <= 0:
+            raise DriverError("clean-up operation failed")
+        self.backend.free(buffer)
+
+
+class Counting(Wrapper):
+    """Tracks the bytes held, and has only `room` of them, whatever it reports as free."""
+
+    def __init__(self, backend, room=float("inf")):
+        super().__init__(backend)
+        self.room, self.held, self.peak, self.refusals, self.most_blocks = room, 0, 0, 0, 0
+
+    def allocate(self, size):
+        if self.held + size > self.room:
+            self.refusals += 1
+            raise OutOfDeviceMemory("out of memory")
+        buffer = self.backend.allocate(size)
+        self.held += size
+        self.peak = max(self.peak, self.held)
+        return buffer
+
+    def free(self, buffer):
+        self.held -= buffer.size
+        self.backend.free(buffer)
+
+    def launch(self, kernel, blocks, *arguments):
+        self.most_blocks = max(self.most_blocks, blocks)
+        self.backend.launch(kernel, blocks, *arguments)
