@@ -60,9 +60,13 @@ class Sequences:
 
 
 def place(source: str, record: int, title: str) -> str:
-    name = "".join(title.split()[:1])[:80]
-    shown = name if name.isprintable() else ascii(name)
-    return f"{source}, record {record + 1}" + (f" ({shown})" if name else "")
+    name = printable("".join(title.split()[:1]))
+    return f"{source}, record {record + 1}" + (f" ({name})" if name else "")
+
+
+def printable(name: str) -> str:
+    """Fit for a one-line message, whatever a file held."""
+    return name[:80] if name.isprintable() else ascii(name[:80])
 
 
 def reverse_complement(letters: Array) -> Array:

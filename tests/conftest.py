@@ -11,7 +11,11 @@ from pyswgpu import Aligner, DeviceError
 from pyswgpu.backends import discovery
 
 settings.register_profile(
-    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
 
@@ -63,15 +67,16 @@ class Device:
         """A wavefront on a CPU is many times slower than either real shape."""
         return self.name == "opencl-cpu-wavefront"
 
-    def backend(self, open_backend=discovery.open_backend):
-        backend = open_backend(self.info)
+    def backend(self):
+        backend = discovery.open_backend(self.info)
         if self.name == "cuda-sm75":
             backend.flags = ["-fatbin", "-gencode=arch=compute_75,code=compute_75"]
         return backend
 
-    def aligner(self, wrap=lambda backend: backend, **options):
+    def aligner(self, backend=None, **options):
+        backend = backend or self.backend()
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr(discovery, "open_backend", lambda _: wrap(self.backend()))
+            patch.setattr(discovery, "open_backend", lambda _: backend)
             return Aligner(framework=self.info.framework, device=self.info.number, **options)
 
 

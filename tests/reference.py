@@ -105,7 +105,9 @@ def check_hit(hit, query, target, scheme):
     for length, operation in operations:
         if operation in "ID":
             total += scheme.gap(length)
-            assert len(list(itertools.islice(rows if operation == "I" else columns, length))) == length
+            assert (
+                len(list(itertools.islice(rows if operation == "I" else columns, length))) == length
+            )
             continue
         for _ in range(length):
             a, b = next(rows), next(columns)
@@ -172,7 +174,9 @@ def plain_alignment(query, target, scheme, forbidden=frozenset()):
         i, path = 0, path + "I" * i
     if not free_target:
         j, path = 0, path + "D" * j
-    cigar = "".join(f"{len(list(run))}{operation}" for operation, run in itertools.groupby(path[::-1]))
+    cigar = "".join(
+        f"{len(list(run))}{operation}" for operation, run in itertools.groupby(path[::-1])
+    )
     score = best[end[0]][end[1]]
     return (score, i, end[0], j, end[1], cigar) if cigar else (score, 0, 0, 0, 0, "*")
 

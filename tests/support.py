@@ -57,12 +57,18 @@ def write_fasta(path, sequences, prefix="s"):
 
 def command(*words, prelude=""):
     """The command line in a process of its own, after any Python in `prelude`."""
-    start = ["-c", f"{prelude}\nfrom pyswgpu.cli.main import run\nrun()"] if prelude else ["-m", "pyswgpu"]
+    start = (
+        ["-c", f"{prelude}\nfrom pyswgpu.cli.main import run\nrun()"]
+        if prelude
+        else ["-m", "pyswgpu"]
+    )
     return [sys.executable, *start, *map(str, words)]
 
 
 def run(*words, prelude="", status=0, **settings):
-    done = subprocess.run(command(*words, prelude=prelude), capture_output=True, timeout=300, **settings)
+    done = subprocess.run(
+        command(*words, prelude=prelude), capture_output=True, timeout=300, **settings
+    )
     done.stderr = done.stderr.decode(errors="replace")
     assert done.returncode == status, done.stderr
     return done

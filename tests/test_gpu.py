@@ -53,16 +53,12 @@ def test_a_pair_of_more_than_four_billion_cells(gpu, mode):
 
 
 def test_more_than_65535_pairs_in_a_launch(gpu):
-    rng, scheme, backends = random.Random(3), Scheme(match=2, mismatch=-3), []
+    rng, scheme = random.Random(3), Scheme(match=2, mismatch=-3)
     queries, targets = ([random_letters(rng, 12) for _ in range(70000)] for _ in range(2))
-
-    def counted(backend):
-        backends.append(sabotage.Counting(backend))
-        return backends[0]
-
+    counted = sabotage.Counting(gpu.backend())
     with gpu.aligner(counted, strand="forward") as aligner:
         hits = aligner.align_pairs(queries, targets)
-    assert backends[0].most_blocks > 65535
+    assert counted.most_blocks > 65535
     assert hits.score.tolist() == list(map(scheme.score, queries, targets))
     for at in range(65000, 70000):
         check_hit(hits[at], queries[at], targets[at], scheme)

@@ -33,7 +33,9 @@ def letters_for(scheme):
 
 
 def expected_scores(queries, targets, scheme, strand="both"):
-    return [[scheme.best_strand(query, target, strand)[0] for target in targets] for query in queries]
+    return [
+        [scheme.best_strand(query, target, strand)[0] for target in targets] for query in queries
+    ]
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -46,7 +48,9 @@ def test_scores_and_cigars_around_every_border(device, name, mode):
     expected = expected_scores(queries, targets, scheme)
     with device.aligner(**scheme.options) as aligner:
         assert aligner.scores(queries, targets).tolist() == expected
-        assert aligner.scores(targets, queries).tolist() == expected_scores(targets, queries, scheme)
+        assert aligner.scores(targets, queries).tolist() == expected_scores(
+            targets, queries, scheme
+        )
         hits = aligner.search(queries, targets, top=2)
     ranked = [
         (row, column, scores[column])
@@ -87,7 +91,9 @@ def test_every_tile_height_with_either_side_on_the_tapes(device, mode, transpose
 def test_tie_rule(device, name, mode):
     rng, scheme = random.Random(name + mode), scheme_for(name, mode)
     lengths = [(rng.randrange(20), rng.randrange(30)) for _ in range(150)] + [(300, 45), (45, 300)]
-    queries, targets = ([random_letters(rng, pair[side], "AAT") for pair in lengths] for side in (0, 1))
+    queries, targets = (
+        [random_letters(rng, pair[side], "AAT") for pair in lengths] for side in (0, 1)
+    )
     with device.aligner(**scheme.options) as aligner:
         hits = aligner.align_pairs(queries, targets)
     for hit, query, target in zip(hits, queries, targets, strict=True):

@@ -73,7 +73,7 @@ def _native_devices() -> list[Any]:
     except cl.Error as error:
         raise Unusable("OpenCL", "no platform was found", _REMEDY) from error
     found = []
-    for platform in platforms:
+    for platform in dict.fromkeys(platforms):  # the loader may list one twice
         with suppress(cl.Error):  # a driver whose hardware is absent
             found += platform.get_devices()
     if not found:
@@ -116,6 +116,9 @@ class OpenClBackend:
         self._cl = _pyopencl()
         self._device = _native_devices()[info.number]
         self._buffers: set[Buffer] = set()
+        if "PoCL 3." in self._device.platform.version and not shutil.which("ld"):
+            # Without it, that version aborts the process at the first launch.
+            raise Unusable("OpenCL on the CPU", "PoCL finds no linker (ld)", "install binutils")
         with self._translated_errors():
             self._context = self._cl.Context([self._device])
             self._queue = self._cl.CommandQueue(self._context)

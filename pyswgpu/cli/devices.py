@@ -28,7 +28,8 @@ def report() -> bool:
             try:
                 _self_test(info)
             except PyswgpuError as error:
-                cause = str(error).replace("\n", "\n      ")
+                cause = error.cause if isinstance(error, Unusable) else str(error)
+                cause = cause.replace("\n", "\n      ")
                 print(f"    self-test failed: {cause}\n    remedy: {_remedy(info, error)}")
             else:
                 print("    self-test passed")
@@ -47,6 +48,8 @@ def _self_test(info: DeviceInfo) -> None:
 
 
 def _remedy(info: DeviceInfo, error: PyswgpuError) -> str:
+    if isinstance(error, Unusable):
+        return error.remedy
     if isinstance(error, KernelCompileError) and info.framework == "cuda":
         return "install a toolkit that knows this GPU and a C++ compiler that it supports"
     return "check that no other process fills or owns the device, and update its driver"

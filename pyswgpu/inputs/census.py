@@ -7,7 +7,7 @@ import numpy as np
 
 from pyswgpu.arrays import Array
 from pyswgpu.inputs.spool import Spool
-from pyswgpu.sequences import TERMINATOR, Sequences
+from pyswgpu.sequences import TERMINATOR, Sequences, printable
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ class Census:
     def add(self, block: Sequences) -> None:
         empty = np.flatnonzero(block.lengths == 0)
         if len(empty) and not self._empty:
-            self._first_empty = block.ids.text(int(empty[0]))
+            self._first_empty = printable(block.ids.text(int(empty[0])))
         self._empty += len(empty)
 
         with_blanks = block.ids.part(0, block.ids.lengths + 1)

@@ -1,0 +1,183 @@
+"""A stand-in for `pycuda.driver` and nvcc, so that the CUDA backend runs without a GPU.
+
+It keeps PyCUDA's rules (a context stack for each thread, sticky faults, and complaints from objects
+dropped without a healthy context) and runs each kernel's OpenCL twin on the CPU.
+"""
+
+import re
+import sys
+import threading
+from types import SimpleNamespace
+
+import numpy as np
+
+from pyswgpu.backends import discovery, nvcc, sources
+
+
+class Error(Exception):
+    pass
+
+
+class DriverMemoryError(Error):
+    pass
+
+
+class LogicError(Error):
+    pass
+
+
+class PerThread(threading.local):
+    def __init__(self):
+        self.stack = []
+
+
+class FakeCuda:
+    Error, MemoryError = Error, DriverMemoryError
+    function_attribute = SimpleNamespace(MAX_DYNAMIC_SHARED_SIZE_BYTES=8)
+    device_attribute = SimpleNamespace(
+        MULTIPROCESSOR_COUNT=1,
+        MAX_SHARED_MEMORY_PER_BLOCK_OPTIN=9000,
+        MAX_SHARED_MEMORY_PER_MULTIPROCESSOR=9000,
+        MAX_THREADS_PER_BLOCK=32,
+    )
+
+    def __init__(self, patch, cpu_info):
+        self.twin = discovery.open_backend(cpu_info)
+        self.thread = PerThread()
+        self.version, self.room, self.launches_to_fault, self.faulted = 13000, 1 << 30, -1, False
+        self.touched, self.complaints, self.buffers, self.contexts = set(), [], {}, 0
+        fake = self
+
+        class Device:
+            count = staticmethod(lambda: 2)
+
+            def __init__(self, number):
+                self.name = lambda: f"Fake {number}"
+                self.compute_capability = lambda: (9, 0)
+                self.total_memory = lambda: 1 << 30
+                self.get_attribute = lambda value: value
+                self.retain_primary_context = lambda: Context(fake, number)
+
+        self.Device = Device
+        patch.setitem(sys.modules, "pycuda", SimpleNamespace(driver=self))
+        patch.setitem(sys.modules, "pycuda.driver", self)
+        patch.setattr(nvcc.Nvcc, "find", lambda: nvcc.Nvcc("nvcc", "13.0.88"))
+        patch.setattr(nvcc.Nvcc, "cached_build", lambda _, source, *flags: source.encode())
+
+    def init(self):
+        pass
+
+    def get_driver_version(self):
+        return self.version
+
+    def current(self):
+        if not self.thread.stack:
+            raise LogicError("invalid device context")
+        if self.faulted:
+            raise LogicError("an illegal memory access was encountered")
+        return self.thread.stack[-1]
+
+    def mem_get_info(self):
+        self.current()
+        return 1 << 30, 1 << 30
+
+    def mem_alloc(self, size):
+        if size + sum(buffer.size for buffer in self.buffers.values()) > self.room:
+            raise DriverMemoryError("cuMemAlloc failed: out of memory")
+        return Allocation(self, size)
+
+    def memcpy_htod(self, address, array):
+        self.current()
+        self.twin.upload(self.buffers[address >> 32], array, address & 0xFFFFFFFF)
+
+    def memcpy_dtoh(self, array, address):
+        self.current()
+        self.twin.download(self.buffers[address >> 32], array)
+
+    def module_from_buffer(self, image):
+        return Module(self, image.decode())
+
+
+class Context:
+    def __init__(self, fake, number):
+        self.fake, self.detached = fake, False
+        fake.touched.add(number)
+        fake.contexts += 1
+
+    def push(self):
+        self.fake.thread.stack.append(self)
+
+    def synchronize(self):
+        self.fake.current()
+
+    def pop(self):
+        self.fake.current()
+        self.fake.thread.stack.pop()
+
+    def detach(self):
+        self.detached = True
+        self.fake.contexts -= 1
+        if self.fake.thread.stack[-1:] == [self]:
+            self.fake.thread.stack.pop()
+
+
+class Owned:
+    def __init__(self, fake):
+        self.released = True
+        self.fake, self.context = fake, fake.current()
+        self.released = False
+
+    def free(self):
+        self.released = True
+        if not self.context.detached and (
+            self.fake.faulted or self.context not in self.fake.thread.stack
+        ):
+            self.fake.complaints.append(f"clean-up of {type(self).__name__} failed")
+
+    def __del__(self):
+        if not self.released:
+            self.free()
+
+
+class Allocation(Owned):
+    def __init__(self, fake, size):
+        super().__init__(fake)
+        self.number = max(fake.buffers, default=0) + 1
+        fake.buffers[self.number] = fake.twin.allocate(size)
+
+    def __int__(self):
+        return self.number << 32
+
+    def free(self):
+        super().free()
+        if not self.context.detached:
+            self.fake.twin.free(self.fake.buffers.pop(self.number))
+
+
+class Module(Owned):
+    def __init__(self, fake, source):
+        super().__init__(fake)
+        defines, name = re.match(r'(?s)(.*?)#line 1 "(\w+)\.cu"', source).groups()
+        constants = {key: int(value) for key, value in re.findall(r"#define (\w+) (\d+)", defines)}
+        self.program = fake.twin.compile(sources.assemble("opencl", name, constants))
+
+    def get_function(self, name):
+        return Function(self.fake, self.fake.twin.kernel(self.program, name, 0))
+
+
+class Function:
+    def __init__(self, fake, kernel):
+        self.fake, self.kernel, self.shared_limit = fake, kernel, 0
+
+    def set_attribute(self, attribute, value):
+        self.shared_limit = value
+
+    def __call__(self, *values, grid, block, shared):
+        fake = self.fake
+        fake.current()
+        assert shared <= self.shared_limit
+        assert all(type(value) in (np.uint64, np.int64) for value in values)
+        passed = [fake.buffers[int(v) >> 32] if type(v) is np.uint64 else int(v) for v in values]
+        fake.twin.launch(self.kernel, grid[0], block[0], passed)
+        fake.launches_to_fault -= 1
+        fake.faulted = fake.launches_to_fault == 0

@@ -1,0 +1,135 @@
+"""The Python interface."""
+
+import numpy as np
+import pytest
+from Bio import SeqIO
+from Bio.Align import substitution_matrices
+from support import DATA, run
+
+from pyswgpu import Aligner, DeviceError, InputError, OptionError, matrices
+
+QUERIES, PROTEINS = DATA / "queries.fa", DATA / "proteins.fa"
+
+
+@pytest.fixture(scope="module")
+def aligner(cpu):
+    with cpu.aligner() as shared:
+        yield shared
+
+
+def test_every_kind_of_source_gives_the_same_hits(aligner):
+    expected = list(aligner.search(QUERIES, PROTEINS, top=2))
+    database, records = aligner.load(PROTEINS), list(SeqIO.parse(QUERIES, "fasta"))
+    assert len(expected) == 16 and len(database) == 500
+    for queries in (
+        str(QUERIES),
+        records,
+        ((r.id, bytes(r.seq)) for r in records),
+        aligner.load(records),
+    ):
+        assert list(aligner.search(queries, database, top=2)) == expected
+    assert [hit for hits in aligner.stream(QUERIES, database, top=2) for hit in hits] == expected
+
+
+def test_columns_match_the_hits_and_the_table(aligner):
+    hits = aligner.search(QUERIES, PROTEINS, top=3, query_range=(2, 6), target_range=(100, None))
+    assert hits.query_index.tolist() == [2, 2, 2, 3, 3, 3, 4, 4, 4, 5, 5, 5]
+    assert np.array_equal(
+        aligner.scores(QUERIES, PROTEINS)[hits.query_index, hits.target_index], hits.score
+    )
+    names = "query_id target_id strand score query_start query_end target_start target_end cigar identity"
+    for name in names.split():
+        assert getattr(hits, name).tolist() == [getattr(hit, name) for hit in hits]
+    assert list(hits[hits.score > 300]) == [hit for hit in hits if hit.score > 300]
+    assert list(hits[::-1])[0] == hits[-1] and hits[0].query_id in str(hits[0])
+    with pytest.raises(IndexError):
+        hits[12]
+
+
+def test_score_only_leaves_out_what_needs_a_traceback(aligner):
+    hits = aligner.align_pairs(["ACGT"], ["ACGT"], score_only=True)
+    assert (hits[0].score, hits[0].cigar, hits[0].query_start) == (8, None, None)
+    with pytest.raises(AttributeError, match="only scores"):
+        hits.cigar  # noqa: B018
+
+
+def test_write_gives_the_command_lines_bytes(aligner, cpu, tmp_path):
+    hits = aligner.search(QUERIES, PROTEINS)
+    for name in ("tsv", "pairwise"):
+        hits.write(tmp_path / "hits", name)
+        assert (tmp_path / "hits").read_bytes() == run(
+            QUERIES, PROTEINS, *cpu.flags, "--format", name
+        ).stdout
+
+
+def test_nothing_in_gives_nothing_out(aligner):
+    assert len(aligner.search([], ["ACGT"])) == len(aligner.search(["ACGT"], [])) == 0
+    assert aligner.align_pairs([], []).cigar.tolist() == []
+    assert aligner.scores([], ["A", "C"]).shape == (0, 2)
+    assert aligner.align("", "ACGT") is None
+
+
+@pytest.mark.parametrize(
+    ("query", "target", "score"),
+    [
+        ("acgu", "ACGT", 8),
+        ("ACGTNNACGT", "ACGTNRACGT", 14),
+        ("HEAGAWGHEE", "PAWHEAE", 17),
+        ("WKHV", "EWKHVL", 28),  # spelled in IUPAC codes, but its partner is a protein
+        ("WUW", "EWXW", 21),
+    ],
+)
+def test_the_alphabet_follows_the_content(aligner, query, target, score):
+    assert aligner.align(query, target).score == score
+
+
+def test_dna_against_protein_needs_the_alphabet_named(cpu):
+    with cpu.aligner(matrix="BLOSUM62") as aligner, pytest.raises(InputError, match="holds DNA"):
+        aligner.align("ACGT" * 30, "MKVLLE")
+    with cpu.aligner(alphabet="protein") as aligner:
+        assert aligner.align("ACGT" * 30, "MKCLLE").score == 9
+
+
+def test_signs_of_costs_are_ignored(cpu):
+    with cpu.aligner(
+        mode="global", mismatch=4, gap_open=-3, gap_extend=-1, strand="forward"
+    ) as aligner:
+        assert aligner.align("AAACAAAGG", "AAATAAA").score == 12 - 4 - 5
+
+
+def test_a_closed_aligner_refuses_work_but_its_hits_live_on(cpu):
+    with cpu.aligner() as aligner:
+        hit = aligner.align("ACGT", "ACGT")
+    assert "4/4" in str(hit)
+    with pytest.raises(DeviceError, match="closed"):
+        aligner.align("ACGT", "ACGT")
+
+
+@pytest.mark.parametrize(
+    "options", [{"mode": None}, {"match": "2"}, {"device": -1}, {"max_memory": 0}]
+)
+def test_bad_keywords(options):
+    with pytest.raises(OptionError):
+        Aligner(**options)
+
+
+@pytest.mark.parametrize("name", sorted(set(substitution_matrices.load()) - {"SCHNEIDER"}))
+def test_named_matrices_are_biopythons(name):
+    assert matrices.load(name.lower()).scores == dict(substitution_matrices.load(name).items())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("  A C\nA 1 0\nC 0\n", "line 3: 1 scores for 2 columns"),
+        ("  A C\nA 1 0\n", "no row for C"),
+        ("  A C\nA 1 x\nC 0 1\n", "line 2: 'X' is not a number"),
+        ("  A C\nA 1 0\nA 0 1\n", "line 3: a second row"),
+        (">s\nACGT\n", "line 1: expected the column letters"),
+        ("# nothing\n", "holds no matrix"),
+    ],
+)
+def test_bad_matrix_files(tmp_path, text, cause):
+    (tmp_path / "matrix").write_text(text)
+    with pytest.raises(InputError, match=cause):
+        Aligner(matrix=tmp_path / "matrix")

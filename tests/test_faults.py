@@ -1,0 +1,78 @@
+"""The first fault stops everything, with one message."""
+
+import shlex
+
+import pytest
+import sabotage
+from support import DATA, run
+
+from pyswgpu import KernelCompileError, KernelFault
+
+PROTEINS = (DATA / "queries.fa", DATA / "proteins.fa")
+GAPPED = ["ACGGTCATTGCAAGTCGGATACCGTTAGCTAG"], ["ACGGTCATTGCAAGTCTTTTGGATACCGTTAGCTAG"]
+
+
+@pytest.mark.parametrize(
+    ("edit", "kernel", "cause"),
+    [
+        (sabotage.CAUGHT_WRITE, "sweep", "bounds check"),
+        (sabotage.WRONG_SWEEP, "fill", "differs from that of the sweep"),
+        (sabotage.WRONG_MOVES, "walk", "does not add up to its score"),
+    ],
+)
+def test_a_wrong_kernel_is_a_fault_and_ends_the_aligner(device, edit, kernel, cause):
+    with device.aligner(backend=sabotage.Edited(device.backend(), *edit)) as aligner:
+        with pytest.raises(KernelFault, match=cause) as caught:
+            aligner.search(*GAPPED)
+        fault = caught.value
+        assert (fault.kernel, fault.query_range, fault.target_range) == (kernel, (0, 1), (0, 1))
+        for call in (aligner.search, aligner.align_pairs, aligner.scores):
+            with pytest.raises(KernelFault, match="no more work"):
+                call(["A"], ["A"])
+
+
+def test_a_compile_failure_shows_errors_first_and_the_version(device):
+    backend = sabotage.Edited(device.backend(), *sabotage.SYNTAX_ERROR)
+    with device.aligner(backend=backend) as aligner, pytest.raises(KernelCompileError) as caught:
+        aligner.search(*GAPPED)
+    heading, first, *_ = str(caught.value).splitlines()
+    assert heading.split(" with ")[1].split(" (")[0].rstrip(":") in device.info.versions
+    assert "error" in first and "nonsense" in str(caught.value)
+
+
+@pytest.mark.parametrize("launches", range(1, 9))
+def test_a_driver_fault_in_any_kernel_gives_one_line_and_its_command(cpu, tmp_path, launches):
+    earlier = tmp_path / "out.tsv"
+    earlier.write_text("earlier results")
+    words = (
+        *PROTEINS,
+        *cpu.flags,
+        "-q",
+        "--query-range",
+        "2:5",
+        "--target-range=100:",
+        "-o",
+        earlier,
+    )
+    done = run(*words, prelude=sabotage.prelude(sabotage.Faulting, launches), status=3)
+    (message,) = done.stderr.splitlines()
+    assert f"failed on {cpu.info}: an illegal memory access" in message
+    assert "in flight: queries 2:5 against targets 1" in message
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier results"]
+    program, *again = shlex.split(message.partition("reproduce with: ")[2])
+    assert program == "pyswgpu" and "-o" not in again
+    assert run(*again).stdout.count(b"\n") == 31
+
+
+@pytest.mark.parametrize(
+    "broken",
+    ["pyswgpu.inputs.reading.pack", "pyswgpu.formats.tsv.Tsv.rows"],
+    ids=["reader", "writer"],
+)
+def test_a_failure_in_another_thread_ends_the_run(cpu, tmp_path, broken):
+    prelude = (
+        f"import pyswgpu, unittest.mock as m; m.patch('{broken}', side_effect=MemoryError).start()"
+    )
+    done = run(*PROTEINS, *cpu.flags, "-q", "-o", tmp_path / "out.tsv", prelude=prelude, status=1)
+    assert done.stderr == "pyswgpu: error: the host is out of memory\n"
+    assert not (tmp_path / "out.tsv").exists()
