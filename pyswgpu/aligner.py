@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections.abc import Iterator
 from functools import partial
+from typing import Unpack
 
 from pyswgpu import options
 from pyswgpu.arrays import Array
@@ -12,12 +13,14 @@ from pyswgpu.backends import discovery
 from pyswgpu.background import prefetched
 from pyswgpu.engine import flow
 from pyswgpu.engine.device import Device
-from pyswgpu.engine.flow import Selection
+from pyswgpu.filters import Filters, selection_of
 from pyswgpu.hits import Hit, Hits
 from pyswgpu.inputs.reading import Database, Source, read_all, read_blocks, read_one
-from pyswgpu.options import RecordRange, ScoringOptions
 from pyswgpu.results import Results
+from pyswgpu.schemes import ScoringOptions
+from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
+from pyswgpu.statistics.karlin_altschul import Parameters
 from pyswgpu.streaming import Blocks, Run
 
 
@@ -43,6 +46,7 @@ class Aligner:
         mismatch: float | None = None,
         gap_open: float | None = None,
         gap_extend: float | None = None,
+        preset: str | None = None,
         strand: str = "both",
         framework: str = "auto",
         device: int | None = None,
@@ -58,7 +62,9 @@ class Aligner:
             gap_open=gap_open,
             gap_extend=gap_extend,
             strand=strand,
+            preset=preset,
         )
+        self._parameters: dict[Scoring, Parameters | None] = {}
         cap = options.memory_cap(max_memory)
         info = discovery.choose(*options.device_choice(framework, device, device_type))
         self._device = Device(discovery.open_backend(info), cap)
@@ -96,33 +102,16 @@ class Aligner:
         return None if self._options.mode.local and hit.score == 0 else hit
 
     def search(
-        self,
-        queries: Source,
-        targets: Source,
-        *,
-        top: int = 10,
-        min_score: float | None = None,
-        score_only: bool = False,
-        query_range: RecordRange | None = None,
-        target_range: RecordRange | None = None,
+        self, queries: Source, targets: Source, *, top: int = 10, **filters: Unpack[Filters]
     ) -> Hits:
         """Each query's `top` best targets (0 keeps all), by query, then score descending."""
-        run = self._run(top, min_score, score_only, query_range, target_range)
+        run = self._run(options.count("top", top), filters)
         sides = read_all(queries, "queries"), read_all(targets, "targets")
         return self._gathered(run, run.search(_blocks(sides[0]), sides[1]), *sides)
 
-    def align_pairs(
-        self,
-        queries: Source,
-        targets: Source,
-        *,
-        min_score: float | None = None,
-        score_only: bool = False,
-        query_range: RecordRange | None = None,
-        target_range: RecordRange | None = None,
-    ) -> Hits:
+    def align_pairs(self, queries: Source, targets: Source, **filters: Unpack[Filters]) -> Hits:
         """Record i against record i: a row for each pair, also where the score is 0."""
-        run = self._run(0, min_score, score_only, query_range, target_range)
+        run = self._run(0, filters)
         sides = read_all(queries, "queries"), read_all(targets, "targets")
         return self._gathered(run, run.paired(*map(_blocks, sides)), *sides)
 
@@ -130,7 +119,7 @@ class Aligner:
         """Every pair's score, as an array of queries by targets."""
         sides = read_all(queries, "queries"), read_all(targets, "targets")
         with self._lock:
-            task = Run(self._device, self._options, Selection()).task(*sides)
+            task = self._run(0, {}).task(*sides)
             table = flow.score_table(task)
         return table / task.scoring.scale if task.scoring.scale > 1 else table
 
@@ -141,14 +130,11 @@ class Aligner:
         *,
         paired: bool = False,
         top: int | None = None,
-        min_score: float | None = None,
-        score_only: bool = False,
-        query_range: RecordRange | None = None,
-        target_range: RecordRange | None = None,
+        **filters: Unpack[Filters],
     ) -> Iterator[Hits]:
         """`search`, or with `paired` `align_pairs`, in batches of whole queries. Memory does not
         grow with the number of queries."""
-        run = self._run(options.top(top, paired), min_score, score_only, query_range, target_range)
+        run = self._run(options.top(top, paired), filters)
         return map(Hits, self._stream(run, queries, targets, paired))
 
     def _stream(
@@ -167,21 +153,14 @@ class Aligner:
                 return
             yield results
 
-    def _run(
-        self,
-        top: int,
-        min_score: float | None,
-        score_only: bool,
-        query_range: RecordRange | None,
-        target_range: RecordRange | None,
-    ) -> Run:
-        least = None if min_score is None else options.number("min-score", min_score)
+    def _run(self, top: int, filters: Filters) -> Run:
         return Run(
             self._device,
             self._options,
-            Selection(options.count("top", top), least, bool(score_only)),
-            options.record_range("query-range", query_range),
-            options.record_range("target-range", target_range),
+            self._parameters,
+            selection_of(top, filters, self._options.mode),
+            options.record_range("query-range", filters.get("query_range")),
+            options.record_range("target-range", filters.get("target_range")),
         )
 
     def _gathered(

@@ -20,7 +20,8 @@ def starts_of(lengths: Array) -> Array:
 
 def ranks_within(lengths: Array) -> Array:
     """0 .. n-1 for each n of `lengths`, end to end."""
-    return np.arange(lengths.sum(), dtype=np.int64) - np.repeat(starts_of(lengths), lengths)
+    ranks: Array = np.arange(lengths.sum()) - np.repeat(starts_of(lengths), lengths)
+    return ranks
 
 
 def begins_group(*keys: Array) -> Array:
@@ -132,6 +133,9 @@ class Ragged:
                 index = np.repeat(starts - starts_of(lengths), lengths)
                 pieces.append(self.data[index + np.arange(len(index))])
         return np.concatenate(pieces)
+
+    def compacted(self) -> "Ragged":
+        return Ragged.packed(self.flat(), self.lengths)
 
     def sums(self, values: Array) -> Array:
         """For each item, the sum of `values`, which runs parallel to `data`."""

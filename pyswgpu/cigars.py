@@ -26,10 +26,12 @@ def text(runs: Array) -> str:
     return "".join(f"{run >> 2}{chr(SYMBOLS[run & 3])}" for run in runs.tolist()) or NO_ALIGNMENT
 
 
-def columns(runs: Ragged, operation: int | None = None) -> Array:
-    """For each alignment, how many columns it has: in all, or with this operation."""
+def columns(runs: Ragged, *operations: int) -> Array:
+    """For each alignment, how many columns it has: in all, or with these operations."""
     lengths = runs.data >> 2
-    return runs.sums(lengths if operation is None else lengths * (runs.data & 3 == operation))
+    if operations:
+        lengths = lengths * (sum(1 << operation for operation in operations) >> (runs.data & 3) & 1)
+    return runs.sums(lengths)
 
 
 def identity(runs: Ragged) -> Array:

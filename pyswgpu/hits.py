@@ -3,16 +3,20 @@
 import math
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import overload
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
 from pyswgpu import cigars, formats
 from pyswgpu.arrays import Array, Ragged
-from pyswgpu.formats import pairwise
+from pyswgpu.formats import pairwise, text
 from pyswgpu.output import Output
 from pyswgpu.results import Results
+
+if TYPE_CHECKING:
+    from Bio.Align import Alignment
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,25 @@ class Hit:
 
     def __str__(self) -> str:
         return pairwise.view(self._results, self._row)
+
+    def to_alignment(self) -> "Alignment":
+        """As Biopython holds it: the target, then the query, both whole and as given."""
+        from Bio.Align import Alignment
+        from Bio.Seq import Seq
+        from Bio.SeqRecord import SeqRecord
+
+        hit = self._results[self._row : self._row + 1]
+        records = [
+            SeqRecord(
+                Seq(side.letters.text(row)),
+                side.ids.text(row),
+                description=side.descriptions.text(row),
+            )
+            for side, row in ((hit.targets, hit.target[0]), (hit.queries, hit.query[0]))
+        ]
+        alignment = Alignment(records, hit.corners(0))
+        alignment.score = self.score  # type: ignore[attr-defined]
+        return alignment
 
 
 class Hits(Sequence[Hit]):
@@ -115,7 +138,7 @@ class Hits(Sequence[Hit]):
 
     @property
     def cigar(self) -> Array:
-        return _strings(formats.text.cigars(self._results.runs))
+        return _strings(text.cigars(self._results.runs))
 
     @property
     def identity(self) -> Array:
@@ -129,15 +152,30 @@ class Hits(Sequence[Hit]):
     def bitscore(self) -> Array:
         return _read_only(self._results.bitscore)
 
-    def write(self, path: str | os.PathLike[str], format: str | None = None) -> None:
-        """Write a file as the command line would. The format defaults as it does there."""
+    def write(
+        self,
+        path: str | os.PathLike[str],
+        format: str | None = None,
+        *,
+        columns: str | Sequence[str] | None = None,
+    ) -> None:
+        """Write these hits as the command line would. The format defaults as it does there."""
         results = self._results
-        writer = formats.writer(format, os.fspath(path), traced=results.paths is not None)
+        writer = formats.writer(format, os.fspath(path), columns, results.paths is not None)
+        writer.prepare(results.scoring, results.targets)
         with Output(os.fspath(path), [results.queries.source, results.targets.source]) as output:
             output.start()
-            output.write(writer.header(results))
+            output.write(writer.header())
             output.write(writer.rows(results))
             output.finish()
+
+    def to_pandas(self) -> "DataFrame":
+        """A row for each hit and a column for each field, with Python's coordinates."""
+        from pandas import DataFrame
+
+        names = [field.name for field in fields(Hit) if not field.name.startswith("_")]
+        columns = {name: getattr(self, name, None) for name in names}
+        return DataFrame({name: column for name, column in columns.items() if column is not None})
 
 
 def _read_only(column: Array) -> Array:
@@ -147,7 +185,7 @@ def _read_only(column: Array) -> Array:
 
 
 def _strings(items: Ragged) -> Array:
-    lines = b"".join(formats.text.lines([items, b"\n"], len(items)))
+    lines = b"".join(text.lines([items, b"\n"], len(items)))
     return np.array(lines.decode(errors="surrogateescape").split("\n")[:-1], object)
 
 

@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
+from pyswgpu import bgzf
 from pyswgpu.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
@@ -16,17 +17,23 @@ RECORD_SUFFIX = ".resume"
 class Output:
     """Opening checks the path and changes no file's content. Then `start`, `write`, `finish`.
 
-    With no path it is standard output. That, a pipe or a device is written directly.
+    With no path it is standard output. That, a pipe or a device is written directly. A name
+    that ends in .gz is compressed, and `pending` is then the text that does not fill a block yet.
     """
 
     def __init__(self, path: str | None, inputs: Iterable[str]) -> None:
         self.name = path or "standard output"
+        self.existed = False  # whether an earlier run left the partial file
         self.size = 0
         self.checksum = 0
+        self.pending = b""
+        self._compressed = self.name.lower().endswith(".gz")
         self.path: str | None = None  # the regular file that this will become
         with self._errors():
             if path is None:
                 self._descriptor = os.dup(sys.stdout.fileno())
+            elif path == "/dev/stdout":  # opening it anew would not share its position
+                self._descriptor = os.dup(1)
             elif _is_stream(path):
                 self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
             else:
@@ -37,6 +44,7 @@ class Output:
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
                 if os.path.exists(self.path) and not os.access(self.path, os.W_OK):
                     raise InputError(f"{path}: the file is write-protected")
+                self.existed = os.path.exists(self.path + PARTIAL_SUFFIX)
                 flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)
                 self._descriptor = os.open(self.path + PARTIAL_SUFFIX, flags, 0o666)
                 self._lock()
@@ -48,12 +56,13 @@ class Output:
     def __exit__(self, *_: object) -> None:
         if self._open:
             with suppress(OSError):
-                if self.path and self.is_empty():
+                unused = not self.existed and not os.fstat(self._descriptor).st_size
+                if self.path and unused and not os.path.exists(self.path + RECORD_SUFFIX):
                     os.remove(self.path + PARTIAL_SUFFIX)
                 self._close()
 
-    def is_empty(self) -> bool:
-        return not os.fstat(self._descriptor).st_size
+    def is_terminal(self) -> bool:
+        return os.isatty(self._descriptor)
 
     def holds(self, size: int, checksum: int) -> bool:
         """Whether the partial file begins with bytes of this size and CRC-32."""
@@ -64,9 +73,9 @@ class Output:
                 found, left = zlib.crc32(chunk, found), left - len(chunk)
         return not left and found == checksum
 
-    def start(self, size: int = 0, checksum: int = 0) -> None:
+    def start(self, size: int = 0, checksum: int = 0, pending: bytes = b"") -> None:
         """Keeps this much of the partial file, and writes on from there."""
-        self.size, self.checksum = size, checksum
+        self.size, self.checksum, self.pending = size, checksum, pending
         if self.path:
             with self._errors():
                 os.ftruncate(self._descriptor, size)
@@ -74,19 +83,26 @@ class Output:
 
     def write(self, chunks: Iterable[bytes]) -> None:
         for chunk in chunks:
-            rest = memoryview(chunk)
-            with self._errors():
-                while rest:
-                    rest = rest[os.write(self._descriptor, rest) :]
-            self.size += len(chunk)
-            if self.path:
-                self.checksum = zlib.crc32(chunk, self.checksum)
+            if self._compressed:
+                chunk, self.pending = bgzf.whole_blocks(self.pending + chunk)
+            self._write(chunk)
+
+    def _write(self, chunk: bytes) -> None:
+        rest = memoryview(chunk)
+        with self._errors():
+            while rest:
+                rest = rest[os.write(self._descriptor, rest) :]
+        self.size += len(chunk)
+        if self.path:
+            self.checksum = zlib.crc32(chunk, self.checksum)
 
     def sync(self) -> None:
         with self._errors():
             os.fsync(self._descriptor)
 
     def finish(self) -> None:
+        if self._compressed:
+            self._write((bgzf.block(self.pending) if self.pending else b"") + bgzf.END)
         with self._errors():
             if self.path:
                 os.fsync(self._descriptor)

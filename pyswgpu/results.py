@@ -7,22 +7,26 @@ from functools import cached_property
 import numpy as np
 
 from pyswgpu import cigars
-from pyswgpu.arrays import Array, Index, Ragged
+from pyswgpu.arrays import Array, Index, Ragged, begins_group
 from pyswgpu.engine.tables import Paths, ScoredPairs
 from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
+from pyswgpu.statistics.karlin_altschul import Statistics
 
 
 @dataclass(frozen=True, eq=False)
 class Results:
     """All the hits of `queries`, in output order. `paths` is None if only scores were wanted.
-    `cells` counts the matrix cells behind them, and `pair_count` the pairs."""
+    `unique` marks a query's best hit if nothing ties with it. `cells` counts the matrix cells
+    behind them, and `pair_count` the pairs."""
 
     scoring: Scoring
+    statistics: Statistics | None
     queries: Sequences
     targets: Sequences
     scored: ScoredPairs
     paths: Paths | None
+    unique: Array
     pair_count: int
     cells: int
 
@@ -44,6 +48,7 @@ class Results:
             targets=targets,
             scored=ScoredPairs.concatenate(scored),
             paths=Paths.concatenate(paths) if paths else None,
+            unique=np.concatenate([part.unique for part in parts]),
             pair_count=sum(part.pair_count for part in parts),
             cells=sum(part.cells for part in parts),
         )
@@ -53,7 +58,23 @@ class Results:
 
     def __getitem__(self, rows: Index) -> "Results":
         paths = None if self.paths is None else self.paths[rows]
-        return replace(self, scored=self.scored[rows], paths=paths)
+        return replace(self, scored=self.scored[rows], paths=paths, unique=self.unique[rows])
+
+    def of_query(self, row: int) -> "Results":
+        own = self[self.query == row]
+        return replace(own, queries=self.queries[row : row + 1], scored=own.scored.shifted(-row, 0))
+
+    def corners(self, row: int) -> Array:
+        """Target and query positions wherever the path turns. On strand - the query's fall."""
+        paths = self.traced[row : row + 1]
+        runs = paths.runs.item(0)
+        runs = cigars.merged(np.where(runs & 3 == cigars.MISMATCH, runs - cigars.MISMATCH, runs))
+        across, down = (
+            np.append(0, np.cumsum((runs >> 2) * (runs & 3 != gap)))
+            for gap in (cigars.INSERTION, cigars.DELETION)
+        )
+        query = paths.query_end[0] - down if self.reverse[row] else paths.query_start[0] + down
+        return np.array([paths.target_start[0] + across, query])
 
     @property
     def query(self) -> Array:
@@ -85,16 +106,46 @@ class Results:
     @cached_property
     def runs(self) -> Ragged:
         """In row order, with nothing between."""
-        return Ragged.packed(self.traced.runs.flat(), self.traced.runs.lengths)
+        return self.traced.runs.compacted()
 
     @cached_property
     def identity(self) -> Array:
         return cigars.identity(self.runs)
 
+    @property
+    def query_lengths(self) -> Array:
+        lengths: Array = self.queries.lengths[self.query]
+        return lengths
+
+    @property
+    def target_lengths(self) -> Array:
+        lengths: Array = self.targets.lengths[self.target]
+        return lengths
+
+    @property
+    def mapped(self) -> Array:
+        """Whether the alignment uses letters of both sequences."""
+        paths = self.traced
+        mapped: Array = (paths.target_end > paths.target_start) & (paths.query_end > 0)
+        return mapped
+
+    @property
+    def primary(self) -> Array:
+        return begins_group(self.query)
+
+    @property
+    def mapping_quality(self) -> Array:
+        return np.where(self.unique & self.mapped, 60, 0)
+
     @cached_property
     def evalue(self) -> Array:
-        return np.full(len(self), np.nan)
+        if self.statistics is None:
+            return np.full(len(self), np.nan)
+        spaces = self.statistics.spaces(self.query_lengths, self.target_lengths)
+        return self.statistics.parameters.evalues(self.scored.score, spaces)
 
     @cached_property
     def bitscore(self) -> Array:
-        return np.full(len(self), np.nan)
+        if self.statistics is None:
+            return np.full(len(self), np.nan)
+        return self.statistics.parameters.bit_scores(self.scored.score)

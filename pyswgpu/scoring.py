@@ -59,6 +59,10 @@ class Scoring:
     def letters(self) -> int:
         return len(self.matrix)
 
+    @property
+    def decimals(self) -> int:
+        return len(str(self.scale)) - 1
+
     @cached_property
     def best_pair(self) -> int:
         return max(int(self.matrix[1:, 1:].max()), 0)

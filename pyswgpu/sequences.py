@@ -18,6 +18,7 @@ class Sequences:
     `letters` are upper-case ASCII. They lie in order, each record followed by TERMINATOR, which is
     the form that the sweep kernel streams. `qualities`, if any, run parallel to `letters.data`.
     `sample` holds the source's first letters, so the alphabet never depends on a record range.
+    `letters_after` estimates the letters still to come, and is infinite if a pipe hides that.
     """
 
     source: str
@@ -27,14 +28,22 @@ class Sequences:
     letters: Ragged
     qualities: Array | None
     sample: bytes
+    letters_after: float = 0
 
     def __len__(self) -> int:
         return len(self.letters)
 
     def __getitem__(self, records: slice) -> "Sequences":
+        start, stop, _ = records.indices(len(self))
+        left_out = (
+            self.letters.starts[-1] + self.lengths[-1] - self.letters.starts[stop]
+            if stop < len(self)
+            else 0
+        )
         return replace(
             self,
-            first=self.first + records.indices(len(self))[0],
+            first=self.first + start,
+            letters_after=self.letters_after + int(left_out),
             ids=self.ids[records],
             descriptions=self.descriptions[records],
             letters=self.letters[records],

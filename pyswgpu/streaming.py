@@ -1,23 +1,23 @@
 """Feeds blocks of sequences through the engine, and yields results batch by batch."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
 from itertools import chain
 
-import numpy as np
-
-from pyswgpu.arrays import Ragged
 from pyswgpu.engine import flow
 from pyswgpu.engine.device import Device
-from pyswgpu.engine.flow import Finished, Selection
+from pyswgpu.engine.flow import Finished
 from pyswgpu.engine.pacing import Pacer
-from pyswgpu.engine.tables import Paths, ScoredPairs
+from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
-from pyswgpu.errors import InputError
-from pyswgpu.options import ScoringOptions
+from pyswgpu.errors import InputError, OptionError
 from pyswgpu.results import Results
+from pyswgpu.schemes import ScoringOptions
+from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
+from pyswgpu.statistics import published, simulation
+from pyswgpu.statistics.karlin_altschul import Parameters, Statistics
 
 Blocks = Generator[Sequences, None, None]
 Range = tuple[int, int | None]
@@ -29,9 +29,19 @@ class Run:
 
     device: Device
     options: ScoringOptions
-    selection: Selection
+    parameters: dict[Scoring, Parameters | None]  # found so far, by any run of the Aligner
+    selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
     query_range: Range = (0, None)
     target_range: Range = (0, None)
+
+    def part(self, start: int, stop: int | None, paired: bool) -> "Run":
+        """The same run for these of its queries, counted from its first."""
+
+        def narrowed(records: Range) -> Range:
+            return records[0] + start, records[1] if stop is None else records[0] + stop
+
+        targets = narrowed(self.target_range) if paired else self.target_range
+        return replace(self, query_range=narrowed(self.query_range), target_range=targets)
 
     def task(self, queries: Sequences, targets: Sequences) -> Task:
         self.device.check_usable()
@@ -42,27 +52,20 @@ class Run:
 
     def search(self, query_blocks: Blocks, all_targets: Sequences) -> Iterator[Results]:
         targets = all_targets.between(*self.target_range)
-        target_letters = int(targets.lengths.sum())
+        database = int(all_targets.lengths.sum()), len(all_targets)
+        letters_per_query_letter = int(targets.lengths.sum())
         pacer, task = Pacer(self.device.info), None
         with closing(_within(query_blocks, self.query_range)) as blocks:
             for queries in blocks:
-                task = replace(task, queries=queries) if task else self.task(queries, targets)
-                task.scoring.check_letters(queries)
-                for done in (
-                    flow.search(task, self.selection, pacer) if queries else [self._nothing()]
-                ):
+                if task is None:
+                    task = self._with_statistics(self.task(queries, targets), database)
+                else:
+                    task.scoring.check_letters(queries)
+                    task = replace(task, queries=queries)
+                for done in self._batches(flow.search, task, pacer):
                     some = queries[done.rows]
-                    cells = int(some.lengths.sum()) * target_letters * len(task.strands)
-                    scored = done.scored.shifted(-done.rows.start, 0)
-                    yield Results(
-                        task.scoring,
-                        some,
-                        targets,
-                        scored,
-                        done.paths,
-                        len(some) * len(targets),
-                        cells,
-                    )
+                    cells = int(some.lengths.sum()) * letters_per_query_letter
+                    yield _results(task, done, targets, len(some) * len(targets), cells)
 
     def paired(self, query_blocks: Blocks, target_blocks: Blocks) -> Iterator[Results]:
         pacer = Pacer(self.device.info)
@@ -71,23 +74,49 @@ class Run:
             closing(_within(target_blocks, self.target_range)) as target_side,
         ):
             for queries, targets in _in_step(query_side, target_side):
-                task = self.task(queries, targets)
-                for done in (
-                    flow.paired(task, self.selection, pacer) if queries else [self._nothing()]
-                ):
-                    some, partners = queries[done.rows], targets[done.rows]
-                    cells = int(np.dot(some.lengths, partners.lengths * 1.0)) * len(task.strands)
-                    scored = done.scored.shifted(-done.rows.start, -done.rows.start)
-                    yield Results(
-                        task.scoring, some, partners, scored, done.paths, len(some), cells
-                    )
+                task = self._with_statistics(self.task(queries, targets), None)
+                for done in self._batches(flow.paired, task, pacer):
+                    partners = targets[done.rows]
+                    cells = int((queries.lengths[done.rows] * 1.0 * partners.lengths).sum())
+                    yield _results(task, done, partners, len(partners), cells)
 
-    def _nothing(self) -> Finished:
-        none = np.arange(0)
-        paths = Paths(none, none, none, none, Ragged(none, none, none))
-        return Finished(
-            slice(0, 0), ScoredPairs.empty(), None if self.selection.score_only else paths
+    def _batches(
+        self, run: Callable[[Task, Selection, Pacer], Iterator[Finished]], task: Task, pacer: Pacer
+    ) -> Iterable[Finished]:
+        return (
+            run(task, self.selection, pacer) if task.queries else [Finished.nothing(self.selection)]
         )
+
+    def _with_statistics(self, task: Task, database: tuple[int, int] | None) -> Task:
+        scoring = task.scoring
+        if scoring not in self.parameters:
+            found = None
+            if scoring.mode.local:
+                found = published.lookup(scoring) or simulation.estimate(self.device, scoring)
+            self.parameters[scoring] = found
+        if parameters := self.parameters[scoring]:
+            return replace(task, statistics=Statistics(parameters, database))
+        if self.selection.max_evalue is not None and not self.selection.evalue_optional:
+            raise OptionError(
+                "max-evalue needs E-values, and this scoring has none: chance alignments under it "
+                "grow with the sequences (the linear regime) or never score; raise the penalties"
+            )
+        return task
+
+
+def _results(task: Task, done: Finished, targets: Sequences, pairs: int, cells: int) -> Results:
+    scored = done.scored.shifted(-done.rows.start, task.targets.first - targets.first)
+    return Results(
+        task.scoring,
+        task.statistics,
+        task.queries[done.rows],
+        targets,
+        scored,
+        done.paths,
+        done.unique,
+        pairs,
+        cells * len(task.strands),
+    )
 
 
 def _within(blocks: Blocks, records: Range) -> Blocks:
@@ -98,11 +127,18 @@ def _within(blocks: Blocks, records: Range) -> Blocks:
         for block in blocks:
             if wanted := block.between(start, stop):
                 any_found = True
-                yield wanted
+                yield replace(wanted, letters_after=_letters_until(block, stop))
             if stop is not None and block.stop >= stop:
                 break
     if not any_found:
         yield wanted
+
+
+def _letters_until(block: Sequences, stop: int | None) -> float:
+    """An estimate of the letters between the block's end and the record `stop`."""
+    if stop is None:
+        return block.letters_after
+    return min(block.letters_after, max(stop - block.stop, 0) * float(block.lengths.mean()))
 
 
 def _in_step(query_blocks: Blocks, target_blocks: Blocks) -> Iterator[tuple[Sequences, Sequences]]:

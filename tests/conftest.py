@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 from functools import cache
 
 import pytest
@@ -9,6 +10,8 @@ from hypothesis import HealthCheck, settings
 
 from pyswgpu import Aligner, DeviceError
 from pyswgpu.backends import discovery
+from pyswgpu.cli.main import main
+from pyswgpu.statistics import simulation
 
 settings.register_profile(
     "seeded",
@@ -39,6 +42,12 @@ DEVICES = {
     ),
 }
 GPUS = ("cuda", "opencl-gpu")
+# A wavefront on a CPU is many times slower than either real shape, so it takes a cross-section.
+EMULATED = "opencl-cpu-wavefront"
+_EMULATED_TESTS = (
+    r"every_border.*(affine-local|32-bit-global)|tie_rule.*affine-(local|overlap)"
+    r"|tile_height.*(semiglobal-True|overlap-False)|halved.*affine-local|further_hits.*scheme0"
+)
 
 
 def pytest_addoption(parser):
@@ -61,11 +70,6 @@ class Device:
     @property
     def flags(self):
         return ["--framework", self.info.framework, "--device", str(self.info.number)]
-
-    @property
-    def emulated(self):
-        """A wavefront on a CPU is many times slower than either real shape."""
-        return self.name == "opencl-cpu-wavefront"
 
     def backend(self):
         backend = discovery.open_backend(self.info)
@@ -110,7 +114,10 @@ def pytest_collection_modifyitems(config, items):
 
     def wanted(item):
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
-        return parameters.get("device", parameters.get("gpu", chosen[0])) in chosen
+        name = parameters.get("device", parameters.get("gpu"))
+        if name == EMULATED and not re.search(_EMULATED_TESTS, item.name):
+            return False
+        return name in chosen or (name is None and "opencl-cpu" in chosen)
 
     items[:] = filter(wanted, items)
 
@@ -123,6 +130,24 @@ def pytest_terminal_summary(terminalreporter, config):
 
 
 @pytest.fixture(autouse=True)
+def _simulating_only_where_marked(request, monkeypatch):
+    """Each new scoring scheme would cost a test seconds on a CPU."""
+    if not request.node.get_closest_marker("simulates"):
+        monkeypatch.setattr(simulation, "estimate", lambda *_: None)
+
+
+@pytest.fixture(autouse=True)
 def _importable_by_subprocesses(monkeypatch, pytestconfig):
     paths = [str(pytestconfig.rootpath), str(pytestconfig.rootpath / "tests")]
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([*paths, os.environ.get("PYTHONPATH", "")]))
+
+
+@pytest.fixture
+def cli(cpu, capfd):
+    """Runs the command line in this process."""
+
+    def call(*words, status=0):
+        assert main([*map(str, words), "--device-type", "cpu"]) == status
+        return capfd.readouterr()
+
+    return call

@@ -1,11 +1,13 @@
 """Paths, seeded sequences, and ways to run the command line."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from Bio import SeqIO
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "data"
@@ -72,3 +74,20 @@ def run(*words, prelude="", status=0, **settings):
     done.stderr = done.stderr.decode(errors="replace")
     assert done.returncode == status, done.stderr
     return done
+
+
+def table(text):
+    return [line.split("\t") for line in text.splitlines()]
+
+
+def tool(*words, **settings):
+    """Another program's output and messages."""
+    if not shutil.which(words[0]):
+        pytest.skip(f"{words[0]} is not installed")
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **settings)
+    assert done.returncode == 0, done.stderr
+    return done.stdout, done.stderr
+
+
+def letters_by_id(path, file_format="fasta"):
+    return {record.id: str(record.seq) for record in SeqIO.parse(path, file_format)}

@@ -37,11 +37,12 @@ def test_columns_match_the_hits_and_the_table(aligner):
     assert np.array_equal(
         aligner.scores(QUERIES, PROTEINS)[hits.query_index, hits.target_index], hits.score
     )
-    names = "query_id target_id strand score query_start query_end target_start target_end cigar identity"
-    for name in names.split():
+    ends = [f"{side}_{end}" for side in ("query", "target") for end in ("id", "start", "end")]
+    for name in [*ends, "strand", "score", "cigar", "identity", "evalue", "bitscore"]:
+        assert hits.to_pandas()[name].tolist() == [getattr(hit, name) for hit in hits]
         assert getattr(hits, name).tolist() == [getattr(hit, name) for hit in hits]
     assert list(hits[hits.score > 300]) == [hit for hit in hits if hit.score > 300]
-    assert list(hits[::-1])[0] == hits[-1] and hits[0].query_id in str(hits[0])
+    assert hits[::-1][0] == hits[-1] and hits[0].query_id in str(hits[0])
     with pytest.raises(IndexError):
         hits[12]
 
@@ -55,7 +56,7 @@ def test_score_only_leaves_out_what_needs_a_traceback(aligner):
 
 def test_write_gives_the_command_lines_bytes(aligner, cpu, tmp_path):
     hits = aligner.search(QUERIES, PROTEINS)
-    for name in ("tsv", "pairwise"):
+    for name in ("tsv", "blast6", "paf", "pairwise"):
         hits.write(tmp_path / "hits", name)
         assert (tmp_path / "hits").read_bytes() == run(
             QUERIES, PROTEINS, *cpu.flags, "--format", name

@@ -12,8 +12,6 @@ SCORING = ("mode", "gap_open", "gap_extend", "match", "mismatch", "matrix")
 
 @pytest.mark.parametrize("case", ALL, ids=[case["name"] for case in ALL])
 def test_score_and_cigar(device, case):
-    if device.emulated and case["name"].startswith("slow"):
-        pytest.skip("too slow for a wavefront on a CPU")
     scheme = Scheme(**{name: case.get(name) for name in SCORING})
     query, target = case["query"], case["target"]
     with device.aligner(strand="forward", **scheme.options) as aligner:

@@ -8,26 +8,12 @@ import threading
 import pytest
 from Bio import SeqIO
 from reference import Scheme
-from support import CASES, DATA, command, run, write_fasta
+from support import CASES, DATA, command, run, table, write_fasta
 
-from pyswgpu.cli.main import main
 from pyswgpu.inputs import reading
 
 CLEAN = CASES / "files/clean.fa"
 HEADER = "query target strand score query_start query_end target_start target_end identity"
-
-
-@pytest.fixture
-def cli(cpu, capfd):
-    def call(*words, status=0):
-        assert main([*map(str, words), "--device-type", "cpu"]) == status
-        return capfd.readouterr()
-
-    return call
-
-
-def table(text):
-    return [line.split("\t") for line in text.splitlines()]
 
 
 def test_tsv_is_one_based_on_each_sequence_as_given(cli, tmp_path):
@@ -139,6 +125,16 @@ def test_pairwise_view(cli, tmp_path):
         ("--gap-open 0.0001", "three decimals"),
         ("--gap-open nan", "finite"),
         ("--score-only --format pairwise", "needs alignments"),
+        ("--preset blastp --match 1", "is for protein"),
+        ("--max-evalue 1 --mode global", "global alignments do not have"),
+        ("--hits-per-pair 2 --mode overlap", "for local"),
+        ("--min-identity 90", "from 0 to 1"),
+        ("--min-coverage 0.5 --score-only", "need the traceback"),
+        ("--columns query,colour", "target_description"),
+        ("--columns cigar --score-only", "needs the traceback"),
+        ("--columns query --format paf", "for the tsv format"),
+        ("--plot hits.gif", ".png or .svg"),
+        ("-o hits.bam", "samtools"),
         ("--resume", "needs -o"),
         ("--framework CUDA", "no CPU devices"),
         ("--frame opencl", "unrecognized"),
@@ -212,7 +208,8 @@ def test_a_missing_device_is_exit_3(cli):
 
 
 def test_pycuda_is_imported_only_when_cuda_is_tried(cpu):
-    prelude = "import sys; sys.addaudithook(lambda e, a: e == 'import' and 'pycuda' in a[0] and print('tried'))"
+    hook = "lambda event, what: event == 'import' and 'pycuda' in what[0] and print('tried')"
+    prelude = f"import sys; sys.addaudithook({hook})"
     assert b"tried" not in run(CLEAN, CLEAN, "--framework=OpenCL", prelude=prelude).stdout
     assert b"tried" in run(CLEAN, CLEAN, prelude=prelude).stdout
 

@@ -15,9 +15,6 @@ MEGABYTE = 1 << 20
 
 @pytest.fixture
 def counted(device):
-    if device.emulated:
-        pytest.skip("too slow for a wavefront on a CPU")
-
     def make(room=float("inf"), **options):
         backend = sabotage.Counting(device.backend(), room)
         return device.aligner(backend=backend, **options), backend

@@ -7,8 +7,8 @@ from reference import MODES
 
 from pyswgpu.arrays import Ragged
 from pyswgpu.backends.base import DeviceInfo
-from pyswgpu.options import ScoringOptions
 from pyswgpu.plan import budget, pairs, scans, shapes, tapes
+from pyswgpu.schemes import ScoringOptions
 
 GIGABYTE, TERABYTE = 2**30, 2**40
 
@@ -39,7 +39,7 @@ def imagined(lengths):
 
 
 def scoring_for(mode, alphabet):
-    unset = dict.fromkeys(["matrix", "match", "mismatch", "gap_open", "gap_extend"])
+    unset = dict.fromkeys(["preset", "matrix", "match", "mismatch", "gap_open", "gap_extend"])
     return ScoringOptions(mode=mode, alphabet=alphabet, strand="both", **unset).for_sequences()
 
 
@@ -146,7 +146,7 @@ def test_tapes_hold_every_row_once_and_in_order(lengths, info):
 def test_pair_batches(lengths, info, cap, trace):
     rows, columns = np.array(lengths).T
     shape, room = shapes.pair_shape(info, 28), budget.working_budget(info, cap, 0)
-    batches, large = pairs.plan_pairs(rows, columns, shape, room, trace)
+    batches, large = pairs.plan_pairs(rows, columns, rows // 3, shape, room, trace)
     seen = large.tolist()
     for batch in batches:
         assert_within(batch.sizes, cap, info)
@@ -161,7 +161,7 @@ def test_pair_batches(lengths, info, cap, trace):
 def test_halving_ends_in_regions_that_fit(rows, columns, info, cap, data):
     shape, room = shapes.pair_shape(info, 28), budget.working_budget(info, cap, 0)
     region, trace = pairs.Region(range(rows), range(columns)), data.draw(st.booleans())
-    while not (tiling := pairs.plan_region(region, shape, room, trace)):
+    while not (tiling := pairs.plan_region(region, len(region.rows), shape, room, trace)):
         halves = region.halves()
         areas = [len(part.rows) * len(part.columns) for part in (region, *halves)]
         assert areas[0] == areas[1] + areas[2] and min(areas) > 0

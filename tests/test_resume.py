@@ -21,14 +21,16 @@ FAULT = SMALL_STEPS + sabotage.prelude(sabotage.Faulting, 40)
 
 
 class Job:
-    def __init__(self, folder, cpu, *options):
+    def __init__(self, folder, cpu, *options, name="out"):
         self.queries = shutil.copy(DATA / "reads.fq", folder)
         targets = self.queries if "--paired" in options else DATA / "lambda.fa"
         self.output, self.partial, self.record = (
-            folder / f"out{end}" for end in ("", ".partial", ".resume")
+            folder / (name + end) for end in ("", ".partial", ".resume")
         )
         self.words = (self.queries, targets, *cpu.flags, *options, "-o", self.output)
-        self.expected = run(*self.words[:-2]).stdout
+        run(*self.words)
+        self.expected = self.output.read_bytes()
+        self.output.unlink()
 
     def queries_done(self):
         try:
@@ -89,6 +91,15 @@ def test_after_a_fault_under_another_cap(tmp_path, cpu, options):
     job = Job(tmp_path, cpu, *options)
     run(*job.words, prelude=FAULT, status=3)
     job.resume("--max-memory", "2M")
+
+
+def test_compressed_sam_with_a_plot(tmp_path, cpu):
+    job = Job(tmp_path, cpu, "--plot", tmp_path / "hits.svg", name="out.sam.gz")
+    picture = (tmp_path / "hits.svg").read_bytes()
+    (tmp_path / "hits.svg").unlink()
+    run(*job.words, prelude=FAULT, status=3)
+    job.resume()
+    assert (tmp_path / "hits.svg").read_bytes() == picture
 
 
 def test_after_a_full_disk(job):

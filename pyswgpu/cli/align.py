@@ -4,70 +4,109 @@ import argparse
 import logging
 import os
 import shlex
-import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
-from pyswgpu import formats, matrices
+from pyswgpu import formats, matrices, options, plot
 from pyswgpu.aligner import Aligner
 from pyswgpu.background import consume
 from pyswgpu.cli import arguments
+from pyswgpu.cli.picture import Picture
+from pyswgpu.cli.progress import Progress
 from pyswgpu.cli.resume import Journal
 from pyswgpu.errors import KernelFault, OptionError
-from pyswgpu.hits import Hits
+from pyswgpu.formats.base import Writer
+from pyswgpu.inputs.reading import Database, Source, read_all
 from pyswgpu.output import Output
+from pyswgpu.results import Results
+from pyswgpu.streaming import Run
 
 log = logging.getLogger(__name__)
 
-_REPLACED = ("-o", "--output", "--query-range", "--target-range")
+_REPLACED = ("-o", "--output", "--plot", "--query-range", "--target-range")
+_SAM_MAX_EVALUE = 0.001
 
 
 def run(given: argparse.Namespace, words: list[str]) -> None:
-    began = time.monotonic()
-    if given.query == given.target == "-":
-        raise OptionError("only one of QUERY and TARGET can be standard input")
     path = None if given.output == "-" else given.output
-    writer = formats.writer(given.format, path, traced=not given.score_only)
-    scoring = arguments.chosen(given, arguments.SCORING)
-    selection = arguments.chosen(given, arguments.SELECTION)
+    _check(given, path)
+    writer = formats.writer(given.format, path, given.columns, traced=not given.score_only)
     inputs = {"QUERY": given.query, "TARGET": given.target}
     if given.matrix and matrices.is_file(given.matrix) and os.path.exists(given.matrix):
         inputs["matrix"] = given.matrix
-    settings = {**scoring, **selection, "format": writer.name}
-    pairs = cells = 0
+    settings = {**arguments.chosen(given, arguments.AFFECTING_RESULTS), "format": writer.name}
 
-    with (
-        Output(path, inputs.values()) as output,
-        Journal(output, inputs, settings, resume=bool(given.resume)) as journal,
-        _reproducible(words),
-        Aligner(**scoring, **arguments.chosen(given, arguments.DEVICE)) as aligner,
-    ):
-        for name in ("query_range", "target_range")[: 2 if given.paired else 1]:
-            if journal.queries_done:
-                start, stop = selection.get(name, (0, None))
-                selection[name] = (start + journal.queries_done, stop)
+    with _reproducible(words), ExitStack() as stack:
+        output = stack.enter_context(Output(path, inputs.values()))
+        picture = Picture(given.plot, inputs.values()) if given.plot else None
+        if picture:
+            stack.enter_context(picture.output)
+        journal = stack.enter_context(Journal(output, inputs, settings, bool(given.resume)))
+        progress = stack.enter_context(Progress(output.is_terminal()))
+        aligner = stack.enter_context(Aligner(**arguments.chosen(given, arguments.ALIGNER)))
+        whole = _whole_run(aligner, given, writer)
+        targets = _targets(whole, given.target, writer)
 
-        def write(hits: Hits) -> None:
-            nonlocal pairs, cells
-            results = hits._results
+        def results_of(part: Run) -> Iterator[Results]:
+            return aligner._stream(part, given.query, targets, bool(given.paired))
+
+        def write(results: Results) -> None:
             if journal.begin():
-                output.write(writer.header(results))
+                output.write(writer.header())
             output.write(writer.rows(results))
             journal.advance(len(results.queries))
-            pairs, cells = pairs + results.pair_count, cells + results.cells
+            progress.add(results)
+            if picture:
+                picture.add(results)
 
-        consume(aligner.stream(given.query, given.target, **selection), write)
+        done = journal.queries_done
+        if picture and done:  # it shows the first queries, which this run would skip
+            for results in results_of(
+                whole.part(0, min(done, plot.MOST_QUERIES + 1), given.paired)
+            ):
+                picture.add(results)
+        consume(results_of(whole.part(done, None, given.paired)), write)
         journal.finish()
-
-    seconds = time.monotonic() - began
-    log.info(
-        "%s pairs, %.3g cells, %.2f s, %.1f GCUPS",
-        f"{pairs:,}",
-        cells,
-        seconds,
-        cells / seconds / 1e9,
-    )
+        if picture:
+            picture.write()
+    progress.report()
     log.debug("peak device bytes: %d", aligner._device.peak_bytes)
+
+
+def _check(given: argparse.Namespace, path: str | None) -> None:
+    if given.query == given.target == "-":
+        raise OptionError("only one of QUERY and TARGET can be standard input")
+    if given.plot and given.score_only:
+        raise OptionError("a plot needs the traceback that score-only skips")
+    if given.plot and path and os.path.realpath(given.plot) == os.path.realpath(path):
+        raise OptionError("the plot and the output need different files")
+
+
+def _whole_run(aligner: Aligner, given: argparse.Namespace, writer: Writer) -> Run:
+    filters = arguments.chosen(given, arguments.FILTERS)
+    run = aligner._run(options.top(given.top, given.paired), filters)  # type: ignore[arg-type]
+    if writer.name != "sam":
+        return run
+    selection, defaults = run.selection, []
+    if given.top is None and not given.paired:
+        selection = replace(selection, top=1)
+        defaults.append("--top 1")
+    if given.max_evalue is None and run.options.mode.local:
+        selection = replace(selection, max_evalue=_SAM_MAX_EVALUE, evalue_optional=True)
+        defaults.append(f"--max-evalue {_SAM_MAX_EVALUE} where E-values exist")
+    if defaults:
+        log.info("SAM defaults to %s; other reads are listed as unmapped", " and ".join(defaults))
+    return replace(run, selection=selection)
+
+
+def _targets(run: Run, path: str, writer: Writer) -> Source:
+    """A header that lists the targets needs them first, and refuses them before any work."""
+    if not writer.lists_targets:
+        return path
+    targets = read_all(path, "targets")
+    writer.prepare(run.options.for_sequences(targets), targets.between(*run.target_range))
+    return Database(targets)
 
 
 @contextmanager

@@ -4,15 +4,28 @@ import argparse
 import re
 from typing import Any, NoReturn
 
-from pyswgpu import formats, options
+from pyswgpu import formats, options, schemes
 from pyswgpu.errors import OptionError
+from pyswgpu.filters import Filters
+from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.scoring import MODES
 from pyswgpu.version import VERSION
 
 # By where they go. An option that is not given is None, and the library's default applies.
-SCORING = ("mode", "alphabet", "matrix", "match", "mismatch", "gap_open", "gap_extend", "strand")
-DEVICE = ("framework", "device", "device_type", "max_memory")
-SELECTION = ("paired", "top", "min_score", "score_only", "query_range", "target_range")
+_SCORING = (
+    "mode",
+    "alphabet",
+    "matrix",
+    "match",
+    "mismatch",
+    "gap_open",
+    "gap_extend",
+    "preset",
+    "strand",
+)
+ALIGNER = (*_SCORING, "framework", "device", "device_type", "max_memory")
+FILTERS = tuple(Filters.__annotations__)
+AFFECTING_RESULTS = (*_SCORING, *FILTERS, "paired", "top", "columns")
 
 _DESCRIPTION = """\
 Exact alignment of every sequence in QUERY against every sequence in TARGET.
@@ -20,7 +33,10 @@ Files are FASTA, FASTQ, GenBank or EMBL, plain or compressed; - is standard inpu
 _EPILOG = """\
 examples:
   pyswgpu queries.fa proteins.fa --top 5 -o hits.tsv
+  pyswgpu queries.fa proteins.fa --max-evalue 1e-3 --top 0 --format blast6
+  pyswgpu reads.fq.gz genome.fa --format sam | samtools sort -o reads.bam
   pyswgpu a.fa b.fa --paired --mode global --format pairwise
+  pyswgpu protein.fa protein.fa --hits-per-pair 10 --plot repeats.png
 
 other commands:
   pyswgpu devices    what can run, why the rest cannot, and the remedy
@@ -87,20 +103,26 @@ def align_parser() -> Parser:
 def _add_scoring(group: Any) -> None:
     add = group.add_argument
     _choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
-    _choice(group, "--alphabet", options.ALPHABETS, "default: from the scoring, else the content")
+    _choice(group, "--alphabet", schemes.ALPHABETS, "default: from the scoring, else the content")
     add("--matrix", metavar="NAME|FILE", help="a Biopython name or an NCBI file (BLOSUM62)")
     add("--match", type=number, metavar="N", help="for nucleotides (2)")
     add("--mismatch", type=number, metavar="N", help="for nucleotides (-3)")
     add("--gap-open", type=number, metavar="N", help="11 for proteins, 5 for DNA; 0 is linear")
     add("--gap-extend", type=number, metavar="N", help="1 for proteins, 2 for DNA")
-    _choice(group, "--strand", options.STRANDS, "default both: a pair gives its better strand")
+    _choice(group, "--preset", schemes.PRESETS, "that tool's scoring; other options override it")
+    _choice(group, "--strand", schemes.STRANDS, "default both: a pair gives its better strand")
 
 
 def _add_selection(group: Any) -> None:
     add = group.add_argument
     _switch(group, "--paired", "record i against record i, instead of all against all")
     add("--top", type=int, metavar="N", help="best targets for each query (10); 0 keeps all")
+    add("--hits-per-pair", type=int, metavar="N", help="further local hits, for repeats (1)")
     add("--min-score", type=number, metavar="N", help="drop hits that score less")
+    add("--max-evalue", type=number, metavar="E", help="drop hits with a larger E-value")
+    add("--min-identity", type=number, metavar="F", help="identical columns, as a fraction")
+    add("--min-coverage", type=number, metavar="F", help="aligned part of the query, as a fraction")
+    _switch(group, "--skip-self", "drop pairs with the same id")
     _switch(group, "--score-only", "no traceback, so no coordinates or CIGAR")
     for side in ("query", "target"):
         about = f"only these {side} records; 0-based, end excluded"
@@ -108,8 +130,12 @@ def _add_selection(group: Any) -> None:
 
 
 def _add_output(group: Any) -> None:
-    group.add_argument("-o", "--output", metavar="FILE", help="default: standard output")
+    group.add_argument(
+        "-o", "--output", metavar="FILE", help="default: standard output; .gz compresses"
+    )
     _choice(group, "--format", formats.NAMES, "default: from the extension of -o, else tsv")
+    group.add_argument("--columns", metavar="A,B", help=f"for tsv, from: {', '.join(COLUMNS)}")
+    group.add_argument("--plot", metavar="FILE", help="a .png or .svg picture of the first hits")
     _switch(group, "--resume", "go on with the run that was writing -o's file")
 
 

@@ -6,6 +6,7 @@ import logging
 import os
 import threading
 import time
+from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -26,6 +27,7 @@ class _Progress:
     queries_done: int = 0
     output_size: int = 0
     output_crc32: int = 0
+    pending: str = ""  # in Base64
 
 
 class _Fingerprint:
@@ -86,7 +88,7 @@ class Journal:
             raise OptionError(
                 "--resume needs inputs that are files, since a pipe cannot be checked"
             )
-        if resume and self._path and os.path.exists(self._path) and not output.is_empty():
+        if resume and self._path and os.path.exists(self._path) and output.existed:
             self._progress = self._saved = self._load(self._path)
             log.info("resuming after %s queries", f"{self.queries_done:,}")
 
@@ -110,12 +112,16 @@ class Journal:
         self._begun = True
         if not self.queries_done and self._remove_record():
             log.warning("%s: starting afresh over an unfinished run", self._output.name)
-        self._output.start(self._progress.output_size, self._progress.output_crc32)
+        progress = self._progress
+        self._output.start(progress.output_size, progress.output_crc32, b64decode(progress.pending))
         return not self.queries_done
 
     def advance(self, queries: int) -> None:
         output = self._output
-        self._progress = _Progress(self.queries_done + queries, output.size, output.checksum)
+        pending = b64encode(output.pending).decode()
+        self._progress = _Progress(
+            self.queries_done + queries, output.size, output.checksum, pending
+        )
         if time.monotonic() - self._saved_at >= SAVE_SECONDS:
             self._save()
 
@@ -158,7 +164,9 @@ class Journal:
                 record = json.load(file)
             if record["version"] != VERSION:
                 raise InputError(f"{path}: version {record['version']} needs a later pyswgpu")
-            progress = _Progress(*(int(record[name]) for name in asdict(_Progress())))
+            done, size, crc = (int(record[name]) for name in list(asdict(_Progress()))[:3])
+            progress = _Progress(done, size, crc, record["pending"])
+            b64decode(progress.pending, validate=True)
             self._compare(path, record)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: the record is damaged; {_AFRESH}") from error

@@ -6,19 +6,28 @@ from pyswgpu.arrays import Array
 from pyswgpu.backends.base import Buffer
 from pyswgpu.engine.device import Device
 from pyswgpu.plan.pairs import PATH
-from pyswgpu.plan.shapes import flat_threads, pair_shape
+from pyswgpu.plan.shapes import PairShape, flat_threads, pair_shape
 from pyswgpu.scoring import Scoring
 
 
+def walk_constants(shape: PairShape, threads: int) -> dict[str, int]:
+    return {"LANES": shape.lanes, "LETTERS": shape.letters, "THREADS": threads, "LOCAL": False}
+
+
+def fill_constants(shape: PairShape, local: bool, trace: bool, blocking: bool) -> dict[str, int]:
+    return {
+        **walk_constants(shape, shape.lanes),
+        "LOCAL": local,
+        "TRACE": trace,
+        "BLOCKING": blocking,
+    }
+
+
 class PairKernels:
-    def __init__(self, device: Device, scoring: Scoring) -> None:
+    def __init__(self, device: Device, scoring: Scoring, blocking: bool) -> None:
         self.device, self.scoring = device, scoring
         self.shape = pair_shape(device.info, scoring.letters)
-        self._constants = {
-            "LANES": self.shape.lanes,
-            "LETTERS": scoring.letters,
-            "LOCAL": scoring.mode.local,
-        }
+        self._blocking = blocking
 
     def upload(self, buffers: dict[str, Buffer], **arrays: Array) -> None:
         for name, array in {"matrix": self.scoring.matrix, **arrays}.items():
@@ -31,8 +40,21 @@ class PairKernels:
         tile: tuple[int, int, int, int] = (0, 0, 0, 0),
     ) -> None:
         """Records moves if there is a buffer for them. `tile` is the kernel's last arguments."""
-        constants = {**self._constants, "THREADS": self.shape.lanes, "TRACE": "moves" in buffers}
-        names = ("jobs", "queries", "targets", "matrix", "top", "left", "corners", "moves", "ends")
+        constants = fill_constants(
+            self.shape, self.scoring.mode.local, "moves" in buffers, self._blocking
+        )
+        names = (
+            "jobs",
+            "queries",
+            "targets",
+            "matrix",
+            "top",
+            "left",
+            "corners",
+            "moves",
+            "ends",
+            "blocked",
+        )
         self.device.launch(
             self.device.kernel("fill", "fill", constants),
             blocks,
@@ -43,7 +65,7 @@ class PairKernels:
     def walk(self, buffers: dict[str, Buffer], jobs: int) -> tuple[Array, Array]:
         """The paths, and the runs that they point into."""
         device, scoring = self.device, self.scoring
-        constants = {**self._constants, "LOCAL": 0, "THREADS": flat_threads(device.info)}
+        constants = walk_constants(self.shape, flat_threads(device.info))
         names = ("jobs", "queries", "targets", "matrix", "moves", "paths", "runs")
         device.run_threads(
             device.kernel("walk", "walk", constants),

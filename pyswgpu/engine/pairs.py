@@ -7,37 +7,55 @@ import numpy as np
 
 from pyswgpu.arrays import Array, Ragged
 from pyswgpu.backends.base import Buffer
-from pyswgpu.engine import tables
+from pyswgpu.engine import blocking, tables
 from pyswgpu.engine.letters import staged
 from pyswgpu.engine.pair_kernels import PairKernels
-from pyswgpu.engine.tables import Located, Pairs, Paths, Rectangles
+from pyswgpu.engine.tables import Located, Pairs, Paths, Rectangles, ScoredPairs
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.tiled import LargePair
 from pyswgpu.plan.pairs import END, PATH, Batch, plan_pairs
 from pyswgpu.scoring import Mode
 
 
-def locate_best_strand(task: Task, queries: Array, targets: Array) -> Located:
-    """Against whole targets. The first strand wins a tie."""
-    strands = len(task.strands)
-    query, target = np.repeat(queries, strands), np.repeat(targets, strands)
+def on_every_strand(task: Task, queries: Array, targets: Array) -> Pairs:
+    """Against whole targets. A pair's strands are neighbours."""
+    query, target = np.repeat(queries, len(task.strands)), np.repeat(targets, len(task.strands))
     reverse = np.tile(task.strands, len(queries))
-    found = locate(task, Pairs(query, target, reverse, 0 * target, task.targets.lengths[target]))
-    return found[np.arange(0, len(found), strands) + found.score.reshape(-1, strands).argmax(1)]
+    return Pairs(query, target, reverse, 0 * target, task.targets.lengths[target])
 
 
-def locate(task: Task, pairs: Pairs) -> Located:
+def better_strands(scores: Array, strands: int) -> Array:
+    """Rows of `on_every_strand`. The first strand wins a tie."""
+    rows: Array = np.arange(0, len(scores), strands) + scores.reshape(-1, strands).argmax(1)
+    return rows
+
+
+def locate_best_strand(task: Task, queries: Array, targets: Array) -> Located:
+    found = locate(task, on_every_strand(task, queries, targets))
+    if len(task.strands) == 1:
+        return found
+    best = found[better_strands(found.score, 2)]
+    best.scored.last_window_start[found.score[::2] == found.score[1::2]] = tables.OTHER_STRAND
+    return best
+
+
+def locate(task: Task, pairs: Pairs, blocked: Ragged | None = None) -> Located:
+    """`blocked` is only for pairs of whole targets."""
     scoring = task.scoring
+    flags = np.full(len(pairs), _flags(scoring.mode))
+    if not scoring.mode.local:
+        flags[pairs.target_start > 0] &= ~tables.FREE_LEFT
     rectangles = Rectangles(
         task.queries.letters[pairs.query],
         pairs.reverse,
         task.targets.letters[pairs.target].part(pairs.target_start, pairs.target_stop),
-        np.full(len(pairs), _flags(scoring.mode)),
+        flags,
+        blocked or blocking.nothing(len(pairs)),
     )
     rows, columns = rectangles.queries.lengths, rectangles.targets.lengths
-    kernels = PairKernels(task.device, scoring)
+    kernels = PairKernels(task.device, scoring, blocking=blocked is not None)
     ends = np.empty(len(pairs), END)
-    batches, large = plan_pairs(rows, columns, kernels.shape, task.device.budget, trace=False)
+    batches, large = _plan(kernels, rectangles, trace=False)
     for batch in batches:
         with _filled(task, kernels, pairs, rectangles, batch) as buffers:
             ends[batch.members] = task.device.download(buffers["ends"], END, len(batch.members))
@@ -54,15 +72,16 @@ def locate(task: Task, pairs: Pairs) -> Located:
     else:
         score, row, column = -scoring.gap_cost(rows) - scoring.gap_cost(columns), rows, columns
     inside = ends["score"] > score if mode.free_target_ends else (rows > 0) & (columns > 0)
+    score = np.where(inside, ends["score"], score)
     return Located(
-        pairs,
-        np.where(inside, ends["score"], score),
+        ScoredPairs(pairs, score, pairs.target_start, pairs.target_stop),
         np.where(inside, ends["row"], row),
         np.where(inside, ends["column"], column) + pairs.target_start,
+        np.where(inside, ends["last_column"], column) + pairs.target_start,
     )
 
 
-def trace(task: Task, located: Located) -> Paths:
+def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
     """Any rectangle that holds the path gives that same path, since a smaller one only lowers the
     scores of the paths that lose. So only the reach of the known score is filled."""
     scoring, pairs = task.scoring, located.pairs
@@ -80,9 +99,16 @@ def trace(task: Task, located: Located) -> Paths:
         pairs.reverse,
         task.targets.letters[pairs.target].part(located.column - columns, located.column),
         flags,
+        blocking.cropped(
+            blocked or blocking.nothing(len(pairs)),
+            located.row - rows,
+            rows,
+            located.column - columns,
+            columns,
+        ),
     )
 
-    kernels = PairKernels(task.device, scoring)
+    kernels = PairKernels(task.device, scoring, blocking=blocked is not None)
     paths = np.empty(len(pairs), PATH)
     first_runs = np.empty(len(pairs), np.int64)
     runs = [np.arange(0)]
@@ -111,11 +137,20 @@ def trace(task: Task, located: Located) -> Paths:
     )
 
 
+def _plan(
+    kernels: PairKernels, rectangles: Rectangles, trace: bool
+) -> tuple[Iterator[Batch], Array]:
+    lengths = (
+        side.lengths for side in (rectangles.queries, rectangles.targets, rectangles.blocked)
+    )
+    rows, columns, blocked = lengths
+    return plan_pairs(rows, columns, blocked, kernels.shape, kernels.device.budget, trace)
+
+
 def _walks(
     task: Task, kernels: PairKernels, pairs: Pairs, rectangles: Rectangles
 ) -> Iterator[tuple[Array, Array, Array]]:
-    rows, columns = rectangles.queries.lengths, rectangles.targets.lengths
-    batches, large = plan_pairs(rows, columns, kernels.shape, task.device.budget, trace=True)
+    batches, large = _plan(kernels, rectangles, trace=True)
     for batch in batches:
         with _filled(task, kernels, pairs, rectangles, batch) as buffers:
             paths, runs = kernels.walk(buffers, len(batch.members))
@@ -138,7 +173,13 @@ def _filled(
         task.in_flight(pairs.query[batch.members], pairs.target[batch.members]),
         task.device.workspace(batch.sizes) as buffers,
     ):
-        kernels.upload(buffers, jobs=jobs, queries=queries, targets=targets)
+        kernels.upload(
+            buffers,
+            jobs=jobs,
+            queries=queries,
+            targets=targets,
+            blocked=blocking.kernel_keys(members.blocked),
+        )
         kernels.launch_fill(buffers, len(jobs))
         task.device.wait()
         yield buffers

@@ -1,21 +1,21 @@
 """All queries against all targets: the sweep, and the selection that follows it on the device."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged, ranks_in_groups
+from pyswgpu.arrays import Array, Ragged, begins_group, ranks_in_groups
 from pyswgpu.backends.base import Buffer
 from pyswgpu.engine import pairs
 from pyswgpu.engine.device import Device, Kernel, Resident
 from pyswgpu.engine.letters import both_strands
-from pyswgpu.engine.tables import Pairs, ScoredPairs
+from pyswgpu.engine.tables import OTHER_STRAND, Pairs, ScoredPairs
 from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
 from pyswgpu.plan.scans import CANDIDATE, Block
 from pyswgpu.plan.shapes import SweepShape, flat_threads
-from pyswgpu.scoring import Scoring
+from pyswgpu.scoring import Mode
 from pyswgpu.sequences import terminated
 
 _PAIRS_AT_ONCE = 1 << 18
@@ -32,8 +32,8 @@ class _Swept:
     buffers: dict[str, Buffer]
 
 
-def best_targets(task: Task, top: int, min_scores: Array) -> ScoredPairs:
-    """Each query's `top` best targets (0 for all) among those that reach its `min_scores`, ranked.
+def best_targets(task: Task, queries: Array, top: int, min_scores: Array) -> ScoredPairs:
+    """These queries' `top` best targets (0 for all) that reach their `min_scores`, ranked.
     A pair's stretch of the target holds its best alignment."""
     parts = [ScoredPairs.empty()]
 
@@ -44,6 +44,7 @@ def best_targets(task: Task, top: int, min_scores: Array) -> ScoredPairs:
 
     _scan(
         task,
+        queries,
         top,
         lambda swept: keep(_select(task, swept, top, min_scores)),
         lambda scored: keep(scored[scored.score >= min_scores[scored.pairs.query]]),
@@ -51,8 +52,9 @@ def best_targets(task: Task, top: int, min_scores: Array) -> ScoredPairs:
     return _ranked(parts, top)
 
 
-def all_scores(task: Task, table: Array) -> None:
-    """Fills `table`, which is queries by targets."""
+def all_scores(task: Task) -> Array:
+    """Queries by targets."""
+    table = np.empty((len(task.queries), len(task.targets)), np.int32)
 
     def from_sweep(swept: _Swept) -> None:
         queries, targets = swept.queries, swept.targets
@@ -71,32 +73,31 @@ def all_scores(task: Task, table: Array) -> None:
     def from_pairs(scored: ScoredPairs) -> None:
         table[scored.pairs.query, scored.pairs.target] = scored.score
 
-    _scan(task, None, from_sweep, from_pairs)
+    _scan(task, np.arange(len(task.queries)), None, from_sweep, from_pairs)
+    return table
 
 
 def _scan(
     task: Task,
+    query_rows: Array,
     top: int | None,
     take_swept: Callable[[_Swept], None],
     take_scored: Callable[[ScoredPairs], None],
 ) -> None:
-    device, queries = task.device, task.queries.letters
+    device, queries = task.device, task.queries.letters[query_rows]
     resident = device.resident(task.targets.letters, task.scoring)
     extent, budget = resident.extent if resident else None, device.budget
     for group in scans.classify(queries, task.targets.letters, task.scoring, device.info, budget):
-        some = len(group.queries) < len(queries) and len(group.pieces)
-        members = terminated(queries[group.queries]) if some else queries
+        group_rows, members = query_rows[group.queries], queries[group.queries]
+        if len(group.pieces) and group_rows[-1] - group_rows[0] >= len(group_rows):
+            members = terminated(members)  # close up the records between them
         for block in scans.blocks(members, group, task.strands, top, extent, budget):
-            rows, targets = (
-                group.queries[block.queries],
-                block.pieces.target[block.first_pieces[:-1]],
-            )
+            rows, targets = group_rows[block.queries], block.pieces.target[block.first_pieces[:-1]]
             with task.in_flight(rows, targets), device.workspace(block.sweep.sizes) as buffers:
                 _sweep(task, block, members[block.queries], resident, buffers)
                 take_swept(_Swept(block, rows, targets, buffers))
-        for rows, targets in _combinations(group.queries, group.unswept):
-            located = pairs.locate_best_strand(task, rows, targets)
-            take_scored(ScoredPairs(located.pairs, located.score))
+        for rows, targets in _combinations(group_rows, group.unswept):
+            take_scored(pairs.locate_best_strand(task, rows, targets).scored)
 
 
 def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array]]:
@@ -108,8 +109,8 @@ def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array
         yield queries[query], targets[target]
 
 
-def sweep_constants(shape: SweepShape, scoring: Scoring, transposed: bool) -> dict[str, int]:
-    free = (scoring.mode.free_query_ends, scoring.mode.free_target_ends)
+def sweep_constants(shape: SweepShape, mode: Mode, transposed: bool) -> dict[str, int]:
+    free = (mode.free_query_ends, mode.free_target_ends)
     return {
         "SCORE_BITS": shape.bits,
         "TAPES": shape.tapes,
@@ -118,7 +119,7 @@ def sweep_constants(shape: SweepShape, scoring: Scoring, transposed: bool) -> di
         "THREADS": shape.threads,
         "RESIDENT_BLOCKS": shape.resident_blocks,
         "LETTERS": shape.letters,
-        "LOCAL": scoring.mode.local,
+        "LOCAL": mode.local,
         "FREE_ROW_ENDS": free[transposed],
         "FREE_COLUMN_ENDS": free[not transposed],
     }
@@ -128,7 +129,7 @@ def _sweep(
     task: Task, block: Block, queries: Ragged, resident: Resident | None, buffers: dict[str, Buffer]
 ) -> None:
     device, scoring, sweep = task.device, task.scoring, block.sweep
-    constants = sweep_constants(sweep.shape, scoring, sweep.transposed)
+    constants = sweep_constants(sweep.shape, scoring.mode, sweep.transposed)
     file = "sweep" if device.info.wavefront else "sweep_cpu"
     kernel = device.kernel(file, "sweep", constants, sweep.shape.profile_bytes)
 
@@ -201,26 +202,48 @@ def _select(task: Task, swept: _Swept, top: int, min_scores: Array) -> ScoredPai
         device.run_threads(kernel, queries * shares, keys, spare, queries, width, shares, top)
         keys, spare, width = spare, keys, shares * top
     count = device.zero(buffers["count"])
-    kernel = _selection_kernel(device, "collect")
-    device.run_threads(kernel, queries * width, keys, buffers["candidates"], count, queries, width)
+    device.run_threads(
+        _selection_kernel(device, "collect"),
+        queries * width,
+        *(buffers["table"], buffers["first_pieces"], keys, buffers["candidates"], count),
+        *(queries, len(swept.targets), len(task.strands), width),
+    )
     found = device.download(buffers["candidates"], CANDIDATE, device.download_count(count))
 
     place = ~found["key"] & 0xFFFFFFFF
-    pieces = swept.block.pieces[place >> 1]
-    start = pieces.starts - task.targets.letters.starts[pieces.target]
+    first, last = swept.block.pieces[place >> 1], swept.block.pieces[found["last_tied"]]
+    origin = task.targets.letters.starts[first.target]
+    start, last_start = first.starts - origin, last.starts - origin
     reverse = np.array(task.strands)[place & 1]
-    query = swept.queries[found["query"]]
     return ScoredPairs(
-        Pairs(query, pieces.target, reverse, start, start + pieces.lengths), found["key"] >> 32
+        Pairs(swept.queries[found["query"]], first.target, reverse, start, start + first.lengths),
+        found["key"] >> 32,
+        np.where(found["last_tied"] < 0, OTHER_STRAND, last_start),
+        last_start + last.lengths,
     )
 
 
 def _ranked(parts: list[ScoredPairs], top: int) -> ScoredPairs:
     """By query, then score descending, then target."""
-    found = ScoredPairs.concatenate(parts)
-    at = found.pairs
-    if at.target_start.any():  # a target's windows may have been in different blocks
-        found = found[np.lexsort((at.target_start, at.reverse, -found.score, at.target, at.query))]
-        found = found[found.pairs.first_of_each()]
+    found = ScoredPairs.concatenate([part for part in parts if len(part)] or parts)
+    if sum(map(bool, parts)) > 1 and found.pairs.target_start.any():
+        found = _windows_merged(found)
     found = found[np.lexsort((found.pairs.target, -found.score, found.pairs.query))]
     return found[ranks_in_groups(found.pairs.query) < top] if top else found
+
+
+def _windows_merged(found: ScoredPairs) -> ScoredPairs:
+    """One row for each pair, whose windows may have been in different blocks."""
+    at = found.pairs
+    found = found[np.lexsort((at.target_start, at.reverse, -found.score, at.target, at.query))]
+    begins = begins_group(found.pairs.query, found.pairs.target)
+    firsts = np.flatnonzero(begins)
+    best = firsts[np.cumsum(begins) - 1]
+    tied = found.score == found.score[best]
+    same_strand = found.pairs.reverse == found.pairs.reverse[best]
+    starts = np.where(same_strand, found.last_window_start, OTHER_STRAND)
+    return replace(
+        found[firsts],
+        last_window_start=np.maximum.reduceat(starts * tied, firsts),
+        last_window_stop=np.maximum.reduceat(found.last_window_stop * tied, firsts),
+    )

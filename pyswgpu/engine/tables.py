@@ -4,7 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged, Table, begins_group
+from pyswgpu.arrays import Array, Ragged, Table
+
+FREE_TOP, FREE_LEFT, ENDS_IN_LAST_ROW, ENDS_IN_LAST_COLUMN, ENDS_IN_CORNER = 1, 2, 4, 8, 16
+OTHER_STRAND = 2**31
 
 
 @dataclass(frozen=True)
@@ -17,20 +20,21 @@ class Pairs(Table):
     target_start: Array
     target_stop: Array
 
-    def first_of_each(self) -> Array:
-        """Marks the first of neighbouring rows with the same query and target."""
-        return begins_group(self.query, self.target)
-
 
 @dataclass(frozen=True)
 class ScoredPairs(Table):
+    """The pair's stretch is the first window of the target with the best score. The last such
+    window is given too; it starts at OTHER_STRAND if the other strand has that score as well."""
+
     pairs: Pairs
     score: Array
+    last_window_start: Array
+    last_window_stop: Array
 
     @classmethod
     def empty(cls) -> "ScoredPairs":
         none = np.arange(0)
-        return cls(Pairs(none, none, none.astype(bool), none, none), none)
+        return cls(Pairs(none, none, none.astype(bool), none, none), none, none, none)
 
     def shifted(self, queries: int, targets: int) -> "ScoredPairs":
         """The same pairs, numbered for sequences that begin this many records earlier."""
@@ -42,12 +46,20 @@ class ScoredPairs(Table):
 @dataclass(frozen=True)
 class Located(Table):
     """Where the best alignment ends: after `row` letters of the query's strand, and `column`
-    letters of the whole target."""
+    letters of the whole target. No alignment as good ends beyond `last_column`."""
 
-    pairs: Pairs
-    score: Array
+    scored: ScoredPairs
     row: Array
     column: Array
+    last_column: Array
+
+    @property
+    def pairs(self) -> Pairs:
+        return self.scored.pairs
+
+    @property
+    def score(self) -> Array:
+        return self.scored.score
 
 
 @dataclass(frozen=True)
@@ -60,16 +72,19 @@ class Paths(Table):
     target_end: Array
     runs: Ragged
 
+    @classmethod
+    def empty(cls) -> "Paths":
+        none = np.arange(0)
+        return cls(none, none, none, none, Ragged(none, none, none))
+
 
 @dataclass(frozen=True)
 class Rectangles(Table):
     """Letters to align, as given: on `reverse` rows the query's are to be reverse-complemented.
-    `flags` are those of kernels/moves.h."""
+    `flags` are those of kernels/moves.h, and `blocked` is as in blocking.py."""
 
     queries: Ragged
     reverse: Array
     targets: Ragged
     flags: Array
-
-
-FREE_TOP, FREE_LEFT, ENDS_IN_LAST_ROW, ENDS_IN_LAST_COLUMN, ENDS_IN_CORNER = 1, 2, 4, 8, 16
+    blocked: Ragged

@@ -9,6 +9,7 @@ from pyswgpu.engine.device import Device
 from pyswgpu.errors import KernelFault
 from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
+from pyswgpu.statistics.karlin_altschul import Statistics
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Task:
     strands: tuple[bool, ...]  # for each strand to try, whether it is the reverse one
     queries: Sequences
     targets: Sequences
+    statistics: Statistics | None = None
 
     @contextmanager
     def in_flight(self, queries: Array, targets: Array) -> Iterator[None]:

@@ -12,9 +12,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyswgpu import cigars
-from pyswgpu.arrays import Array
+from pyswgpu.arrays import Array, Ragged
 from pyswgpu.backends.base import Buffer
-from pyswgpu.engine import tables
+from pyswgpu.engine import blocking, tables
 from pyswgpu.engine.pair_kernels import PairKernels
 from pyswgpu.engine.tables import Rectangles
 from pyswgpu.plan.pairs import END, JOB, PATH, Region, Tiling, plan_region
@@ -22,7 +22,8 @@ from pyswgpu.plan.pairs import END, JOB, PATH, Region, Tiling, plan_region
 # Rows of (H, gap score) from the region's corner on. None is the matrix's own border.
 Border = Array | None
 
-_NO_END = (-(2**31), 0, 0)
+_End = tuple[int, int, int, int]
+_NO_END = (-(2**31), 0, 0, 0)
 _LAUNCHES_PER_WAIT = 32
 
 
@@ -44,13 +45,14 @@ class LargePair:
         self._query, self._target = rectangles.queries.item(at), rectangles.targets.item(at)
         self._reverse, self._flags = bool(rectangles.reverse[at]), int(rectangles.flags[at])
         self._whole = Region(range(len(self._query)), range(len(self._target)))
-        self._best = _NO_END
+        self._blocked = rectangles.blocked[at : at + 1]
+        self._ends = [_NO_END]
 
-    def best_end(self) -> tuple[int, int, int]:
-        """Score, row and column."""
+    def best_end(self) -> _End:
+        """What the fill kernel would give for the whole pair."""
         if self._whole.rows and self._whole.columns:
             self._fill(self._whole, None, None, keep_bottom=False, keep_right=False)
-        return self._best
+        return self._ends[0]
 
     def walk(self) -> tuple[Array, Array]:
         """Back from the last cell. Returns what the walk kernel would."""
@@ -73,7 +75,7 @@ class LargePair:
         )
         if walker.stopped or not region.rows or not region.columns:
             return
-        tiling = plan_region(region, self._kernels.shape, self._device.budget, trace=True)
+        tiling = self._plan(region, trace=True)
         if tiling:
             stop_at_borders = tables.FREE_TOP | tables.FREE_LEFT
             with self._filled(region, tiling, top, left, stop_at_borders, walker.gap) as buffers:
@@ -97,7 +99,7 @@ class LargePair:
         self, region: Region, top: Border, left: Border, keep_bottom: bool, keep_right: bool
     ) -> tuple[Border, Border]:
         """Notes the best end, and returns those of the far borders that are asked for."""
-        tiling = plan_region(region, self._kernels.shape, self._device.budget, trace=False)
+        tiling = self._plan(region, trace=False)
         if tiling:
             return self._fill_at_once(region, tiling, top, left, keep_bottom, keep_right)
         first, second = region.halves()
@@ -135,10 +137,12 @@ class LargePair:
             ends = self._device.download(buffers["ends"], END, tiling.down).tolist()
             bottom = border(buffers["top"], left[-1], len(region.columns)) if keep_bottom else None
             right = border(buffers["left"], top[-1], len(region.rows)) if keep_right else None
-        ends = [
-            (s, row + region.rows.start, column + region.columns.start) for s, row, column in ends
+        above, before = region.rows.start, region.columns.start
+        self._ends += [
+            (score, row + above, column + before, last + before)
+            for score, row, column, last in ends
         ]
-        self._best = min([self._best, *ends], key=lambda end: (-end[0], end[2], end[1]))
+        self._ends = [_best_of(self._ends)]
         return bottom, right
 
     @contextmanager
@@ -153,12 +157,16 @@ class LargePair:
             query = scoring.encode_reverse_complement(letters)
         else:
             query = scoring.encode(self._query[rows.start : rows.stop])
+        blocked = blocking.kernel_keys(self._blocked_in(region))
         with self._device.workspace(tiling.sizes) as buffers:
             self._kernels.upload(
                 buffers,
-                jobs=np.array([(0, 0, 0, 0, len(rows), len(columns), flags, gap)], JOB),
+                jobs=np.array(
+                    [(0, 0, 0, 0, 0, len(blocked), len(rows), len(columns), flags, gap)], JOB
+                ),
                 queries=query,
                 targets=scoring.encode(self._target[columns.start : columns.stop]),
+                blocked=blocked,
                 top=top[1:],
                 left=left[1:],
                 corners=left[: -1 : self._kernels.shape.rows, 0],
@@ -171,6 +179,16 @@ class LargePair:
             self._device.wait()
             yield buffers
 
+    def _plan(self, region: Region, trace: bool) -> Tiling | None:
+        blocked = int(self._blocked_in(region).lengths[0])
+        return plan_region(region, blocked, self._kernels.shape, self._device.budget, trace)
+
+    def _blocked_in(self, region: Region) -> Ragged:
+        rows, columns = region.rows, region.columns
+        return blocking.cropped(
+            self._blocked, *np.array([[rows.start], [len(rows)], [columns.start], [len(columns)]])
+        )
+
     def _explicit(self, region: Region, top: Border, left: Border) -> tuple[Array, Array]:
         def cells(border: Border, along: range, free: int) -> Array:
             if border is not None:
@@ -182,6 +200,11 @@ class LargePair:
         return cells(top, region.columns, tables.FREE_TOP), cells(
             left, region.rows, tables.FREE_LEFT
         )
+
+
+def _best_of(ends: list[_End]) -> _End:
+    score, row, column, _ = min(ends, key=lambda end: (-end[0], end[2], end[1]))
+    return score, row, column, max(end[3] for end in ends if end[0] == score)
 
 
 def _from(border: Border, start: int) -> Border:

@@ -1,34 +1,37 @@
 """The output formats."""
 
-from collections.abc import Iterable
-from typing import Protocol
+from collections.abc import Sequence
 
 from pyswgpu import options
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import pairwise, text, tsv
-from pyswgpu.results import Results
+from pyswgpu.formats.base import Writer
+from pyswgpu.formats.blast6 import Blast6
+from pyswgpu.formats.paf import Paf
+from pyswgpu.formats.pairwise import Pairwise
+from pyswgpu.formats.sam import Sam
+from pyswgpu.formats.tsv import Tsv
 
-__all__ = ["NAMES", "Writer", "text", "writer"]
-
-NAMES = ("tsv", "pairwise")
-
-
-class Writer(Protocol):
-    name: str
-
-    def header(self, first: Results) -> Iterable[bytes]: ...
-
-    def rows(self, results: Results) -> Iterable[bytes]: ...
+_NEED_ALIGNMENTS: dict[str, type[Writer]] = {
+    kind.name: kind for kind in (Blast6, Sam, Paf, Pairwise)
+}
+NAMES = (Tsv.name, *_NEED_ALIGNMENTS)
 
 
-def writer(name: str | None, path: str | None, traced: bool) -> Writer:
+def writer(
+    name: str | None, path: str | None, columns: str | Sequence[str] | None, traced: bool
+) -> Writer:
     """For the named format, else for the path's extension, else tsv."""
     if name is None:
-        extension = (path or "").lower().rpartition(".")[2]
-        name = extension if extension in NAMES else "tsv"
+        _, dot, extension = (path or "").lower().removesuffix(".gz").rpartition(".")
+        if dot and extension in ("bam", "cram"):
+            raise OptionError(f"{extension} is not written; pipe the sam format into samtools")
+        extension = {"m8": "blast6", "b6": "blast6"}.get(extension, extension)
+        name = extension if dot and extension in NAMES else Tsv.name
     name = options.choice("format", name, NAMES)
-    if name == "tsv":
-        return tsv.Tsv(traced)
+    if name == Tsv.name:
+        return Tsv(columns, traced)
+    if columns is not None:
+        raise OptionError(f"columns are for the tsv format, not {name}")
     if not traced:
         raise OptionError(f"the {name} format needs alignments, which score-only leaves out")
-    return pairwise.Pairwise()
+    return _NEED_ALIGNMENTS[name]()

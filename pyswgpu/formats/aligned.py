@@ -12,7 +12,7 @@ GAP = ord("-")
 
 def on_strand(items: Ragged, reverse: Array, table: bytes | None = COMPLEMENT) -> Ragged:
     """A packed copy, with the items on `reverse` rows turned round and put through `table`."""
-    packed = Ragged.packed(items.flat(), items.lengths)
+    packed = items.compacted()
     if not reverse.any():
         return packed
     mirror = packed.data[::-1] if table is None else translate(packed.data[::-1], table)

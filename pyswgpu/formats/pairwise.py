@@ -7,17 +7,15 @@ import numpy as np
 
 from pyswgpu import cigars
 from pyswgpu.formats import aligned
+from pyswgpu.formats.base import Writer
 from pyswgpu.results import Results
 
 _WIDTH = 60
 _LONGEST_NAME = 20
 
 
-class Pairwise:
+class Pairwise(Writer):
     name = "pairwise"
-
-    def header(self, first: Results) -> Iterable[bytes]:
-        return []
 
     def rows(self, results: Results) -> Iterable[bytes]:
         for row in range(len(results)):
@@ -31,7 +29,7 @@ def view(results: Results, row: int) -> str:
         facts[label] = f"{side.ids.text(at[0])} (length {side.lengths[at[0]]})"
     if hit.scoring.alphabet == "dna":
         facts["Strand"] = "-" if hit.reverse[0] else "+"
-    facts["Score"] = f"{hit.score[0]:.{len(str(hit.scoring.scale)) - 1}f}"
+    facts["Score"] = f"{hit.score[0]:.{hit.scoring.decimals}f}"
     if not math.isnan(hit.evalue[0]):
         facts["Bit score"], facts["E-value"] = f"{hit.bitscore[0]:.1f}", f"{hit.evalue[0]:.2e}"
     body: list[str] = []

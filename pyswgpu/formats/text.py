@@ -39,11 +39,24 @@ def decimals(scaled: Array, places: int) -> Array:
     return np.insert(digits, digits.shape[1] - places, ord("."), axis=1) if places else digits
 
 
-def ratios(numerators: Array, denominators: Array, places: int) -> Array:
-    """Rounded as printf rounds, halves to even. A denominator of 0 gives 0."""
-    return decimals(
-        np.rint(numerators * 10**places / np.maximum(denominators, 1)).astype(np.int64), places
-    )
+def rounded(values: Array, places: int) -> Array:
+    return decimals(np.rint(values * 10**places).astype(np.int64), places)
+
+
+def scientific(values: Array, places: int) -> Array:
+    """As printf's %e, for values that are not negative. Below 1e-300 they are 0."""
+    shown = values >= 1e-300
+    exponents = np.floor(np.log10(np.where(shown, values, 1))).astype(np.int64)
+    digits = np.rint(values * shown / 10.0**exponents * 10**places).astype(np.int64)
+    carried = digits >= 10 ** (places + 1)
+    digits, exponents = np.where(carried, digits // 10, digits), exponents + carried
+    signs = choose(exponents < 0, [b"e+", b"e-"])
+    return np.column_stack([decimals(digits, places), signs, integers(np.abs(exponents), 2)])
+
+
+def one_of(index: Array, matrices: Sequence[Array]) -> Array:
+    """In each line, the field that `index` names."""
+    return np.column_stack([where(index == at, matrix) for at, matrix in enumerate(matrices)])
 
 
 def choose(index: Array, words: Sequence[bytes]) -> Array:

@@ -16,18 +16,22 @@ def records(source: str, items: Iterable[object]) -> Iterator[Record]:
 def record(where: str, item: Any, default_id: str) -> Record:
     if isinstance(item, tuple | list) and len(item) == 2:
         name = item[0].decode(errors="surrogateescape") if isinstance(item[0], bytes) else item[0]
-        if len(str(name).splitlines()) > 1:
-            raise InputError(f"{where}: the id {name!r} holds a line break")
-        return str(name), _letters(where, item[1])
+        return _checked_id(where, name), _letters(where, item[1])
     if not hasattr(item, "seq"):
         return default_id, _letters(where, item)
-    name = default_id if item.id in (None, "", "<unknown id>") else str(item.id)
+    name = default_id if item.id in (None, "", "<unknown id>") else _checked_id(where, item.id)
     words = [] if item.description == "<unknown description>" else str(item.description).split()
-    title = " ".join(words if words[:1] == [name] else [*name.split(), *words])
+    title = name + "\t" + " ".join(words[1:] if words[:1] == [name] else words)
     phred = item.letter_annotations.get("phred_quality")
     if phred is None:
         return title, _letters(where, item.seq)
     return title, _letters(where, item.seq), "".join(chr(min(q, 93) + 33) for q in phred)
+
+
+def _checked_id(where: str, name: object) -> str:
+    if any(character < " " for character in str(name)):
+        raise InputError(f"{where}: the id {name!r} holds a tab, line break or control character")
+    return str(name)
 
 
 def _letters(where: str, sequence: Any) -> str:

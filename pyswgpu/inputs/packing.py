@@ -19,8 +19,15 @@ _UPPER_CASE = bytes(
 _QUALITY_BYTES = bytes(range(ord("!"), ord("~") + 1))
 
 
-def pack(source: str, first: int, records: list[Record], sample: bytes | None) -> Sequences:
-    """Raises InputError for the first bad record. `sample` is None for a source's first block."""
+def pack(
+    source: str,
+    first: int,
+    records: list[Record],
+    sample: bytes | None,
+    spaces_in_ids: bool = False,
+) -> Sequences:
+    """Raises InputError for the first bad record. `sample` is None for a source's first block.
+    An id ends at the title's first blank, or with `spaces_in_ids` at its first tab."""
     sequences = [record[1] for record in records]
     text = _joined(sequences).translate(_UPPER_CASE)
     if _NOT_A_LETTER in text or text.count(TERMINATOR) != len(records):
@@ -29,7 +36,7 @@ def pack(source: str, first: int, records: list[Record], sample: bytes | None) -
     lengths = np.fromiter(map(len, sequences), np.int64, len(records))
     letters = Ragged.packed(np.frombuffer(text, np.uint8), lengths + 1).part(0, lengths)
 
-    ids, descriptions = _split_titles(source, first, records)
+    ids, descriptions = _split_titles(source, first, records, spaces_in_ids)
     for flagged, cause in (
         (ids.lengths == 0, "the header has no name"),
         (lengths > MAX_LENGTH, f"longer than the limit of {MAX_LENGTH:,} letters"),
@@ -51,13 +58,15 @@ def _joined(texts: list[str]) -> bytes:
         return text.encode(errors="backslashreplace")
 
 
-def _split_titles(source: str, first: int, records: list[Record]) -> tuple[Ragged, Ragged]:
+def _split_titles(
+    source: str, first: int, records: list[Record], spaces_in_ids: bool
+) -> tuple[Ragged, Ragged]:
     text = _joined([record[0].strip() for record in records])
     if (zero := text.find(0)) >= 0:
         row = text.count(TERMINATOR, 0, zero)
         raise InputError(f"{place(source, first + row, '')}: binary data in the header")
     data = np.frombuffer(text, np.uint8)
-    blanks = np.flatnonzero(data <= ord(" "))
+    blanks = np.flatnonzero(data <= ord(" ") - spaces_in_ids)
     ends = blanks[data[blanks] == ord(TERMINATOR)]
     starts = np.concatenate([[0], ends + 1])[:-1]
     id_ends = blanks[np.searchsorted(blanks, starts)]

@@ -28,11 +28,11 @@ def source_name(path: str) -> str:
     return "standard input" if path == streams.STANDARD_INPUT else path
 
 
-def parse(path: str) -> Iterator[Record]:
+def parse(path: str, position: streams.Position) -> Iterator[Record]:
     source = source_name(path)
     done, opened = 0, False
     try:
-        with streams.open_text(path) as (text, head):
+        with streams.open_text(path, position) as (text, head):
             found = sniff(source, head)
             opened = True
             if found.title_lines:

@@ -1,5 +1,6 @@
 """Any source of sequences, block by block or as a whole."""
 
+import math
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -14,6 +15,7 @@ from pyswgpu.inputs import objects, parsing
 from pyswgpu.inputs.census import Census
 from pyswgpu.inputs.packing import pack
 from pyswgpu.inputs.spool import Spool
+from pyswgpu.inputs.streams import Position
 from pyswgpu.sequences import Sequences
 
 BLOCK_LETTERS = 1 << 23
@@ -40,7 +42,9 @@ Source = str | os.PathLike[str] | Database | Iterable[object]
 def read_one(item: object, role: str) -> Sequences:
     """A single sequence. Here a string is the sequence itself, and only a Path is a file."""
     if not isinstance(item, os.PathLike):
-        return pack(f"the {role}", 0, [objects.record(f"the {role}", item, role)], None)
+        return pack(
+            f"the {role}", 0, [objects.record(f"the {role}", item, role)], None, spaces_in_ids=True
+        )
     sequences = read_all(item, role)
     if len(sequences) != 1:
         raise InputError(f"{sequences.source}: expected one record, found {len(sequences)}")
@@ -52,13 +56,19 @@ def read_blocks(source: Source, role: str) -> Generator[Sequences, None, None]:
     if isinstance(source, Database):
         yield source._sequences
         return
-    name, records = _records(source, role)
-    first, sample = 0, None
+    position = Position()
+    name, records = _records(source, role, position)
+    from_file = isinstance(source, str | os.PathLike)
+    first, sample, letters = 0, None, 0
     with closing(Census(name)) as census:
-        for batch in _batches(records):
-            block = pack(name, first, batch, sample)
-            first, sample = block.stop, block.sample
+        for batch, last in _batches(records):
+            block = pack(name, first, batch, sample, spaces_in_ids=not from_file)
+            first, sample, letters = block.stop, block.sample, letters + len(block.letters.data)
             census.add(block)
+            if not last:
+                known = position.size >= position.read > 0
+                after = letters * (position.size / position.read - 1) if known else math.inf
+                block = replace(block, letters_after=after)
             yield block
         census.report()
 
@@ -84,6 +94,7 @@ def read_all(source: Source, role: str) -> Sequences:
     all_qualities = qualities.finish()
     return replace(
         first,
+        letters_after=0,
         ids=Ragged(text, *columns[0:2]),
         descriptions=Ragged(text, *columns[2:4]),
         letters=Ragged(letters.finish(), *columns[4:6]),
@@ -91,10 +102,10 @@ def read_all(source: Source, role: str) -> Sequences:
     )
 
 
-def _records(source: Source, role: str) -> tuple[str, Iterator[parsing.Record]]:
+def _records(source: Source, role: str, position: Position) -> tuple[str, Iterator[parsing.Record]]:
     if isinstance(source, str | os.PathLike):
         path = os.fspath(source)
-        return parsing.source_name(path), parsing.parse(path)
+        return parsing.source_name(path), parsing.parse(path, position)
     one_sequence = isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement")
     if one_sequence or not isinstance(source, Iterable):
         raise InputError(
@@ -104,13 +115,14 @@ def _records(source: Source, role: str) -> tuple[str, Iterator[parsing.Record]]:
     return f"the {role}", objects.records(f"the {role}", source)
 
 
-def _batches(records: Iterator[parsing.Record]) -> Iterator[list[parsing.Record]]:
+def _batches(records: Iterator[parsing.Record]) -> Iterator[tuple[list[parsing.Record], bool]]:
+    """Each with whether it is the last."""
     batch: list[parsing.Record] = []
     letters = 0
     for record in records:
         if letters >= BLOCK_LETTERS or len(batch) >= BLOCK_RECORDS:
-            yield batch
+            yield batch, False
             batch, letters = [], 0
         batch.append(record)
         letters += len(record[1])
-    yield batch
+    yield batch, True

@@ -4,19 +4,20 @@ import bz2
 import gzip
 import io
 import lzma
+import os
 import sys
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from pyswgpu import bgzf
+
 STANDARD_INPUT = "-"
 # What reading a stream from `open_text` can raise.
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError)
 
 _HEAD_BYTES = 1 << 16
-_BGZF_HEADER = b"\x06\x00BC\x02\x00"
-_BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 
 class _Reader(io.RawIOBase):
@@ -72,8 +73,8 @@ class _Bgzf:
 
     def read(self, size: int) -> bytes:
         data = self._source.read(size)
-        self._tail = (self._tail + data[-len(_BGZF_END) :])[-len(_BGZF_END) :]
-        if not data and self._tail != _BGZF_END:
+        self._tail = (self._tail + data[-len(bgzf.END) :])[-len(bgzf.END) :]
+        if not data and self._tail != bgzf.END:
             raise EOFError
         return data
 
@@ -82,7 +83,7 @@ def _decompressed(stream: io.BufferedReader) -> io.BufferedReader:
     for _ in range(3):  # downloads do come compressed twice
         head = stream.peek()
         if head.startswith(b"\x1f\x8b"):
-            if head[10:16] == _BGZF_HEADER:
+            if head[10:16] == bgzf.END[10:16]:
                 stream = _peekable(_Bgzf(stream).read)
             stream = _peekable(gzip.GzipFile(fileobj=stream).read)
         elif head.startswith(b"BZh"):
@@ -102,14 +103,28 @@ def _encoding(head: bytes) -> str:
     return "utf-8-sig"
 
 
+class Position:
+    """How much of a file has been read. The size of a pipe is 0."""
+
+    size = 0
+    read = 0
+
+
 @contextmanager
-def open_text(path: str) -> Iterator[tuple[io.TextIOWrapper, str]]:
+def open_text(path: str, position: Position) -> Iterator[tuple[io.TextIOWrapper, str]]:
     """The text, and a copy of its head. Bytes that are not UTF-8 survive as surrogates."""
     with ExitStack() as stack:
         # Unbuffered, so a thread waiting on a pipe holds no lock that the interpreter's exit needs.
         name = sys.stdin.fileno() if path == STANDARD_INPUT else path
         file = stack.enter_context(open(name, "rb", buffering=0, closefd=name is path))
-        stream = _decompressed(_peekable(file.read))
+        position.size = os.fstat(file.fileno()).st_size
+
+        def read(size: int) -> bytes:
+            data = file.read(size)
+            position.read += len(data)
+            return data
+
+        stream = _decompressed(_peekable(read))
         head = stream.peek()
         encoding = _encoding(head)
         errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"

@@ -1,5 +1,6 @@
 // The 32-bit recurrence for one given pair. With TRACE it records every cell's moves, and without
-// it finds where the best alignment ends. A block is one wavefront of LANES threads.
+// it finds where the best alignment ends. A block is one wavefront of LANES threads. With BLOCKING,
+// which is for local alignment, the letters of some cells may not be aligned with each other.
 #include "moves.h"
 
 #define PADDING 0  // the row letter below a query's end; none of its scores is positive
@@ -19,7 +20,7 @@ FUNCTION Border outer_border(bool is_free, int distance, int open, int extend) {
 }
 
 FUNCTION End no_end(void) {
-  const End end = {-2147483647 - 1, 0, 0};
+  const End end = {-2147483647 - 1, 0, 0, 0};
   return end;
 }
 
@@ -31,16 +32,33 @@ FUNCTION End better_end(End best, const int* H, Job job, int rows_above, int col
   if (LOCAL) {
     int highest = H[0];
     UNROLL for (int r = 1; r < PAIR_ROWS; r++) highest = max_int(highest, H[r]);
-    if (highest <= max_int(best.score, 0)) return best;
+    if (highest < max_int(best.score, 1)) return best;
   } else if (!any_row && !(last_row && rows_above + PAIR_ROWS >= job.rows)) {
     return best;
   }
   UNROLL for (int r = 0; r < PAIR_ROWS; r++) {
-    const End end = {H[r], rows_above + r + 1, column};
+    const End end = {H[r], rows_above + r + 1, column, column};
+    if (any_row ? end.row > job.rows : end.row != job.rows) continue;
     // Cells come in the tie rule's order, so the first of equals stays.
-    if ((any_row ? end.row <= job.rows : end.row == job.rows) && end.score > best.score) best = end;
+    if (end.score > best.score) best = end;
+    if (end.score == best.score) best.last_column = column;
   }
   return best;
+}
+
+// A blocked cell's key is this, times 8, plus its row within the lane. A job's keys are sorted.
+FUNCTION i64 blocked_place(int rows_above, int column) {
+  return ((i64)(rows_above / PAIR_ROWS) << 31) + column;
+}
+
+FUNCTION i64 first_blocked_from(Job job, GLOBAL const i64* blocked, i64 place) {
+  i64 low = job.first_blocked, high = job.end_blocked;
+  while (low < high) {
+    const i64 middle = (low + high) / 2;
+    if (blocked[middle] >> 3 < place) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 // `top` is the row above, replaced by the row below. `left` and `corners` (H above each lane's
@@ -48,7 +66,7 @@ FUNCTION End better_end(End best, const int* H, Job job, int rows_above, int col
 FUNCTION End fill_tile(Job job, Tile tile, GLOBAL const u8* query, GLOBAL const u8* target,
                        SHARED const int* matrix, int open, int extend, GLOBAL Border* top,
                        GLOBAL Border* left, GLOBAL int* corners, GLOBAL u32* moves,
-                       SHARED int* exchange) {
+                       GLOBAL const i64* blocked, SHARED int* exchange) {
   const int lane = THREAD, first_gap = open + extend;
   const int columns = tile.end_column - tile.first_column;
   End best = no_end();
@@ -74,6 +92,8 @@ FUNCTION End fill_tile(Job job, Tile tile, GLOBAL const u8* query, GLOBAL const 
     Border stored = {0, 0};
     if (reads_top) stored = top[tile.first_column];
     int letter = target[tile.first_column];
+    i64 next_blocked =
+        BLOCKING ? first_blocked_from(job, blocked, blocked_place(rows_above, tile.first_column)) : 0;
     NO_UNROLL for (int step = 0; step < columns + LANES - 1; step++) {
       const int column = tile.first_column + step - lane;
       Border above = {H[PAIR_ROWS - 1], F};
@@ -86,11 +106,15 @@ FUNCTION End fill_tile(Job job, Tile tile, GLOBAL const u8* query, GLOBAL const 
           letter = target[column + 1];
           if (reads_top) stored = top[column + 1];
         }
+        int blocked_rows = 0;
+        while (BLOCKING && next_blocked < job.end_blocked &&
+               blocked[next_blocked] >> 3 == blocked_place(rows_above, column))
+          blocked_rows |= 1 << (int)(blocked[next_blocked++] & 7);
         int up = above.H, before = corner;
         u32 word = 0;
         corner = up, F = above.gap;
         UNROLL for (int r = 0; r < PAIR_ROWS; r++) {
-          const int diagonal = before + against_letter[scores[r]];
+          const int diagonal = blocked_rows >> r & 1 ? 0 : before + against_letter[scores[r]];
           const int new_deletion = H[r] - first_gap, new_insertion = up - first_gap;
           E[r] = max_int(E[r] - extend, new_deletion);
           F = max_int(F - extend, new_insertion);
@@ -108,7 +132,7 @@ FUNCTION End fill_tile(Job job, Tile tile, GLOBAL const u8* query, GLOBAL const 
         }
       }
     }
-    if (is_better(found, best)) best = found;
+    best = better_of(best, found);
 
     if (left && has_rows) {
       corners[rows_above / PAIR_ROWS] = corner;
@@ -128,8 +152,8 @@ FUNCTION End fill_tile(Job job, Tile tile, GLOBAL const u8* query, GLOBAL const 
 KERNEL(LANES, 1) fill(GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const u8, queries),
                       ARRAY(const u8, targets), ARRAY(const int, matrix), ARRAY(Border, top),
                       ARRAY(Border, left), ARRAY(int, corners), ARRAY(u32, moves), ARRAY(End, ends),
-                      i64 open, i64 extend, i64 tile_rows, i64 tile_columns, i64 diagonal,
-                      i64 first_tile_row) {
+                      ARRAY(const i64, blocked), i64 open, i64 extend, i64 tile_rows,
+                      i64 tile_columns, i64 diagonal, i64 first_tile_row) {
   SHARED_VARIABLE int shared_matrix[LETTERS * LETTERS];
   SHARED_VARIABLE End lane_ends[LANES];
   LANE_EXCHANGE(int, exchange);
@@ -148,6 +172,7 @@ KERNEL(LANES, 1) fill(GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const u8
   const bool fits =
       HOLDS(queries, job.query, job.rows) && HOLDS(targets, job.target, job.columns) &&
       HOLDS(top, job.edges, tiled || job.rows > PASS_ROWS ? job.columns : 0) &&
+      HOLDS(blocked, job.first_blocked, job.end_blocked - job.first_blocked) &&
       HOLDS(left, 0, tiled ? job.rows : 0) &&
       HOLDS(corners, 0, tiled ? (job.rows + PAIR_ROWS - 1) / PAIR_ROWS : 0) &&
       (TRACE ? HOLDS(moves, job.moves, move_words(job.rows, job.columns)) : HOLDS(ends, slot, 1));
@@ -156,12 +181,11 @@ KERNEL(LANES, 1) fill(GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const u8
 
   lane_ends[THREAD] = fill_tile(job, tile, queries + job.query, targets + job.target, shared_matrix,
                                 (int)open, (int)extend, top + job.edges, tiled ? left : 0, corners,
-                                moves + job.moves, exchange);
+                                moves + job.moves, blocked, exchange);
   block_barrier();
   if (!TRACE && fits && THREAD == 0) {
     End best = tile.first_column > 0 ? ends[slot] : no_end();
-    for (int lane = 0; lane < LANES; lane++)
-      if (is_better(lane_ends[lane], best)) best = lane_ends[lane];
+    for (int lane = 0; lane < LANES; lane++) best = better_of(best, lane_ends[lane]);
     ends[slot] = best;
   }
 }

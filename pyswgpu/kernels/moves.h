@@ -20,16 +20,21 @@
 #define ENDS_IN_LAST_COLUMN 8
 #define ENDS_IN_CORNER 16
 
-// Offsets of a rectangle's letters, of its row between passes and of its moves.
-// `gap` is the gap that the walk back is in when it enters, or STOP.
-typedef struct { i64 query, target, edges, moves; int rows, columns, flags, gap; } Job;
+// Offsets of a rectangle's letters, of its row between passes, of its moves and of its blocked
+// cells. `gap` is the gap that the walk back is in when it enters, or STOP.
+typedef struct {
+  i64 query, target, edges, moves, first_blocked, end_blocked;
+  int rows, columns, flags, gap;
+} Job;
 
-// A cell, 1-based, and its score.
-typedef struct { int score, row, column; } End;
+// The first cell, 1-based, with the best score. No cell beyond `last_column` has that score.
+typedef struct { int score, row, column, last_column; } End;
 
-FUNCTION bool is_better(End a, End b) {
-  if (a.score != b.score) return a.score > b.score;
-  return a.column != b.column ? a.column < b.column : a.row < b.row;
+FUNCTION End better_of(End a, End b) {
+  if (a.score != b.score) return a.score > b.score ? a : b;
+  End first = (a.column != b.column ? a.column < b.column : a.row < b.row) ? a : b;
+  first.last_column = max_int(a.last_column, b.last_column);
+  return first;
 }
 
 FUNCTION u32 source_of(int H, int diagonal, int E) {

@@ -8,7 +8,13 @@
 #define NO_KEY (-9223372036854775807L - 1)
 #define LOW_WORD 4294967295L
 
-typedef struct { i64 key, query; } Candidate;
+// `last_tied` is the target's last piece with the same score, or -1 if the other strand has it.
+typedef struct { i64 key; int query, last_tied; } Candidate;
+
+FUNCTION GLOBAL const int* row_of(GLOBAL const int* table, i64 query, i64 strand, i64 queries,
+                                  i64 pieces) {
+  return table + (strand ? 2 * queries - 1 - query : query) * pieces;
+}
 
 // One thread for each query and target: the best over its strands and pieces. It is written as a
 // bare score or as a key.
@@ -21,7 +27,7 @@ KERNEL(THREADS, 1) fold(GLOBAL int* status, ARRAY(const int, table), ARRAY(const
   if (!HOLDS(table, 0, queries * strands * pieces)) return;
   i64 best = NO_KEY, place = 0;
   for (int strand = 0; strand < strands; strand++) {
-    GLOBAL const int* const row = table + (strand ? 2 * queries - 1 - query : query) * pieces;
+    GLOBAL const int* const row = row_of(table, query, strand, queries, pieces);
     for (i64 piece = first_pieces[target]; piece < first_pieces[target + 1]; piece++)
       if (row[piece] > best) best = row[piece], place = piece * 2 + strand;
   }
@@ -55,12 +61,26 @@ KERNEL(THREADS, 1) keep_best(GLOBAL int* status, ARRAY(const i64, keys), ARRAY(i
   }
 }
 
-// Packs the keys that are left, in any order.
-KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const i64, keys), ARRAY(Candidate, candidates),
-                           ARRAY(int, count), i64 queries, i64 width) {
-  const i64 at = BLOCK * THREADS + THREAD;
-  if (at >= queries * width || !HOLDS(keys, at, 1) || keys[at] == NO_KEY) return;
-  const Candidate candidate = {keys[at], at / width};
-  const int place = atomic_add_int(count, 1);
-  if (HOLDS(candidates, place, 1)) candidates[place] = candidate;
+// Packs the keys that are left, in any order, with what else in their targets scores the same.
+KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const int, table), ARRAY(const int, first_pieces),
+                           ARRAY(const i64, keys), ARRAY(Candidate, candidates), ARRAY(int, count),
+                           i64 queries, i64 targets, i64 strands, i64 width) {
+  const i64 at = BLOCK * THREADS + THREAD, query = at / width;
+  if (query >= queries || !HOLDS(keys, at, 1) || keys[at] == NO_KEY) return;
+  const i64 place = ~keys[at] & LOW_WORD, pieces = first_pieces[targets];
+  if (!HOLDS(table, (queries * strands - 1) * pieces + place / 2, 1)) return;
+  i64 target = 0;
+  for (i64 end = targets; end - target > 1;) {
+    const i64 middle = (target + end) / 2;
+    if (first_pieces[middle] <= place / 2) target = middle;
+    else end = middle;
+  }
+  Candidate candidate = {keys[at], (int)query, 0};
+  for (i64 strand = place % 2; strand < strands; strand++) {
+    GLOBAL const int* const row = row_of(table, query, strand, queries, pieces);
+    for (int piece = first_pieces[target]; piece < first_pieces[target + 1]; piece++)
+      if (row[piece] == keys[at] >> 32) candidate.last_tied = strand == place % 2 ? piece : -1;
+  }
+  const int slot = atomic_add_int(count, 1);
+  if (HOLDS(candidates, slot, 1)) candidates[slot] = candidate;
 }

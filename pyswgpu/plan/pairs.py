@@ -11,10 +11,10 @@ from pyswgpu.plan.shapes import PairShape
 
 # The structures of kernels/moves.h and kernels/walk.h.
 JOB = np.dtype(
-    [(name, "i8") for name in ("query", "target", "edges", "moves")]
+    [(name, "i8") for name in ("query", "target", "edges", "moves", "first_blocked", "end_blocked")]
     + [(name, "i4") for name in ("rows", "columns", "flags", "gap")]
 )
-END = np.dtype([(name, "i4") for name in ("score", "row", "column")])
+END = np.dtype([(name, "i4") for name in ("score", "row", "column", "last_column")])
 PATH = np.dtype(
     [("score", "i8")]
     + [(name, "i4") for name in ("row", "column", "gap", "stopped", "first_run", "runs")]
@@ -27,7 +27,9 @@ _LARGEST_REGION = 1 << 21
 _ROUNDING_RESERVE = 1 << 14
 
 
-def _job_bytes(rows: Array, columns: Array, shape: PairShape, trace: bool) -> dict[str, Array]:
+def _job_bytes(
+    rows: Array, columns: Array, blocked: Array, shape: PairShape, trace: bool
+) -> dict[str, Array]:
     each = np.ones_like(rows)
     passes = -(-rows // shape.pass_rows)
     sizes = {
@@ -35,6 +37,7 @@ def _job_bytes(rows: Array, columns: Array, shape: PairShape, trace: bool) -> di
         "queries": 2 * STRETCH_FACTOR * (rows + 1),  # on both strands
         "targets": STRETCH_FACTOR * (columns + 1),
         "top": 8 * columns * (passes > 1),
+        "blocked": 8 * blocked,
     }
     if not trace:
         return {**sizes, "ends": each * END.itemsize}
@@ -61,10 +64,11 @@ class Batch:
 
 
 def plan_pairs(
-    rows: Array, columns: Array, shape: PairShape, budget: Budget, trace: bool
+    rows: Array, columns: Array, blocked: Array, shape: PairShape, budget: Budget, trace: bool
 ) -> tuple[Iterator[Batch], Array]:
-    """Batches of the pairs that one block can take, and the pairs that are too large for that."""
-    sizes = _job_bytes(rows, columns, shape, trace)
+    """Batches of the pairs that one block can take, and the pairs that are too large for that.
+    `blocked` counts each pair's blocked cells."""
+    sizes = _job_bytes(rows, columns, blocked, shape, trace)
     costs = np.sum(list(sizes.values()), axis=0)
     cells = (rows + -rows % shape.pass_rows) * (columns + shape.lanes)
     room = budget.room_beside(_fixed_bytes(shape)) - _ROUNDING_RESERVE
@@ -75,6 +79,8 @@ def plan_pairs(
         jobs = np.zeros(len(members), JOB)
         jobs["rows"], jobs["columns"] = rows[members], columns[members]
         jobs["edges"] = starts_of(sizes["top"][members] // 8)
+        jobs["end_blocked"] = np.cumsum(blocked[members])
+        jobs["first_blocked"] = jobs["end_blocked"] - blocked[members]
         if trace:
             jobs["moves"] = starts_of(sizes["moves"][members] // 4)
         totals = {name: int(each[members].sum()) for name, each in sizes.items()}
@@ -114,7 +120,9 @@ class Tiling:
             yield diagonal, range(max(diagonal - self.across + 1, 0), min(diagonal + 1, self.down))
 
 
-def plan_region(region: Region, shape: PairShape, budget: Budget, trace: bool) -> Tiling | None:
+def plan_region(
+    region: Region, blocked: int, shape: PairShape, budget: Budget, trace: bool
+) -> Tiling | None:
     """None if the region must be halved first."""
     rows, columns = len(region.rows), len(region.columns)
     if max(rows, columns) > _LARGEST_REGION:
@@ -125,7 +133,7 @@ def plan_region(region: Region, shape: PairShape, budget: Budget, trace: bool) -
         for side in (rows, columns)
     )
     down, across = -(-rows // tile_rows), -(-columns // tile_columns)
-    one_job = _job_bytes(np.array([rows]), np.array([columns]), shape, trace)
+    one_job = _job_bytes(np.array([rows]), np.array([columns]), np.array([blocked]), shape, trace)
     sizes = {
         **{name: int(size[0]) for name, size in one_job.items()},
         **_fixed_bytes(shape),

@@ -14,7 +14,7 @@ from pyswgpu.plan.shapes import SweepShape, sweep_shapes
 from pyswgpu.plan.sweeps import Spans, Sweep
 from pyswgpu.scoring import Scoring
 
-CANDIDATE = np.dtype([("key", "i8"), ("query", "i8")])
+CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
 _LEAST_STRIDE = 4096
 _STRIDE_PER_OVERLAP = 8
 _TOURNAMENT_FAN_IN = 32

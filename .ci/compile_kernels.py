@@ -1,0 +1,77 @@
+"""Compiles the CUDA kernels without a GPU. Warnings are errors.
+
+nvcc builds every variant that the engine can ask for on an H100, for the built-in alphabets. One
+variant of each kind is also built for every supported architecture, by nvcc and by NVRTC 12.
+"""
+
+import ctypes
+import itertools
+import os
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.backends.nvcc import Nvcc
+from pyswgpu.backends.sources import assemble
+from pyswgpu.engine.pair_kernels import fill_constants, walk_constants
+from pyswgpu.engine.scan import sweep_constants
+from pyswgpu.plan.shapes import flat_threads, pair_shape, sweep_shapes
+from pyswgpu.scoring import MODES
+
+DNA, PROTEIN = 6, 28  # letter codes
+SHARED_KILOBYTES = {75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
+
+
+def variants(architecture, every):
+    shared, dpx = SHARED_KILOBYTES[architecture] << 10, architecture >= 90
+    info = DeviceInfo("cuda", 0, "", "gpu", "", 0, 0, 1, shared, shared + 1024, 1024, True, dpx)
+    found = [("select", {"THREADS": flat_threads(info)})]
+    for letters in (DNA, PROTEIN) if every else (PROTEIN,):
+        modes = [MODES[name] for name in (MODES if every else ["local"])]
+        for bits, mode, transposed in itertools.product((16, 32)[not dpx :], modes, (False, True)):
+            for shape in sweep_shapes(info, letters, bits)[: None if every else 1]:
+                found.append(("sweep", sweep_constants(shape, mode, transposed)))
+        shape = pair_shape(info, letters)
+        found.append(("walk", walk_constants(shape, flat_threads(info))))
+        for trace, (local, blocking) in itertools.product((0, 1), [(0, 0), (1, 0), (1, 1)]):
+            if every or local != blocking or trace:
+                found.append(("fill", fill_constants(shape, local, trace, blocking)))
+    return sorted({assemble("cuda", file, constants) for file, constants in found})
+
+
+def build_with_nvrtc(library, source, architecture):
+    program, size = ctypes.c_void_p(), ctypes.c_size_t()
+    library.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
+    options = (ctypes.c_char_p * 1)(f"-arch=sm_{architecture}".encode())
+    failed = library.nvrtcCompileProgram(program, 1, options)
+    library.nvrtcGetProgramLogSize(program, ctypes.byref(size))
+    log = ctypes.create_string_buffer(size.value)
+    library.nvrtcGetProgramLog(program, log)
+    if failed or log.value.strip():
+        raise SystemExit(f"NVRTC 12, sm_{architecture}:\n{log.value.decode()}")
+
+
+def main():
+    nvcc = Nvcc.find()
+    if nvcc.major != 13:
+        raise SystemExit(f"expected nvcc 13, found {nvcc.version}")
+    folder = find_spec("nvidia.cuda_nvrtc").submodule_search_locations[0]
+    ctypes.CDLL(str(max(Path(folder, "lib").glob("libnvrtc-builtins.so.12*"))))
+    nvrtc = ctypes.CDLL(str(Path(folder, "lib", "libnvrtc.so.12")))
+    builds = []
+    for architecture in SHARED_KILOBYTES:
+        flags = "-cubin", f"-arch=sm_{architecture}", "-Werror=all-warnings"
+        for source in variants(architecture, every=architecture == 90):
+            builds.append(partial(nvcc.build, source, *flags))
+        if architecture < 120:
+            for source in variants(architecture, every=False):
+                builds.append(partial(build_with_nvrtc, nvrtc, source, architecture))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lambda build: build(), builds))
+    print(f"{len(builds)} kernel builds succeeded, with nvcc {nvcc.version} and NVRTC 12")
+
+
+if __name__ == "__main__":
+    main()

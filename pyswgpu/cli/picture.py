@@ -1,0 +1,30 @@
+"""Gathers what `--plot` shows while the results stream past."""
+
+from collections.abc import Iterable
+
+from pyswgpu import plot
+from pyswgpu.output import Output
+from pyswgpu.results import Results
+
+
+class Picture:
+    def __init__(self, path: str, inputs: Iterable[str]) -> None:
+        self._format = plot.image_format(path)
+        self.output = Output(path, inputs)
+        self._panels: list[Results] = []
+        self._pairs = self._queries = 0
+
+    def add(self, results: Results) -> None:
+        for row in range(min(plot.MOST_QUERIES - len(self._panels), len(results.queries))):
+            self._panels.append(results.of_query(row))
+        self._pairs += results.pair_count
+        self._queries += len(results.queries)
+
+    def write(self) -> None:
+        more = self._queries > len(self._panels)
+        image = plot.draw(
+            self._panels, self._pairs if self._queries == 1 else 0, more, self._format
+        )
+        self.output.start()
+        self.output.write([image])
+        self.output.finish()

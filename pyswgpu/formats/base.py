@@ -1,0 +1,23 @@
+"""What every format provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import ClassVar
+
+from pyswgpu.results import Results
+from pyswgpu.scoring import Scoring
+from pyswgpu.sequences import Sequences
+
+
+class Writer(ABC):
+    name: ClassVar[str]
+    lists_targets: ClassVar[bool] = False
+
+    def prepare(self, scoring: Scoring, targets: Sequences) -> None:  # noqa: B027
+        """If the header `lists_targets`: takes them, and refuses what cannot be written."""
+
+    def header(self) -> Iterable[bytes]:
+        return []
+
+    @abstractmethod
+    def rows(self, results: Results) -> Iterable[bytes]: ...

@@ -1,0 +1,71 @@
+"""Makes ids legal in SAM."""
+
+import logging
+from collections import Counter
+
+import numpy as np
+
+from pyswgpu.arrays import Array, Ragged
+from pyswgpu.errors import InputError
+from pyswgpu.formats import text
+from pyswgpu.sequences import Sequences
+
+log = logging.getLogger(__name__)
+
+_LONGEST_READ_NAME = 254
+_PRINTABLE = bytes(range(ord("!"), ord("~") + 1))
+
+
+def _escaped(ids: Ragged, forbidden: bytes, forbidden_first: bytes) -> tuple[Ragged, Array]:
+    """With %XX for each byte that may not stand there, and which ids that changed."""
+    ids = ids.compacted()
+    illegal = np.ones(256, bool)
+    illegal[list(_PRINTABLE.translate(None, forbidden))] = False
+    bad = illegal[ids.data]
+    bad[ids.starts] |= np.isin(ids.data[ids.starts], list(forbidden_first))
+    if not bad.any():
+        return ids, np.zeros(len(ids), bool)
+    spellings = [bytes([byte]) for byte in range(256)] + [b"%%%02X" % byte for byte in range(256)]
+    return text.grouped(text.choose(ids.data + 256 * bad, spellings), ids.lengths), ids.sums(
+        bad
+    ) > 0
+
+
+def reference_names(targets: Sequences) -> Ragged:
+    names, changed = _escaped(targets.ids, b"\\,\"`'()[]{}<>", b"*=")
+    if changed.any():
+        row = int(changed.argmax())
+        log.warning(
+            "%s: SAM forbids that name, so it is written as %s; %d target name(s) are escaped",
+            targets.place(row),
+            names.text(row),
+            changed.sum(),
+        )
+    listed = b"".join(text.lines([names, b"\n"], len(names))).split(b"\n")[:-1]
+    if len(set(listed)) < len(listed):
+        repeated = next(name for name, count in Counter(listed).items() if count > 1)
+        first = listed.index(repeated)
+        raise InputError(
+            f"{targets.place(listed.index(repeated, first + 1))}: SAM needs unique target names, "
+            f"and record {targets.first + first + 1} has this one too"
+        )
+    return names
+
+
+class ReadNames:
+    """Warns once, however many batches need it."""
+
+    def __init__(self) -> None:
+        self._warned = False
+
+    def of(self, queries: Sequences) -> Ragged:
+        names, changed = _escaped(queries.ids, b"@", b"")
+        changed |= names.lengths > _LONGEST_READ_NAME
+        if changed.any() and not self._warned:
+            self._warned = True
+            log.warning(
+                "%s: SAM forbids that name; all such are %%-escaped and cut to %d letters",
+                queries.place(int(changed.argmax())),
+                _LONGEST_READ_NAME,
+            )
+        return names.part(0, names.lengths.clip(max=_LONGEST_READ_NAME))

@@ -1,0 +1,1 @@
+"""E-values and bit scores for local alignments."""
