@@ -16,7 +16,7 @@ from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.backends.nvcc import Nvcc
 from pyswgpu.backends.sources import assemble
 from pyswgpu.engine.pair_kernels import fill_constants, walk_constants
-from pyswgpu.engine.scan import sweep_constants
+from pyswgpu.engine.sweeping import sweep_constants
 from pyswgpu.plan.shapes import flat_threads, pair_shape, sweep_shapes
 from pyswgpu.scoring import MODES
 
@@ -32,7 +32,8 @@ def variants(architecture, every):
         modes = [MODES[name] for name in (MODES if every else ["local"])]
         for bits, mode, transposed in itertools.product((16, 32)[not dpx :], modes, (False, True)):
             for shape in sweep_shapes(info, letters, bits)[: None if every else 1]:
-                found.append(("sweep", sweep_constants(shape, mode, transposed)))
+                for bound in {False, mode.local}:
+                    found.append(("sweep", sweep_constants(shape, mode, transposed, bound)))
         shape = pair_shape(info, letters)
         found.append(("walk", walk_constants(shape, flat_threads(info))))
         for trace, (local, blocking) in itertools.product((0, 1), [(0, 0), (1, 0), (1, 1)]):

@@ -14,6 +14,7 @@ FUNCTION cells_t cells_of(int score) { return ((u32)score & 0xffffu) * 0x10001u;
 #define cells_max3 __vimax3_s16x2
 #define cells_max3_floored __vimax3_s16x2_relu
 #define cells_add_max __viaddmax_s16x2
+#define cells_add_max_floored __viaddmax_s16x2_relu
 #else
 typedef int cells_t;
 typedef int score_t;
@@ -24,6 +25,7 @@ FUNCTION cells_t cells_sub(cells_t a, cells_t b) { return a - b; }
 #define cells_max3 __vimax3_s32
 #define cells_max3_floored __vimax3_s32_relu
 #define cells_add_max __viaddmax_s32
+#define cells_add_max_floored __viaddmax_s32_relu
 #endif
 
 FUNCTION cells_t cells_of_word(u32 word) { return (cells_t)word; }

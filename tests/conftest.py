@@ -47,6 +47,7 @@ EMULATED = "opencl-cpu-wavefront"
 _EMULATED_TESTS = (
     r"every_border.*(affine-local|32-bit-global)|tie_rule.*affine-(local|overlap)"
     r"|tile_height.*(semiglobal-True|overlap-False)|halved.*affine-local|further_hits.*scheme0"
+    r"|exact_sweep.*linear-verified"
 )
 
 
@@ -94,7 +95,10 @@ def _device(name):
 
 @pytest.fixture(params=DEVICES, scope="session")
 def device(request):
-    return _device(request.param)
+    found = _device(request.param)
+    keeps_the_context_alive = found.backend()  # CUDA would spend most of each test making it anew
+    yield found
+    keeps_the_context_alive.close(after_fault=False)
 
 
 @pytest.fixture(params=GPUS, scope="session")

@@ -31,7 +31,7 @@ class Kernel:
     threads: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Resident:
     """The codes of `extent` of some flat letters, kept on the device while those letters live."""
 
@@ -102,8 +102,7 @@ class Device:
 
     @property
     def budget(self) -> Budget:
-        resident = sum(resident.buffer.size for resident in self._residents)
-        return budget.working_budget(self.info, self._cap, resident)
+        return budget.working_budget(self.info, self._cap, self._bytes - STATUS_BYTES)
 
     def replanning(self, work: Callable[[], T]) -> T:
         """Runs `work`, and again under a lower cap whenever an allocation fails."""
@@ -129,19 +128,22 @@ class Device:
             for buffer in buffers.values():
                 self._free(buffer)
 
+    def find_resident(self, letters: Ragged, scoring: Scoring) -> Resident | None:
+        for resident in self._residents:
+            if resident.letters() is letters.data and resident.codes == scoring.codes:
+                extent = letters.extent()
+                if resident.extent.start <= extent.start and extent.stop <= resident.extent.stop:
+                    return resident
+        return None
+
     def resident(self, letters: Ragged, scoring: Scoring) -> Resident | None:
         """These letters on the device, if there is room. The oldest others make way."""
+        for dead in [resident for resident in self._residents if resident.letters() is None]:
+            self._residents.remove(dead)
+            self._free(dead.buffer)
+        if found := self.find_resident(letters, scoring):
+            return found
         extent = letters.extent()
-        for resident in list(self._residents):
-            if resident.letters() is None:
-                self._residents.remove(resident)
-                self._free(resident.buffer)
-            elif (
-                resident.letters() is letters.data
-                and resident.codes == scoring.codes
-                and resident.extent.start <= extent.start <= extent.stop <= resident.extent.stop
-            ):
-                return resident
         size = budget.rounded(extent.stop - extent.start)
         room = budget.resident_room(self.info, self._cap)
         if size > room:

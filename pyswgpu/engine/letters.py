@@ -19,14 +19,14 @@ def both_strands(letters: Array, scoring: Scoring, with_reverse: bool) -> Array:
     return np.concatenate(parts)
 
 
-def staged(items: Ragged, reverse: Array | None, scoring: Scoring) -> tuple[Array, Array]:
+def staged(items: Ragged, reverse: Array, scoring: Scoring) -> tuple[Array, Array]:
     """Codes that hold every item, on its strand, and where each begins in them."""
     extent = items.extent()
     if extent.stop - extent.start < STRETCH_FACTOR * (int(items.lengths.sum()) + len(items)):
         letters, starts = items.data[extent], items.starts - extent.start
     else:
         letters, starts = items.flat(), starts_of(items.lengths)
-    if reverse is None or not reverse.any():
+    if not reverse.any():
         return scoring.encode(letters), starts
     mirrored = 2 * len(letters) + 1 - starts - items.lengths
     return both_strands(letters, scoring, True), np.where(reverse, mirrored, starts)

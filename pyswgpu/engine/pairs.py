@@ -165,23 +165,26 @@ def _walks(
 def _filled(
     task: Task, kernels: PairKernels, pairs: Pairs, rectangles: Rectangles, batch: Batch
 ) -> Iterator[dict[str, Buffer]]:
-    members, jobs = rectangles[batch.members], batch.jobs
-    queries, jobs["query"] = staged(members.queries, members.reverse, task.scoring)
-    targets, jobs["target"] = staged(members.targets, None, task.scoring)
+    device, members, jobs = task.device, rectangles[batch.members], batch.jobs
     jobs["flags"] = members.flags
+    arrays, on_device = {"jobs": jobs, "blocked": blocking.kernel_keys(members.blocked)}, {}
+    for name, field, items, reverse in (
+        ("queries", "query", members.queries, members.reverse),
+        ("targets", "target", members.targets, np.zeros(1, bool)),
+    ):
+        if not reverse.any() and (resident := device.find_resident(items, task.scoring)):
+            on_device[name], jobs[field] = resident.buffer, items.starts - resident.extent.start
+        else:
+            arrays[name], jobs[field] = staged(items, reverse, task.scoring)
+    sizes = {name: size for name, size in batch.sizes.items() if name not in on_device}
     with (
         task.in_flight(pairs.query[batch.members], pairs.target[batch.members]),
-        task.device.workspace(batch.sizes) as buffers,
+        device.workspace(sizes) as own,
     ):
-        kernels.upload(
-            buffers,
-            jobs=jobs,
-            queries=queries,
-            targets=targets,
-            blocked=blocking.kernel_keys(members.blocked),
-        )
+        buffers = own | on_device
+        kernels.upload(buffers, **arrays)
         kernels.launch_fill(buffers, len(jobs))
-        task.device.wait()
+        device.wait()
         yield buffers
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pyswgpu.arrays import Array
 from pyswgpu.engine.device import Device
@@ -10,6 +10,14 @@ from pyswgpu.errors import KernelFault
 from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.statistics.karlin_altschul import Statistics
+
+
+@dataclass
+class BoundsTally:
+    """Query letters screened by upper bounds in this run, and those for which that was in vain."""
+
+    screened: int = 0
+    in_vain: int = 0
 
 
 @dataclass(frozen=True)
@@ -22,6 +30,7 @@ class Task:
     queries: Sequences
     targets: Sequences
     statistics: Statistics | None = None
+    bounds: BoundsTally = field(default_factory=BoundsTally)
 
     @contextmanager
     def in_flight(self, queries: Array, targets: Array) -> Iterator[None]:

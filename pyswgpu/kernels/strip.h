@@ -6,6 +6,7 @@
 //   LOCAL              scores are floored at zero, and an alignment may end anywhere
 //   FREE_ROW_ENDS      the row sequence's ends may stay unaligned at no cost
 //   FREE_COLUMN_ENDS   the same for the column sequence
+// and BOUND, for a cheaper local recurrence that can only overestimate.
 
 // Ends each sequence of the stream. As a row letter it pads: its scores repeat the top border.
 #define SEPARATOR 0
@@ -25,6 +26,7 @@ typedef struct ALIGNED(4 * CELLS_BYTES) { cells_t row[4]; } Quad;
 typedef struct ALIGNED(2 * CELLS_BYTES) { cells_t H, F; } Edge;
 
 // Both are negative. `first` is the price of a gap's first letter: open and extend together.
+// Under BOUND it is open alone, and positive.
 typedef struct { cells_t first, extend; } Gaps;
 
 // H always has `first` added, which is the form that E and F need; the profile takes it off again.
@@ -59,7 +61,7 @@ FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL con
     profile[at / 4].row[at % 4] = cells.all;
     for (int letter = 1; letter < LETTERS; letter++) {
       UNROLL for (int tape = 0; tape < TAPES; tape++)
-        cells.tape[tape] = (score_t)(matrix[scores[tape] + letter] + open + extend);
+        cells.tape[tape] = (score_t)(matrix[scores[tape] + letter] + (BOUND ? -open : open + extend));
       profile[letter * QUADS * LANES + at / 4].row[at % 4] = cells.all;
     }
   }
@@ -78,6 +80,33 @@ FUNCTION void open_strip(Strip* strip, GLOBAL const Slot* slots, GLOBAL const Sp
   UNROLL for (int r = 0; r < ROWS; r++) strip->diagonal[r] = strip->E[r] = cells_of(0);
 }
 
+// How a score of zero is held.
+FUNCTION cells_t zero(Gaps gaps) { return BOUND ? cells_of(0) : gaps.first; }
+
+#if BOUND
+// One gap state serves both directions, so a gap may turn a corner for free. Every real path is
+// still a path, at no higher cost. H is held as it is, and the diagonal terms less `open`.
+// That state falls by only `extend` a row, so reading it on every fourth row finds the best score
+// less at most open + 3 * extend, which the host adds back.
+FUNCTION void advance(Strip* strip, SHARED const Quad* next, Edge above, Gaps gaps) {
+  cells_t H = cells_select(strip->begins, zero(gaps), above.H);
+  cells_t F = cells_select(strip->begins, zero(gaps), above.F);
+  cells_t gap = F, sampled = F;
+  UNROLL for (int quad = 0; quad < QUADS; quad++) {
+    const Quad scores = next[quad * LANES];
+    UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
+      gap = cells_max3(strip->diagonal[r], strip->E[r], F);
+      const cells_t cell = cells_add_max_floored(strip->diagonal[r], gaps.first, gap);
+      strip->diagonal[r] = cells_add(H, scores.row[r % 4]);
+      H = cell;
+      F = strip->E[r] = cells_add(gap, gaps.extend);
+    }
+    if (quad % 2) strip->best = cells_max3(strip->best, sampled, gap);
+    sampled = gap;
+  }
+  strip->below.H = H, strip->below.F = F;
+}
+#else
 // One column of the affine recurrence. `next` is this lane's part of the next letter's profile.
 FUNCTION void advance(Strip* strip, SHARED const Quad* next, Edge above, Gaps gaps) {
   const cells_t top = FREE_COLUMN_ENDS ? gaps.first : strip->top;
@@ -101,6 +130,7 @@ FUNCTION void advance(Strip* strip, SHARED const Quad* next, Edge above, Gaps ga
   strip->below.H = H, strip->below.F = F;
   if (!LOCAL && FREE_COLUMN_ENDS) strip->best = cells_max(strip->best, H);
 }
+#endif
 
 // At a separator: the score of the column sequence just passed, right for the tapes in `ends`.
 FUNCTION cells_t final_score(Strip* strip, Edge above, Gaps gaps) {
@@ -129,12 +159,12 @@ FUNCTION void write_scores(const Strip* strip, cells_t scores, GLOBAL int* statu
 // At a separator: go back to the left border. `border` is this lane's part of its profile entry.
 FUNCTION void restart(Strip* strip, SHARED const Quad* border, SHARED const Quad* next, Edge above,
                       Gaps gaps) {
-  cells_t H = cells_select(strip->begins, gaps.first, above.H);
+  cells_t H = cells_select(strip->begins, zero(gaps), above.H);
   UNROLL for (int quad = 0; quad < QUADS; quad++) {
     const Quad scores = next[quad * LANES], left = border[quad * LANES];
     UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
       strip->diagonal[r] = cells_add(H, scores.row[r % 4]);
-      H = strip->E[r] = FREE_ROW_ENDS ? gaps.first : left.row[r % 4];
+      H = strip->E[r] = FREE_ROW_ENDS ? zero(gaps) : left.row[r % 4];
     }
   }
   strip->below.H = H;

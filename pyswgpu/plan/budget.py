@@ -39,10 +39,10 @@ class Budget:
         return min(self.size - total(sizes), self.largest_buffer) // _GRAIN * _GRAIN
 
 
-def working_budget(info: DeviceInfo, cap: int, resident: int) -> Budget:
+def working_budget(info: DeviceInfo, cap: int, in_use: int) -> Budget:
     """Beyond these sizes nothing gets faster, and a CPU's buffers are the host's memory."""
     useful = 4 << 30 if info.kind == "gpu" else 256 << 20
-    size = min(cap - resident - STATUS_BYTES, useful)
+    size = min(cap - in_use - STATUS_BYTES, useful)
     return Budget(size, min(info.largest_buffer, size))
 
 

@@ -25,6 +25,7 @@ TILE_GRAIN = 256  # a multiple of every shape's pass
 _LARGEST_TILE = 4096
 _LARGEST_REGION = 1 << 21
 _ROUNDING_RESERVE = 1 << 14
+_UNEVEN = 8
 
 
 def _job_bytes(
@@ -74,6 +75,8 @@ def plan_pairs(
     room = budget.room_beside(_fixed_bytes(shape)) - _ROUNDING_RESERVE
     large = (cells > shape.job_cells) | (costs > room)
     small = np.flatnonzero(~large)
+    if len(small) and cells[small].max() > _UNEVEN * cells[small].mean():
+        small = small[np.argsort(-cells[small], kind="stable")]  # so that no long job starts last
 
     def batch(members: Array) -> Batch:
         jobs = np.zeros(len(members), JOB)

@@ -18,6 +18,8 @@ CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
 _LEAST_STRIDE = 4096
 _STRIDE_PER_OVERLAP = 8
 _TOURNAMENT_FAN_IN = 32
+_BOUNDS_PER_SURVIVOR = 64
+_FEW_SURVIVORS = 64
 _MOST_LETTERS = 1 << 30  # of streamed targets in a block, since they pass through host memory
 
 
@@ -121,6 +123,7 @@ def blocks(
     top: int | None,
     resident: slice | None,
     budget: Budget,
+    screening: bool = False,
 ) -> Iterator[Block]:
     """Covers each query and piece once, a query's pieces in order. `queries` are the class's own.
     With `top` None every score is wanted, and with 0 every hit. `resident` is the extent of the
@@ -139,6 +142,9 @@ def blocks(
             "table": 4 * len(rows) * len(strands) * len(pieces),
             **_selection_sizes(len(rows), targets, top),
         }
+        if screening:
+            sizes["counts"] = 4 * len(rows)
+            sizes["survivors"] = 8 * len(rows) * most_survivors(len(strands) * len(pieces))
         if budget.share(5, 8).holds(sizes) and sizes["targets"] <= _MOST_LETTERS:
             first = int(pieces.starts[0])
             extent = resident or slice(first, first + target_letters)
@@ -157,6 +163,11 @@ def blocks(
         else:
             half = len(rows) // 2
             pending += [(rows[half:], columns), (rows[:half], columns)]
+
+
+def most_survivors(bounds: int) -> int:
+    """Of one query's bounds. Verifying more would cost what an exact sweep does."""
+    return bounds // _BOUNDS_PER_SURVIVOR + _FEW_SURVIVORS
 
 
 def _length(starts: Array, lengths: Array) -> int:

@@ -46,7 +46,7 @@ class Sweep:
     slots: Array
     band_tiles: Array
     segments: Array
-    sizes: Sizes
+    sizes: Sizes  # of which "edges" is needed only during the launches
 
     def launches(self) -> Iterator[Launch]:
         shape = self.shape

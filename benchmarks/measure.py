@@ -1,0 +1,34 @@
+"""Times a whole process."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+
+OURS = [sys.executable, "-m", "pyswgpu"]
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    megabytes: int  # peak host memory
+    messages: str
+
+
+def measure(*words):
+    with tempfile.TemporaryFile("w+") as messages:
+        began = time.perf_counter()
+        process = subprocess.Popen(list(map(str, words)), stdout=messages, stderr=messages)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds, process.returncode = time.perf_counter() - began, status
+        messages.seek(0)
+        if status:
+            raise SystemExit(f"{words[0]} failed:\n{messages.read()}")
+        return Measured(seconds, usage.ru_maxrss >> 10, messages.read())
+
+
+def median_run(count, *words):
+    runs = sorted((measure(*words) for _ in range(count)), key=lambda run: run.seconds)
+    return runs[count // 2]

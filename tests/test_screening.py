@@ -1,0 +1,72 @@
+"""Bound-then-verify returns exactly the hits of the exact sweep."""
+
+import random
+
+import pytest
+from reference import reverse_complement
+from support import DNA, PROTEIN, mutated, random_letters, related
+
+from pyswgpu.engine import screening
+from pyswgpu.plan import scans
+
+SCHEMES = {
+    "protein": {"matrix": "BLOSUM62"},
+    "dna": {},
+    "cheap-gaps": {"match": 2, "mismatch": -1, "gap_open": 1, "gap_extend": 1},
+    "linear": {"match": 1, "mismatch": -2, "gap_open": 0, "gap_extend": 3},
+    "free-extension": {"matrix": "BLOSUM62", "gap_open": 14, "gap_extend": 0},
+    "32-bit": {"match": 3000, "mismatch": -4001, "gap_open": 5000, "gap_extend": 999},
+}
+
+
+def workload(rng, alphabet):
+    """With exact ties, relatives, short noise, and a long target that holds a query twice."""
+    queries = [random_letters(rng, n, alphabet) for n in (0, 3, 31, 32, 33, 64, 150, 1100)]
+    targets = [random_letters(rng, rng.randrange(60), alphabet) for _ in range(400)]
+    targets += [mutated(rng, query, alphabet, 0.3)[:300] for query in queries * 3] * 2
+    targets += related(rng, [40] * 20, alphabet)
+    targets.append((queries[2] + random_letters(rng, 5000, alphabet)) * 2)
+    if alphabet == DNA:
+        targets.append(queries[5] + reverse_complement(queries[5]))
+    return queries, rng.sample(targets, len(targets))
+
+
+@pytest.mark.parametrize("few_survivors", [10**4, 6], ids=["verified", "partly-given-up"])
+@pytest.mark.parametrize("name", SCHEMES)
+def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypatch):
+    queries, targets = workload(random.Random(name), PROTEIN if "matrix" in SCHEMES[name] else DNA)
+    high = 25 * SCHEMES[name].get("match", 2)
+    searches = [
+        {"top": 1},
+        {"top": 7},
+        {"top": 0, "min_score": high},
+        {"top": 3, "skip_self": True, "min_score": high // 2},
+        {"top": 2, "min_coverage": 0.2, "query_range": (2, 6)},
+    ]
+    given_up, run = [], screening.Screen.run
+
+    def spy(*arguments):
+        found, left = run(*arguments)
+        given_up.append(len(left))
+        return found, left
+
+    def results(screened):
+        monkeypatch.setattr(screening, "worthwhile", lambda *_: screened)
+        found = [aligner.search(queries, targets, **options) for options in searches]
+        return [(list(hits), hits._results.unique.tolist()) for hits in found]
+
+    monkeypatch.setattr(screening.Screen, "run", spy)
+    monkeypatch.setattr(scans, "_FEW_SURVIVORS", few_survivors)
+    with device.aligner(**SCHEMES[name]) as aligner:
+        assert results(screened=True) == results(screened=False)
+    assert given_up and any(given_up) == (few_survivors == 6)
+
+
+def test_cut_offs_carry_from_block_to_block(device, monkeypatch):
+    queries, targets = workload(random.Random(1), DNA)
+    monkeypatch.setattr(scans, "_MOST_LETTERS", 12000)
+    monkeypatch.setattr("pyswgpu.plan.budget.resident_room", lambda *_: 0)
+    with device.aligner() as aligner:
+        exact = list(aligner.search(queries, targets, top=4))
+        monkeypatch.setattr(screening, "worthwhile", lambda *_: True)
+        assert list(aligner.search(queries, targets, top=4)) == exact
