@@ -162,7 +162,8 @@ class Hits(Sequence[Hit]):
         """Write these hits as the command line would. The format defaults as it does there."""
         results = self._results
         writer = formats.writer(format, os.fspath(path), columns, results.paths is not None)
-        writer.prepare(results.scoring, results.targets)
+        writer.check(results.scoring)
+        writer.prepare(results.targets)
         with Output(os.fspath(path), [results.queries.source, results.targets.source]) as output:
             output.start()
             output.write(writer.header())

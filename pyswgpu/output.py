@@ -1,6 +1,8 @@
 """Where results go. A file grows under a partial name, and gets its own only when complete."""
 
 import os
+import select
+import shutil
 import stat
 import sys
 import zlib
@@ -30,6 +32,8 @@ class Output:
         self._compressed = self.name.lower().endswith(".gz")
         self.path: str | None = None  # the regular file that this will become
         with self._errors():
+            if path is None and sys.stdout is None:
+                raise InputError("standard output is closed")
             if path is None:
                 self._descriptor = os.dup(sys.stdout.fileno())
             elif path == "/dev/stdout":  # opening it anew would not share its position
@@ -48,6 +52,8 @@ class Output:
                 flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)
                 self._descriptor = os.open(self.path + PARTIAL_SUFFIX, flags, 0o666)
                 self._lock()
+                with suppress(OSError):  # there is no earlier file, or the file system has no modes
+                    shutil.copymode(self.path, self.path + PARTIAL_SUFFIX)
         self._open = True
 
     def __enter__(self) -> "Output":
@@ -91,7 +97,10 @@ class Output:
         rest = memoryview(chunk)
         with self._errors():
             while rest:
-                rest = rest[os.write(self._descriptor, rest) :]
+                try:
+                    rest = rest[os.write(self._descriptor, rest) :]
+                except BlockingIOError:  # a pipe that was left non-blocking
+                    select.select([], [self._descriptor], [])
         self.size += len(chunk)
         if self.path:
             self.checksum = zlib.crc32(chunk, self.checksum)
@@ -149,6 +158,6 @@ def _refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
     for name in inputs:
         for written in (path, path + PARTIAL_SUFFIX, path + RECORD_SUFFIX):
             with suppress(OSError):  # one of them does not exist
-                read = os.fstat(sys.stdin.fileno()) if name == "-" else os.stat(name)
+                read = os.fstat(0) if name == "-" else os.stat(name)
                 if os.path.samestat(read, os.stat(written)):
                     raise InputError(f"{written}: is an input, and would be overwritten")

@@ -95,6 +95,9 @@ class Scoring:
         shorter = np.minimum(queries.lengths, target_lengths)
         if self.mode.local:
             gaps, gap_letters = 0, np.zeros_like(shorter)
+        elif self.mode.free_query_ends and bits == 32:
+            # The pair kernels may move a border inwards, where it is no longer free.
+            gaps, gap_letters = 2, queries.lengths + shorter * self.best_pair / max(self.extend, 1)
         elif self.mode.free_query_ends:
             gaps, gap_letters = 1, shorter
         elif self.mode.free_target_ends:
@@ -126,8 +129,10 @@ class Scoring:
         return span
 
     def reach(self, query_lengths: Array) -> Array | None:
-        """The most target letters that a query's best alignment can cover. None in the modes
-        where the target's own ends matter, so that it cannot be cut into windows."""
+        """The most target letters that a query's best alignment can cover. None if a target
+        cannot be cut into windows: in the modes where its ends matter, or with free extension."""
+        if self.extend == 0:
+            return None
         if self.mode.local:
             return self.longest_span(query_lengths, 1)
         if self.mode.free_target_ends and not self.mode.free_query_ends:

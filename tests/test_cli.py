@@ -4,6 +4,8 @@ import gzip
 import os
 import subprocess
 import threading
+import time
+from functools import partial
 
 import pytest
 from Bio import SeqIO
@@ -219,3 +221,51 @@ def test_pocl_without_a_linker_is_explained(cpu):
         pytest.skip("only PoCL 3 is known to need one")
     done = run(CLEAN, CLEAN, *cpu.flags, env={**os.environ, "PATH": ""}, status=3)
     assert done.stderr.endswith("PoCL finds no linker (ld); install binutils\n")
+
+
+def test_closed_standard_streams(cpu, tmp_path):
+    run(CLEAN, CLEAN, *cpu.flags, "-o", tmp_path / "out", preexec_fn=lambda: os.close(2))
+    assert len(table((tmp_path / "out").read_text())) == 10
+    for descriptor in (0, 1):
+        done = run("-", CLEAN, *cpu.flags, status=1, preexec_fn=partial(os.close, descriptor))
+        assert done.stderr.endswith("is closed\n")
+
+
+def test_non_blocking_pipes(cpu):
+    words = command("-", DATA / "proteins.fa", *cpu.flags, "--top=0", "-q")
+    with subprocess.Popen(
+        words,
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: [os.set_blocking(descriptor, False) for descriptor in (0, 1)],
+    ) as process:
+        time.sleep(2)  # so that it finds the pipe empty
+        assert process.communicate((DATA / "queries.fa").read_bytes())[0].count(b"\n") == 4001
+
+
+def test_a_replaced_output_keeps_its_permissions(cli, tmp_path):
+    (tmp_path / "out").touch(0o600)
+    cli(CLEAN, CLEAN, "-o", tmp_path / "out")
+    assert (tmp_path / "out").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_sequence_with_no_letter_used_has_coordinates_0(cli, tmp_path):
+    files = write_fasta(tmp_path / "q", ["ACGT"]), write_fasta(tmp_path / "t", [""])
+    assert table(cli(*files, "--mode=global").out)[1][3:8] == ["-13", "1", "4", "0", "0"]
+    assert table(cli(*files, "--mode=global", "--format=blast6").out)[0][6:10] == [
+        "1",
+        "4",
+        "0",
+        "0",
+    ]
+
+
+def test_sam_lets_the_queries_settle_the_alphabet(cli, tmp_path):
+    targets = write_fasta(tmp_path / "t", ["RYRYRYKMKMAC"])
+    assert "@SQ\tSN:s0" in cli(CLEAN, targets, "--format=sam").out
+    assert cli(DATA / "queries.fa", targets, "--format=sam", status=2).out == ""
+
+
+def test_overlap_refuses_what_its_inner_borders_could_not_hold(cli, tmp_path):
+    files = write_fasta(tmp_path / "q", ["A" * 3000]), write_fasta(tmp_path / "t", ["ACGT"])
+    assert "32 bits" in cli(*files, "--mode=overlap", "--gap-extend=1000000", status=1).err

@@ -104,3 +104,13 @@ def test_loaded_databases_make_way_for_each_other(counted):
         for at in (0, 2, 1, 0):
             assert aligner.search([genomes[at][-30:]], databases[at])[0].target_end == 900_000
     assert backend.peak <= 4 * MEGABYTE
+
+
+@pytest.mark.parametrize("mode", ["local", "semiglobal"])
+def test_with_free_extension_an_alignment_may_span_any_target(counted, mode):
+    query = "CCGTTGCCGGCTTCCGG" * 2
+    targets = [query[:17] + "A" * 140_000 + query[17:], "ACGT"]
+    for cap in (0.5, "1M"):
+        aligner, _ = counted(mode=mode, gap_extend=0, max_memory=cap)
+        with aligner:
+            assert aligner.search([query], targets, top=1).cigar.tolist() == ["17=140000D17="]

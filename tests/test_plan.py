@@ -38,9 +38,11 @@ def imagined(lengths):
     return Ragged.packed(letters, lengths + 1).part(0, lengths)
 
 
-def scoring_for(mode, alphabet):
-    unset = dict.fromkeys(["preset", "matrix", "match", "mismatch", "gap_open", "gap_extend"])
-    return ScoringOptions(mode=mode, alphabet=alphabet, strand="both", **unset).for_sequences()
+def scoring_for(mode, alphabet, gap_extend=None):
+    unset = dict.fromkeys(["preset", "matrix", "match", "mismatch", "gap_open"])
+    return ScoringOptions(
+        mode=mode, alphabet=alphabet, strand="both", gap_extend=gap_extend, **unset
+    ).for_sequences()
 
 
 def assert_within(sizes, cap, info):
@@ -98,11 +100,17 @@ def assert_scan_is_sound(queries, targets, scoring, info, cap, top, check_launch
     alphabet=st.sampled_from(["dna", "protein"]),
     info=devices(),
     cap=CAPS,
+    gap_extend=st.sampled_from([None, None, 0, 0.001, 500]),
     top=st.sampled_from([None, 0, 1, 10]),
 )
-def test_scans(queries, targets, mode, alphabet, info, cap, top):
+def test_scans(queries, targets, mode, alphabet, info, cap, gap_extend, top):
     assert_scan_is_sound(
-        imagined(queries), imagined(targets), scoring_for(mode, alphabet), info, cap, top
+        imagined(queries),
+        imagined(targets),
+        scoring_for(mode, alphabet, gap_extend),
+        info,
+        cap,
+        top,
     )
 
 

@@ -84,6 +84,7 @@ def test_fastq_conformance_suite():
     [
         (b"ACGTACGT\n>b\nACGT\n", "line 1: a sequence with no '>' header"),
         (b"first protein\nMKVLLEQWFP\n>b\nMKV\n", "line 2: a sequence with no '>' header"),
+        (b"mkvlaagivg\n>b\nMKV\n", "line 1: a sequence with no '>' header"),
         (b" >a\nACGT\n>b\nACGT\n", "line 1: a header must begin its line"),
         (b">a\nMKV\nprotein2 kinase\nMKV\n", "record 1 .a.: '2' .* lost its '>'"),
         (b">a\nACGT\n>\nACGT\n", "record 2: the header has no name"),
@@ -108,8 +109,10 @@ def test_bgzip_cut_between_blocks(tmp_path, from_bytes):
         file.write(b">a\nACGT\n")
     whole = (tmp_path / "whole").read_bytes()
     assert from_bytes(whole) == [("a", "ACGT")]
-    with pytest.raises(InputError, match="truncated"):
-        from_bytes(whole[:-28])
+    assert from_bytes(whole + gzip.compress(b">b\nAC\n")) == [("a", "ACGT"), ("b", "AC")]
+    for cut in (whole[:-28], whole + whole[:-28]):
+        with pytest.raises(InputError, match="truncated"):
+            from_bytes(cut)
 
 
 @pytest.mark.parametrize("file_format", ["genbank", "embl"])
@@ -179,8 +182,7 @@ def test_any_bytes_give_records_or_one_line(from_bytes, content):
     except InputError as error:
         assert len(str(error).splitlines()) == 1
     else:
-        headers = re.findall(rb"(?:^|[\r\n])[>@]", content.removeprefix(b"\xef\xbb\xbf"))
-        assert 0 < len(found) <= len(headers)
+        assert 0 < len(found) <= content.count(b">") + content.count(b"@")
         assert all(name and re.fullmatch("[A-Z*]*", letters) for name, letters in found)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 
-from pyswgpu import formats, matrices, options, plot
+from pyswgpu import alphabets, formats, matrices, options, plot
 from pyswgpu.aligner import Aligner
 from pyswgpu.background import consume
 from pyswgpu.cli import arguments
@@ -52,6 +52,7 @@ def run(given: argparse.Namespace, words: list[str]) -> None:
             return aligner._stream(part, given.query, targets, bool(given.paired))
 
         def write(results: Results) -> None:
+            writer.check(results.scoring)
             if journal.begin():
                 output.write(writer.header())
             output.write(writer.rows(results))
@@ -105,7 +106,9 @@ def _targets(run: Run, path: str, writer: Writer) -> Source:
     if not writer.lists_targets:
         return path
     targets = read_all(path, "targets")
-    writer.prepare(run.options.for_sequences(targets), targets.between(*run.target_range))
+    if alphabets.guess(targets.sample):  # otherwise the queries decide
+        writer.check(run.options.for_sequences(targets))
+    writer.prepare(targets.between(*run.target_range))
     return Database(targets)
 
 

@@ -24,7 +24,8 @@ class Progress(ExitStack):
         self._cells = self._letters = 0
         self._began = time.monotonic()
         self._bar: Any = None
-        if sys.stderr.isatty() and not results_on_terminal and log.isEnabledFor(logging.INFO):
+        on_terminal = sys.stderr is not None and sys.stderr.isatty()
+        if on_terminal and not results_on_terminal and log.isEnabledFor(logging.INFO):
             from tqdm import tqdm
             from tqdm.contrib.logging import logging_redirect_tqdm
 

@@ -13,7 +13,10 @@ class Writer(ABC):
     name: ClassVar[str]
     lists_targets: ClassVar[bool] = False
 
-    def prepare(self, scoring: Scoring, targets: Sequences) -> None:  # noqa: B027
+    def check(self, scoring: Scoring) -> None:  # noqa: B027
+        """Refuses alignments of a kind that the format cannot hold."""
+
+    def prepare(self, targets: Sequences) -> None:  # noqa: B027
         """If the header `lists_targets`: takes them, and refuses what cannot be written."""
 
     def header(self) -> Iterable[bytes]:

@@ -7,7 +7,7 @@ import numpy as np
 from pyswgpu.arrays import Array
 from pyswgpu.formats import text
 from pyswgpu.formats.base import Writer
-from pyswgpu.formats.tsv import COLUMNS
+from pyswgpu.formats.tsv import COLUMNS, counted_from_1
 from pyswgpu.results import Results
 
 
@@ -15,10 +15,8 @@ class Blast6(Writer):
     name = "blast6"
 
     def rows(self, results: Results) -> Iterable[bytes]:
-        first, last = (
-            results.traced.target_start + (results.runs.lengths > 0),
-            results.traced.target_end,
-        )
+        last = results.traced.target_end
+        first = counted_from_1(results.traced.target_start, last)
         counts = ("length", "mismatches", "gap_opens", "query_start", "query_end")
         fields = [
             COLUMNS["query"](results),

@@ -24,8 +24,11 @@ class Sam(Writer):
     def __init__(self) -> None:
         self._read_names = sam_names.ReadNames()
 
-    def prepare(self, scoring: Scoring, targets: Sequences) -> None:
-        _require_nucleotides(scoring)
+    def check(self, scoring: Scoring) -> None:
+        if scoring.alphabet != "dna":
+            raise OptionError("SAM is for nucleotides: BAM turns amino acids into N; use tsv")
+
+    def prepare(self, targets: Sequences) -> None:
         self._targets, self._names = targets, sam_names.reference_names(targets)
 
     def header(self) -> Iterator[bytes]:
@@ -38,7 +41,6 @@ class Sam(Writer):
         yield b"@PG\tID:pyswgpu\tPN:pyswgpu\n"
 
     def rows(self, results: Results) -> Iterable[bytes]:
-        _require_nucleotides(results.scoring)  # the targets alone may have looked like DNA
         queries, hits = results.queries, results[results.mapped]
         hits = hits[np.lexsort((-hits.scored.score, hits.query))]
         unmapped = np.flatnonzero(np.bincount(hits.query, minlength=len(queries)) == 0)
@@ -89,11 +91,6 @@ class Sam(Writer):
             *(tag(b"MD:Z:"), spread_text(_md(hits, runs)), b"\n"),
         ]
         return text.lines(fields, len(query))
-
-
-def _require_nucleotides(scoring: Scoring) -> None:
-    if scoring.alphabet != "dna":
-        raise OptionError("SAM is for nucleotides: BAM turns amino acids into N; use tsv or paf")
 
 
 def whole_scores(results: Results) -> Array:

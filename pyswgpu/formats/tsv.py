@@ -13,8 +13,10 @@ from pyswgpu.formats.text import Field
 from pyswgpu.results import Results
 
 
-def _first(results: Results, starts: Array) -> Array:
-    return text.integers(starts + (results.runs.lengths > 0))
+def counted_from_1(starts: Array, ends: Array) -> Array:
+    """A stretch without letters stays at 0."""
+    firsts: Array = starts + (ends > starts)
+    return firsts
 
 
 def _description(descriptions: Ragged) -> Ragged:
@@ -43,9 +45,13 @@ _FROM_SCORES: dict[str, Callable[[Results], Field]] = {
     "target_description": lambda r: _description(r.targets.descriptions[r.target]),
 }
 _FROM_PATHS: dict[str, Callable[[Results], Field]] = {
-    "query_start": lambda r: _first(r, r.traced.query_start),
+    "query_start": lambda r: text.integers(
+        counted_from_1(r.traced.query_start, r.traced.query_end)
+    ),
     "query_end": lambda r: text.integers(r.traced.query_end),
-    "target_start": lambda r: _first(r, r.traced.target_start),
+    "target_start": lambda r: text.integers(
+        counted_from_1(r.traced.target_start, r.traced.target_end)
+    ),
     "target_end": lambda r: text.integers(r.traced.target_end),
     "identity": lambda r: text.rounded(r.identity, 4),
     "cigar": lambda r: text.cigars(r.runs),

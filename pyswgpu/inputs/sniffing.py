@@ -70,5 +70,5 @@ def _looks_like_sequence(line: str) -> bool:
         return True
     words = [word for word in line.split() if not word.isdigit()]
     in_blocks = all(len(word) >= 10 for word in words[:-1])
-    one_case = letters.isupper() or (letters.islower() and len(letters) >= 20)
+    one_case = letters.isupper() or (letters.islower() and len(letters) >= 10)
     return in_blocks and one_case and not re.search(r"\d", "".join(words))

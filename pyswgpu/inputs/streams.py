@@ -1,10 +1,12 @@
 """Opens a file, pipe or standard input as text, whatever its compression and encoding."""
 
 import bz2
+import errno
 import gzip
 import io
 import lzma
 import os
+import select
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -66,15 +68,20 @@ class _Members:
 
 
 class _Bgzf:
-    """Insists on bgzip's end marker: a file cut between two blocks is still valid gzip."""
+    """Insists on bgzip's end marker: a file cut between two blocks is still valid gzip. Ordinary
+    gzip may follow the marker."""
 
     def __init__(self, source: io.BufferedReader) -> None:
-        self._source, self._tail = source, b""
+        self._source, self._tail, self._ended = source, b"", False
 
     def read(self, size: int) -> bytes:
         data = self._source.read(size)
-        self._tail = (self._tail + data[-len(bgzf.END) :])[-len(bgzf.END) :]
-        if not data and self._tail != bgzf.END:
+        recent = self._tail + data
+        self._tail = recent[-len(bgzf.END) :]
+        last_block = recent.rfind(bgzf.END[:16])
+        if 0 <= last_block <= len(recent) - len(bgzf.END):
+            self._ended = recent.startswith(bgzf.END, last_block)
+        if not data and not self._ended:
             raise EOFError
         return data
 
@@ -115,12 +122,15 @@ def open_text(path: str, position: Position) -> Iterator[tuple[io.TextIOWrapper,
     """The text, and a copy of its head. Bytes that are not UTF-8 survive as surrogates."""
     with ExitStack() as stack:
         # Unbuffered, so a thread waiting on a pipe holds no lock that the interpreter's exit needs.
-        name = sys.stdin.fileno() if path == STANDARD_INPUT else path
+        if path == STANDARD_INPUT and sys.stdin is None:
+            raise OSError(errno.EBADF, "it is closed")
+        name = 0 if path == STANDARD_INPUT else path
         file = stack.enter_context(open(name, "rb", buffering=0, closefd=name is path))
         position.size = os.fstat(file.fileno()).st_size
 
         def read(size: int) -> bytes:
-            data = file.read(size)
+            while (data := file.read(size)) is None:  # a pipe that was left non-blocking
+                select.select([file], [], [])
             position.read += len(data)
             return data
 

@@ -25,7 +25,7 @@ class Parameters:
 
     def evalues(self, scores: Array, spaces: Array) -> Array:
         counted = scores - scores % self.step
-        evalues: Array = np.exp(np.log(self.k * spaces) - self.lambda_ * counted)
+        evalues: Array = np.exp((np.log(self.k * spaces) - self.lambda_ * counted).clip(max=700))
         return evalues
 
     def least_scores(self, max_evalue: float, spaces: Array) -> Array:
