@@ -12,7 +12,7 @@ from Bio import SeqIO
 from reference import Scheme
 from support import CASES, DATA, command, run, table, write_fasta
 
-from pyswgpu.inputs import reading
+from pyswgpu.inputs import packing
 
 CLEAN = CASES / "files/clean.fa"
 HEADER = "query target strand score query_start query_end target_start target_end identity"
@@ -72,14 +72,14 @@ def test_block_sizes_change_nothing(cli, monkeypatch, tmp_path, paired):
     targets = write_fasta(tmp_path / "t", ["ACGGTCATTGCA" * (n % 9) for n in range(200)])
     words = DATA / "reads.fq", targets, "--query-range", "17:", "--target-range", ":183", *paired
     whole = cli(*words).out
-    monkeypatch.setattr(reading, "BLOCK_LETTERS", 1000)
+    monkeypatch.setattr(packing, "BLOCK_LETTERS", 1000)
     assert cli(*words).out == whole and whole.count("\n") > 183
 
 
 @pytest.mark.parametrize("block", [1, 2, 100])
 @pytest.mark.parametrize("counts", [(4, 3), (2, 7), (4, 6)])
 def test_unequal_pairs_are_refused(cli, monkeypatch, tmp_path, counts, block):
-    monkeypatch.setattr(reading, "BLOCK_RECORDS", block)
+    monkeypatch.setattr(packing, "BLOCK_RECORDS", block)
     files = [write_fasta(tmp_path / f"{count}.fa", ["ACGT"] * count) for count in counts]
     err = cli(*files, "--paired", "-o", tmp_path / "out", status=1).err
     assert f"{files[0]} has {counts[0]} records and {files[1]} has {counts[1]}" in err

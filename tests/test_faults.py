@@ -66,7 +66,7 @@ def test_a_driver_fault_in_any_kernel_gives_one_line_and_its_command(cpu, tmp_pa
 
 @pytest.mark.parametrize(
     "broken",
-    ["pyswgpu.inputs.reading.pack", "pyswgpu.formats.tsv.Tsv.rows"],
+    ["pyswgpu.inputs.packing.pack", "pyswgpu.formats.tsv.Tsv.rows"],
     ids=["reader", "writer"],
 )
 def test_a_failure_in_another_thread_ends_the_run(cpu, tmp_path, broken):

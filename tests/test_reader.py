@@ -11,12 +11,12 @@ from Bio import SeqIO
 from Bio.bgzf import BgzfWriter
 from Bio.Seq import MutableSeq, Seq
 from Bio.SeqRecord import SeqRecord
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import CASES, outside
+from support import CASES, DATA, outside
 
 from pyswgpu import InputError
-from pyswgpu.inputs import reading
+from pyswgpu.inputs import bulk, packing, reading
 from pyswgpu.inputs.reading import read_all
 
 FILES = CASES / "files"
@@ -154,9 +154,63 @@ def files(draw, compressors=COMPRESSORS):
 @given(file=files(), block=st.integers(1, 5), in_memory=st.sampled_from([0, 50, 1 << 20]))
 def test_no_record_is_lost_or_invented(from_bytes, file, block, in_memory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(reading, "BLOCK_RECORDS", block)
+        patch.setattr(packing, "BLOCK_RECORDS", block)
         patch.setattr(reading, "BYTES_IN_MEMORY", in_memory)
         assert from_bytes(file[1]) == file[0]
+
+
+def everything(path):
+    try:
+        read = read_all(path, "queries")
+    except InputError as error:
+        return str(error)
+    qualities = None if read.qualities is None else read.qualities.tobytes()
+    return records(path), [read.descriptions.text(row) for row in range(len(read))], qualities
+
+
+@settings(max_examples=400)
+@given(
+    wanted=st.lists(
+        st.tuples(st.text("ab>@+", min_size=1), st.text("ACgt*", max_size=30)), min_size=4
+    ),
+    layout=st.sampled_from(
+        [
+            ">{0}\n{1}\n",
+            ">{0} x\ty\r\n{1}\r\n{1}\r\n",
+            "@{0}\n{1}\n+\n{2}\n",
+            "@{0} x\n{1}\n+{0} x\n{2}\n",
+        ]
+    ),
+    flaw=st.sampled_from(
+        [b"", b"", b"\n", b"\r", b" ", b"A", b"-", b"\0", b"\xe9", b"\n;", b"\n>", b"\n@"]
+    ),
+    at=st.integers(1, 300),
+    chunk=st.integers(20, 150),
+)
+def test_bulk_splitting_agrees_with_biopython(tmp_path_factory, wanted, layout, flaw, at, chunk):
+    path = tmp_path_factory.getbasetemp() / "bulk"
+    text = "".join(
+        layout.format(name, letters, "@" * len(letters)) for name, letters in wanted
+    ).encode()
+    path.write_bytes(text[:at] + flaw + text[at:])
+    expected = everything(path)  # a small file goes to Biopython whole
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bulk, "CHUNK_BYTES", chunk)
+        found = everything(path)
+    assert found == expected or (isinstance(found, str) and isinstance(expected, str))
+
+
+@pytest.mark.parametrize("name", ["proteins.fa", "reads.fq"])
+def test_plain_files_are_split_in_bulk(name, monkeypatch, tmp_path):
+    path = tmp_path / name
+    path.write_bytes((DATA / name).read_bytes() * 20)
+    expected = everything(path)
+    monkeypatch.setattr(bulk, "CHUNK_BYTES", 70000)
+    blocks = list(reading.read_blocks(path, "queries"))
+    assert len(blocks) > 10 and everything(path) == expected
+    assert blocks[5].letters_after == pytest.approx(
+        sum(b.lengths.sum() for b in blocks[6:]), rel=0.3
+    )
 
 
 @given(file=files(COMPRESSORS[1:]), data=st.data())
@@ -187,7 +241,7 @@ def test_any_bytes_give_records_or_one_line(from_bytes, content):
 
 
 def test_empty_records_and_duplicate_ids_are_kept_and_counted(from_bytes, caplog, monkeypatch):
-    monkeypatch.setattr(reading, "BLOCK_RECORDS", 2)
+    monkeypatch.setattr(packing, "BLOCK_RECORDS", 2)
     found = from_bytes(b">a one\nAC\n>b\n>a two\nGT\n>c\n\n>a\nT\n")
     assert found == [("a", "AC"), ("b", ""), ("a", "GT"), ("c", ""), ("a", "T")]
     assert "2 empty record(s), the first being b" in caplog.text

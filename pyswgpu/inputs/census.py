@@ -5,9 +5,9 @@ from contextlib import closing
 
 import numpy as np
 
-from pyswgpu.arrays import Array
+from pyswgpu.arrays import Array, ranks_within, starts_of
 from pyswgpu.inputs.spool import Spool
-from pyswgpu.sequences import TERMINATOR, Sequences, printable
+from pyswgpu.sequences import Sequences, printable
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +30,10 @@ class Census:
             self._first_empty = printable(block.ids.text(int(empty[0])))
         self._empty += len(empty)
 
-        with_blanks = block.ids.part(0, block.ids.lengths + 1)
-        text = with_blanks.flat()
-        text[np.cumsum(with_blanks.lengths) - 1] = ord(TERMINATOR)
-        ids = text.tobytes().split(TERMINATOR)[:-1]
-        hashes = np.sort(np.fromiter(map(hash, ids), np.int64, len(ids)))
+        # A sum with a random odd factor for each place, which two ids share with a chance of 2^-56.
+        factors = np.random.PCG64(0).random_raw(int(block.ids.lengths.max(initial=1))) | 1
+        terms = block.ids.flat() * factors[ranks_within(block.ids.lengths)]
+        hashes = np.sort(np.add.reduceat(terms, starts_of(block.ids.lengths)).view(np.int64))
         bounds = np.append(np.searchsorted(hashes, _BUCKET_STARTS), len(hashes))
         self._bucket_bounds.append(bounds + self._hashes.length)
         self._hashes.append(hashes)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyswgpu.errors import InputError
-from pyswgpu.inputs.parsing import Record
+from pyswgpu.inputs.packing import Record
 
 
 def records(source: str, items: Iterable[object]) -> Iterator[Record]:

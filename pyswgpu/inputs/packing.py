@@ -1,15 +1,22 @@
 """Checks parsed records and packs them into flat arrays."""
 
+import math
 import re
 import string
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from pyswgpu.arrays import Array, Ragged
 from pyswgpu.errors import InputError
-from pyswgpu.inputs.parsing import Record
 from pyswgpu.sequences import MAX_LENGTH, TERMINATOR, Sequences, place
 
+# Title and letters, and from FASTQ the qualities.
+Record = tuple[str, ...]
+
+BLOCK_LETTERS = 1 << 23
+BLOCK_RECORDS = 1 << 16
 _SAMPLE_LETTERS = 1 << 16
 _NOT_A_LETTER = 0
 _UPPER_CASE = bytes(
@@ -19,15 +26,24 @@ _UPPER_CASE = bytes(
 _QUALITY_BYTES = bytes(range(ord("!"), ord("~") + 1))
 
 
-def pack(
-    source: str,
-    first: int,
-    records: list[Record],
-    sample: bytes | None,
-    spaces_in_ids: bool = False,
-) -> Sequences:
-    """Raises InputError for the first bad record. `sample` is None for a source's first block.
-    An id ends at the title's first blank, or with `spaces_in_ids` at its first tab."""
+def in_blocks(
+    source: str, first: int, records: Iterable[Record], spaces_in_ids: bool
+) -> Iterator[Sequences]:
+    """At least one block. All but the last have unknown `letters_after`."""
+    batch: list[Record] = []
+    letters = 0
+    for record in records:
+        if letters >= BLOCK_LETTERS or len(batch) >= BLOCK_RECORDS:
+            yield replace(pack(source, first, batch, spaces_in_ids), letters_after=math.inf)
+            first, batch, letters = first + len(batch), [], 0
+        batch.append(record)
+        letters += len(record[1])
+    yield pack(source, first, batch, spaces_in_ids)
+
+
+def pack(source: str, first: int, records: list[Record], spaces_in_ids: bool) -> Sequences:
+    """Raises InputError for the first bad record. An id ends at the title's first blank, or with
+    `spaces_in_ids` at its first tab."""
     sequences = [record[1] for record in records]
     text = _joined(sequences).translate(_UPPER_CASE)
     if _NOT_A_LETTER in text or text.count(TERMINATOR) != len(records):
@@ -36,7 +52,7 @@ def pack(
     lengths = np.fromiter(map(len, sequences), np.int64, len(records))
     letters = Ragged.packed(np.frombuffer(text, np.uint8), lengths + 1).part(0, lengths)
 
-    ids, descriptions = _split_titles(source, first, records, spaces_in_ids)
+    ids, descriptions = split_titles(_titles(source, first, records), spaces_in_ids)
     for flagged, cause in (
         (ids.lengths == 0, "the header has no name"),
         (lengths > MAX_LENGTH, f"longer than the limit of {MAX_LENGTH:,} letters"),
@@ -44,10 +60,8 @@ def pack(
         if flagged.any():
             row = int(flagged.argmax())
             raise InputError(f"{place(source, first + row, records[row][0])}: {cause}")
-    if sample is None:
-        sample = text[:_SAMPLE_LETTERS].replace(TERMINATOR, b"")
     qualities = _qualities(source, first, records)
-    return Sequences(source, first, ids, descriptions, letters, qualities, sample)
+    return Sequences(source, first, ids, descriptions, letters, qualities, sample_of(letters.data))
 
 
 def _joined(texts: list[str]) -> bytes:
@@ -58,20 +72,26 @@ def _joined(texts: list[str]) -> bytes:
         return text.encode(errors="backslashreplace")
 
 
-def _split_titles(
-    source: str, first: int, records: list[Record], spaces_in_ids: bool
-) -> tuple[Ragged, Ragged]:
+def sample_of(letters: Array) -> bytes:
+    return letters[:_SAMPLE_LETTERS].tobytes().replace(TERMINATOR, b"")
+
+
+def _titles(source: str, first: int, records: list[Record]) -> Array:
     text = _joined([record[0].strip() for record in records])
     if (zero := text.find(0)) >= 0:
         row = text.count(TERMINATOR, 0, zero)
         raise InputError(f"{place(source, first + row, '')}: binary data in the header")
-    data = np.frombuffer(text, np.uint8)
-    blanks = np.flatnonzero(data <= ord(" ") - spaces_in_ids)
-    ends = blanks[data[blanks] == ord(TERMINATOR)]
+    return np.frombuffer(text, np.uint8)
+
+
+def split_titles(titles: Array, spaces_in_ids: bool) -> tuple[Ragged, Ragged]:
+    """Ids and descriptions, from terminated titles."""
+    blanks = np.flatnonzero(titles <= ord(" ") - spaces_in_ids)
+    ends = blanks[titles[blanks] == ord(TERMINATOR)]
     starts = np.concatenate([[0], ends + 1])[:-1]
     id_ends = blanks[np.searchsorted(blanks, starts)]
     rest = np.minimum(id_ends + 1, ends)
-    return Ragged(data, starts, id_ends - starts), Ragged(data, rest, ends - rest)
+    return Ragged(titles, starts, id_ends - starts), Ragged(titles, rest, ends - rest)
 
 
 def _qualities(source: str, first: int, records: list[Record]) -> Array | None:

@@ -1,6 +1,5 @@
-"""Records from a file, through Biopython's streaming parsers."""
+"""Records from text, through Biopython's streaming parsers."""
 
-import logging
 import warnings
 from collections.abc import Iterator
 from itertools import filterfalse
@@ -9,12 +8,7 @@ from typing import TextIO
 
 from pyswgpu.errors import InputError
 from pyswgpu.inputs import streams
-from pyswgpu.inputs.sniffing import sniff
-
-# Title and letters, and from FASTQ the qualities.
-Record = tuple[str, ...]
-
-log = logging.getLogger(__name__)
+from pyswgpu.inputs.packing import Record
 
 _FASTQ_CAUSES = {
     "End of file without": "the file ends before the record's qualities; it is truncated",
@@ -24,32 +18,16 @@ _FASTQ_CAUSES = {
 }
 
 
-def source_name(path: str) -> str:
-    return "standard input" if path == streams.STANDARD_INPUT else path
-
-
-def parse(path: str, position: streams.Position) -> Iterator[Record]:
-    source = source_name(path)
-    done, opened = 0, False
+def parse(source: str, first: int, text: TextIO, file_format: str) -> Iterator[Record]:
+    """`first` is the number of the text's first record in its source."""
+    done = first
     try:
-        with streams.open_text(path, position) as (text, head):
-            found = sniff(source, head)
-            opened = True
-            if found.title_lines:
-                log.warning(
-                    "%s: skipped %d line(s) of text above the first record",
-                    source,
-                    found.title_lines,
-                )
-            for _ in range(found.lines_before):
-                text.readline()
-            for record in _records(text, found.format):
-                yield record
-                done += 1
+        for record in _records(text, file_format):
+            yield record
+            done += 1
     except (*streams.READ_ERRORS, ValueError) as error:
         cause = streams.describe(error) if isinstance(error, streams.READ_ERRORS) else _cause(error)
-        where = f"{source}, record {done + 1}" if opened else source
-        raise InputError(f"{where}: {cause}") from error
+        raise InputError(f"{source}, record {done + 1}: {cause}") from error
 
 
 def _records(text: TextIO, file_format: str) -> Iterator[Record]:

@@ -1,6 +1,5 @@
 """Any source of sequences, block by block or as a whole."""
 
-import math
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -11,15 +10,12 @@ import numpy as np
 
 from pyswgpu.arrays import Ragged
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import objects, parsing
+from pyswgpu.inputs import files, objects
 from pyswgpu.inputs.census import Census
-from pyswgpu.inputs.packing import pack
+from pyswgpu.inputs.packing import in_blocks, pack
 from pyswgpu.inputs.spool import Spool
-from pyswgpu.inputs.streams import Position
 from pyswgpu.sequences import Sequences
 
-BLOCK_LETTERS = 1 << 23
-BLOCK_RECORDS = 1 << 16
 BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
 
 
@@ -43,7 +39,7 @@ def read_one(item: object, role: str) -> Sequences:
     """A single sequence. Here a string is the sequence itself, and only a Path is a file."""
     if not isinstance(item, os.PathLike):
         return pack(
-            f"the {role}", 0, [objects.record(f"the {role}", item, role)], None, spaces_in_ids=True
+            f"the {role}", 0, [objects.record(f"the {role}", item, role)], spaces_in_ids=True
         )
     sequences = read_all(item, role)
     if len(sequences) != 1:
@@ -56,20 +52,13 @@ def read_blocks(source: Source, role: str) -> Generator[Sequences, None, None]:
     if isinstance(source, Database):
         yield source._sequences
         return
-    position = Position()
-    name, records = _records(source, role, position)
-    from_file = isinstance(source, str | os.PathLike)
-    first, sample, letters = 0, None, 0
+    name, blocks = _blocks(source, role)
+    sample = None
     with closing(Census(name)) as census:
-        for batch, last in _batches(records):
-            block = pack(name, first, batch, sample, spaces_in_ids=not from_file)
-            first, sample, letters = block.stop, block.sample, letters + len(block.letters.data)
+        for block in blocks:
+            sample = block.sample if sample is None else sample
             census.add(block)
-            if not last:
-                known = position.size >= position.read > 0
-                after = letters * (position.size / position.read - 1) if known else math.inf
-                block = replace(block, letters_after=after)
-            yield block
+            yield replace(block, sample=sample)
         census.report()
 
 
@@ -102,27 +91,14 @@ def read_all(source: Source, role: str) -> Sequences:
     )
 
 
-def _records(source: Source, role: str, position: Position) -> tuple[str, Iterator[parsing.Record]]:
+def _blocks(source: Source, role: str) -> tuple[str, Iterator[Sequences]]:
     if isinstance(source, str | os.PathLike):
-        path = os.fspath(source)
-        return parsing.source_name(path), parsing.parse(path, position)
+        return files.source_name(os.fspath(source)), files.read_file(os.fspath(source))
     one_sequence = isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement")
     if one_sequence or not isinstance(source, Iterable):
         raise InputError(
             f"the {role} must be a path or an iterable of sequences, not {type(source).__name__}; "
             "put a single sequence in a list"
         )
-    return f"the {role}", objects.records(f"the {role}", source)
-
-
-def _batches(records: Iterator[parsing.Record]) -> Iterator[tuple[list[parsing.Record], bool]]:
-    """Each with whether it is the last."""
-    batch: list[parsing.Record] = []
-    letters = 0
-    for record in records:
-        if letters >= BLOCK_LETTERS or len(batch) >= BLOCK_RECORDS:
-            yield batch, False
-            batch, letters = [], 0
-        batch.append(record)
-        letters += len(record[1])
-    yield batch, True
+    name = f"the {role}"
+    return name, in_blocks(name, 0, objects.records(name, source), spaces_in_ids=True)

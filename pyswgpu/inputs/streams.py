@@ -1,4 +1,4 @@
-"""Opens a file, pipe or standard input as text, whatever its compression and encoding."""
+"""Opens a file, pipe or standard input, whatever its compression and encoding."""
 
 import bz2
 import errno
@@ -10,13 +10,13 @@ import select
 import sys
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from typing import Any
 
 from pyswgpu import bgzf
 
 STANDARD_INPUT = "-"
-# What reading a stream from `open_text` can raise.
+# What reading a `Stream` can raise.
 READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError)
 
 _HEAD_BYTES = 1 << 16
@@ -110,35 +110,47 @@ def _encoding(head: bytes) -> str:
     return "utf-8-sig"
 
 
-class Position:
-    """How much of a file has been read. The size of a pipe is 0."""
+class Stream:
+    """A file's decompressed bytes. `head` is a copy of their beginning, as text."""
 
-    size = 0
-    read = 0
+    def __init__(self, file: io.FileIO) -> None:
+        self._file = file
+        self._size, self._bytes_read = os.fstat(file.fileno()).st_size, 0
+        self._content = _decompressed(_peekable(self._read_file))
+        head = self._content.peek()
+        self._encoding = _encoding(head)
+        self.is_utf8 = self._encoding == "utf-8-sig"
+        self.head = head.decode(self._encoding, "replace")
+
+    def read(self, size: int) -> bytes:
+        return self._content.read(size)
+
+    def text(self, unread: bytes) -> io.TextIOWrapper:
+        """The rest, after these bytes. What is not UTF-8 survives as surrogates."""
+        before = io.BytesIO(unread)
+        rest = _peekable(lambda size: before.read(size) or self._content.read(size))
+        return io.TextIOWrapper(
+            rest, self._encoding, "surrogateescape" if self.is_utf8 else "strict"
+        )
+
+    def share_read(self) -> float:
+        """0 for a pipe."""
+        return self._bytes_read / self._size if self._size >= self._bytes_read else 0
+
+    def _read_file(self, size: int) -> bytes:
+        while (data := self._file.read(size)) is None:  # a pipe that was left non-blocking
+            select.select([self._file], [], [])
+        self._bytes_read += len(data)
+        return data
 
 
 @contextmanager
-def open_text(path: str, position: Position) -> Iterator[tuple[io.TextIOWrapper, str]]:
-    """The text, and a copy of its head. Bytes that are not UTF-8 survive as surrogates."""
-    with ExitStack() as stack:
-        # Unbuffered, so a thread waiting on a pipe holds no lock that the interpreter's exit needs.
-        if path == STANDARD_INPUT and sys.stdin is None:
-            raise OSError(errno.EBADF, "it is closed")
-        name = 0 if path == STANDARD_INPUT else path
-        file = stack.enter_context(open(name, "rb", buffering=0, closefd=name is path))
-        position.size = os.fstat(file.fileno()).st_size
-
-        def read(size: int) -> bytes:
-            while (data := file.read(size)) is None:  # a pipe that was left non-blocking
-                select.select([file], [], [])
-            position.read += len(data)
-            return data
-
-        stream = _decompressed(_peekable(read))
-        head = stream.peek()
-        encoding = _encoding(head)
-        errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
-        yield io.TextIOWrapper(stream, encoding, errors), head.decode(encoding, "replace")
+def opened(path: str) -> Iterator[Stream]:
+    if path == STANDARD_INPUT and sys.stdin is None:
+        raise OSError(errno.EBADF, "it is closed")
+    # Unbuffered, so a thread waiting on a pipe holds no lock that the interpreter's exit needs.
+    with io.FileIO(0, closefd=False) if path == STANDARD_INPUT else io.FileIO(path) as file:
+        yield Stream(file)
 
 
 def describe(error: Exception) -> str:

@@ -101,5 +101,5 @@ def _random_sequences(weights: dict[str, int]) -> Sequences:
         np.searchsorted(bounds, draws, "right")
     ]
     return pack(
-        "random sequences", 0, [("random", row.tobytes().decode()) for row in letters], None
+        "random sequences", 0, [("random", row.tobytes().decode()) for row in letters], False
     )
