@@ -4,7 +4,8 @@ import argparse
 import re
 import statistics
 import time
-from collections import defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 import workloads
@@ -31,18 +32,16 @@ def row(workload, what, seconds, cells, note=""):
     )
 
 
-def top_scores(path, query_column, score_column):
-    scores = defaultdict(list)
-    for line in path.read_text().splitlines():
-        fields = line.split("\t")
-        if fields[score_column].isdigit():
-            scores[fields[query_column].split()[0]].append(int(fields[score_column]))
-    return scores
+def scores_in(path, *columns):
+    """By query and target, from those columns and the score's."""
+    rows = ([line.split("\t")[at] for at in columns] for line in path.read_text().splitlines()[1:])
+    return {(query.split()[0], target.split()[0]): int(score) for query, target, score in rows}
 
 
 def agreement(ours, theirs):
-    same = sum(scores == sorted(theirs[query], reverse=True) for query, scores in ours.items())
-    return f"the same top scores for {same} of {len(ours)} queries"
+    """Peers break ties, or rank, in their own ways, so only pairs that both report count."""
+    shared = ours.keys() & theirs.keys()
+    return f"equal scores for {sum(ours[at] == theirs[at] for at in shared)} of {len(shared)} pairs"
 
 
 def loaded(name, queries, targets, cells, given):
@@ -57,45 +56,37 @@ def loaded(name, queries, targets, cells, given):
             row(name, f"`{call.__name__}`, loaded", statistics.median(seconds), cells)
 
 
-def cudasw(name, queries, targets, cells, ours, given):
-    database, result = given.work / "cudasw", given.work / "cudasw.tsv"
+def cudasw(name, queries, targets, cells, given):
+    database, theirs, ours = (given.work / file for file in ("cudasw", "cudasw.tsv", "ours.tsv"))
     making = measure(given.cudasw / "makedb", targets, database)
-    options = [
-        "--dpx",
-        "--top",
-        10,
-        "--uploadFull",
-        "--verbose",
-        "--tsv",
-        "--gop",
-        -12,
-        "--gex",
-        -1,
-    ]
-    run = median_run(
-        given.runs,
-        given.cudasw / "align",
-        "--query",
-        queries,
-        "--db",
-        database,
-        "--of",
-        result,
-        *options,
-    )
+    words = [given.cudasw / "align", "--query", queries, "--db", database, "--of", theirs]
+    run = median_run(given.runs, *words, "--dpx", "--top", 10, "--uploadFull", "--verbose", "--tsv")
     note = f"scores only, after {making.seconds:.1f} s of makedb"
     row(name, "CUDASW++4, whole", run.seconds, cells, note)
+    # Its gaps cost 10 + k in our terms, and its --gop did not change that.
+    measure(*OURS, queries, targets, "--gap-open", 10, "--score-only", "-o", ours)
+    note = agreement(scores_in(ours, 0, 1, 3), scores_in(theirs, 2, 6, 4))
     scan = float(re.search(r"Total time: (\S+) s", run.messages)[1])
-    row(name, "CUDASW++4, its scan", scan, cells, agreement(ours, top_scores(result, 2, 4)))
+    row(name, "CUDASW++4, its scan", scan, cells, note)
 
 
-def ssearch(name, queries, targets, cells, ours, given):
+def ssearch(name, queries, targets, cells, given):
     options = ["-q", "-s", "BL62", "-f", -11, "-g", -1, "-b", 10, "-d", 10, "-E", 1e6]
     run = median_run(given.runs, given.ssearch, *options, queries, targets)
-    listed = re.findall(r"(?s)The best scores are:.*?\n(.*?)\n\n", run.messages)
-    scores = [[int(line.split()[-3]) for line in lines.splitlines()] for lines in listed]
-    theirs = dict(zip(ours, scores, strict=True))
-    row(name, "ssearch36, whole", run.seconds, cells, agreement(ours, theirs))
+    listed = re.findall(r"(?s)\d>>>(\S+).*?The best scores are:.*?\n(.*?)\n\n", run.messages)
+    theirs = {
+        (query, line.split()[0]): int(line.split()[-3])
+        for query, lines in listed
+        for line in lines.splitlines()
+    }
+    note = agreement(scores_in(given.work / "result", 0, 1, 3), theirs)
+    row(name, "ssearch36, whole", run.seconds, cells, note)
+
+
+def apart(function, *arguments):
+    """In a process of its own, since a child's peak memory starts at its parent's."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        pool.submit(function, *arguments).result()
 
 
 def main():
@@ -113,7 +104,7 @@ def main():
     for name in given.workloads.split(","):
         maker, *names, options = WORKLOADS[name]
         for needed in ("subsets", maker):
-            workloads.make(needed, given.data, given.work)
+            apart(workloads.make, needed, given.data, given.work)
         queries, targets = (given.work / file.format(data=given.data.resolve()) for file in names)
         result = given.work / "result"
         words = [
@@ -137,13 +128,11 @@ def main():
             f"{run.megabytes} MB; first run {first.seconds:.1f} s",
         )
         if maker == "proteins":
-            loaded(name, queries, targets, cells, given)
-        for peer, wanted in (
-            (cudasw, given.cudasw and maker == "proteins"),
-            (ssearch, given.ssearch and name == "cpu"),
-        ):
-            if wanted:
-                peer(name, queries, targets, cells, top_scores(result, 0, 3), given)
+            apart(loaded, name, queries, targets, cells, given)
+        if maker == "proteins" and given.cudasw:
+            cudasw(name, queries, targets, cells, given)
+        if name == "cpu" and given.ssearch:
+            ssearch(name, queries, targets, cells, given)
 
 
 if __name__ == "__main__":
