@@ -40,6 +40,8 @@ class DeviceInfo:
     wavefront: bool  # takes the GPU-shaped kernels
     packed: bool  # 16-bit cells are faster than 32-bit ones
     inline_ptx: bool = False
+    platform: str = ""  # OpenCL's
+    part: int | None = None  # which of an OpenCL device's equal parts of `compute_units` this is
 
     def __str__(self) -> str:
         framework = {"cuda": "CUDA", "opencl": "OpenCL"}[self.framework]

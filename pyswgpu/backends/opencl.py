@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from pyswgpu.arrays import Array
+from pyswgpu.backends import pocl
 from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
 from pyswgpu.backends.sources import errors_first
 from pyswgpu.errors import KernelCompileError
@@ -105,6 +106,7 @@ def _describe(device: Any, number: int) -> DeviceInfo:
         wavefront=not cpu,
         packed=capability >= 9 or not nvidia,
         inline_ptx=nvidia,
+        platform=device.platform.name,
     )
 
 
@@ -116,10 +118,11 @@ class OpenClBackend:
         self._cl = _pyopencl()
         self._device = _native_devices()[info.number]
         self._buffers: set[Buffer] = set()
-        if "PoCL 3." in self._device.platform.version and not shutil.which("ld"):
-            # Without it, that version aborts the process at the first launch.
-            raise Unusable("OpenCL on the CPU", "PoCL finds no linker (ld)", "install binutils")
+        pocl.prepare(self._device)
         with self._translated_errors():
+            if info.part is not None:
+                equally = [self._cl.device_partition_property.EQUALLY, info.compute_units]
+                self._device = self._device.create_sub_devices(equally)[info.part]
             self._context = self._cl.Context([self._device])
             self._queue = self._cl.CommandQueue(self._context)
 
