@@ -10,6 +10,7 @@ from typing import Unpack
 from pyswgpu import options
 from pyswgpu.arrays import Array
 from pyswgpu.backends import discovery
+from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.background import prefetched
 from pyswgpu.engine import flow
 from pyswgpu.engine.device import Device
@@ -17,7 +18,7 @@ from pyswgpu.filters import Filters, selection_of
 from pyswgpu.hits import Hit, Hits
 from pyswgpu.inputs.reading import Database, Source, read_all, read_blocks, read_one
 from pyswgpu.results import Results
-from pyswgpu.schemes import ScoringOptions
+from pyswgpu.schemes import FixedScoring, ScoringOptions
 from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.statistics.karlin_altschul import Parameters
@@ -53,7 +54,7 @@ class Aligner:
         device_type: str | None = None,
         max_memory: float | str = 0.8,
     ) -> None:
-        self._options = ScoringOptions(
+        scoring = ScoringOptions(
             mode=mode,
             alphabet=alphabet,
             matrix=matrix,
@@ -64,9 +65,22 @@ class Aligner:
             strand=strand,
             preset=preset,
         )
-        self._parameters: dict[Scoring, Parameters | None] = {}
         cap = options.memory_cap(max_memory)
         info = discovery.choose(*options.device_choice(framework, device, device_type))
+        self._open(scoring, info, cap)
+
+    @classmethod
+    def _with_scoring(cls, scoring: Scoring, info: DeviceInfo, cap: float | int) -> "Aligner":
+        """For the front ends, which build their own scheme and choose their own device."""
+        aligner = cls.__new__(cls)
+        aligner._open(FixedScoring(scoring), info, cap)
+        return aligner
+
+    def _open(
+        self, scoring: ScoringOptions | FixedScoring, info: DeviceInfo, cap: float | int
+    ) -> None:
+        self._options = scoring
+        self._parameters: dict[Scoring, Parameters | None] = {}
         self._device = Device(discovery.open_backend(info), cap)
         self._lock = threading.RLock()
         self._close = weakref.finalize(self, self._device.close)

@@ -10,7 +10,7 @@ from pyswgpu import alphabets, matrices
 from pyswgpu.errors import OptionError
 from pyswgpu.matrices import Matrix
 from pyswgpu.options import choice, number
-from pyswgpu.scoring import MODES, UNSCORED, Scoring
+from pyswgpu.scoring import MODES, UNSCORED, Mode, Scoring
 from pyswgpu.sequences import COMPLEMENT, TERMINATOR, Sequences
 
 ALPHABETS = ("auto", "dna", "protein")
@@ -157,6 +157,24 @@ class ScoringOptions:
             for b in "ACGTN"
         }
         return Matrix(f"{match:g}/{mismatch:g}", "ACGTN", scores)
+
+
+@dataclass(frozen=True)
+class FixedScoring:
+    """Stands in for `ScoringOptions` where a front end builds its own scheme: one strand, whatever
+    the letters, and no E-values."""
+
+    scoring: Scoring
+
+    @property
+    def mode(self) -> Mode:
+        return self.scoring.mode
+
+    def for_sequences(self, *_: Sequences) -> Scoring:
+        return self.scoring
+
+    def strands(self, _: Scoring) -> tuple[bool, ...]:
+        return (False,)
 
 
 def _protein_letters(matrix: Matrix) -> dict[str, str]:

@@ -11,6 +11,7 @@ from pyswgpu.sequences import COMPLEMENT, TERMINATOR, Sequences
 
 UNSCORED = 255  # the code of a letter that the scheme has no score for
 _CHUNK = 1 << 24
+_READABLE = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*"  # all that the reader lets through
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ MODES = {
 }
 
 
+@dataclass(frozen=True)
+class Ties:
+    """Which of several best alignments is reported. Walking back, the earlier of `moves` is
+    preferred; M aligns two letters. `last_end` is for local alignment with gaps that cost."""
+
+    moves: str = "MDI"
+    last_end: bool = False
+
+
 @dataclass(frozen=True, eq=False)
 class Scoring:
     """All scores are the user's times `scale`. A gap of k letters costs open + k * extend.
@@ -54,6 +64,7 @@ class Scoring:
     open: int
     extend: int
     scale: int
+    ties: Ties = Ties()
 
     @property
     def letters(self) -> int:
@@ -76,7 +87,7 @@ class Scoring:
     def check_letters(self, sequences: Sequences) -> None:
         """Refuse a record with a letter that has no score."""
         scored = bytes(letter for letter in range(256) if self.codes[letter] != UNSCORED)
-        if not b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*".translate(None, scored):
+        if self.alphabet == "protein" and not _READABLE.translate(None, scored):
             return
         extent = sequences.letters.extent()
         for start in range(extent.start, extent.stop, _CHUNK):
@@ -130,8 +141,9 @@ class Scoring:
 
     def reach(self, query_lengths: Array) -> Array | None:
         """The most target letters that a query's best alignment can cover. None if a target
-        cannot be cut into windows: in the modes where its ends matter, or with free extension."""
-        if self.extend == 0:
+        cannot be cut into windows: in the modes where its ends matter, with free extension, or
+        if a tie goes to an end that the first best window may not hold."""
+        if self.extend == 0 or self.ties.last_end:
             return None
         if self.mode.local:
             return self.longest_span(query_lengths, 1)

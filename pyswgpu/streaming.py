@@ -13,7 +13,7 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.results import Results
-from pyswgpu.schemes import ScoringOptions
+from pyswgpu.schemes import FixedScoring, ScoringOptions
 from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.statistics import published, simulation
@@ -28,7 +28,7 @@ class Run:
     """Each method yields at least once, so that even a run without queries has a header."""
 
     device: Device
-    options: ScoringOptions
+    options: ScoringOptions | FixedScoring
     parameters: dict[Scoring, Parameters | None]  # found so far, by any run of the Aligner
     selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
     query_range: Range = (0, None)
@@ -91,7 +91,7 @@ class Run:
         scoring = task.scoring
         if scoring not in self.parameters:
             found = None
-            if scoring.mode.local:
+            if scoring.mode.local and isinstance(self.options, ScoringOptions):
                 found = published.lookup(scoring) or simulation.estimate(self.device, scoring)
             self.parameters[scoring] = found
         if parameters := self.parameters[scoring]:

@@ -127,7 +127,7 @@ def check_hit(hit, query, target, scheme):
         assert (first or hit.target_start == 0) and (last or hit.target_end == len(target))
 
 
-def plain_alignment(query, target, scheme, forbidden=frozenset()):
+def plain_alignment(query, target, scheme, forbidden=frozenset(), moves="MDI", last_end=False):
     """Score, query start and end, target start and end, and CIGAR, by the documented tie rule.
     No two letters whose 0-based positions are in `forbidden` are aligned."""
     m, n, local = len(query), len(target), scheme.mode == "local"
@@ -156,13 +156,17 @@ def plain_alignment(query, target, scheme, forbidden=frozenset()):
         for i in range(m + 1)
         if local or (i == m and (free_target or j == n)) or (j == n and free_query)
     ]
-    i, j = end = max(ends, key=lambda cell: best[cell[0]][cell[1]])  # the first of equals
+    i, j = end = max(
+        ends[:: -1 if last_end else 1], key=lambda cell: best[cell[0]][cell[1]]
+    )  # the first of equals
     path = ""
     while i and j and not (local and best[i][j] == 0):
-        if best[i][j] == diagonal[i][j]:
+        sources = {"M": diagonal, "D": deletion, "I": insertion}
+        move = next(move for move in moves if sources[move][i][j] == best[i][j])
+        if move == "M":
             i, j = i - 1, j - 1
             path += "=" if scheme.identical(query[i], target[j]) else "X"
-        elif best[i][j] == deletion[i][j]:
+        elif move == "D":
             while deletion[i][j] != best[i][j - 1] + first:
                 j, path = j - 1, path + "D"
             j, path = j - 1, path + "D"

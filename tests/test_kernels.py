@@ -11,6 +11,8 @@ from support import DNA, PROTEIN, mutated, random_letters, related
 from pyswgpu.engine import pair_kernels
 from pyswgpu.plan import pairs as pair_plan
 from pyswgpu.plan import scans, shapes, sweeps
+from pyswgpu.schemes import FixedScoring
+from pyswgpu.scoring import Ties
 
 # Around each strip, pass and tile of every shape.
 BORDERS = [0, 1, 2, *(n + d for n in (8, 16, 32, 64, 128, 256, 512, 1024) for d in (-1, 0, 1))]
@@ -104,6 +106,27 @@ def test_tie_rule(device, name, mode):
             assert (hit.strand, alignment_of(hit)) == ("-", (score, *flipped, *rest))
         else:
             assert (hit.strand, alignment_of(hit)) == ("+", forward)
+
+
+@pytest.mark.parametrize("name", ["affine", "linear"])
+def test_another_tie_rule(device, name, monkeypatch):
+    rng, scheme = random.Random(name), scheme_for(name, "local")
+    lengths = [(rng.randrange(40), rng.randrange(50)) for _ in range(150)] + [(300, 45), (45, 300)]
+    queries, targets = (
+        [random_letters(rng, pair[side], "AAT") for pair in lengths] for side in (0, 1)
+    )
+    expected = [
+        plain_alignment(*pair, scheme, moves="IDM", last_end=True)
+        for pair in zip(queries, targets, strict=True)
+    ]
+    with device.aligner(**scheme.options) as aligner:
+        scoring = dataclasses.replace(aligner._options.for_sequences(), ties=Ties("IDM", True))
+        aligner._options = FixedScoring(scoring)
+        assert list(map(alignment_of, aligner.align_pairs(queries, targets))) == expected
+        shape = dataclasses.replace(shapes.pair_shape(device.info, 6), job_cells=0)
+        monkeypatch.setattr(pair_kernels, "pair_shape", lambda *_: shape)
+        tiled = aligner.align_pairs(queries[-9:], targets[-9:])
+        assert list(map(alignment_of, tiled)) == expected[-9:]
 
 
 @pytest.mark.parametrize("mode", MODES)

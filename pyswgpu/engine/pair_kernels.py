@@ -7,11 +7,19 @@ from pyswgpu.backends.base import Buffer
 from pyswgpu.engine.device import Device
 from pyswgpu.plan.pairs import PATH
 from pyswgpu.plan.shapes import PairShape, flat_threads, pair_shape
-from pyswgpu.scoring import Scoring
+from pyswgpu.scoring import Scoring, Ties
 
 
 def walk_constants(shape: PairShape, threads: int) -> dict[str, int]:
-    return {"LANES": shape.lanes, "LETTERS": shape.letters, "THREADS": threads, "LOCAL": False}
+    return {
+        **{"LANES": shape.lanes, "LETTERS": shape.letters, "THREADS": threads, "LOCAL": False},
+        **_tie_constants(Ties()),
+    }
+
+
+def _tie_constants(ties: Ties) -> dict[str, int]:
+    first, second = (" MDI".index(move) for move in ties.moves[:2])
+    return {"FIRST_MOVE": first, "SECOND_MOVE": second, "LAST_END": ties.last_end}
 
 
 def fill_constants(shape: PairShape, local: bool, trace: bool, blocking: bool) -> dict[str, int]:
@@ -42,7 +50,7 @@ class PairKernels:
         """Records moves if there is a buffer for them. `tile` is the kernel's last arguments."""
         constants = fill_constants(
             self.shape, self.scoring.mode.local, "moves" in buffers, self._blocking
-        )
+        ) | _tie_constants(self.scoring.ties)
         names = (
             "jobs",
             "queries",

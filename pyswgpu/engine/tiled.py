@@ -142,7 +142,7 @@ class LargePair:
             (score, row + above, column + before, last + before)
             for score, row, column, last in ends
         ]
-        self._ends = [_best_of(self._ends)]
+        self._ends = [_best_of(self._ends, self._scoring.ties.last_end)]
         return bottom, right
 
     @contextmanager
@@ -202,8 +202,9 @@ class LargePair:
         )
 
 
-def _best_of(ends: list[_End]) -> _End:
-    score, row, column, _ = min(ends, key=lambda end: (-end[0], end[2], end[1]))
+def _best_of(ends: list[_End], last: bool) -> _End:
+    sign = 1 if last else -1
+    score, row, column, _ = max(ends, key=lambda end: (end[0], sign * end[2], sign * end[1]))
     return score, row, column, max(end[3] for end in ends if end[0] == score)
 
 

@@ -40,7 +40,7 @@ FUNCTION End better_end(End best, const int* H, Job job, int rows_above, int col
     const End end = {H[r], rows_above + r + 1, column, column};
     if (any_row ? end.row > job.rows : end.row != job.rows) continue;
     // Cells come in the tie rule's order, so the first of equals stays.
-    if (end.score > best.score) best = end;
+    if (end.score + LAST_END > best.score) best = end;
     if (end.score == best.score) best.last_column = column;
   }
   return best;
@@ -121,7 +121,7 @@ FUNCTION End fill_tile(Job job, Tile tile, GLOBAL const u8* query, GLOBAL const 
           before = H[r];
           up = H[r] = max_int(max_int(LOCAL ? max_int(diagonal, 0) : diagonal, E[r]), F);
           if (TRACE)
-            word |= (source_of(up, diagonal, E[r]) | (E[r] == new_deletion ? DELETION_OPENS : 0) |
+            word |= (source_of(up, diagonal, E[r], F) | (E[r] == new_deletion ? DELETION_OPENS : 0) |
                      (F == new_insertion ? INSERTION_OPENS : 0)) << 4 * r;
         }
         if (TRACE) moves[move_word(rows_above, column, job.columns)] = word;

@@ -32,14 +32,15 @@ typedef struct { int score, row, column, last_column; } End;
 
 FUNCTION End better_of(End a, End b) {
   if (a.score != b.score) return a.score > b.score ? a : b;
-  End first = (a.column != b.column ? a.column < b.column : a.row < b.row) ? a : b;
+  End first = (a.column != b.column ? a.column < b.column : a.row < b.row) != LAST_END ? a : b;
   first.last_column = max_int(a.last_column, b.last_column);
   return first;
 }
 
-FUNCTION u32 source_of(int H, int diagonal, int E) {
+FUNCTION u32 source_of(int H, int diagonal, int E, int F) {
   if (LOCAL && H == 0) return STOP;
-  return H == diagonal ? DIAGONAL : H == E ? DELETION : INSERTION;
+  const int scores[] = {0, diagonal, E, F};
+  return H == scores[FIRST_MOVE] ? FIRST_MOVE : H == scores[SECOND_MOVE] ? SECOND_MOVE : 6 - FIRST_MOVE - SECOND_MOVE;
 }
 
 // Words lie in the order the wavefront makes them, so that its stores coalesce. 0-based.
