@@ -3,10 +3,11 @@
 import logging
 import sys
 import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NoReturn
 
-from pyswgpu.cli import align, arguments, devices
+from pyswgpu.cli import align, arguments, devices, trim
 from pyswgpu.errors import DeviceError, OptionError, PyswgpuError
 
 BAD_INPUT, USAGE, DEVICE, INTERRUPTED = 1, 2, 3, 130
@@ -15,9 +16,13 @@ log = logging.getLogger("pyswgpu")
 
 
 class _Formatter(logging.Formatter):
+    def __init__(self, program: str) -> None:
+        super().__init__()
+        self._program = program
+
     def format(self, record: logging.LogRecord) -> str:
         level = f"{record.levelname.lower()}: " if record.levelno >= logging.WARNING else ""
-        return f"pyswgpu: {level}{record.getMessage()}"
+        return f"{self._program}: {level}{record.getMessage()}"
 
 
 def run() -> NoReturn:
@@ -25,18 +30,23 @@ def run() -> NoReturn:
 
 
 def main(words: Sequence[str]) -> int:
+    return exit_status("pyswgpu", partial(_dispatch, list(words)), "--debug" in words)
+
+
+def exit_status(program: str, command: Callable[[], int], debug: bool = False) -> int:
+    """Runs the command, with the log on standard error."""
     handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter())
+    handler.setFormatter(_Formatter(program))
     log.addHandler(handler)
     try:
-        return _dispatch(list(words))
+        return command()
     except BrokenPipeError:
         return 0
     except KeyboardInterrupt:
         log.error("interrupted")
         return INTERRUPTED
     except (PyswgpuError, MemoryError, OSError) as error:
-        if "--debug" in words:
+        if debug:
             traceback.print_exc()
         log.error("%s", "the host is out of memory" if isinstance(error, MemoryError) else error)
         if isinstance(error, OptionError):
@@ -48,13 +58,16 @@ def main(words: Sequence[str]) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    command = words.pop(0) if words[:1] in (["align"], ["devices"]) else "align"
+    command = words.pop(0) if words[:1] in (["align"], ["devices"], ["trim"]) else "align"
     if command == "devices":
         arguments.devices_parser().parse_args(words)
         return 0 if devices.report() else DEVICE
-    given = arguments.align_parser().parse_args(words)
+    given = (trim.parser() if command == "trim" else arguments.align_parser()).parse_args(words)
     log.setLevel(
         logging.DEBUG if given.verbose else logging.WARNING if given.quiet else logging.INFO
     )
-    align.run(given, words)
+    if command == "trim":
+        trim.run(given)
+    else:
+        align.run(given, words)
     return 0

@@ -1,0 +1,75 @@
+"""`pyswgpu trim`: removes adapters from reads."""
+
+import argparse
+import logging
+
+from pyswgpu import options
+from pyswgpu.aligner import Aligner
+from pyswgpu.background import consume, prefetched
+from pyswgpu.cli import arguments
+from pyswgpu.errors import OptionError
+from pyswgpu.inputs.reading import read_blocks
+from pyswgpu.output import Output
+from pyswgpu.trimming import adapters
+from pyswgpu.trimming.cutting import Cutter
+from pyswgpu.trimming.finding import Finder
+
+log = logging.getLogger(__name__)
+
+_DESCRIPTION = """\
+Removes from each read the adapter that matches it best, whole or running off the read's end.
+A 3' adapter goes with all that follows it. A 5' adapter, which has end=5 in its header
+(>name end=5), goes with all that precedes it. FASTQ stays FASTQ; - is standard input."""
+_EPILOG = """\
+example:
+  pyswgpu trim reads.fq.gz adapters.fa --min-length 20 -o trimmed.fq.gz"""
+
+
+def parser() -> arguments.Parser:
+    made = arguments.Parser(
+        prog="pyswgpu trim",
+        usage="pyswgpu trim READS ADAPTERS [options]",
+        description=_DESCRIPTION,
+        epilog=_EPILOG,
+    )
+    made.add_argument("reads", metavar="READS", help=argparse.SUPPRESS)
+    made.add_argument("adapters", metavar="ADAPTERS", help=argparse.SUPPRESS)
+    add = made.add_argument_group("trimming").add_argument
+    about = "fewest adapter letters at a read's end that count as a match (3)"
+    add("--min-overlap", type=int, default=3, metavar="N", help=about)
+    about = "most errors for each matched adapter letter (0.1)"
+    add("--max-error-rate", type=arguments.number, default=0.1, metavar="F", help=about)
+    add("--min-length", type=int, default=0, metavar="N", help="discard reads that end up shorter")
+    add("--discard-untrimmed", action="store_true", help="discard reads without an adapter")
+    add("-o", "--output", metavar="FILE", help="default: standard output; .gz compresses")
+    arguments.add_device(made)
+    arguments.add_messages(made)
+    return made
+
+
+def run(given: argparse.Namespace) -> None:
+    min_overlap = options.count("min-overlap", given.min_overlap, 1)
+    min_length = options.count("min-length", given.min_length)
+    error_rate = options.number("max-error-rate", given.max_error_rate)
+    if not 0 <= error_rate < 1:
+        raise OptionError(
+            f"max-error-rate must be at least 0 and below 1, not {given.max_error_rate:g}"
+        )
+    if given.reads == given.adapters == "-":
+        raise OptionError("only one of READS and ADAPTERS can be standard input")
+    device = arguments.chosen(given, tuple(name for name in arguments.ALIGNER if name in given))
+    sought = adapters.read(given.adapters)
+    cutter = Cutter(sought, min_length, given.discard_untrimmed)
+    path = None if given.output == "-" else given.output
+
+    with Output(path, [given.reads, given.adapters]) as output, Aligner(**device) as aligner:
+        finder = Finder(aligner, sought, min_overlap, error_rate)
+        blocks = prefetched(read_blocks(given.reads, "reads"))
+        output.start()
+        consume(
+            ((reads, finder.best_copies(reads)) for reads in blocks),
+            lambda found: output.write(cutter.cut(*found)),
+        )
+        output.finish()
+    for line in cutter.summary():
+        log.info("%s", line)

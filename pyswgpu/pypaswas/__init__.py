@@ -1,0 +1,1 @@
+"""The `pypaswas` command: the options, filters and outputs of pyPaSWAS, on our engine."""

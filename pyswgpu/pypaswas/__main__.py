@@ -1,0 +1,3 @@
+from pyswgpu.pypaswas.main import run
+
+run()

@@ -1,0 +1,62 @@
+"""Cuts the adapters off, writes the reads, and keeps count."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.formats import text
+from pyswgpu.sequences import Sequences
+from pyswgpu.trimming.adapters import Adapter
+from pyswgpu.trimming.finding import NO_ADAPTER, Copies
+
+
+class Cutter:
+    def __init__(self, adapters: list[Adapter], min_length: int, discard_untrimmed: bool) -> None:
+        self._adapters = adapters
+        self._min_length, self._discard_untrimmed = min_length, discard_untrimmed
+        self._five_prime = np.array([adapter.five_prime for adapter in adapters])
+        self._lengths = np.array([len(adapter.letters) for adapter in adapters])
+        self._trimmed, self._whole, self._bases = np.zeros((3, len(adapters)), np.int64)
+        self._reads = self._too_short = self._written = 0
+
+    def cut(self, reads: Sequences, copies: Copies) -> Iterator[bytes]:
+        """The text of the reads that stay: FASTQ if they have qualities, else FASTA."""
+        trimmed = copies.adapter != NO_ADAPTER
+        five_prime = self._five_prime[copies.adapter]
+        rest = reads.letters.part(
+            np.where(trimmed & five_prime, copies.end, 0),
+            np.where(trimmed & ~five_prime, copies.start, reads.lengths),
+        )
+        too_short = rest.lengths < self._min_length
+        kept = ~too_short & (trimmed | (not self._discard_untrimmed))
+
+        adapter = copies.adapter[trimmed]
+        np.add.at(self._trimmed, adapter, 1)
+        np.add.at(self._whole, adapter[copies.length[trimmed] == self._lengths[adapter]], 1)
+        np.add.at(self._bases, adapter, (reads.lengths - rest.lengths)[trimmed])
+        self._reads += len(reads)
+        self._too_short += int(too_short.sum())
+        self._written += int(kept.sum())
+
+        # A description follows its id in the same array, after the header's own blank.
+        title_ends = reads.descriptions.starts + reads.descriptions.lengths
+        titles, rest = reads.ids.part(0, title_ends - reads.ids.starts)[kept], rest[kept]
+        if reads.qualities is None:
+            return text.lines([b">", titles, b"\n", rest, b"\n"], len(rest))
+        qualities = replace(rest, data=reads.qualities)
+        return text.lines([b"@", titles, b"\n", rest, b"\n+\n", qualities, b"\n"], len(rest))
+
+    def summary(self) -> Iterator[str]:
+        for adapter, reads, whole, bases in zip(
+            self._adapters, self._trimmed, self._whole, self._bases, strict=True
+        ):
+            yield (
+                f"{adapter.name} ({5 if adapter.five_prime else 3}'): {reads:,} reads trimmed "
+                f"({whole:,} whole, {reads - whole:,} partial), {bases:,} bases removed"
+            )
+        untrimmed = self._reads - self._too_short - self._written
+        yield (
+            f"{self._reads:,} reads: {self._trimmed.sum():,} trimmed, {self._written:,} written; "
+            f"discarded {self._too_short:,} too short and {untrimmed:,} untrimmed"
+        )
