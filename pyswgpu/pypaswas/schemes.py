@@ -72,7 +72,8 @@ def build(settings: Settings) -> Scheme:
         open=gap_open,
         extend=gap_extend,
         scale=1,
-        ties=Ties("IDM", last_end=gap_extend > 0),  # a free gap would be the last end
+        # pyPaSWAS puts linear gaps rightmost, affine ones leftmost. A free gap is no later end.
+        ties=Ties("MID" if settings.gap_extension else "IDM", last_end=gap_extend > 0),
     )
     return Scheme(scoring, units, score(letters[0], letters[0]), _OTHER_STRAND.get(name))
 

@@ -16,7 +16,7 @@ from pyswgpu.pypaswas.records import Records, picked
 log = logging.getLogger(__name__)
 
 MOST_HITS = 100  # for each pair
-TABLE_SCORES = 1 << 24
+TABLE_SCORES = 1 << 23
 PAIRED_LETTERS = 1 << 25
 
 
