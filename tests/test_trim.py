@@ -1,0 +1,169 @@
+"""`pyswgpu trim` against a plain search and against cutadapt."""
+
+import gzip
+import random
+import re
+import sys
+from importlib.util import find_spec
+
+import pytest
+from planted_adapters import (
+    DEGENERATE,
+    NEXTERA,
+    SMALL_RNA_5,
+    TRUSEQ,
+    kept_stretch,
+    planted_read,
+    write_adapters,
+    write_reads,
+)
+from support import ROOT, random_letters, run, tool, write_fasta
+
+from pyswgpu.backends import discovery
+from pyswgpu.cli import trim
+from pyswgpu.cli.main import main
+from pyswgpu.inputs import bulk
+
+MIXED = [(TRUSEQ, False), (NEXTERA, False), (DEGENERATE, False), (SMALL_RNA_5, True)]
+INSERT = "CCATTGGCCTTAACCGGTTTCCCATTTCCC"
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def planted(folder, adapters, count, longest_insert=120):
+    rng = random.Random(6)
+    reads = [planted_read(rng, *rng.choice(adapters), longest_insert) for _ in range(count)]
+    return write_reads(folder / "reads.fq", reads, rng), write_adapters(folder / "a.fa", adapters)
+
+
+def fastq(text):
+    lines = text.splitlines()
+    return [lines[at : at + 4] for at in range(0, len(lines), 4)]
+
+
+@pytest.mark.parametrize(
+    ("adapters", "min_overlap", "rate"),
+    [
+        (MIXED, 3, "0.1"),
+        ([(TRUSEQ + SMALL_RNA_5, True), ("ACACAC", False)], 5, "0.2"),
+        ([(NEXTERA, True), (DEGENERATE, True), ("GAT", False)], 1, "0"),
+    ],
+    ids=["defaults", "lenient", "exact"],
+)
+def test_cuts_equal_those_of_a_plain_search(
+    device, tmp_path, monkeypatch, capfd, adapters, min_overlap, rate
+):
+    reads, adapter_file = planted(tmp_path, adapters, 300, longest_insert=25)
+    backend = device.backend()
+    monkeypatch.setattr(discovery, "open_backend", lambda _: backend)
+    words = "trim", reads, adapter_file, "--min-overlap", min_overlap, "--max-error-rate", rate
+    assert main([*map(str, words), *device.flags]) == 0
+    expected = []
+    for title, letters, plus, qualities in fastq(reads.read_text()):
+        kept = kept_stretch(letters, adapters, min_overlap, rate)
+        expected.append([title, letters[kept], plus, qualities[kept]])
+    assert fastq(capfd.readouterr().out) == expected
+
+
+@pytest.mark.parametrize(
+    ("adapters", "ours", "theirs"),
+    [
+        ([(TRUSEQ, False)], "", ""),
+        ([(SMALL_RNA_5, True)], "", ""),
+        (MIXED, "", ""),
+        (MIXED, "--min-overlap 6 --max-error-rate 0.2", "-O 6 -e 0.2"),
+        (MIXED, "--min-length 40 --discard-untrimmed", "-m 40 --discard-untrimmed"),
+    ],
+    ids=["3-prime", "5-prime", "mixed", "lenient", "discarding"],
+)
+def test_agreement_with_cutadapt(cli, tmp_path, adapters, ours, theirs):
+    if not find_spec("cutadapt"):
+        pytest.skip("cutadapt is not installed")
+    reads, adapter_file = planted(tmp_path, adapters, 10_000)
+    given = [word for letters, five in adapters for word in ("-g" if five else "-a", letters)]
+    texts = (
+        cli("trim", reads, adapter_file, *ours.split()).out,
+        tool(sys.executable, "-m", "cutadapt", "--quiet", *given, *theirs.split(), reads)[0],
+    )
+    original, by_us, by_cutadapt = (
+        {record[0]: record for record in fastq(text)} for text in (reads.read_text(), *texts)
+    )
+    assert sum(by_cutadapt.get(title) != original[title] for title in original) > 5000
+    agreeing = sum(by_us.get(title) == by_cutadapt.get(title) for title in original)
+    print(f"{agreeing} of {len(original)} reads agree")
+    assert agreeing >= 9900
+
+
+def test_the_first_whole_copy_counts_and_not_the_best(cli, tmp_path):
+    worse = TRUSEQ[:10] + "T" + TRUSEQ[11:]
+    reads = write_fasta(tmp_path / "r.fa", [INSERT + worse + "CC" + TRUSEQ + "AA" + TRUSEQ[:9]])
+    for five_prime, left in ((False, INSERT), (True, "CC" + TRUSEQ + "AA" + TRUSEQ[:9])):
+        adapters = write_adapters(tmp_path / "a.fa", [(TRUSEQ, five_prime)])
+        assert cli("trim", reads, adapters).out == f">s0\n{left}\n"
+
+
+def test_headers_discarding_and_the_summary(cli, tmp_path):
+    records = {
+        "whole\ttabbed  header": (INSERT + TRUSEQ + "ACGT", INSERT),
+        "partial": (INSERT[:20] + TRUSEQ[:5], INSERT[:20]),
+        "clean": (INSERT, INSERT),
+        "front": (SMALL_RNA_5[-8:] + INSERT[:19], INSERT[:19]),
+        "dimer": (TRUSEQ, ""),
+    }
+    (tmp_path / "r.fa").write_text("".join(f">{t}\n{s}\n" for t, (s, _) in records.items()))
+    rna = SMALL_RNA_5.lower().replace("t", "u")
+    (tmp_path / "a.fa").write_text(f">back\n{TRUSEQ}\n>primer from a kit end=5\n{rna}\n")
+    written = [f">{title}\n{left}\n" for title, (_, left) in records.items()]
+    assert cli("trim", "r.fa", "a.fa").out == "".join(written)
+    done = cli("trim", "r.fa", "a.fa", "--min-length", 20, "--discard-untrimmed")
+    assert done.out == "".join(written[:2])
+    assert done.err.splitlines()[-3:] == [
+        "pyswgpu: back (3'): 3 reads trimmed (2 whole, 1 partial), 75 bases removed",
+        "pyswgpu: primer (5'): 1 reads trimmed (0 whole, 1 partial), 8 bases removed",
+        "pyswgpu: 5 reads: 4 trimmed, 2 written; discarded 2 too short and 1 untrimmed",
+    ]
+
+
+def test_blocks_pipes_and_compression_change_nothing(cli, tmp_path, monkeypatch):
+    reads, adapters = planted(tmp_path, MIXED, 400)
+    whole = run("trim", "-", adapters, "--device-type", "cpu", input=reads.read_bytes()).stdout
+    monkeypatch.setattr(bulk, "CHUNK_BYTES", 20_000)
+    cli("trim", reads, adapters, "-o", "out.fq.gz", "--max-memory", "1M")
+    assert gzip.decompress((tmp_path / "out.fq.gz").read_bytes()) == whole
+    assert len(fastq(whole.decode())) == 400
+
+
+def test_only_empty_reads_and_a_long_one(cli, tmp_path):
+    adapters = write_adapters(tmp_path / "a.fa", MIXED)
+    assert cli("trim", write_fasta(tmp_path / "r.fa", ["", ""]), adapters).out == ">s0\n\n>s1\n\n"
+    insert = random_letters(random.Random(1), 200_000)
+    reads = write_fasta(tmp_path / "r.fa", [insert + TRUSEQ + insert])
+    assert cli("trim", reads, adapters).out == f">s0\n{insert}\n"
+
+
+@pytest.mark.parametrize(
+    ("adapter", "words", "status", "cause"),
+    [
+        (">a\nACGTE", "", 1, "a.fa, record 1 (a): letter 5 is 'E'"),
+        (">a\nNNN", "", 1, "a.fa, record 1 (a): the adapter is empty, or all N"),
+        (">a end=left\nACGT", "", 1, "either end=3 or end=5"),
+        (">a\nACGT", "-o r.fa", 1, "is an input"),
+        (">a\nACGT", "--max-error-rate 1", 2, "below 1"),
+        (">a\nACGT", "--min-overlap 0", 2, "1 or more"),
+    ],
+)
+def test_bad_input_gets_one_line(cli, tmp_path, adapter, words, status, cause):
+    (tmp_path / "a.fa").write_text(adapter)
+    reads = write_fasta(tmp_path / "r.fa", [INSERT])
+    done = cli("trim", reads, "a.fa", *words.split(), status=status)
+    (line,) = done.err.splitlines()
+    assert cause in line and not done.out
+
+
+def test_every_option_is_documented():
+    pages = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("trimming", "command-line"))
+    flags = set(re.findall(r"--[a-z-]+", trim.parser().format_help())) - {"--help"}
+    assert flags <= set(re.findall(r"--[a-z-]+", pages))
