@@ -15,30 +15,38 @@ from pathlib import Path
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.backends.nvcc import Nvcc
 from pyswgpu.backends.sources import assemble
+from pyswgpu.engine.device import encode_constants
 from pyswgpu.engine.pair_kernels import fill_constants, walk_constants
 from pyswgpu.engine.sweeping import sweep_constants
-from pyswgpu.plan.shapes import flat_threads, pair_shape, sweep_shapes
-from pyswgpu.scoring import MODES
+from pyswgpu.plan.shapes import flat_threads, pair_shapes, sweep_shapes
+from pyswgpu.scoring import MODES, Ties
 
 DNA, PROTEIN = 6, 28  # letter codes
+# Local, the tie rule, blocking, and wide keys.
+FILLS = [
+    (True, Ties(), False, False),
+    (False, Ties(), False, False),
+    (True, Ties(), True, False),
+    (True, Ties("IDM", last_end=True), True, True),
+]
 SHARED_KILOBYTES = {75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
 
 
 def variants(architecture, every):
     shared, dpx = SHARED_KILOBYTES[architecture] << 10, architecture >= 90
     info = DeviceInfo("cuda", 0, "", "gpu", "", 0, 0, 1, shared, shared + 1024, 1024, True, dpx)
-    found = [("select", {"THREADS": flat_threads(info)})]
+    found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
     for letters in (DNA, PROTEIN) if every else (PROTEIN,):
         modes = [MODES[name] for name in (MODES if every else ["local"])]
         for bits, mode, transposed in itertools.product((16, 32)[not dpx :], modes, (False, True)):
-            for shape in sweep_shapes(info, letters, bits)[: None if every else 1]:
+            for shape in sweep_shapes(info, letters, bits, mode.local)[: None if every else 1]:
                 for bound in {False, mode.local}:
                     found.append(("sweep", sweep_constants(shape, mode, transposed, bound)))
-        shape = pair_shape(info, letters)
-        found.append(("walk", walk_constants(shape, flat_threads(info))))
-        for trace, (local, blocking) in itertools.product((0, 1), [(0, 0), (1, 0), (1, 1)]):
-            if every or local != blocking or trace:
-                found.append(("fill", fill_constants(shape, local, trace, blocking)))
+        for trace in (False, True):
+            for shape in pair_shapes(info, letters, trace):
+                found += [("walk", walk_constants(shape))] * trace
+                for local, ties, *flags in FILLS[: None if every else 1]:
+                    found.append(("fill", fill_constants(shape, local, ties, trace, *flags)))
     return sorted({assemble("cuda", file, constants) for file, constants in found})
 
 

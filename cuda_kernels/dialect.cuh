@@ -27,7 +27,19 @@ typedef long long i64;
 
 // Replaces a and b with those of the lane above. Shuffles need no memory to go through.
 #define LANE_EXCHANGE(type, name) type* const name = nullptr
+#if LANES == 1
+#define FROM_LANE_ABOVE(exchange, a, b) (void)exchange
+#else
 #define FROM_LANE_ABOVE(exchange, a, b) \
   ((void)exchange, a = __shfl_up_sync(~0u, a, 1, LANES), b = __shfl_up_sync(~0u, b, 1, LANES))
+#endif
+
+// The same pointer into shared memory, which the compiler can no longer work out. So it stays in
+// a register instead of being computed anew in every turn of an inner loop.
+template <typename T>
+FUNCTION T* pinned(T* pointer) {
+  const u32 address = (u32)__cvta_generic_to_shared(pointer);
+  return (T*)__cvta_shared_to_generic(__shfl_xor_sync(__activemask(), address, 0));
+}
 
 #include "checks.h"

@@ -15,6 +15,10 @@ FUNCTION cells_t cells_of(int score) { return ((u32)score & 0xffffu) * 0x10001u;
 #define cells_max3_floored __vimax3_s16x2_relu
 #define cells_add_max __viaddmax_s16x2
 #define cells_add_max_floored __viaddmax_s16x2_relu
+// The chosen half of `low` and then that of `high`.
+FUNCTION cells_t cells_of_halves(cells_t low, int low_half, cells_t high, int high_half) {
+  return __byte_perm(low, high, 0x5410 + 0x22 * low_half + 0x2200 * high_half);
+}
 #else
 typedef int cells_t;
 typedef int score_t;

@@ -30,12 +30,9 @@ KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
       for (int position = 0; position <= segment.end; position++) {
         const bool at_separator = letter == SEPARATOR;
         letter = position + 1 < segment.end ? letters[position] : SEPARATOR;
-        local const Quad* const next = profile + letter * QUADS;
-        if (!at_separator) {
-          advance(&strip, next, edge[position], gaps);
-        } else {
-          separate(&strip, profile, next, edge[position], gaps, position, status, PASS(table), &place);
-        }
+        const Column next = {profile + letter * QUADS, 0};
+        take_column(&strip, at_separator, profile, next, edge[position], gaps, position, status,
+                    PASS(table), &place);
         edge[position] = strip.below;
       }
     }

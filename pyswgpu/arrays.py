@@ -1,14 +1,20 @@
 """Flat-array building blocks, which stand in for loops over records."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from pyswgpu import copying
+
 Array = NDArray[Any]
 Index = slice | Array
+_T = TypeVar("_T")
+_MOST_REMEMBERED = 16
+_TRANSLATED_AT_ONCE = 1 << 16
 _Table = TypeVar("_Table", bound="Table")
 
 
@@ -52,8 +58,20 @@ def cut_by_cost(*costs_and_limits: tuple[Array, float]) -> Iterator[slice]:
         start = stop
 
 
+class Remembering:
+    """Keeps a few things worked out from an object that never changes, for as long as it lives."""
+
+    def remembered(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        memory: dict[Hashable, _T] = self.__dict__.setdefault("_memory", {})
+        if (found := memory.get(key)) is None:
+            if len(memory) >= _MOST_REMEMBERED:
+                memory.clear()
+            found = memory[key] = make()
+        return found
+
+
 @dataclass(frozen=True)
-class Table:
+class Table(Remembering):
     """A dataclass whose fields are columns of equal length."""
 
     def _columns(self) -> list[Any]:
@@ -63,6 +81,8 @@ class Table:
         return len(self._columns()[0])
 
     def __getitem__(self: _Table, rows: Index) -> _Table:
+        if _takes_all(rows, len(self)):
+            return self
         return type(self)(*(column[rows] for column in self._columns()))
 
     @classmethod
@@ -80,7 +100,7 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Ragged:
+class Ragged(Remembering):
     """Items of any length in one flat array. They may lie in any order, with room between."""
 
     data: Array
@@ -104,7 +124,17 @@ class Ragged:
         return len(self.starts)
 
     def __getitem__(self, rows: Index) -> "Ragged":
+        if _takes_all(rows, len(self)):
+            return self
         return Ragged(self.data, self.starts[rows], self.lengths[rows])
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.lengths.sum())
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max(initial=0))
 
     def item(self, row: int) -> Array:
         return self.data[self.starts[row] : self.starts[row] + self.lengths[row]]
@@ -118,32 +148,50 @@ class Ragged:
 
     def extent(self) -> slice:
         """The stretch of `data` that holds all the items."""
+        return self._extent
+
+    @cached_property
+    def _extent(self) -> slice:
         if not len(self):
             return slice(0, 0)
         return slice(int(self.starts.min()), int((self.starts + self.lengths).max()))
 
     def flat(self) -> Array:
         """The items end to end."""
-        pieces = [self.data[:0]]
-        for rows in cut_by_cost((self.lengths, 1 << 20)):  # an index takes 8 bytes an element
-            starts, lengths = self.starts[rows], self.lengths[rows]
-            if len(starts) == 1:
-                pieces.append(self.item(rows.start))
-            else:
-                index = np.repeat(starts - starts_of(lengths), lengths)
-                pieces.append(self.data[index + np.arange(len(index))])
-        return np.concatenate(pieces)
+        packed = np.empty(self.total, self.data.dtype)
+        self.copy_into(packed, starts_of(self.lengths))
+        return packed
+
+    def copy_into(self, destination: Array, places: Array) -> None:
+        size = self.data.itemsize
+        if self.total:
+            source = np.ascontiguousarray(self.data).view(np.uint8)
+            stretches = (
+                column * size if size > 1 else column
+                for column in (self.starts, places, self.lengths)
+            )
+            copying.copy_stretches(source, destination.view(np.uint8), *stretches)
 
     def compacted(self) -> "Ragged":
         return Ragged.packed(self.flat(), self.lengths)
 
     def sums(self, values: Array) -> Array:
         """For each item, the sum of `values`, which runs parallel to `data`."""
-        totals = np.concatenate([[0], np.cumsum(values)])
+        totals = np.zeros(len(values) + 1, np.result_type(values, np.int64))
+        np.cumsum(values, out=totals[1:])
         sums: Array = totals[self.starts + self.lengths] - totals[self.starts]
         return sums
 
 
+def _takes_all(rows: Index, count: int) -> bool:
+    return isinstance(rows, slice) and rows.indices(count) == (0, count, 1)
+
+
 def translate(letters: Array, table: bytes) -> Array:
-    """`letters` through a 256-byte table. Several times faster than NumPy's indexing."""
-    return np.frombuffer(letters.tobytes().translate(table), np.uint8)
+    """`letters` through a 256-byte table, in steps so small that no thread waits long for the GIL.
+    Several times faster than NumPy's indexing."""
+    translated = np.empty(len(letters), np.uint8)
+    for start in range(0, len(letters), _TRANSLATED_AT_ONCE):
+        part = slice(start, start + _TRANSLATED_AT_ONCE)
+        translated[part] = np.frombuffer(letters[part].tobytes().translate(table), np.uint8)
+    return translated

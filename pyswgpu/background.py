@@ -1,19 +1,66 @@
-"""Lets reading and writing overlap with the device. An error on either side stops both."""
+"""Lets reading, devices and writing overlap. An error anywhere stops them all."""
 
+import os
 import queue
 import threading
+import weakref
 from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing, suppress
 from typing import TypeVar
 
 T = TypeVar("T")
+R = TypeVar("R")
 
+THREADS = min(os.cpu_count() or 1, 6)  # for the host's work; more would only queue for the GIL
 _POLL_SECONDS = 0.1
 
 
-def prefetched(items: Generator[T, None, None]) -> Generator[T, None, None]:
-    """The same items, made one ahead on another thread. Its error is raised in its turn."""
-    ready: queue.Queue[tuple[T] | BaseException | None] = queue.Queue(1)
+class Abandoned(Exception):
+    """Nobody waits for this thread's result any more."""
+
+
+class _PerThread(threading.local):
+    abandoned: threading.Event | None = None
+
+
+_this_thread = _PerThread()
+
+
+def stop_if_abandoned() -> None:
+    """Long work under `in_order` calls this now and then."""
+    if _this_thread.abandoned and _this_thread.abandoned.is_set():
+        raise Abandoned
+
+
+def in_order(
+    function: Callable[[T], R], items: Generator[T, None, None], threads: int
+) -> Generator[R, None, None]:
+    """`map` on several threads, a few items ahead. Errors are raised in their turn, and only when
+    all the threads have stopped."""
+    abandoned = threading.Event()
+
+    def adopt() -> None:
+        _this_thread.abandoned = abandoned
+
+    def submitted() -> Generator[Future[R], None, None]:
+        with closing(items):
+            for item in items:
+                yield pool.submit(function, item)
+
+    pool = ThreadPoolExecutor(threads, "pyswgpu worker", adopt)
+    try:
+        with closing(prefetched(submitted(), threads)) as futures:
+            for future in futures:
+                yield future.result()
+    finally:
+        abandoned.set()
+        pool.shutdown(cancel_futures=True)
+
+
+def prefetched(items: Generator[T, None, None], ahead: int = 1) -> Generator[T, None, None]:
+    """The same items, made on another thread from now on. Its error is raised in its turn."""
+    ready: queue.Queue[tuple[T] | BaseException | None] = queue.Queue(ahead)
     abandoned = threading.Event()
 
     def hand_over(message: tuple[T] | BaseException | None) -> bool:
@@ -31,15 +78,20 @@ def prefetched(items: Generator[T, None, None]) -> Generator[T, None, None]:
         except BaseException as error:
             hand_over(error)
 
+    def received() -> Generator[T, None, None]:
+        try:
+            while message := ready.get():
+                if isinstance(message, BaseException):
+                    raise message
+                yield message[0]
+        finally:
+            abandoned.set()
+
     # A daemon that is never joined, since it may be waiting on a pipe that stays silent.
     threading.Thread(target=produce, name="pyswgpu reader", daemon=True).start()
-    try:
-        while message := ready.get():
-            if isinstance(message, BaseException):
-                raise message
-            yield message[0]
-    finally:
-        abandoned.set()
+    receiver = received()
+    weakref.finalize(receiver, abandoned.set)  # one that never started runs no `finally`
+    return receiver
 
 
 def consume(items: Iterable[T], handle: Callable[[T], None]) -> None:

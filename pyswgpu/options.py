@@ -3,15 +3,17 @@
 import math
 import numbers
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 from fractions import Fraction
+from typing import Literal
 
 from pyswgpu.errors import OptionError
 
 FRAMEWORKS = ("auto", "cuda", "opencl")
 DEVICE_TYPES = ("gpu", "cpu")
 
+DeviceNumbers = list[int] | Literal["all"] | None
 RecordRange = tuple[int | None, int | None]
 
 
@@ -57,13 +59,28 @@ def top(value: int | None, paired: bool) -> int:
 
 
 def device_choice(
-    framework: str, device: int | None, device_type: str | None
-) -> tuple[str, int | None, str | None]:
+    framework: str, device: object, device_type: str | None
+) -> tuple[str, DeviceNumbers, str | None]:
     return (
         choice("framework", framework, FRAMEWORKS),
-        None if device is None else count("device", device),
+        _device_numbers(device),
         None if device_type is None else choice("device-type", device_type, DEVICE_TYPES),
     )
+
+
+def _device_numbers(value: object) -> DeviceNumbers:
+    if value is None:
+        return None
+    if isinstance(value, str):
+        if value.lower() == "all":
+            return "all"
+        if not re.fullmatch(r" *[0-9]+ *(, *[0-9]+ *)*", value):
+            raise OptionError(f"device must be a number, a list such as 0,1, or all, not {value!r}")
+        value = map(int, value.split(","))
+    chosen = [count("device", n) for n in (value if isinstance(value, Iterable) else [value])]
+    if not chosen:
+        raise OptionError("device must name at least one device")
+    return chosen
 
 
 def memory_cap(value: object) -> float | int:

@@ -1,13 +1,13 @@
 """Hits as the output formats see them: columns, and the sequences that they point into."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from pyswgpu import cigars
-from pyswgpu.arrays import Array, Index, Ragged, begins_group
+from pyswgpu.arrays import Array, Index, Ragged, begins_group, cut_by_cost
 from pyswgpu.engine.tables import Paths, ScoredPairs
 from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
@@ -60,14 +60,23 @@ class Results:
         paths = None if self.paths is None else self.paths[rows]
         return replace(self, scored=self.scored[rows], paths=paths, unique=self.unique[rows])
 
-    def of_query(self, row: int) -> "Results":
-        own = self[self.query == row]
-        return replace(own, queries=self.queries[row : row + 1], scored=own.scored.shifted(-row, 0))
+    def in_parts(self, most_hits: int) -> Iterator["Results"]:
+        """Whole queries in each. The last has the counts of pairs and cells."""
+        if len(self) <= most_hits:
+            yield self
+            return
+        for rows in cut_by_cost((np.bincount(self.query, minlength=len(self.queries)), most_hits)):
+            part = self.of_queries(rows)
+            yield part if rows.stop == len(self.queries) else replace(part, pair_count=0, cells=0)
+
+    def of_queries(self, rows: slice) -> "Results":
+        own = self[slice(*np.searchsorted(self.query, [rows.start, rows.stop]))]
+        return replace(own, queries=self.queries[rows], scored=own.scored.shifted(-rows.start, 0))
 
     def corners(self, row: int) -> Array:
         """Target and query positions wherever the path turns. On strand - the query's fall."""
         paths = self.traced[row : row + 1]
-        runs = paths.runs.item(0)
+        runs = paths.runs.item(0).astype(np.int64)
         runs = cigars.merged(np.where(runs & 3 == cigars.MISMATCH, runs - cigars.MISMATCH, runs))
         across, down = (
             np.append(0, np.cumsum((runs >> 2) * (runs & 3 != gap)))
@@ -106,7 +115,8 @@ class Results:
     @cached_property
     def runs(self) -> Ragged:
         """In row order, with nothing between."""
-        return self.traced.runs.compacted()
+        runs = self.traced.runs
+        return Ragged.packed(runs.flat().astype(np.int64), runs.lengths)
 
     @cached_property
     def identity(self) -> Array:

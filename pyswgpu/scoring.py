@@ -1,6 +1,6 @@
 """A scoring scheme in the kernels' terms: letter codes, integer scores, and what they bound."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,7 +11,8 @@ from pyswgpu.sequences import COMPLEMENT, TERMINATOR, Sequences
 
 UNSCORED = 255  # the code of a letter that the scheme has no score for
 _CHUNK = 1 << 24
-_READABLE = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ*"  # all that the reader lets through
+_CHECKED_AT_ONCE = 1 << 20
+_USUAL = b"ACGT"
 
 
 @dataclass(frozen=True)
@@ -84,21 +85,50 @@ class Scoring:
     def encode_reverse_complement(self, letters: Array) -> Array:
         return translate(letters[::-1], COMPLEMENT.translate(self.codes))
 
-    def check_letters(self, sequences: Sequences) -> None:
-        """Refuse a record with a letter that has no score."""
+    @cached_property
+    def tables(self) -> Array:
+        """For kernels/encode.h."""
+        return np.frombuffer(self.codes + COMPLEMENT.translate(self.codes), np.uint8)
+
+    def check_letters(self, sequences: Sequences) -> Sequences:
+        """Returns the same records, marked so that they are checked only once. Refuses a letter
+        that has no score."""
         scored = bytes(letter for letter in range(256) if self.codes[letter] != UNSCORED)
-        if self.alphabet == "protein" and not _READABLE.translate(None, scored):
-            return
+        if not sequences.repertoire.translate(None, scored):
+            return sequences
+        usual = [letter for letter in _USUAL if letter in scored]
         extent = sequences.letters.extent()
-        for start in range(extent.start, extent.stop, _CHUNK):
-            text = sequences.letters.data[start : min(start + _CHUNK, extent.stop)].tobytes()
-            if unscored := text.translate(None, scored + TERMINATOR)[:1]:
-                at = start + text.index(unscored)
+        for start in range(extent.start, extent.stop, _CHECKED_AT_ONCE):
+            chunk = sequences.letters.data[start : min(start + _CHECKED_AT_ONCE, extent.stop)]
+            unusual = chunk != ord(TERMINATOR)
+            for letter in usual:  # far faster than a table, and other threads can run
+                unusual &= chunk != letter
+            if unscored := chunk[unusual].tobytes().translate(None, scored)[:1]:
+                at = start + chunk.tobytes().index(unscored)
                 row = int(np.searchsorted(sequences.letters.starts, at, "right")) - 1
                 raise InputError(
                     f"{sequences.place(row)}: letter {at - sequences.letters.starts[row] + 1} is "
                     f"'{unscored.decode()}', which has no score in {self.name} for {self.alphabet}"
                 )
+        return replace(sequences, repertoire=scored)
+
+    def check_range(self, queries: Sequences, targets: Sequences, paired: bool) -> None:
+        """Refuses a pair whose score could leave 32 bits."""
+        letters, longest = queries.letters, targets.letters.longest
+        if not letters or not targets:
+            return
+        if letters.longest * self.best_pair < 2**31:  # then the longest query is the worst case
+            worst = int(letters.lengths.argmax())
+            if self.fits(32, letters[worst : worst + 1], longest).all():
+                return
+        fits = self.fits(32, letters, targets.lengths if paired else longest)
+        if not fits.all():
+            row = int(fits.argmin())
+            partner = targets.place(row if paired else int(targets.lengths.argmax()))
+            raise InputError(
+                f"{queries.place(row)} against {partner}: the score could leave 32 bits; "
+                "use smaller scores and gap costs"
+            )
 
     def fits(self, bits: int, queries: Ragged, target_lengths: Array | int) -> Array:
         """For each query: is it certain that no cell, nor any step towards one, leaves `bits`?"""
@@ -115,7 +145,7 @@ class Scoring:
             gaps, gap_letters = 1, queries.lengths
         else:
             gaps, gap_letters = 2, queries.lengths + target_lengths
-        # Kernels hold H with a gap's price added, and run up to eight padding rows past the end.
+        # Kernels hold H with a gap's price added, and run on into padding rows.
         margin = 3 * self.open + 12 * self.extend + int(np.abs(self.matrix[1:]).max())
         # As floats, since these products can pass 64 bits.
         low_enough = gaps * self.open + gap_letters * float(self.extend) + margin <= limit

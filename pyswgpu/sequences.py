@@ -19,6 +19,7 @@ class Sequences:
     the form that the sweep kernel streams. `qualities`, if any, run parallel to `letters.data`.
     `sample` holds the source's first letters, so the alphabet never depends on a record range.
     `letters_after` estimates the letters still to come, and is infinite if a pipe hides that.
+    No letter is outside the `repertoire`.
     """
 
     source: str
@@ -29,12 +30,15 @@ class Sequences:
     qualities: Array | None
     sample: bytes
     letters_after: float = 0
+    repertoire: bytes = bytes(range(256))
 
     def __len__(self) -> int:
         return len(self.letters)
 
     def __getitem__(self, records: slice) -> "Sequences":
         start, stop, _ = records.indices(len(self))
+        if stop - start == len(self):
+            return self
         left_out = (
             self.letters.starts[-1] + self.lengths[-1] - self.letters.starts[stop]
             if stop < len(self)

@@ -1,33 +1,52 @@
-"""Feeds blocks of sequences through the engine, and yields results batch by batch."""
+"""Cuts blocks of sequences into batches for the workers, and yields their results in order."""
 
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
+from typing import Generic
 
+import numpy as np
+
+from pyswgpu.arrays import Array
+from pyswgpu.background import in_order
 from pyswgpu.engine import flow
-from pyswgpu.engine.device import Device
+from pyswgpu.engine.batches import Order, T
 from pyswgpu.engine.flow import Finished
 from pyswgpu.engine.pacing import Pacer
 from pyswgpu.engine.selection import Selection
-from pyswgpu.engine.task import Task
-from pyswgpu.errors import InputError, OptionError
+from pyswgpu.engine.task import BoundsTally, Task
+from pyswgpu.errors import OptionError
+from pyswgpu.inputs.blocks import Blocks, Range, in_step, within
+from pyswgpu.plan import shards
 from pyswgpu.results import Results
 from pyswgpu.schemes import FixedScoring, ScoringOptions
 from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.statistics import published, simulation
 from pyswgpu.statistics.karlin_altschul import Parameters, Statistics
+from pyswgpu.workers.base import Work, Workers
 
-Blocks = Generator[Sequences, None, None]
-Range = tuple[int, int | None]
+_PAIR_CELL_COST = 4  # the sweep is about that much faster
+
+
+@dataclass(frozen=True)
+class _Call(Generic[T]):
+    """One batch against one of the `shards` of `targets`."""
+
+    order: Order[T]
+    work: Work
+    cells: float
+    targets: Sequences
+    shards: int = 1
 
 
 @dataclass(frozen=True)
 class Run:
-    """Each method yields at least once, so that even a run without queries has a header."""
+    """The streams yield at least once, so that even a run without queries has a header."""
 
-    device: Device
+    workers: Workers
     options: ScoringOptions | FixedScoring
     parameters: dict[Scoring, Parameters | None]  # found so far, by any run of the Aligner
     selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
@@ -43,131 +62,146 @@ class Run:
         targets = narrowed(self.target_range) if paired else self.target_range
         return replace(self, query_range=narrowed(self.query_range), target_range=targets)
 
-    def task(self, queries: Sequences, targets: Sequences) -> Task:
-        self.device.check_usable()
+    def search(
+        self, query_blocks: Blocks, all_targets: Sequences
+    ) -> Generator[Results, None, None]:
+        targets, pacer = all_targets.between(*self.target_range), self._pacer()
+        database = all_targets.letters.total, len(all_targets)
+
+        def calls() -> Generator[_Call[Finished], None, None]:
+            with closing(within(query_blocks, self.query_range)) as blocks:
+                first = next(blocks)
+                order = self._order(partial(flow.search, self.selection), first, targets)
+                order = replace(order, statistics=self._statistics(order.scoring, database))
+                most = flow.most_queries(self.selection, len(targets))
+                yield from self._all_against_all(
+                    order, chain([first], blocks), targets, most, pacer
+                )
+
+        with closing(self._carry_out(calls(), pacer)) as done:
+            for call, found in done:
+                parts = [(call, found), *islice(done, call.shards - 1)]
+                firsts = [each.work.targets.first - targets.first for each, _ in parts]
+                found = flow.merged(self.selection, [part for _, part in parts], firsts)
+                yield from _results(call, found, paired=False).in_parts(flow.MOST_PATHS)
+
+    def paired(self, query_blocks: Blocks, target_blocks: Blocks) -> Generator[Results, None, None]:
+        pacer = self._pacer()
+
+        def calls() -> Generator[_Call[Finished], None, None]:
+            with (
+                closing(within(query_blocks, self.query_range)) as query_side,
+                closing(within(target_blocks, self.target_range)) as target_side,
+            ):
+                for queries, targets in in_step(query_side, target_side):
+                    order = self._order(partial(flow.paired, self.selection), queries, targets)
+                    order.scoring.check_letters(queries)
+                    order.scoring.check_range(queries, targets, paired=True)
+                    order = replace(order, statistics=self._statistics(order.scoring, None))
+                    yield from self._in_pairs(order, queries, targets, pacer)
+
+        with closing(self._carry_out(calls(), pacer)) as done:
+            for call, found in done:
+                yield _results(call, found, paired=True)
+
+    def scores(self, queries: Sequences, targets: Sequences) -> Array:
+        order, pacer = self._order(flow.score_table, queries, targets), self._pacer()
+        table = np.empty((len(queries), len(targets)), np.int32)
+        calls = self._all_against_all(order, iter([queries]), targets, len(queries), pacer)
+        with closing(self._carry_out(calls, pacer)) as done:
+            for call, scores in done:
+                row = call.work.queries.first - queries.first
+                column = call.work.targets.first - targets.first
+                table[row : row + scores.shape[0], column : column + scores.shape[1]] = scores
+        return table / order.scoring.scale if order.scoring.scale > 1 else table
+
+    def _pacer(self) -> Pacer:
+        self.workers.check_usable()
+        return Pacer(self.workers.first_batch_cells, self.workers.devices)
+
+    def _order(self, step: Callable[[Task], T], queries: Sequences, targets: Sequences) -> Order[T]:
         scoring = self.options.for_sequences(queries, targets)
-        scoring.check_letters(queries)
         scoring.check_letters(targets)
-        return Task(self.device, scoring, self.options.strands(scoring), queries, targets)
+        return Order(step, scoring, self.options.strands(scoring), None, BoundsTally())
 
-    def search(self, query_blocks: Blocks, all_targets: Sequences) -> Iterator[Results]:
-        targets = all_targets.between(*self.target_range)
-        database = int(all_targets.lengths.sum()), len(all_targets)
-        letters_per_query_letter = int(targets.lengths.sum())
-        pacer, task = Pacer(self.device.info), None
-        with closing(_within(query_blocks, self.query_range)) as blocks:
-            for queries in blocks:
-                if task is None:
-                    task = self._with_statistics(self.task(queries, targets), database)
-                else:
-                    task.scoring.check_letters(queries)
-                    task = replace(task, queries=queries)
-                for done in self._batches(flow.search, task, pacer):
-                    some = queries[done.rows]
-                    cells = int(some.lengths.sum()) * letters_per_query_letter
-                    yield _results(task, done, targets, len(some) * len(targets), cells)
+    def _all_against_all(
+        self,
+        order: Order[T],
+        query_blocks: Iterator[Sequences],
+        targets: Sequences,
+        most_queries: int,
+        pacer: Pacer,
+    ) -> Generator[_Call[T], None, None]:
+        parts: list[Sequences] = []
+        for queries in query_blocks:
+            order.scoring.check_letters(queries)
+            order.scoring.check_range(queries, targets, paired=False)
+            parts = parts or shards.of_targets(targets, queries, self.workers.devices)
+            width = (targets.letters.total + len(targets) + 1) * len(order.strands) / len(parts)
+            for rows, cells in pacer.batches(
+                (queries.lengths + 1.0) * width, most_queries, len(parts)
+            ):
+                for shard in parts:
+                    work = Work(queries[rows], shard, lasting=True, short=pacer.is_short(cells))
+                    yield _Call(order, work, cells, targets, len(parts))
 
-    def paired(self, query_blocks: Blocks, target_blocks: Blocks) -> Iterator[Results]:
-        pacer = Pacer(self.device.info)
-        with (
-            closing(_within(query_blocks, self.query_range)) as query_side,
-            closing(_within(target_blocks, self.target_range)) as target_side,
-        ):
-            for queries, targets in _in_step(query_side, target_side):
-                task = self._with_statistics(self.task(queries, targets), None)
-                for done in self._batches(flow.paired, task, pacer):
-                    partners = targets[done.rows]
-                    cells = int((queries.lengths[done.rows] * 1.0 * partners.lengths).sum())
-                    yield _results(task, done, partners, len(partners), cells)
+    def _in_pairs(
+        self, order: Order[T], queries: Sequences, targets: Sequences, pacer: Pacer
+    ) -> Iterator[_Call[T]]:
+        # A few batches at a time, so that the first need not wait for the sizes of millions.
+        step = flow.MOST_PATHS * self.workers.devices
+        for start in range(0, max(len(queries), 1), step):
+            some, partners = queries[start : start + step], targets[start : start + step]
+            costs = (some.lengths + 1.0) * (partners.lengths + 1.0)
+            costs *= _PAIR_CELL_COST * len(order.strands)
+            for rows, cells in pacer.batches(costs, flow.MOST_PATHS):
+                work = Work(some[rows], partners[rows], lasting=False, short=pacer.is_short(cells))
+                yield _Call(order, work, cells, work.targets)
 
-    def _batches(
-        self, run: Callable[[Task, Selection, Pacer], Iterator[Finished]], task: Task, pacer: Pacer
-    ) -> Iterable[Finished]:
-        return (
-            run(task, self.selection, pacer) if task.queries else [Finished.nothing(self.selection)]
-        )
+    def _carry_out(
+        self, calls: Generator[_Call[T], None, None], pacer: Pacer
+    ) -> Generator[tuple[_Call[T], T], None, None]:
+        bounds = BoundsTally()
 
-    def _with_statistics(self, task: Task, database: tuple[int, int] | None) -> Task:
-        scoring = task.scoring
+        def make(call: _Call[T]) -> tuple[_Call[T], T]:
+            nonlocal bounds
+            outcome = self.workers.call(replace(call.order, bounds=bounds), call.work)
+            bounds = outcome.bounds
+            pacer.learn(call.cells, outcome.seconds)
+            return call, outcome.found
+
+        return in_order(make, calls, self.workers.width)
+
+    def _statistics(self, scoring: Scoring, database: tuple[int, int] | None) -> Statistics | None:
         if scoring not in self.parameters:
             found = None
             if scoring.mode.local and isinstance(self.options, ScoringOptions):
-                found = published.lookup(scoring) or simulation.estimate(self.device, scoring)
+                found = published.lookup(scoring) or simulation.estimate(self.workers, scoring)
             self.parameters[scoring] = found
         if parameters := self.parameters[scoring]:
-            return replace(task, statistics=Statistics(parameters, database))
+            return Statistics(parameters, database)
         if self.selection.max_evalue is not None and not self.selection.evalue_optional:
             raise OptionError(
                 "max-evalue needs E-values, and this scoring has none: chance alignments under it "
                 "grow with the sequences (the linear regime) or never score; raise the penalties"
             )
-        return task
+        return None
 
 
-def _results(task: Task, done: Finished, targets: Sequences, pairs: int, cells: int) -> Results:
-    scored = done.scored.shifted(-done.rows.start, task.targets.first - targets.first)
+def _results(call: _Call[Finished], found: Finished, paired: bool) -> Results:
+    order, queries, targets = call.order, call.work.queries, call.targets
+    if paired:
+        pairs, cells = len(queries), int((queries.lengths * 1.0 * targets.lengths).sum())
+    else:
+        pairs, cells = len(queries) * len(targets), queries.letters.total * targets.letters.total
     return Results(
-        task.scoring,
-        task.statistics,
-        task.queries[done.rows],
+        order.scoring,
+        order.statistics,
+        queries,
         targets,
-        scored,
-        done.paths,
-        done.unique,
+        found.scored,
+        found.paths,
+        found.unique,
         pairs,
-        cells * len(task.strands),
+        cells * len(order.strands),
     )
-
-
-def _within(blocks: Blocks, records: Range) -> Blocks:
-    """The blocks' records in this range. If there are none, one empty block."""
-    start, stop = records
-    any_found = False
-    with closing(blocks):
-        for block in blocks:
-            if wanted := block.between(start, stop):
-                any_found = True
-                yield replace(wanted, letters_after=_letters_until(block, stop))
-            if stop is not None and block.stop >= stop:
-                break
-    if not any_found:
-        yield wanted
-
-
-def _letters_until(block: Sequences, stop: int | None) -> float:
-    """An estimate of the letters between the block's end and the record `stop`."""
-    if stop is None:
-        return block.letters_after
-    return min(block.letters_after, max(stop - block.stop, 0) * float(block.lengths.mean()))
-
-
-def _in_step(query_blocks: Blocks, target_blocks: Blocks) -> Iterator[tuple[Sequences, Sequences]]:
-    """Blocks of equal counts. Looking a block ahead refuses most unequal files before any work."""
-    sides = [query_blocks, target_blocks]
-    current = [next(side) for side in sides]
-    following = [next(side, None) for side in sides]
-    done = 0
-    while True:
-        counts = [len(block) for block in current]
-        if any(
-            following[a] is None
-            and (counts[a] < counts[b] or (counts[a] == counts[b] and following[b]))
-            for a, b in ((0, 1), (1, 0))
-        ):
-            totals = [
-                done + sum(len(block or ()) for block in chain([now, ahead], side))
-                for now, ahead, side in zip(current, following, sides, strict=True)
-            ]
-            raise InputError(
-                f"paired alignment needs equal counts, but {current[0].source} has {totals[0]} "
-                f"records and {current[1].source} has {totals[1]}"
-            )
-        count = min(counts)
-        yield current[0][:count], current[1][:count]
-        done += count
-        if following == [None, None]:
-            return
-        for at, side in enumerate(sides):
-            current[at] = current[at][count:]
-            if not current[at] and (ahead := following[at]):
-                current[at], following[at] = ahead, next(side, None)

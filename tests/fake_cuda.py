@@ -5,11 +5,10 @@ dropped without a healthy context) and runs each kernel's OpenCL twin on the CPU
 """
 
 import re
+import struct
 import sys
 import threading
 from types import SimpleNamespace
-
-import numpy as np
 
 from pyswgpu.backends import discovery, nvcc, sources
 
@@ -172,12 +171,18 @@ class Function:
     def set_attribute(self, attribute, value):
         self.shared_limit = value
 
-    def __call__(self, *values, grid, block, shared):
+    def prepare(self, kinds):
+        self.kinds = kinds
+
+    def prepared_call(self, grid, block, *values, shared_size):
         fake = self.fake
         fake.current()
-        assert shared <= self.shared_limit
-        assert all(type(value) in (np.uint64, np.int64) for value in values)
-        passed = [fake.buffers[int(v) >> 32] if type(v) is np.uint64 else int(v) for v in values]
+        assert shared_size <= self.shared_limit
+        struct.pack(self.kinds, *values)
+        passed = [
+            fake.buffers[value >> 32] if kind == "P" else value
+            for kind, value in zip(self.kinds, values, strict=True)
+        ]
         fake.twin.launch(self.kernel, grid[0], block[0], passed)
         fake.launches_to_fault -= 1
         fake.faulted = fake.launches_to_fault == 0

@@ -33,10 +33,10 @@ class Edited(Wrapper):
 
 
 # Arguments for Edited.
-WILD_WRITE = ("table[at] = tapes", "table[at + ((i64)1 << 44)] = tapes")
-CAUGHT_WRITE = ("* row_stride + column_offset;", "* row_stride + column_offset + 100000000;")
-WRONG_SWEEP = ("table[at] = tapes", "table[at] = 1 + tapes")
-WRONG_MOVES = ("(E[r] == new_deletion ? DELETION_OPENS : 0)", "DELETION_OPENS")
+WILD_WRITE = ("table[at] = values", "table[at + ((i64)1 << 44)] = values")
+CAUGHT_WRITE = ("+ place->column_offset;", "+ place->column_offset + 100000000;")
+WRONG_SWEEP = ("table[at] = values", "table[at] = 1 + values")
+WRONG_MOVES = ("(E[r] == before ? DELETION_OPENS : 0)", "DELETION_OPENS")
 SYNTAX_ERROR = ("FUNCTION bool within(", "#warning a mere warning\nnonsense FUNCTION bool within(")
 
 

@@ -1,5 +1,6 @@
 """Paths, seeded sequences, and ways to run the command line."""
 
+import dataclasses
 import os
 import shutil
 import subprocess
@@ -8,6 +9,9 @@ from pathlib import Path
 
 import pytest
 from Bio import SeqIO
+
+from pyswgpu.engine import pair_kernels
+from pyswgpu.plan import shapes
 
 ROOT = Path(__file__).parent.parent
 DATA = ROOT / "data"
@@ -52,6 +56,19 @@ def related(rng, lengths, alphabet=DNA):
     ]
 
 
+def force_pair_shape(patch, name):
+    """Small tests would otherwise only ever get a warp for each pair."""
+    changes = {"tiles": {"job_cells": 0}, "threads": {"slots": 1e-9}, "warps": {}}[name]
+
+    def pair_shapes(*arguments):
+        *others, last = shapes.pair_shapes(*arguments)
+        if name == "threads":
+            return [*(dataclasses.replace(shape, **changes) for shape in others), last]
+        return [dataclasses.replace(last, **changes)]
+
+    patch.setattr(pair_kernels, "pair_shapes", pair_shapes)
+
+
 def write_fasta(path, sequences, prefix="s"):
     path.write_text("".join(f">{prefix}{n}\n{letters}\n" for n, letters in enumerate(sequences)))
     return path
@@ -69,7 +86,7 @@ def command(*words, prelude=""):
 
 def run(*words, prelude="", status=0, **settings):
     done = subprocess.run(
-        command(*words, prelude=prelude), capture_output=True, timeout=300, **settings
+        command(*words, prelude=prelude), capture_output=True, timeout=120, **settings
     )
     done.stderr = done.stderr.decode(errors="replace")
     assert done.returncode == status, done.stderr

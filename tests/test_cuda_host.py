@@ -39,7 +39,7 @@ def test_an_aligner_that_is_never_closed_cleans_up(fake):
     assert (fake.touched, fake.buffers) == ({0}, {})
 
 
-@pytest.mark.parametrize(("launch", "kernel"), [(1, "sweep"), (3, "collect"), (6, "walk")])
+@pytest.mark.parametrize(("launch", "kernel"), [(1, "encode"), (3, "sweep"), (10, "walk")])
 def test_a_sticky_fault_leaves_nothing_to_complain(fake, launch, kernel):
     fake.launches_to_fault = launch
     with Aligner() as aligner, pytest.raises(KernelFault, match=f"'{kernel}' .* illegal memory"):

@@ -1,15 +1,12 @@
 """Filters, further hits and mapping quality, against plain references."""
 
-import dataclasses
 import random
 
 import pytest
 from reference import Scheme, alignment_of, on_strand, plain_alignment, reverse_complement, runs
-from support import DATA, mutated, random_letters, related, table
+from support import DATA, force_pair_shape, mutated, random_letters, related, table
 
-from pyswgpu.engine import pair_kernels
-from pyswgpu.plan import pairs as pair_plan
-from pyswgpu.plan import shapes
+from pyswgpu.plan import regions
 
 AFFINE = Scheme(match=2, mismatch=-3)
 
@@ -53,9 +50,10 @@ def test_further_hits_share_no_aligned_pair(device, scheme, monkeypatch):
         assert found() == expected
         hits = aligner.search(queries[:1], targets, top=1, hits_per_pair=5, score_only=True)
         assert hits.score.tolist() == [hit[1][0] for hit in expected[:5]]
-        tiled = dataclasses.replace(shapes.pair_shape(device.info, 6), job_cells=0)
-        monkeypatch.setattr(pair_kernels, "pair_shape", lambda *_: tiled)
-        monkeypatch.setattr(pair_plan, "_LARGEST_REGION", 256)
+        force_pair_shape(monkeypatch, "threads")
+        assert found() == expected
+        force_pair_shape(monkeypatch, "tiles")
+        monkeypatch.setattr(regions, "_LARGEST_REGION", 512)
         assert found() == expected
 
 

@@ -6,11 +6,9 @@ import random
 import numpy as np
 import pytest
 from reference import MODES, Scheme, alignment_of, check_hit, plain_alignment, reverse_complement
-from support import DNA, PROTEIN, mutated, random_letters, related
+from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, related
 
-from pyswgpu.engine import pair_kernels
-from pyswgpu.plan import pairs as pair_plan
-from pyswgpu.plan import scans, shapes, sweeps
+from pyswgpu.plan import regions, scans, shapes, sweeps
 from pyswgpu.schemes import FixedScoring
 from pyswgpu.scoring import Ties
 
@@ -80,17 +78,19 @@ def test_every_tile_height_with_either_side_on_the_tapes(device, mode, transpose
 
     monkeypatch.setattr(sweeps, "plan_sweep", spy)
     monkeypatch.setattr(sweeps, "_cost", lambda rows, *_: (len(rows) == len(targets)) != transposed)
-    for shape in shapes.sweep_shapes(device.info, 6, 16 if device.info.packed else 32):
+    for shape in shapes.sweep_shapes(
+        device.info, 6, 16 if device.info.packed else 32, mode == "local"
+    ):
         one_tile_a_launch = dataclasses.replace(shape, max_steps=1500)
         monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=one_tile_a_launch: [shape])
         with device.aligner(**scheme.options) as aligner:
             assert aligner.scores(queries, targets).tolist() == expected
-        assert (planned[-1].transposed, planned[-1].shape.lanes) == (transposed, shape.lanes)
+        assert (planned[-1].transposed, planned[-1].shape) == (transposed, one_tile_a_launch)
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ["affine", "linear", "free-extension"])
-def test_tie_rule(device, name, mode):
+def test_tie_rule(device, name, mode, monkeypatch):
     rng, scheme = random.Random(name + mode), scheme_for(name, mode)
     lengths = [(rng.randrange(20), rng.randrange(30)) for _ in range(150)] + [(300, 45), (45, 300)]
     queries, targets = (
@@ -98,6 +98,8 @@ def test_tie_rule(device, name, mode):
     )
     with device.aligner(**scheme.options) as aligner:
         hits = aligner.align_pairs(queries, targets)
+        force_pair_shape(monkeypatch, "threads")
+        assert list(aligner.align_pairs(queries, targets)) == list(hits)
     for hit, query, target in zip(hits, queries, targets, strict=True):
         forward = plain_alignment(query, target, scheme)
         score, start, end, *rest = plain_alignment(reverse_complement(query), target, scheme)
@@ -106,6 +108,25 @@ def test_tie_rule(device, name, mode):
             assert (hit.strand, alignment_of(hit)) == ("-", (score, *flipped, *rest))
         else:
             assert (hit.strand, alignment_of(hit)) == ("+", forward)
+
+
+@pytest.mark.parametrize("shape", ["warps", "threads"])
+@pytest.mark.parametrize("name", ["affine", "linear", "32-bit", "30-bit"])
+def test_a_narrow_band_gives_the_path_of_the_whole_matrix(device, name, shape, monkeypatch):
+    """Near copies, full of ties, whose one gap reaches the very edge of the band."""
+    rng = random.Random(name)
+    scheme = SCHEMES.get(name) or Scheme("local", 5 << 20, 2 << 20, 2 << 20, -3 << 20)
+    queries, targets = [], []
+    for length in [*range(20, 70, 3), 150, 290]:
+        base, cut, gap = random_letters(rng, length, "AACGT"), length // 2, rng.randrange(12)
+        gapped = base[:cut] + random_letters(rng, gap) + base[cut:]
+        queries += [base, gapped, mutated(rng, base)]
+        targets += ["CC" * gap + gapped, base + "GG", base]
+    force_pair_shape(monkeypatch, shape)
+    with device.aligner(strand="forward", **scheme.options) as aligner:
+        hits = aligner.align_pairs(queries, targets)
+    for hit, query, target in zip(hits, queries, targets, strict=True):
+        assert alignment_of(hit) == plain_alignment(query, target, scheme)
 
 
 @pytest.mark.parametrize("name", ["affine", "linear"])
@@ -123,8 +144,9 @@ def test_another_tie_rule(device, name, monkeypatch):
         scoring = dataclasses.replace(aligner._options.for_sequences(), ties=Ties("IDM", True))
         aligner._options = FixedScoring(scoring)
         assert list(map(alignment_of, aligner.align_pairs(queries, targets))) == expected
-        shape = dataclasses.replace(shapes.pair_shape(device.info, 6), job_cells=0)
-        monkeypatch.setattr(pair_kernels, "pair_shape", lambda *_: shape)
+        force_pair_shape(monkeypatch, "threads")
+        assert list(map(alignment_of, aligner.align_pairs(queries, targets))) == expected
+        force_pair_shape(monkeypatch, "tiles")
         tiled = aligner.align_pairs(queries[-9:], targets[-9:])
         assert list(map(alignment_of, tiled)) == expected[-9:]
 
@@ -140,10 +162,11 @@ def test_tiles_and_halved_regions_give_the_same_path(device, name, mode, monkeyp
     queries, targets = queries + targets, targets + queries
     with device.aligner(**scheme.options) as aligner:
         whole = list(aligner.align_pairs(queries, targets))
-        shape = dataclasses.replace(shapes.pair_shape(device.info, 6), job_cells=0)
-        monkeypatch.setattr(pair_kernels, "pair_shape", lambda *_: shape)
+        force_pair_shape(monkeypatch, "threads")
         assert list(aligner.align_pairs(queries, targets)) == whole
-        monkeypatch.setattr(pair_plan, "_LARGEST_REGION", 300)
+        force_pair_shape(monkeypatch, "tiles")
+        assert list(aligner.align_pairs(queries, targets)) == whole
+        monkeypatch.setattr(regions, "_LARGEST_REGION", 600)
         assert list(aligner.align_pairs(queries, targets)) == whole
     for hit, query, target in zip(whole, queries, targets, strict=True):
         assert hit.score == scheme.best_strand(query, target)[0]

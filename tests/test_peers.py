@@ -160,7 +160,7 @@ def test_simulated_parameters_are_near_the_published_ones(cpu, options, tmp_path
     monkeypatch.setenv("PYSWGPU_CACHE_DIR", str(tmp_path))
     with cpu.aligner(**options) as aligner:
         scoring = scoring_of(aligner)
-        simulated, known = simulation.estimate(aligner._device, scoring), published.lookup(scoring)
+        simulated, known = simulation.estimate(aligner._workers, scoring), published.lookup(scoring)
     assert simulated.lambda_ == pytest.approx(known.lambda_, rel=0.05)
     assert simulation.estimate(None, scoring) == simulated  # from the cache, without a device
 

@@ -1,5 +1,7 @@
 """Plans stay under the cap and cover all the work once. No device is needed, nor any letters."""
 
+import itertools
+
 import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -7,7 +9,7 @@ from reference import MODES
 
 from pyswgpu.arrays import Ragged
 from pyswgpu.backends.base import DeviceInfo
-from pyswgpu.plan import budget, pairs, scans, shapes, tapes
+from pyswgpu.plan import budget, pairs, regions, scans, shapes, tapes
 from pyswgpu.schemes import ScoringOptions
 
 GIGABYTE, TERABYTE = 2**30, 2**40
@@ -47,7 +49,7 @@ def scoring_for(mode, alphabet, gap_extend=None):
 
 def assert_within(sizes, cap, info):
     allocated = [budget.rounded(size) for size in sizes.values()]
-    assert sum(allocated) + budget.STATUS_BYTES <= cap and max(allocated) <= info.largest_buffer
+    assert sum(allocated) + budget.FIXED_BYTES <= cap and max(allocated) <= info.largest_buffer
 
 
 def assert_each_tile_runs_once(sweep):
@@ -131,7 +133,7 @@ def test_a_scan_of_a_terabyte():
 )
 def test_tapes_hold_every_row_once_and_in_order(lengths, info):
     lengths = np.repeat(*np.array(lengths).T)
-    for shape in shapes.sweep_shapes(info, 6, 16):
+    for shape in shapes.sweep_shapes(info, 6, 16, True):
         slots, band_tiles = tapes.lay_out(lengths, shape)
         slots = slots.reshape(-1, shape.tapes)
         used = slots["sequence"] >= 0
@@ -145,31 +147,43 @@ def test_tapes_hold_every_row_once_and_in_order(lengths, info):
         assert band_tiles[-1] * shape.lanes == len(slots)
 
 
+PAIR_SIDES = st.one_of(sizes(0, 3000), sizes(0, 2**31 - 1))
+
+
+@settings(max_examples=300)
 @given(
-    lengths=st.lists(st.tuples(sizes(0, 2**31 - 1), sizes(0, 2**31 - 1)), min_size=1, max_size=60),
+    kinds=st.lists(st.tuples(*[PAIR_SIDES] * 3, sizes(1, 2000)), min_size=1, max_size=20),
     info=devices(),
     cap=CAPS,
     trace=st.booleans(),
 )
-def test_pair_batches(lengths, info, cap, trace):
-    rows, columns = np.array(lengths).T
-    shape, room = shapes.pair_shape(info, 28), budget.working_budget(info, cap, 0)
-    batches, large = pairs.plan_pairs(rows, columns, rows // 3, shape, room, trace)
+def test_pair_batches(kinds, info, cap, trace):
+    *sides, counts = np.array(kinds).T
+    order = np.random.default_rng(0).permutation(counts.sum())
+    rows, columns, bands = (np.repeat(side, counts)[order] for side in sides)
+    dimensions = pairs.Dimensions(rows, columns, bands.clip(max=pairs.NO_BAND), rows // 3)
+    room = budget.working_budget(info, cap, 0)
+    batches, large = pairs.plan_pairs(dimensions, shapes.pair_shapes(info, 28, trace), room, trace)
     seen = large.tolist()
     for batch in batches:
-        assert_within(batch.sizes, cap, info)
-        assert batch.jobs["rows"].tolist() == rows[batch.members].tolist()
-        seen += batch.members.tolist()
-    assert sorted(seen) == list(range(len(lengths)))
+        stretched = dict(batch.sizes)
+        for name, factor in itertools.product(("queries", "targets"), (1, 2, 4, 15)):
+            size = batch.stretch_bytes(name, factor * batch.sizes[name], False)
+            stretched[name] = size or stretched[name]
+        assert_within(stretched, cap, info)
+        members = np.arange(len(rows))[batch.members].tolist()
+        assert len(batch.scratch) == -(-len(members) // batch.shape.jobs_per_block)
+        seen += members
+    assert sorted(seen) == list(range(len(rows)))
 
 
 @given(
     rows=sizes(1, 2**31 - 1), columns=sizes(1, 2**31 - 1), info=devices(), cap=CAPS, data=st.data()
 )
 def test_halving_ends_in_regions_that_fit(rows, columns, info, cap, data):
-    shape, room = shapes.pair_shape(info, 28), budget.working_budget(info, cap, 0)
-    region, trace = pairs.Region(range(rows), range(columns)), data.draw(st.booleans())
-    while not (tiling := pairs.plan_region(region, len(region.rows), shape, room, trace)):
+    region, trace = regions.Region(range(rows), range(columns)), data.draw(st.booleans())
+    shape, room = shapes.pair_shapes(info, 28, trace)[-1], budget.working_budget(info, cap, 0)
+    while not (tiling := regions.plan_region(region, len(region.rows), shape, room, trace)):
         halves = region.halves()
         areas = [len(part.rows) * len(part.columns) for part in (region, *halves)]
         assert areas[0] == areas[1] + areas[2] and min(areas) > 0

@@ -15,7 +15,7 @@ from support import CASES, DATA, command, run
 SMALL_STEPS = """
 import pyswgpu.cli.resume, pyswgpu.engine.flow
 pyswgpu.cli.resume.SAVE_SECONDS = 0
-pyswgpu.engine.flow._MOST_CANDIDATES = pyswgpu.engine.flow._MOST_PATHS = 1
+pyswgpu.engine.flow._MOST_CANDIDATES = pyswgpu.engine.flow.MOST_PATHS = 1
 """
 FAULT = SMALL_STEPS + sabotage.prelude(sabotage.Faulting, 40)
 

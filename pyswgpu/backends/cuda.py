@@ -1,10 +1,10 @@
 """The PyCUDA backend."""
 
+import ctypes
+import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
-
-import numpy as np
 
 from pyswgpu.arrays import Array
 from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
@@ -25,11 +25,31 @@ def _driver() -> Any:
     return driver
 
 
+@contextmanager
+def _started_beforehand(number: int | None) -> Iterator[None]:
+    """Starts the driver, and that device's context. PyCUDA would hold the GIL for the half second
+    that this takes, while the readers have work. Any failure is left for PyCUDA to meet."""
+    with ExitStack() as stack:
+        with suppress(OSError):
+            library = ctypes.CDLL("nvcuda" if os.name == "nt" else "libcuda.so.1")
+            device, context = ctypes.c_int(), ctypes.c_void_p()
+            failed = (
+                library.cuInit(0)
+                or number is None
+                or library.cuDeviceGet(ctypes.byref(device), number)
+                or library.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
+            )
+            if not failed:
+                stack.callback(library.cuDevicePrimaryCtxRelease_v2, device)
+        yield
+
+
 def devices() -> list[DeviceInfo]:
     """Touches no device: only opening a backend makes a context."""
     driver = _driver()
     try:
-        driver.init()
+        with _started_beforehand(None):
+            driver.init()
         found = [driver.Device(number) for number in range(driver.Device.count())]
         if not found:
             raise driver.Error("no CUDA device was found")
@@ -81,7 +101,8 @@ class CudaBackend:
         self._allocations: dict[int, Any] = {}
         self._modules: list[Any] = []
         self._kernels: list[tuple[Any, int]] = []
-        with self._translated_errors():
+        self._prepared: set[int] = set()
+        with self._translated_errors(), _started_beforehand(info.number):
             device = self._driver.Device(info.number)
             self.flags = ["-cubin", "-arch=sm_{}{}".format(*device.compute_capability())]
             self._context = device.retain_primary_context()
@@ -165,13 +186,13 @@ class CudaBackend:
     def launch(
         self, kernel: int, blocks: int, threads: int, arguments: Sequence[Buffer | int]
     ) -> None:
-        values = [
-            np.uint64(value.handle) if isinstance(value, Buffer) else np.int64(value)
-            for value in arguments
-        ]
+        values = [value.handle if isinstance(value, Buffer) else value for value in arguments]
         with self._current():
             function, shared = self._kernels[kernel]
-            function(*values, grid=(blocks, 1, 1), block=(threads, 1, 1), shared=shared)
+            if kernel not in self._prepared:
+                function.prepare("".join("P" if isinstance(a, Buffer) else "q" for a in arguments))
+                self._prepared.add(kernel)
+            function.prepared_call((blocks, 1, 1), (threads, 1, 1), *values, shared_size=shared)
 
     def download(self, buffer: Buffer, array: Array) -> None:
         with self._current():

@@ -3,11 +3,16 @@
 from pyswgpu.backends import cuda, opencl
 from pyswgpu.backends.base import Backend, DeviceInfo, DriverError, Unusable
 from pyswgpu.errors import DeviceError, OptionError
+from pyswgpu.options import DeviceNumbers
 
 LISTERS = {"cuda": cuda.devices, "opencl": opencl.devices}
 
 
 def choose(framework: str, number: int | None, kind: str | None) -> DeviceInfo:
+    return choose_all(framework, None if number is None else [number], kind)[0]
+
+
+def choose_all(framework: str, numbers: DeviceNumbers, kind: str | None) -> list[DeviceInfo]:
     """With 'auto': CUDA, else an OpenCL GPU, else an OpenCL CPU."""
     if kind == "cpu":
         if framework == "cuda":
@@ -20,13 +25,24 @@ def choose(framework: str, number: int | None, kind: str | None) -> DeviceInfo:
         except Unusable as error:
             reasons.append(str(error))
             continue
-        for info in found:
-            if number in (None, info.number) and kind in (None, info.kind):
-                return info
-        wanted = " ".join(str(word) for word in (kind, "device", number) if word is not None)
-        listed = ", ".join(f"{info.number} ({info.kind}, {info.name})" for info in found)
-        raise DeviceError(f"{name} has no {wanted}; its devices are {listed}")
+        if isinstance(numbers, list):
+            return [_first(found, number, kind) for number in numbers]
+        first = _first(found, None, kind)
+        # Two drivers may offer the same hardware, and a CPU would only hold GPUs back.
+        alike = [
+            info for info in found if (info.kind, info.platform) == (first.kind, first.platform)
+        ]
+        return alike if numbers == "all" else [first]
     raise DeviceError(". ".join(reasons))
+
+
+def _first(found: list[DeviceInfo], number: int | None, kind: str | None) -> DeviceInfo:
+    for info in found:
+        if number in (None, info.number) and kind in (None, info.kind):
+            return info
+    wanted = " ".join(str(word) for word in (kind, "device", number) if word is not None)
+    listed = ", ".join(f"{info.number} ({info.kind}, {info.name})" for info in found)
+    raise DeviceError(f"{found[0].framework} has no {wanted}; its devices are {listed}")
 
 
 def open_backend(info: DeviceInfo) -> Backend:

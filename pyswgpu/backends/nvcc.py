@@ -1,5 +1,6 @@
 """Finds and runs CUDA's compiler."""
 
+import functools
 import os
 import re
 import shutil
@@ -16,6 +17,11 @@ from pyswgpu.errors import KernelCompileError
 _REMEDY = "install a CUDA toolkit, 12 or later, and put its bin folder on PATH"
 
 
+@functools.cache
+def _banner(path: str) -> str:
+    return subprocess.run([path, "--version"], capture_output=True, text=True).stdout
+
+
 @dataclass(frozen=True)
 class Nvcc:
     path: str
@@ -29,7 +35,7 @@ class Nvcc:
         if path is None:
             raise Unusable("CUDA", "nvcc was not found", _REMEDY)
         try:
-            banner = subprocess.run([path, "--version"], capture_output=True, text=True).stdout
+            banner = _banner(path)
         except OSError as error:
             raise Unusable("CUDA", f"{path} does not run ({error.strerror})", _REMEDY) from error
         version = re.search(r"\bV(\d+\.\d+\.\d+)", banner)

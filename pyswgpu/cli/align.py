@@ -5,21 +5,22 @@ import logging
 import os
 import shlex
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 
 from pyswgpu import alphabets, formats, matrices, options, plot
 from pyswgpu.aligner import Aligner
-from pyswgpu.background import consume
+from pyswgpu.background import THREADS, consume, in_order
 from pyswgpu.cli import arguments
 from pyswgpu.cli.picture import Picture
 from pyswgpu.cli.progress import Progress
 from pyswgpu.cli.resume import Journal
 from pyswgpu.errors import KernelFault, OptionError
+from pyswgpu.feed import Feed
 from pyswgpu.formats.base import Writer
-from pyswgpu.inputs.reading import Database, Source, read_all
 from pyswgpu.output import Output
 from pyswgpu.results import Results
+from pyswgpu.sequences import Sequences
 from pyswgpu.streaming import Run
 
 log = logging.getLogger(__name__)
@@ -44,35 +45,38 @@ def run(given: argparse.Namespace, words: list[str]) -> None:
             stack.enter_context(picture.output)
         journal = stack.enter_context(Journal(output, inputs, settings, bool(given.resume)))
         progress = stack.enter_context(Progress(output.is_terminal()))
+        paired, done = bool(given.paired), journal.queries_done
+        feed = Feed(given.query, given.target, paired, writer.lists_targets)
         aligner = stack.enter_context(Aligner(**arguments.chosen(given, arguments.ALIGNER)))
         whole = _whole_run(aligner, given, writer)
-        targets = _targets(whole, given.target, writer)
+        if writer.lists_targets:
+            _prepare_header(whole, feed.targets, writer)
 
-        def results_of(part: Run) -> Iterator[Results]:
-            return aligner._stream(part, given.query, targets, bool(given.paired))
-
-        def write(results: Results) -> None:
+        def formatted(results: Results) -> tuple[Results, list[bytes]]:
             writer.check(results.scoring)
+            return results, list(writer.rows(results))
+
+        def write(batch: tuple[Results, list[bytes]]) -> None:
+            results, text = batch
             if journal.begin():
                 output.write(writer.header())
-            output.write(writer.rows(results))
+            output.write(text)
             journal.advance(len(results.queries))
             progress.add(results)
             if picture:
                 picture.add(results)
 
-        done = journal.queries_done
         if picture and done:  # it shows the first queries, which this run would skip
-            for results in results_of(
-                whole.part(0, min(done, plot.MOST_QUERIES + 1), given.paired)
-            ):
+            first = whole.part(0, min(done, plot.MOST_QUERIES + 1), paired)
+            for results in Feed(given.query, given.target, paired).through(first):
                 picture.add(results)
-        consume(results_of(whole.part(done, None, given.paired)), write)
+        batches = feed.through(whole.part(done, None, paired))
+        consume(stack.enter_context(closing(in_order(formatted, batches, THREADS))), write)
         journal.finish()
         if picture:
             picture.write()
     progress.report()
-    log.debug("peak device bytes: %d", aligner._device.peak_bytes)
+    log.debug("peak device bytes: %d", aligner._workers.peak_bytes)
 
 
 def _check(given: argparse.Namespace, path: str | None) -> None:
@@ -101,15 +105,11 @@ def _whole_run(aligner: Aligner, given: argparse.Namespace, writer: Writer) -> R
     return replace(run, selection=selection)
 
 
-def _targets(run: Run, path: str, writer: Writer) -> Source:
-    """A header that lists the targets needs them first, and refuses them before any work."""
-    if not writer.lists_targets:
-        return path
-    targets = read_all(path, "targets")
+def _prepare_header(run: Run, targets: Sequences, writer: Writer) -> None:
+    """A header that lists the targets refuses them before any work."""
     if alphabets.guess(targets.sample):  # otherwise the queries decide
         writer.check(run.options.for_sequences(targets))
     writer.prepare(targets.between(*run.target_range))
-    return Database(targets)
 
 
 @contextmanager

@@ -142,7 +142,7 @@ def _add_output(group: Any) -> None:
 def add_device(parser: Parser) -> None:
     group = parser.add_argument_group("device")
     _choice(group, "--framework", options.FRAMEWORKS, "auto: CUDA, else OpenCL GPU, else CPU")
-    group.add_argument("--device", type=int, metavar="N", help="as `pyswgpu devices` numbers them")
+    group.add_argument("--device", metavar="N[,M]|all", help="as `pyswgpu devices` numbers them")
     _choice(group, "--device-type", options.DEVICE_TYPES, "only a device of this kind")
     about = "cap on device memory: a share of what is free (0.8), or a size like 512M or 4G"
     group.add_argument("--max-memory", metavar="CAP", help=about)

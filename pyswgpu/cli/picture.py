@@ -16,7 +16,7 @@ class Picture:
 
     def add(self, results: Results) -> None:
         for row in range(min(plot.MOST_QUERIES - len(self._panels), len(results.queries))):
-            self._panels.append(results.of_query(row))
+            self._panels.append(results.of_queries(slice(row, row + 1)))
         self._pairs += results.pair_count
         self._queries += len(results.queries)
 

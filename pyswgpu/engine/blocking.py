@@ -15,7 +15,7 @@ def nothing(count: int) -> Ragged:
 
 
 def aligned_cells(runs: Ragged, first_rows: Array, first_columns: Array) -> Ragged:
-    flat = runs.flat()
+    flat = runs.flat().astype(np.int64)
     lengths, operations = flat >> 2, flat & 3
     steps = lengths * (((operations != cigars.DELETION) << 32) + (operations != cigars.INSERTION))
     before = np.append(starts_of(steps), 0)  # may wrap, but the differences below come out right
@@ -48,12 +48,10 @@ def cropped(
     return Ragged.packed(((row << 32) + column)[inside], counts)
 
 
-def kernel_keys(blocked: Ragged) -> Array:
-    """Item after item, each sorted as kernels/fill.h meets its cells."""
-    if not len(blocked.data):
-        return blocked.data
+def kernel_arrays(blocked: Ragged, lane_rows: int) -> dict[str, Array]:
+    """Keys, item after item, each sorted as kernels/fill.h meets its cells."""
     cells = blocked.flat()
     row, column = cells >> 32, cells & 0xFFFFFFFF
-    keys = (row >> 3 << 34) + (column << 3) + (row & 7)
-    ordered: Array = keys[np.lexsort((keys, np.repeat(np.arange(len(blocked)), blocked.lengths)))]
-    return ordered
+    keys = (row // lane_rows << 36) + (column << 5) + row % lane_rows
+    order = np.lexsort((keys, np.repeat(np.arange(len(blocked)), blocked.lengths)))
+    return {"blocked": keys[order], "first_blocked": np.append(0, np.cumsum(blocked.lengths))}

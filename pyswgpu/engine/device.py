@@ -1,9 +1,10 @@
-"""The policy above a backend: the memory cap, compiled kernels, and what a fault means."""
+"""The policy above a backend: who may use it when, compiled kernels, and what a fault means."""
 
 import logging
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
@@ -11,17 +12,21 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from pyswgpu.arrays import Array, Ragged
-from pyswgpu.backends.base import Backend, Buffer, DriverError, OutOfDeviceMemory
+from pyswgpu.backends.base import Backend, Buffer, DeviceInfo, DriverError, OutOfDeviceMemory
 from pyswgpu.backends.sources import assemble
+from pyswgpu.background import stop_if_abandoned
+from pyswgpu.engine.memory import Memory, Resident
+from pyswgpu.engine.turns import Turns
 from pyswgpu.errors import DeviceError, KernelFault, OptionError
-from pyswgpu.plan import budget
-from pyswgpu.plan.budget import MIN_CAP, STATUS_BYTES, Budget, Sizes
+from pyswgpu.plan.budget import FIXED_SIZES, MIN_CAP, Budget, Sizes
+from pyswgpu.plan.shapes import flat_threads
 from pyswgpu.scoring import Scoring
 
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-_UPLOAD_BYTES = 1 << 24
+_UPLOAD_BYTES = 1 << 28  # Ctrl-C is served between them
+_LETTERS_PER_THREAD = 16
 
 
 @dataclass(frozen=True)
@@ -31,38 +36,46 @@ class Kernel:
     threads: int
 
 
-@dataclass(frozen=True, eq=False)
-class Resident:
-    """The codes of `extent` of some flat letters, kept on the device while those letters live."""
+class _Outdated(Exception):
+    """Another thread has changed the memory that this one planned with."""
 
-    letters: weakref.ref[Array]
-    codes: bytes
-    extent: slice
-    buffer: Buffer
+
+class _PerThread(threading.local):
+    running = "start-up"
+    bytes_in_use = 0
+    epoch: int | None = None
+
+
+def encode_constants(info: DeviceInfo) -> dict[str, int]:
+    return {"THREADS": flat_threads(info), "LETTERS_PER_THREAD": _LETTERS_PER_THREAD}
 
 
 class Device:
+    """Threads take turns, a workspace at a time, so one prepares while another's kernels run.
+    Copies and launches belong inside a workspace, and all work inside `replanning`."""
+
     def __init__(self, backend: Backend, max_memory: float | int) -> None:
         self.info = backend.info
-        self.peak_bytes = 0
         self._backend = backend
-        self._bytes = 0
         self._programs: dict[tuple[object, ...], Any] = {}
         self._kernels: dict[tuple[object, ...], Kernel] = {}
-        self._residents: list[Resident] = []
-        self._running = "start-up"
         self._fault: KernelFault | None = None
         self._closed = False
+        self._turn = Turns()
+        self._thread = _PerThread()
+        self._epoch = 0  # counts the changes that can outdate a plan
+        self._encoding: bytes | None = None
         try:
             free = backend.free_memory()
-            self._cap = int(free * max_memory) if isinstance(max_memory, float) else max_memory
-            if self._cap < MIN_CAP:
+            cap = int(free * max_memory) if isinstance(max_memory, float) else max_memory
+            if cap < MIN_CAP:
                 raise OptionError(
-                    f"max-memory allows {self._cap:,} bytes, too few for any work; "
+                    f"max-memory allows {cap:,} bytes, too few for any work; "
                     f"{MIN_CAP >> 20}M would do"
                 )
-            self._cap = max(min(self._cap, free), MIN_CAP)
-            self._status = self._allocate(STATUS_BYTES)
+            cap = max(min(cap, free), MIN_CAP)
+            self._memory = Memory(self.info, cap, self._allocate, self._free)
+            self._status, self._tables = map(self._memory.take, FIXED_SIZES.values())
             backend.upload(self._status, np.zeros(1, np.int32), 0)
         except BaseException as error:
             backend.close(after_fault=isinstance(error, DriverError))
@@ -71,113 +84,127 @@ class Device:
             raise
 
     def close(self) -> None:
-        if not self._closed:
-            self._closed = True
-            self._programs.clear()
-            self._kernels.clear()
-            self._backend.close(after_fault=self._fault is not None)
+        with self._turn:
+            if not self._closed:
+                self._closed = True
+                self._programs.clear()
+                self._kernels.clear()
+                self._backend.close(after_fault=self._fault is not None)
+
+    def begin_work(self) -> None:
+        """Puts this thread behind those that began earlier."""
+        self._turn.begin_work()
 
     def check_usable(self) -> None:
-        if self._fault:
-            cause = f"this Aligner does no more work after its fault ({self._fault.cause})"
-            raise KernelFault(self._fault.kernel, self._fault.device, cause)
+        if fault := self._fault:
+            cause = f"this Aligner does no more work after its fault ({fault.cause})"
+            raise KernelFault(fault.kernel, fault.device, cause) from fault
         if self._closed:
             raise DeviceError("this Aligner is closed")
 
     def fail(self, cause: str) -> NoReturn:
-        """Blames the kernel that ran last, and ends the device's working life."""
-        self._fault = KernelFault(self._running, str(self.info), cause)
-        self.close()
+        """Blames the kernel that this thread ran last, and ends the device's working life."""
+        with self._turn:
+            self.check_usable()
+            self._fault = KernelFault(self._thread.running, str(self.info), cause)
+            self.close()
         raise self._fault
 
-    @contextmanager
-    def _driver(self) -> Iterator[Backend]:
+    def _driver(self, call: Callable[..., T], *arguments: object) -> T:
         self.check_usable()
         try:
-            yield self._backend
+            return call(*arguments)
         except DriverError as error:
             self.fail(str(error))
 
     # Memory
 
     @property
+    def peak_bytes(self) -> int:
+        return self._memory.peak
+
+    @property
     def budget(self) -> Budget:
-        return budget.working_budget(self.info, self._cap, self._bytes - STATUS_BYTES)
+        return self._memory.budget(self._thread.bytes_in_use)
 
     def replanning(self, work: Callable[[], T]) -> T:
         """Runs `work`, and again under a lower cap whenever an allocation fails."""
+        undisturbed: AbstractContextManager[object] = nullcontext()
         while True:
             try:
-                return work()
+                with undisturbed:
+                    self._thread.epoch, cap = self._epoch, self._memory.cap
+                    return work()
+            except _Outdated:
+                undisturbed = self._turn
             except OutOfDeviceMemory as error:
-                resident = sum(resident.buffer.size for resident in self._residents)
-                if self._cap == MIN_CAP:
+                if cap == MIN_CAP:
                     raise DeviceError(f"{error}: not even {MIN_CAP >> 20}M is free") from error
-                self._cap = max(min(self._cap, self.budget.size + 2 * resident) // 2, MIN_CAP)
-                self._evict(len(self._residents))
-                log.info("%s; going on with %dM", error, self._cap >> 20)
+                with self._turn:
+                    if cap == self._memory.cap:
+                        self._memory.halve()
+                        self._epoch += 1
+                        log.info("%s; going on with %dM", error, self._memory.cap >> 20)
 
     @contextmanager
     def workspace(self, sizes: Sizes) -> Iterator[dict[str, Buffer]]:
         buffers: dict[str, Buffer] = {}
-        try:
-            for name, size in sizes.items():
-                buffers[name] = self._allocate(size)
-            yield buffers
-        finally:
-            for buffer in buffers.values():
-                self._free(buffer)
+        with self._turn:
+            self._check_plan()
+            try:
+                for name, size in sizes.items():
+                    buffers[name] = self._memory.take(size)
+                    self._thread.bytes_in_use += buffers[name].size
+                yield buffers
+            finally:
+                for buffer in buffers.values():
+                    self._thread.bytes_in_use -= buffer.size
+                    self._memory.give_back(buffer)
+
+    def _check_plan(self) -> None:
+        stop_if_abandoned()
+        if self._thread.epoch not in (None, self._epoch):
+            raise _Outdated
 
     def find_resident(self, letters: Ragged, scoring: Scoring) -> Resident | None:
-        for resident in self._residents:
-            if resident.letters() is letters.data and resident.codes == scoring.codes:
-                extent = letters.extent()
-                if resident.extent.start <= extent.start and extent.stop <= resident.extent.stop:
-                    return resident
-        return None
+        residents = self._memory.residents
+        return next((each for each in residents if each.holds(letters, scoring.codes)), None)
+
+    def has_resident(self, letters: Ragged) -> bool:
+        return any(each.holds(letters, each.codes) for each in self._memory.residents)
 
     def resident(self, letters: Ragged, scoring: Scoring) -> Resident | None:
-        """These letters on the device, if there is room. The oldest others make way."""
-        for dead in [resident for resident in self._residents if resident.letters() is None]:
-            self._residents.remove(dead)
-            self._free(dead.buffer)
-        if found := self.find_resident(letters, scoring):
+        """These letters on the device, if there is room. The least recently used make way."""
+        memory, extent = self._memory, letters.extent()
+        if memory.residents and (latest := memory.residents[-1]).holds(letters, scoring.codes):
+            return latest  # without waiting for a turn
+        with self._turn:
+            self._check_plan()
+            memory.evict_dead()
+            found = self.find_resident(letters, scoring)
+            if not found and memory.has_room_for(size := extent.stop - extent.start):
+                try:
+                    memory.make_way(size)
+                    buffer = memory.take(size)
+                    try:
+                        self.upload_letters(buffer, letters.data[extent], scoring)
+                    except BaseException:
+                        memory.give_back(buffer)
+                        raise
+                    found = Resident(weakref.ref(letters.data), scoring.codes, extent, buffer)
+                    memory.keep(found)
+                finally:
+                    self._thread.epoch = self._epoch = self._epoch + 1
+            elif found:
+                memory.keep(found)
             return found
-        extent = letters.extent()
-        size = budget.rounded(extent.stop - extent.start)
-        room = budget.resident_room(self.info, self._cap)
-        if size > room:
-            return None
-        while size + sum(resident.buffer.size for resident in self._residents) > room:
-            self._evict(1)
-        buffer = self._allocate(size)
-        try:
-            self.upload_letters(buffer, letters.data[extent], scoring)
-        except BaseException:
-            self._free(buffer)
-            raise
-        self._residents.append(Resident(weakref.ref(letters.data), scoring.codes, extent, buffer))
-        return self._residents[-1]
-
-    def _evict(self, count: int) -> None:
-        for _ in range(count):
-            self._free(self._residents.pop(0).buffer)
 
     def _allocate(self, size: int) -> Buffer:
-        size = budget.rounded(size)
-        if self._bytes + size > self._cap or size > self.info.largest_buffer:
-            raise AssertionError(f"the plan asks for {size} bytes beside {self._bytes}")
-        with self._driver() as backend:
-            buffer = backend.allocate(size)
-        self._bytes += size
-        self.peak_bytes = max(self.peak_bytes, self._bytes)
-        return buffer
+        return self._driver(self._backend.allocate, size)
 
     def _free(self, buffer: Buffer) -> None:
-        self._bytes -= buffer.size
         if not self._closed:
-            with self._driver() as backend:
-                backend.free(buffer)
+            self._driver(self._backend.free, buffer)
 
     # Copies. Drivers do not check their sizes.
 
@@ -185,13 +212,23 @@ class Device:
         if offset + array.nbytes > buffer.size:
             raise AssertionError(f"{offset + array.nbytes} bytes for a buffer of {buffer.size}")
         if array.size:
-            with self._driver() as backend:
-                backend.upload(buffer, np.ascontiguousarray(array).view(np.uint8), offset)
+            raw = np.ascontiguousarray(array).view(np.uint8)
+            self._driver(self._backend.upload, buffer, raw, offset)
         return buffer
 
-    def upload_letters(self, buffer: Buffer, letters: Array, scoring: Scoring) -> Buffer:
+    def upload_letters(
+        self, buffer: Buffer, letters: Array, scoring: Scoring, mirrored: bool = False
+    ) -> Buffer:
+        """As codes. If `mirrored`, a separator and their reverse complement follow."""
         for start in range(0, len(letters), _UPLOAD_BYTES):
-            self.upload(buffer, scoring.encode(letters[start : start + _UPLOAD_BYTES]), start)
+            stop_if_abandoned()
+            self.upload(buffer, letters[start : start + _UPLOAD_BYTES], start)
+        if self._encoding != scoring.codes:
+            self.upload(self._tables, scoring.tables)
+            self._encoding = scoring.codes
+        kernel = self.kernel("encode", "encode", encode_constants(self.info))
+        threads = len(letters) // _LETTERS_PER_THREAD + 1
+        self.run_threads(kernel, threads, buffer, self._tables, len(letters), mirrored)
         return buffer
 
     def zero(self, counter: Buffer) -> Buffer:
@@ -202,8 +239,7 @@ class Device:
             self.fail(f"it reported {count} results, more than there is room for")
         array = np.empty(count, dtype)
         if count:
-            with self._driver() as backend:
-                backend.download(buffer, array.view(np.uint8))
+            self._driver(self._backend.download, buffer, array.view(np.uint8))
         return array
 
     def download_count(self, counter: Buffer) -> int:
@@ -216,37 +252,45 @@ class Device:
     ) -> Kernel:
         program = (file, *sorted(constants.items()))
         if (name, program) not in self._kernels:
+            self.check_usable()
             if not self._kernels:  # not earlier, so that bad input gets only its own line
                 log.info("using %s", self.info)
-            self._running = name
-            with self._driver() as backend:
-                if program not in self._programs:
-                    constants = {**constants, "INLINE_PTX": self.info.inline_ptx}
-                    source = assemble(self.info.framework, file, constants)
-                    self._programs[program] = backend.compile(source)
-                handle = backend.kernel(self._programs[program], name, large_shared_bytes)
+            self._thread.running = name
+            if program not in self._programs:
+                constants = {**constants, "INLINE_PTX": self.info.inline_ptx}
+                source = assemble(self.info.framework, file, constants)
+                self._programs[program] = self._driver(self._backend.compile, source)
+            handle = self._driver(
+                self._backend.kernel, self._programs[program], name, large_shared_bytes
+            )
             self._kernels[name, program] = Kernel(name, handle, constants["THREADS"])
         return self._kernels[name, program]
 
-    def launch(self, kernel: Kernel, blocks: int, *arguments: Buffer | int | None) -> None:
-        """Does not wait. The status word goes first, and each buffer with its size; None stands
-        for a buffer that this launch does not use."""
+    def launcher(self, kernel: Kernel, *arguments: Buffer | int | None) -> Callable[..., None]:
+        """A function that launches so many blocks, with any further integers, and does not wait.
+        The status word goes first, and each buffer with its size; None stands for a buffer that
+        these launches do not use."""
         passed: list[Buffer | int] = [self._status]
         for argument in arguments:
             if isinstance(argument, Buffer):
                 passed += [argument, argument.size]
             else:
                 passed += [self._status, 0] if argument is None else [int(argument)]
-        self._running = kernel.name
-        with self._driver() as backend:
-            backend.launch(kernel.handle, blocks, kernel.threads, passed)
+
+        def launch(blocks: int, *last: int) -> None:
+            self._thread.running = kernel.name
+            call = self._backend.launch
+            self._driver(call, kernel.handle, blocks, kernel.threads, [*passed, *last])
+
+        return launch
 
     def wait(self) -> None:
         if line := self.download_count(self._status):
             self.fail(f"its bounds check at line {line} failed")
+        stop_if_abandoned()
 
     def run(self, kernel: Kernel, blocks: int, *arguments: Buffer | int | None) -> None:
-        self.launch(kernel, blocks, *arguments)
+        self.launcher(kernel, *arguments)(blocks)
         self.wait()
 
     def run_threads(self, kernel: Kernel, threads: int, *arguments: Buffer | int | None) -> None:

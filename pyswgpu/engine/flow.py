@@ -1,82 +1,99 @@
-"""The whole flow for some queries, batch by batch: score, select, trace."""
+"""The whole flow for one batch of queries: score, select, trace."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from pyswgpu.arrays import Array, begins_group, cut_by_cost, ranks_in_groups
+from pyswgpu.arrays import Array, begins_group, ranks_in_groups
 from pyswgpu.engine import alignments, pairs, scan
 from pyswgpu.engine.alignments import Alignments
-from pyswgpu.engine.pacing import Pacer
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.tables import Paths, ScoredPairs
 from pyswgpu.engine.task import Task
-from pyswgpu.errors import InputError
 
 _MOST_CANDIDATES = 1 << 22
-_MOST_PATHS = 1 << 17
+MOST_PATHS = 1 << 17
 _WIDENING = 16
 
 
 @dataclass(frozen=True)
 class Finished:
-    """The hits of the task's queries in `rows`, in output order. `paths` is None if only scores
-    were wanted. `unique` marks a query's best hit if nothing ties with it."""
+    """Hits in output order. `paths` is None if only scores were wanted. `unique` marks a query's
+    best hit if nothing ties with it."""
 
-    rows: slice
     scored: ScoredPairs
     paths: Paths | None
     unique: Array
 
-    @classmethod
-    def nothing(cls, selection: Selection) -> "Finished":
+
+def most_queries(selection: Selection, targets: int) -> int:
+    """In one batch, whose hits are all held at once."""
+    thresholds = selection.min_score is not None or selection.max_evalue is not None
+    traces_all = selection.needs_paths and not thresholds
+    per_query = min(selection.top or targets, targets) + 1
+    return (4 * MOST_PATHS if traces_all else _MOST_CANDIDATES) // per_query + 1
+
+
+def search(selection: Selection, task: Task) -> Finished:
+    if not task.queries:
         paths = None if selection.score_only else Paths.empty()
-        return cls(slice(0, 0), ScoredPairs.empty(), paths, np.zeros(0, bool))
-
-
-def search(task: Task, selection: Selection, pacer: Pacer) -> Iterator[Finished]:
-    _check_all_against_all(task)
-    targets = task.targets
-    min_scores = selection.min_scores(task)
+        return Finished(ScoredPairs.empty(), paths, np.zeros(0, bool))
+    queries, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
     if task.scoring.mode.local:
         min_scores = min_scores.clip(1)
-    per_query = min(selection.top + 1 if selection.top else len(targets), len(targets))
-    cells = (task.queries.lengths + 1.0) * (targets.lengths.sum() + len(targets))
-    for rows in pacer.batches(cells * len(task.strands), _MOST_CANDIDATES // (per_query + 1) + 1):
-        queries = np.arange(rows.start, rows.stop)
-        if selection.filters_paths:
-            found = _best_passing(task, selection, queries, min_scores)
-            yield _finished(rows, found, selection, _rivalled(found.scored))
-        else:
-            scored = _best_allowed(task, selection, queries, min_scores)
-            yield from _traced_in_parts(task, selection, rows, scored, min_scores)
+    if selection.filters_paths:
+        found = _best_passing(task, selection, queries, min_scores)
+        return _finished(found, selection, _rivalled(found.scored))
+    scored = _best_allowed(task, selection, queries, min_scores)
+    rivalled = _rivalled(scored)
+    if selection.top:
+        scored = scored[ranks_in_groups(scored.pairs.query) < selection.top]
+    if not selection.needs_paths:
+        return Finished(scored, None, np.zeros(len(scored), bool))
+    return _finished(_aligned(task, selection, scored, min_scores), selection, rivalled)
 
 
-def paired(task: Task, selection: Selection, pacer: Pacer) -> Iterator[Finished]:
+def paired(selection: Selection, task: Task) -> Finished:
     """Row i of the queries against row i of the targets."""
-    _check_range(task, task.targets.lengths, np.arange(len(task.targets)))
-    min_scores = selection.min_scores(task)
+    both, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
 
-    def finish(rows: slice) -> Finished:
-        both = np.arange(rows.start, rows.stop)
+    def finish() -> Finished:
         located = pairs.locate_best_strand(task, both, both)
-        wanted = (located.score >= min_scores[rows]) & selection.allows(task, located.pairs)
+        wanted = (located.score >= min_scores) & selection.allows(task, located.pairs)
         located = located if wanted.all() else located[wanted]
         if not selection.needs_paths:
-            return Finished(rows, located.scored, None, np.zeros(len(located), bool))
+            return Finished(located.scored, None, np.zeros(len(located), bool))
         found = _completed(task, selection, alignments.of_located(task, located), min_scores)
-        return _finished(rows, found, selection, np.arange(0))
+        return _finished(found, selection, np.arange(0))
 
-    cells = (task.queries.lengths + 1.0) * (task.targets.lengths + 1) * len(task.strands)
-    for rows in pacer.batches(8 * cells, _MOST_PATHS):  # the sweep is that much faster
-        yield task.device.replanning(partial(finish, rows))
+    return task.device.replanning(finish)
 
 
 def score_table(task: Task) -> Array:
-    _check_all_against_all(task)
     return task.device.replanning(partial(scan.all_scores, task))
+
+
+def merged(selection: Selection, parts: list[Finished], first_targets: list[int]) -> Finished:
+    """What one search of all these shards of the targets gives."""
+    if len(parts) == 1:
+        return parts[0]
+    shifted = [part.scored.shifted(0, by) for part, by in zip(parts, first_targets, strict=True)]
+    scored = ScoredPairs.concatenate(shifted)
+    rows = _output_order(scored)
+    rivalled = _rivalled(scored[rows])
+    if selection.top:
+        rows = rows[_in_top_targets(scored[rows], selection.top)]
+    paths, query = (
+        [part.paths for part in parts if part.paths is not None],
+        scored.pairs.query[rows],
+    )
+    unique = np.concatenate([part.unique for part in parts])[rows]
+    return Finished(
+        scored[rows],
+        Paths.concatenate(paths)[rows] if paths else None,
+        unique & begins_group(query) & ~np.isin(query, rivalled),
+    )
 
 
 def _wanted(selection: Selection) -> int:
@@ -116,15 +133,7 @@ def _best_passing(
         queries, width = pending.pop()
         found = _best_targets(task, queries, width, min_scores)
         allowed = found[selection.allows(task, found.pairs)]
-        starts = range(0, max(len(allowed), 1), _MOST_PATHS)
-        passed = _ordered(
-            Alignments.concatenate(
-                [
-                    _aligned(task, selection, allowed[at : at + _MOST_PATHS], min_scores)
-                    for at in starts
-                ]
-            )
-        )
+        passed = _ordered(_aligned(task, selection, allowed, min_scores))
         # A target not yet seen may still beat a further hit that scores no more than the last seen.
         last_seen = np.full(len(task.queries), 2**31)
         np.minimum.at(last_seen, found.pairs.query, found.score)
@@ -150,28 +159,16 @@ def _unsettled(
     return np.flatnonzero((seen == width) & (width < len(task.targets)) & (kept < wanted))
 
 
-def _traced_in_parts(
-    task: Task, selection: Selection, rows: slice, scored: ScoredPairs, min_scores: Array
-) -> Iterator[Finished]:
-    rivalled = _rivalled(scored)
-    if selection.top:
-        scored = scored[ranks_in_groups(scored.pairs.query) < selection.top]
-    counts = np.bincount(scored.pairs.query - rows.start, minlength=rows.stop - rows.start)
-    for part in cut_by_cost((counts, _MOST_PATHS)):
-        done = slice(rows.start + part.start, rows.start + part.stop)
-        some = scored[slice(*np.searchsorted(scored.pairs.query, [done.start, done.stop]))]
-        if selection.needs_paths:
-            yield _finished(done, _aligned(task, selection, some, min_scores), selection, rivalled)
-        else:
-            yield Finished(done, some, None, np.zeros(len(some), bool))
-
-
 def _aligned(
     task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array
 ) -> Alignments:
-    return task.device.replanning(
-        lambda: _completed(task, selection, alignments.of_scored(task, scored), min_scores)
-    )
+    def align(some: ScoredPairs) -> Alignments:
+        return _completed(task, selection, alignments.of_scored(task, some), min_scores)
+
+    starts = range(0, max(len(scored), 1), MOST_PATHS)
+    parts = [task.device.replanning(partial(align, scored[at : at + MOST_PATHS])) for at in starts]
+    found = Alignments.concatenate(parts)
+    return _ordered(found) if len(parts) > 1 and selection.hits_per_pair > 1 else found
 
 
 def _completed(task: Task, selection: Selection, best: Alignments, min_scores: Array) -> Alignments:
@@ -181,9 +178,13 @@ def _completed(task: Task, selection: Selection, best: Alignments, min_scores: A
     return selection.passing(task, best)
 
 
+def _output_order(scored: ScoredPairs) -> Array:
+    order: Array = np.lexsort((scored.pairs.target, -scored.score, scored.pairs.query))
+    return order
+
+
 def _ordered(found: Alignments) -> Alignments:
-    scored = found.scored
-    return found[np.lexsort((scored.pairs.target, -scored.score, scored.pairs.query))]
+    return found[_output_order(found.scored)]
 
 
 def _is_first_of_pair(scored: ScoredPairs) -> Array:
@@ -200,28 +201,15 @@ def _rivalled(ranked: ScoredPairs) -> Array:
     return rivalled
 
 
-def _finished(rows: slice, found: Alignments, selection: Selection, rivalled: Array) -> Finished:
+def _in_top_targets(ranked: ScoredPairs, top: int) -> Array:
+    pair = (ranked.pairs.query << 40) + ranked.pairs.target
+    firsts = np.flatnonzero(_is_first_of_pair(ranked))
+    return np.isin(pair, pair[firsts[ranks_in_groups(ranked.pairs.query[firsts]) < top]])
+
+
+def _finished(found: Alignments, selection: Selection, rivalled: Array) -> Finished:
     if selection.top and selection.filters_paths:  # otherwise only the top were traced
-        pair = (found.scored.pairs.query << 40) + found.scored.pairs.target
-        firsts = np.flatnonzero(_is_first_of_pair(found.scored))
-        top = firsts[ranks_in_groups(found.scored.pairs.query[firsts]) < selection.top]
-        found = found[np.isin(pair, pair[top])]
+        found = found[_in_top_targets(found.scored, selection.top)]
     query = found.scored.pairs.query
     unique = begins_group(query) & ~found.tied & ~np.isin(query, rivalled)
-    return Finished(rows, found.scored, None if selection.score_only else found.paths, unique)
-
-
-def _check_all_against_all(task: Task) -> None:
-    if len(task.targets):
-        longest = np.full(len(task.queries), task.targets.lengths.argmax())
-        _check_range(task, task.targets.lengths[longest], longest)
-
-
-def _check_range(task: Task, target_lengths: Array, targets: Array) -> None:
-    fits = task.scoring.fits(32, task.queries.letters, target_lengths)
-    if not fits.all():
-        row = int(fits.argmin())
-        raise InputError(
-            f"{task.queries.place(row)} against {task.targets.place(int(targets[row]))}: "
-            "the score could leave 32 bits; use smaller scores and gap costs"
-        )
+    return Finished(found.scored, None if selection.score_only else found.paths, unique)

@@ -1,86 +1,102 @@
 """Launches the fill and walk kernels, for batches and for tiles alike."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from pyswgpu.arrays import Array
+from pyswgpu.arrays import Array, Ragged
 from pyswgpu.backends.base import Buffer
+from pyswgpu.engine.blocking import kernel_arrays
 from pyswgpu.engine.device import Device
+from pyswgpu.engine.tables import Rectangles
 from pyswgpu.plan.pairs import PATH
-from pyswgpu.plan.shapes import PairShape, flat_threads, pair_shape
+from pyswgpu.plan.shapes import PairShape, pair_shapes
 from pyswgpu.scoring import Scoring, Ties
 
+_FILL_BUFFERS = (
+    *("jobs", "scratch", "queries", "targets", "matrix", "top", "left", "corners", "moves"),
+    *("ends", "blocked", "first_blocked"),
+)
+_WALK_BUFFERS = ("jobs", "scratch", "queries", "targets", "matrix", "moves", "paths", "runs")
+_NARROW_KEY_SCORES = 1 << 26
 
-def walk_constants(shape: PairShape, threads: int) -> dict[str, int]:
+
+def walk_constants(shape: PairShape) -> dict[str, int]:
     return {
-        **{"LANES": shape.lanes, "LETTERS": shape.letters, "THREADS": threads, "LOCAL": False},
-        **_tie_constants(Ties()),
+        "ROWS": shape.rows,
+        "LANES": shape.lanes,
+        "THREADS": shape.threads,
+        "LETTERS": shape.letters,
+        **{"LOCAL": False, **_tie_constants(Ties())},  # which it does not use
+    }
+
+
+def fill_constants(
+    shape: PairShape, local: bool, ties: Ties, trace: bool, blocking: bool, wide_keys: bool
+) -> dict[str, int]:
+    return {
+        **walk_constants(shape),
+        **_tie_constants(ties),
+        "RESIDENT_BLOCKS": shape.resident_blocks,
+        "LOCAL": local,
+        "TRACE": trace,
+        "BLOCKING": blocking,
+        "WIDE_KEYS": wide_keys and local and not trace,
     }
 
 
 def _tie_constants(ties: Ties) -> dict[str, int]:
-    first, second = (" MDI".index(move) for move in ties.moves[:2])
+    first, second = (1 + "MDI".index(move) for move in ties.moves[:2])
     return {"FIRST_MOVE": first, "SECOND_MOVE": second, "LAST_END": ties.last_end}
 
 
-def fill_constants(shape: PairShape, local: bool, trace: bool, blocking: bool) -> dict[str, int]:
-    return {
-        **walk_constants(shape, shape.lanes),
-        "LOCAL": local,
-        "TRACE": trace,
-        "BLOCKING": blocking,
-    }
-
-
 class PairKernels:
-    def __init__(self, device: Device, scoring: Scoring, blocking: bool) -> None:
+    def __init__(
+        self, device: Device, scoring: Scoring, rectangles: Rectangles, blocking: bool
+    ) -> None:
         self.device, self.scoring = device, scoring
-        self.shape = pair_shape(device.info, scoring.letters)
         self._blocking = blocking
+        most_pairs = min(rectangles.queries.longest, rectangles.targets.longest)
+        largest = max(most_pairs * scoring.best_pair, -int(scoring.matrix.min()))
+        self._wide_keys = largest >= _NARROW_KEY_SCORES
 
-    def upload(self, buffers: dict[str, Buffer], **arrays: Array) -> None:
+    def shapes(self, trace: bool) -> list[PairShape]:
+        return pair_shapes(self.device.info, self.scoring.letters, trace)
+
+    def upload(
+        self, buffers: dict[str, Buffer], shape: PairShape, blocked: Ragged, **arrays: Array
+    ) -> None:
+        if self._blocking:
+            arrays |= kernel_arrays(blocked, shape.rows)
         for name, array in {"matrix": self.scoring.matrix, **arrays}.items():
             self.device.upload(buffers[name], array)
 
-    def launch_fill(
-        self,
-        buffers: dict[str, Buffer],
-        blocks: int,
-        tile: tuple[int, int, int, int] = (0, 0, 0, 0),
-    ) -> None:
-        """Records moves if there is a buffer for them. `tile` is the kernel's last arguments."""
+    def filler(
+        self, buffers: dict[str, Buffer], shape: PairShape, jobs: int
+    ) -> Callable[[int, int, int, int, int], None]:
+        """A function that launches so many blocks, given the kernel's last four arguments. Moves
+        are recorded if there is a buffer for them."""
+        scoring, trace = self.scoring, "moves" in buffers
         constants = fill_constants(
-            self.shape, self.scoring.mode.local, "moves" in buffers, self._blocking
-        ) | _tie_constants(self.scoring.ties)
-        names = (
-            "jobs",
-            "queries",
-            "targets",
-            "matrix",
-            "top",
-            "left",
-            "corners",
-            "moves",
-            "ends",
-            "blocked",
+            shape, scoring.mode.local, scoring.ties, trace, self._blocking, self._wide_keys
         )
-        self.device.launch(
+        return self.device.launcher(
             self.device.kernel("fill", "fill", constants),
-            blocks,
-            *(buffers.get(name) for name in names),
-            *(self.scoring.open, self.scoring.extend, *tile),
+            *map(buffers.get, _FILL_BUFFERS),
+            *(jobs, scoring.open, scoring.extend),
         )
 
-    def walk(self, buffers: dict[str, Buffer], jobs: int) -> tuple[Array, Array]:
+    def walk(
+        self, buffers: dict[str, Buffer], shape: PairShape, jobs: int, gap: int = 0
+    ) -> tuple[Array, Array]:
         """The paths, and the runs that they point into."""
         device, scoring = self.device, self.scoring
-        constants = walk_constants(self.shape, flat_threads(device.info))
-        names = ("jobs", "queries", "targets", "matrix", "moves", "paths", "runs")
         device.run_threads(
-            device.kernel("walk", "walk", constants),
+            device.kernel("walk", "walk", walk_constants(shape)),
             jobs,
-            *(buffers[name] for name in names),
+            *(buffers[name] for name in _WALK_BUFFERS),
             device.zero(buffers["count"]),
-            *(jobs, scoring.definite, scoring.open, scoring.extend),
+            *(jobs, gap, scoring.definite, scoring.open, scoring.extend),
         )
-        runs = device.download(buffers["runs"], np.int64, device.download_count(buffers["count"]))
+        runs = device.download(buffers["runs"], np.int32, device.download_count(buffers["count"]))
         return device.download(buffers["paths"], PATH, jobs), runs

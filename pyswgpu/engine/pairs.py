@@ -5,23 +5,24 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged
+from pyswgpu.arrays import Array, Index, Ragged, starts_of
 from pyswgpu.backends.base import Buffer
 from pyswgpu.engine import blocking, tables
-from pyswgpu.engine.letters import staged
 from pyswgpu.engine.pair_kernels import PairKernels
 from pyswgpu.engine.tables import Located, Pairs, Paths, Rectangles, ScoredPairs
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.tiled import LargePair
-from pyswgpu.plan.pairs import END, PATH, Batch, plan_pairs
+from pyswgpu.plan.pairs import END, JOB, NO_BAND, PATH, Batch, Dimensions, plan_pairs
 from pyswgpu.scoring import Mode
 
 
 def on_every_strand(task: Task, queries: Array, targets: Array) -> Pairs:
     """Against whole targets. A pair's strands are neighbours."""
-    query, target = np.repeat(queries, len(task.strands)), np.repeat(targets, len(task.strands))
-    reverse = np.tile(task.strands, len(queries))
-    return Pairs(query, target, reverse, 0 * target, task.targets.lengths[target])
+    if len(task.strands) > 1:
+        queries, targets = np.repeat(queries, 2), np.repeat(targets, 2)
+    reverse = np.full(len(queries), task.strands[-1])
+    reverse[:: len(task.strands)] = task.strands[0]
+    return Pairs(queries, targets, reverse, np.zeros_like(targets), task.targets.lengths[targets])
 
 
 def better_strands(scores: Array, strands: int) -> Array:
@@ -42,23 +43,25 @@ def locate_best_strand(task: Task, queries: Array, targets: Array) -> Located:
 def locate(task: Task, pairs: Pairs, blocked: Ragged | None = None) -> Located:
     """`blocked` is only for pairs of whole targets."""
     scoring = task.scoring
-    flags = np.full(len(pairs), _flags(scoring.mode))
+    flags = np.full(len(pairs), _flags(scoring.mode), np.uint8)
     if not scoring.mode.local:
-        flags[pairs.target_start > 0] &= ~tables.FREE_LEFT
+        flags[pairs.target_start > 0] &= ~np.uint8(tables.FREE_LEFT)
     rectangles = Rectangles(
         task.queries.letters[pairs.query],
         pairs.reverse,
         task.targets.letters[pairs.target].part(pairs.target_start, pairs.target_stop),
         flags,
+        np.broadcast_to(NO_BAND, len(pairs)),
         blocked or blocking.nothing(len(pairs)),
     )
     rows, columns = rectangles.queries.lengths, rectangles.targets.lengths
-    kernels = PairKernels(task.device, scoring, blocking=blocked is not None)
+    kernels = PairKernels(task.device, scoring, rectangles, blocking=blocked is not None)
     ends = np.empty(len(pairs), END)
     batches, large = _plan(kernels, rectangles, trace=False)
     for batch in batches:
-        with _filled(task, kernels, pairs, rectangles, batch) as buffers:
-            ends[batch.members] = task.device.download(buffers["ends"], END, len(batch.members))
+        with _filled(task, kernels, pairs, rectangles, batch) as (buffers, count):
+            found = task.device.download(buffers["ends"], END, count)
+        _place(ends, batch.members, found)
     for at in large.tolist():
         with task.in_flight(pairs.query[[at]], pairs.target[[at]]):
             ends[at] = LargePair(kernels, rectangles, at).best_end()
@@ -82,16 +85,21 @@ def locate(task: Task, pairs: Pairs, blocked: Ragged | None = None) -> Located:
 
 
 def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
-    """Any rectangle that holds the path gives that same path, since a smaller one only lowers the
+    """Any region that holds the path gives that same path, since a smaller one only lowers the
     scores of the paths that lose. So only the reach of the known score is filled."""
     scoring, pairs = task.scoring, located.pairs
     width = located.column - pairs.target_start
-    span = scoring.longest_span(np.minimum(located.row, width), located.score)
+    most_pairs = np.minimum(located.row, width)
+    span = scoring.longest_span(most_pairs, located.score)
     rows, columns = np.minimum(located.row, span), np.minimum(width, span)
-    flags = np.full(len(pairs), _flags(scoring.mode))
-    if not scoring.mode.local:  # a border that was moved inwards is not the sequence's free end
-        flags[rows < located.row] &= ~tables.FREE_TOP
-        flags[columns < width] &= ~tables.FREE_LEFT
+    flags = np.full(len(pairs), _flags(scoring.mode), np.uint8)
+    if scoring.mode.local:  # then a band's edge can hold zeros, as the matrix's own does
+        bands = (span - most_pairs).clip(max=NO_BAND)
+    else:
+        bands = np.broadcast_to(NO_BAND, len(pairs))
+        # A border that was moved inwards is not the sequence's free end.
+        flags[rows < located.row] &= ~np.uint8(tables.FREE_TOP)
+        flags[columns < width] &= ~np.uint8(tables.FREE_LEFT)
     queries = task.queries.letters[pairs.query]
     query_stop = np.where(pairs.reverse, queries.lengths - located.row + rows, located.row)
     rectangles = Rectangles(
@@ -99,6 +107,7 @@ def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
         pairs.reverse,
         task.targets.letters[pairs.target].part(located.column - columns, located.column),
         flags,
+        bands,
         blocking.cropped(
             blocked or blocking.nothing(len(pairs)),
             located.row - rows,
@@ -108,17 +117,17 @@ def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
         ),
     )
 
-    kernels = PairKernels(task.device, scoring, blocking=blocked is not None)
+    kernels = PairKernels(task.device, scoring, rectangles, blocking=blocked is not None)
     paths = np.empty(len(pairs), PATH)
     first_runs = np.empty(len(pairs), np.int64)
-    runs = [np.arange(0)]
+    runs: list[Array] = []
     run_count = 0
     for members, some_paths, some_runs in _walks(task, kernels, pairs, rectangles):
-        wrong = members[some_paths["score"] != located.score[members]]
-        if len(wrong):
-            with task.in_flight(pairs.query[wrong[:1]], pairs.target[wrong[:1]]):
+        if (differs := some_paths["score"] != located.score[members]).any():
+            wrong = pairs[members][differs][:1]
+            with task.in_flight(wrong.query, wrong.target):
                 task.device.fail("a traceback does not add up to its score")
-        paths[members] = some_paths
+        _place(paths, members, some_paths)
         first_runs[members] = some_paths["first_run"].astype(np.int64) + run_count
         runs.append(some_runs)
         run_count += len(some_runs)
@@ -133,27 +142,39 @@ def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
         (query_start + query_letters) * aligned,
         (located.column - columns + paths["column"]) * aligned,
         located.column * aligned,
-        Ragged(np.concatenate(runs), first_runs, paths["runs"].astype(np.int64)),
+        Ragged(
+            runs[0] if len(runs) == 1 else np.concatenate(runs or [first_runs]),
+            first_runs,
+            paths["runs"].astype(np.int64),
+        ),
     )
+
+
+def _place(records: Array, rows: Index, values: Array) -> None:
+    """NumPy would copy them field by field."""
+    whole = np.dtype((np.void, records.itemsize))
+    records.view(whole)[rows] = values.view(whole)
 
 
 def _plan(
     kernels: PairKernels, rectangles: Rectangles, trace: bool
 ) -> tuple[Iterator[Batch], Array]:
-    lengths = (
-        side.lengths for side in (rectangles.queries, rectangles.targets, rectangles.blocked)
+    dimensions = Dimensions(
+        rectangles.queries.lengths,
+        rectangles.targets.lengths,
+        rectangles.bands,
+        rectangles.blocked.lengths,
     )
-    rows, columns, blocked = lengths
-    return plan_pairs(rows, columns, blocked, kernels.shape, kernels.device.budget, trace)
+    return plan_pairs(dimensions, kernels.shapes(trace), kernels.device.budget, trace)
 
 
 def _walks(
     task: Task, kernels: PairKernels, pairs: Pairs, rectangles: Rectangles
-) -> Iterator[tuple[Array, Array, Array]]:
+) -> Iterator[tuple[Index, Array, Array]]:
     batches, large = _plan(kernels, rectangles, trace=True)
     for batch in batches:
-        with _filled(task, kernels, pairs, rectangles, batch) as buffers:
-            paths, runs = kernels.walk(buffers, len(batch.members))
+        with _filled(task, kernels, pairs, rectangles, batch) as (buffers, count):
+            paths, runs = kernels.walk(buffers, batch.shape, count)
         yield batch.members, paths, runs
     for at in large.tolist():
         with task.in_flight(pairs.query[[at]], pairs.target[[at]]):
@@ -164,28 +185,42 @@ def _walks(
 @contextmanager
 def _filled(
     task: Task, kernels: PairKernels, pairs: Pairs, rectangles: Rectangles, batch: Batch
-) -> Iterator[dict[str, Buffer]]:
-    device, members, jobs = task.device, rectangles[batch.members], batch.jobs
-    jobs["flags"] = members.flags
-    arrays, on_device = {"jobs": jobs, "blocked": blocking.kernel_keys(members.blocked)}, {}
-    for name, field, items, reverse in (
-        ("queries", "query", members.queries, members.reverse),
-        ("targets", "target", members.targets, np.zeros(1, bool)),
+) -> Iterator[tuple[dict[str, Buffer], int]]:
+    """The buffers after the fill kernel has run, and the number of jobs in them."""
+    device, members = task.device, rectangles[batch.members]
+    jobs = np.empty(len(members), JOB)
+    jobs["rows"], jobs["columns"] = members.queries.lengths, members.targets.lengths
+    jobs["band"], jobs["flags"] = members.bands, members.flags
+    sizes, on_device, staged = dict(batch.sizes), {}, {}
+    for name, field, items, mirrored in (
+        ("queries", "query", members.queries, bool(members.reverse.any())),
+        ("targets", "target", members.targets, False),
     ):
-        if not reverse.any() and (resident := device.find_resident(items, task.scoring)):
+        if not mirrored and (resident := device.find_resident(items, task.scoring)):
             on_device[name], jobs[field] = resident.buffer, items.starts - resident.extent.start
+            del sizes[name]
+            continue
+        extent = items.extent()
+        if size := batch.stretch_bytes(name, extent.stop - extent.start, mirrored):
+            letters, starts, sizes[name] = items.data[extent], items.starts - extent.start, size
         else:
-            arrays[name], jobs[field] = staged(items, reverse, task.scoring)
-    sizes = {name: size for name, size in batch.sizes.items() if name not in on_device}
+            letters, starts = items.flat(), starts_of(items.lengths)
+        if mirrored:
+            starts = np.where(
+                members.reverse, 2 * len(letters) + 1 - starts - items.lengths, starts
+            )
+        staged[name], jobs[field] = (letters, mirrored), starts
     with (
         task.in_flight(pairs.query[batch.members], pairs.target[batch.members]),
         device.workspace(sizes) as own,
     ):
         buffers = own | on_device
-        kernels.upload(buffers, **arrays)
-        kernels.launch_fill(buffers, len(jobs))
+        for name, (letters, mirrored) in staged.items():
+            device.upload_letters(buffers[name], letters, task.scoring, mirrored)
+        kernels.upload(buffers, batch.shape, members.blocked, jobs=jobs, scratch=batch.scratch)
+        kernels.filler(buffers, batch.shape, len(jobs))(len(batch.scratch), 0, 0, 0, 0)
         device.wait()
-        yield buffers
+        yield buffers, len(jobs)
 
 
 def _flags(mode: Mode) -> int:

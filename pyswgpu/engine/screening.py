@@ -14,7 +14,7 @@ from pyswgpu.engine.tables import Pairs, ScoredPairs
 from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
 
-_LEAST_CELLS = {"gpu": 2e11, "cpu": 2e9}  # below this, verifying costs more than bounding saves
+_LEAST_CELLS = {"gpu": 5e10, "cpu": 2e9}  # below this, verifying costs more than bounding saves
 _LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
 _TARGETS_PER_SEED = 128
 _MOST_IN_VAIN = 0.2
@@ -32,7 +32,7 @@ def _slack(task: Task) -> int:
 
 
 def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
-    cells = float(task.queries.lengths[queries].sum()) * float(task.targets.lengths.sum())
+    cells = float(task.queries.lengths[queries].sum()) * task.targets.letters.total
     by_rank = top > 0 and len(task.targets) >= _TARGETS_PER_SEED * _seeds(top)
     by_score = top == 0 and min_scores[queries].min() > 2 * _slack(task)
     return bool(

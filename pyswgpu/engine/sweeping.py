@@ -8,8 +8,8 @@ import numpy as np
 from pyswgpu.arrays import Array, Ragged
 from pyswgpu.backends.base import Buffer
 from pyswgpu.engine import pairs
-from pyswgpu.engine.device import Device, Kernel, Resident
-from pyswgpu.engine.letters import both_strands
+from pyswgpu.engine.device import Device, Kernel
+from pyswgpu.engine.memory import Resident
 from pyswgpu.engine.tables import OTHER_STRAND, Pairs, ScoredPairs
 from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
@@ -56,7 +56,7 @@ def scan(
         if len(group.pieces) and group_rows[-1] - group_rows[0] >= len(group_rows):
             members = terminated(members)  # close up the records between them
         for block in scans.blocks(members, group, task.strands, top, extent, budget, bound):
-            rows, targets = group_rows[block.queries], block.pieces.target[block.first_pieces[:-1]]
+            rows, targets = group_rows[block.queries], block.pieces.targets
             sizes = dict(block.sweep.sizes)
             edges = {"edges": sizes.pop("edges")}
             with task.in_flight(rows, targets), device.workspace(sizes) as buffers:
@@ -80,14 +80,15 @@ def sweep_constants(shape: SweepShape, mode: Mode, transposed: bool, bound: bool
     free = (mode.free_query_ends, mode.free_target_ends)
     return {
         "SCORE_BITS": shape.bits,
-        "TAPES": shape.tapes,
+        "TAPES": shape.tapes << shape.folded,
         "ROWS": shape.rows,
-        "LANES": shape.lanes,
+        "LANES": shape.group_threads,
         "THREADS": shape.threads,
         "RESIDENT_BLOCKS": shape.resident_blocks,
         "LETTERS": shape.letters,
         "LOCAL": mode.local,
         "BOUND": bound,
+        "FOLDED": shape.folded,
         "FREE_ROW_ENDS": free[transposed],
         "FREE_COLUMN_ENDS": free[not transposed],
     }
@@ -106,8 +107,9 @@ def _sweep(
     file = "sweep" if device.info.wavefront else "sweep_cpu"
     kernel = device.kernel(file, "sweep", constants, sweep.shape.profile_bytes)
 
-    codes = both_strands(queries.data[queries.extent()], scoring, any(task.strands))
-    sides = [device.upload(buffers["queries"], codes), resident.buffer if resident else None]
+    letters = queries.data[queries.extent()]
+    device.upload_letters(buffers["queries"], letters, scoring, mirrored=any(task.strands))
+    sides = [buffers["queries"], resident.buffer if resident else None]
     if not resident:
         letters = task.targets.letters.data[block.target_extent]
         sides[1] = device.upload_letters(buffers["targets"], letters, scoring)
@@ -160,7 +162,7 @@ def fold(task: Task, swept: Swept, min_scores: Array | None) -> None:
         table_kernel(device, "fold"),
         queries * targets,
         buffers["table"],
-        device.upload(buffers["first_pieces"], swept.block.first_pieces),
+        device.upload(buffers["first_pieces"], swept.block.pieces.firsts),
         *(buffers.get(name) for name in ("min_scores", "keys", "scores")),
         *(queries, targets, len(task.strands), min_scores is None),
     )

@@ -38,6 +38,8 @@ class ScoredPairs(Table):
 
     def shifted(self, queries: int, targets: int) -> "ScoredPairs":
         """The same pairs, numbered for sequences that begin this many records earlier."""
+        if not queries and not targets:
+            return self
         pairs = self.pairs
         moved = replace(pairs, query=pairs.query + queries, target=pairs.target + targets)
         return replace(self, pairs=moved)
@@ -81,10 +83,11 @@ class Paths(Table):
 @dataclass(frozen=True)
 class Rectangles(Table):
     """Letters to align, as given: on `reverse` rows the query's are to be reverse-complemented.
-    `flags` are those of kernels/moves.h, and `blocked` is as in blocking.py."""
+    `flags` and `bands` are those of kernels/moves.h, and `blocked` is as in blocking.py."""
 
     queries: Ragged
     reverse: Array
     targets: Ragged
     flags: Array
+    bands: Array
     blocked: Ragged

@@ -17,14 +17,14 @@ from pyswgpu.backends.base import Buffer
 from pyswgpu.engine import blocking, tables
 from pyswgpu.engine.pair_kernels import PairKernels
 from pyswgpu.engine.tables import Rectangles
-from pyswgpu.plan.pairs import END, JOB, PATH, Region, Tiling, plan_region
+from pyswgpu.plan.pairs import END, JOB, NO_BAND, PATH, SCRATCH
+from pyswgpu.plan.regions import Region, Tiling, plan_region
 
 # Rows of (H, gap score) from the region's corner on. None is the matrix's own border.
 Border = Array | None
 
 _End = tuple[int, int, int, int]
 _NO_END = (-(2**31), 0, 0, 0)
-_LAUNCHES_PER_WAIT = 32
 
 
 @dataclass
@@ -78,8 +78,8 @@ class LargePair:
         tiling = self._plan(region, trace=True)
         if tiling:
             stop_at_borders = tables.FREE_TOP | tables.FREE_LEFT
-            with self._filled(region, tiling, top, left, stop_at_borders, walker.gap) as buffers:
-                (path,), runs = self._kernels.walk(buffers, 1)
+            with self._filled(region, tiling, top, left, stop_at_borders) as buffers:
+                (path,), runs = self._kernels.walk(buffers, tiling.shape, 1, walker.gap)
             walker.row = region.rows.start + int(path["row"])
             walker.column = region.columns.start + int(path["column"])
             walker.gap, walker.stopped = int(path["gap"]), bool(path["stopped"])
@@ -147,41 +147,45 @@ class LargePair:
 
     @contextmanager
     def _filled(
-        self, region: Region, tiling: Tiling, top: Border, left: Border, flags: int, gap: int = 0
+        self, region: Region, tiling: Tiling, top: Border, left: Border, flags: int
     ) -> Iterator[dict[str, Buffer]]:
         rows, columns, scoring = region.rows, region.columns, self._scoring
         top, left = self._explicit(region, top, left)
+        device, shape, length = self._device, tiling.shape, len(self._query)
         if self._reverse:
-            length = len(self._query)
-            letters = self._query[length - rows.stop : length - rows.start]
-            query = scoring.encode_reverse_complement(letters)
+            query, start = self._query[length - rows.stop : length - rows.start], len(rows) + 1
         else:
-            query = scoring.encode(self._query[rows.start : rows.stop])
-        blocked = blocking.kernel_keys(self._blocked_in(region))
-        with self._device.workspace(tiling.sizes) as buffers:
+            query, start = self._query[rows.start : rows.stop], 0
+        job = np.array([(start, 0, len(rows), len(columns), NO_BAND, flags)], JOB)
+        with device.workspace(tiling.sizes) as buffers:
+            device.upload_letters(buffers["queries"], query, scoring, self._reverse)
+            target = self._target[columns.start : columns.stop]
+            device.upload_letters(buffers["targets"], target, scoring)
             self._kernels.upload(
                 buffers,
-                jobs=np.array(
-                    [(0, 0, 0, 0, 0, len(blocked), len(rows), len(columns), flags, gap)], JOB
-                ),
-                queries=query,
-                targets=scoring.encode(self._target[columns.start : columns.stop]),
-                blocked=blocked,
+                shape,
+                self._blocked_in(region),
+                jobs=job,
+                scratch=np.zeros(1, SCRATCH),
                 top=top[1:],
                 left=left[1:],
-                corners=left[: -1 : self._kernels.shape.rows, 0],
+                corners=left[: -1 : shape.rows, 0],
             )
+            launch, queued = self._kernels.filler(buffers, shape, 1), 0
             for diagonal, tile_rows in tiling.diagonals():
-                tile = (tiling.rows, tiling.columns, diagonal, tile_rows.start)
-                self._kernels.launch_fill(buffers, len(tile_rows), tile)
-                if diagonal % _LAUNCHES_PER_WAIT == 0 or self._device.info.kind == "cpu":
-                    self._device.wait()
+                if queued > shape.launch_cells:
+                    device.wait()
+                    queued = 0
+                launch(len(tile_rows), tiling.rows, tiling.columns, diagonal, tile_rows.start)
+                queued += max(len(tile_rows), shape.slots) * tiling.rows * tiling.columns
             self._device.wait()
             yield buffers
 
     def _plan(self, region: Region, trace: bool) -> Tiling | None:
         blocked = int(self._blocked_in(region).lengths[0])
-        return plan_region(region, blocked, self._kernels.shape, self._device.budget, trace)
+        return plan_region(
+            region, blocked, self._kernels.shapes(trace)[-1], self._device.budget, trace
+        )
 
     def _blocked_in(self, region: Region) -> Ragged:
         rows, columns = region.rows, region.columns

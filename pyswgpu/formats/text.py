@@ -5,15 +5,18 @@ for each line. Zero bytes pad the matrices, and are dropped when the lines are j
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any
 
 import numpy as np
 
 from pyswgpu import cigars as cigar_runs
-from pyswgpu.arrays import Array, Ragged
+from pyswgpu.arrays import Array, Ragged, cut_by_cost, starts_of
 
 Field = bytes | Ragged | Array
 
-_CHUNK_BYTES = 1 << 21  # stays in the processor's cache
+_LINES_AT_ONCE = 1 << 15
+_CHUNK_BYTES = 1 << 22
 
 
 def integers(values: Array, least_digits: int = 1) -> Array:
@@ -73,9 +76,9 @@ def where(condition: Array, matrix: Array) -> Array:
 
 def grouped(matrix: Array, counts: Array) -> Ragged:
     """Joins each `counts[i]` consecutive rows into one item."""
-    data = np.frombuffer(matrix.tobytes().translate(None, b"\0"), np.uint8)
-    widths = np.count_nonzero(matrix, axis=1)
-    return Ragged.packed(data, Ragged.packed(widths, counts).sums(widths))
+    rows = _without_padding(matrix)
+    bounds = np.append(rows.starts, len(rows.data))[np.append(0, np.cumsum(counts))]
+    return Ragged(rows.data, bounds[:-1], np.diff(bounds))
 
 
 def or_else(items: Ragged, word: bytes) -> Ragged:
@@ -100,38 +103,41 @@ def tab_separated(fields: Sequence[Field]) -> list[Field]:
 
 
 def lines(fields: Sequence[Field], count: int) -> Iterator[bytes]:
-    pending = [range(count)] if count else []
-    while pending:
-        rows = pending.pop()
-        parts = [
-            field if isinstance(field, bytes) else field[rows.start : rows.stop] for field in fields
-        ]
-        widths = [_width(part) for part in parts]
-        if len(rows) > 1 and len(rows) * sum(widths) > _CHUNK_BYTES:
-            pending += [rows[len(rows) // 2 :], rows[: len(rows) // 2]]
-            continue
-        matrix = np.empty((len(rows), sum(widths)), np.uint8)
-        column = 0
-        for part, width in zip(parts, widths, strict=True):
-            matrix[:, column : column + width] = _padded(part, width)
-            column += width
-        yield matrix.tobytes().translate(None, b"\0")
+    for start in range(0, count, _LINES_AT_ONCE):
+        rows = slice(start, min(start + _LINES_AT_ONCE, count))
+        parts = [field if isinstance(field, bytes) else field[rows] for field in fields]
+        items: list[Ragged] = []
+        for ragged, neighbours in groupby(parts, lambda part: isinstance(part, Ragged)):
+            if ragged:
+                items += [part for part in neighbours if isinstance(part, Ragged)]
+            else:
+                items.append(_side_by_side(list(neighbours), rows.stop - rows.start))
+        lengths = np.sum([item.lengths for item in items], axis=0)
+        for chunk in cut_by_cost((lengths, _CHUNK_BYTES)):
+            text, places = np.empty(lengths[chunk].sum(), np.uint8), starts_of(lengths[chunk])
+            for item in items:
+                item[chunk].copy_into(text, places)
+                places += item.lengths[chunk]
+            yield text.tobytes()
 
 
-def _width(field: Field) -> int:
-    if isinstance(field, Ragged):
-        return int(field.lengths.max())
-    return len(field) if isinstance(field, bytes) else field.shape[1]
+def _side_by_side(fields: list[Any], count: int) -> Ragged:
+    """Words and matrices, as one item for each line."""
+    if all(isinstance(field, bytes) for field in fields):
+        word = np.frombuffer(b"".join(fields), np.uint8)
+        return Ragged(word, np.zeros(count, np.int64), np.full(count, len(word)))
+    columns = [
+        np.broadcast_to(np.frombuffer(field, np.uint8)[:, None], (len(field), count))
+        if isinstance(field, bytes)
+        else field.T
+        for field in fields
+    ]
+    return _without_padding(np.concatenate(columns, dtype=np.uint8, casting="unsafe").T)
 
 
-def _padded(field: Field, width: int) -> Array:
-    if not isinstance(field, Ragged):
-        return np.frombuffer(field, np.uint8) if isinstance(field, bytes) else field
-    if len(field) == 1:
-        return field.item(0)
-    # An item near the data's end is read from further back, which only moves its padding.
-    starts = np.minimum(field.starts, len(field.data) - width)
-    windows = np.lib.stride_tricks.sliding_window_view(field.data, width)[starts]
-    places = np.arange(width, dtype=np.uint32) - (field.starts - starts).astype(np.uint32)[:, None]
-    padded: Array = windows * (places < field.lengths.astype(np.uint32)[:, None])
-    return padded
+def _without_padding(matrix: Array) -> Ragged:
+    widths: Array = np.zeros(len(matrix), np.uint8 if matrix.shape[1] < 256 else np.int64)
+    for column in matrix.T:
+        widths += column != 0
+    padded = matrix.ravel()
+    return Ragged.packed(padded.compress(padded != 0), widths.astype(np.int64))

@@ -4,7 +4,6 @@ It only takes text about which there is no doubt. From the first chunk with anyt
 Biopython's parser takes over, so every tolerance and every error message is decided there.
 """
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -12,29 +11,30 @@ from concurrent.futures import Future, ThreadPoolExecutor
 import numpy as np
 
 from pyswgpu.arrays import Array, Ragged
+from pyswgpu.background import THREADS
 from pyswgpu.inputs.packing import sample_of, split_titles
 from pyswgpu.sequences import MAX_LENGTH, Sequences
 
 CHUNK_BYTES = 1 << 23
 _NEWLINE = ord("\n")
-_THREADS = min(os.cpu_count() or 1, 6)
+_SCANNED_AT_ONCE = 1 << 19  # stays in the processor's cache
 
 
 class Splitter:
     """Yields blocks that are not yet named or numbered. What it leaves `unused` always holds the
-    end of the file, and so the whole of a small one."""
+    end of the file, and the whole of a small one."""
 
-    def __init__(self, read: Callable[[int], bytes], file_format: str) -> None:
-        self._read, self._format = read, file_format
-        self._pending: deque[tuple[bytes, Future[Sequences | None]]] = deque()
-        self._uncut: list[bytes] = []
+    def __init__(self, read_into: Callable[[memoryview], int], file_format: str) -> None:
+        self._read_into, self._format = read_into, file_format
+        self._pending: deque[tuple[Array, Future[Sequences | None]]] = deque()
+        self._uncut = np.empty(0, np.uint8)
         self._bytes_read = self._bytes_used = 0
 
     def __iter__(self) -> Iterator[Sequences]:
         more = True
-        with ThreadPoolExecutor(_THREADS) as pool:
+        with ThreadPoolExecutor(THREADS) as pool:
             while True:
-                while more and len(self._pending) < _THREADS:
+                while more and len(self._pending) < THREADS:
                     more = self._read_on(pool)
                 if not self._pending or (block := self._pending[0][1].result()) is None:
                     return
@@ -45,98 +45,125 @@ class Splitter:
         return self._bytes_used / self._bytes_read
 
     def unused(self) -> bytes:
-        return b"".join([*(chunk for chunk, _ in self._pending), *self._uncut])
+        return b"".join([*(chunk.data for chunk, _ in self._pending), self._uncut.data])
 
     def _read_on(self, pool: ThreadPoolExecutor) -> bool:
         split, last_start = _FORMATS[self._format]
-        data = self._read(CHUNK_BYTES)
-        self._bytes_read += len(data)
-        more = len(data) == CHUNK_BYTES
-        if cut := more and last_start(data, self._uncut):
-            chunk, self._uncut = b"".join([*self._uncut, memoryview(data)[:cut]]), [data[cut:]]
-            self._pending.append((chunk, pool.submit(split, chunk)))
-            return True
-        self._uncut.append(data)
+        kept = len(self._uncut)
+        data = np.empty(kept + max(CHUNK_BYTES, kept // 2), np.uint8)
+        data[:kept] = self._uncut
+        count = self._read_into(data[kept:].data)
+        self._bytes_read += count
+        more, data = kept + count == len(data), data[: kept + count]
+        cut = last_start(data) if self._bytes_read > CHUNK_BYTES // 8 else 0
+        self._uncut = data[cut:]
+        if cut:
+            self._pending.append((data[:cut], pool.submit(split, data[:cut])))
+            return more
         # A chromosome may fill many chunks, but text with other line ends is not for us.
-        return more and self._format == "fasta" and b"\n" in self._uncut[0]
+        return more and self._format == "fasta" and len(_newlines(data[:CHUNK_BYTES])) > 0
 
 
-def _last_fasta_start(data: bytes, before: list[bytes]) -> int:
-    return data.rfind(b"\n>") + 1
-
-
-def _last_fastq_start(data: bytes, before: list[bytes]) -> int:
-    """Taking each record for four lines, which `_fastq` then checks."""
-    lines = sum(
-        np.count_nonzero(np.frombuffer(part, np.uint8) == _NEWLINE) for part in [*before, data]
+def _newlines(data: Array) -> Array:
+    starts = range(0, max(len(data), 1), _SCANNED_AT_ONCE)
+    return np.concatenate(
+        [np.flatnonzero(data[at : at + _SCANNED_AT_ONCE] == _NEWLINE) + at for at in starts]
     )
-    cut = len(data)
-    for _ in range(lines % 4 + 1):
-        cut = data.rfind(b"\n", 0, max(cut, 0))
-    return cut + 1
 
 
-def _lines(chunk: bytes) -> tuple[Array, Array, Array]:
-    """The bytes, and each line's start and length with its newline."""
-    data = np.frombuffer(chunk.replace(b"\r\n", b"\n") if b"\r" in chunk else chunk, np.uint8)
-    ends = np.flatnonzero(data == _NEWLINE) + 1
-    lengths = np.diff(ends, prepend=0)
-    return data, ends - lengths, lengths
+def _line_starts_from_the_end(data: Array) -> Iterator[Array]:
+    """Of ever longer tails. The first line is left out, and so is the empty one at the end."""
+    size, start = 1 << 12, len(data)
+    while start:
+        start, size = max(len(data) - size, 0), 16 * size
+        yield _newlines(data[start:-1]) + start + 1
 
 
-def _fasta(chunk: bytes) -> Sequences | None:
-    data, starts, lengths = _lines(chunk)
-    is_title = data[starts] == ord(">")
+def _last_fasta_start(data: Array) -> int:
+    for starts in _line_starts_from_the_end(data):
+        if len(titles := starts[data[starts] == ord(">")]):
+            return int(titles[-1])
+    return 0
+
+
+def _last_fastq_start(data: Array) -> int:
+    """Taking each record for four lines, which `_fastq` then checks. A quality line may begin with
+    '@' too, but then the line after next does not begin with '+'."""
+    for starts in _line_starts_from_the_end(data):
+        titled = (data[starts[:-2]] == ord("@")) & (data[starts[2:]] == ord("+"))
+        if len(titles := starts[:-2][titled]):
+            return int(titles[-1])
+    return 0
+
+
+def _lines(data: Array) -> Ragged:
+    """Each with its newline."""
+    ends = _newlines(data) + 1
+    if (returns := data[ends - 2] == ord("\r")).any():
+        data, ends = np.delete(data, ends[returns] - 2), ends - np.cumsum(returns)
+    return Ragged.packed(data, np.diff(ends, prepend=0))
+
+
+def _fasta(chunk: Array) -> Sequences | None:
+    lines = _lines(chunk)
+    is_title = lines.data[lines.starts] == ord(">")
     titles = np.flatnonzero(is_title)
     if not is_title[0]:
         return None
-    keep = np.repeat(is_title, lengths)
-    title_bytes = data[keep]
-    np.logical_not(keep, out=keep)
     # Of a record's newlines only its last stays, as its terminator.
-    keep[starts + lengths - 1] = np.append(is_title[1:], True)
-    counts = np.add.reduceat((lengths - 1) * ~is_title, titles)
-    return _block(title_bytes, data[keep], counts, None)
+    letters = (lines.lengths - 1) * ~is_title
+    first = lines.lengths - 1 - letters
+    kept = lines.part(first, first + letters + np.append(is_title[1:], True))
+    return _block(lines[titles].flat(), kept.flat(), np.add.reduceat(letters, titles), None)
 
 
-def _fastq(chunk: bytes) -> Sequences | None:
-    data, starts, lengths = _lines(chunk)
-    if len(starts) % 4 or not (
-        (data[starts[::4]] == ord("@")).all()
-        and (data[starts[2::4]] == ord("+")).all()
-        and (lengths[1::4] == lengths[3::4]).all()
+def _fastq(chunk: Array) -> Sequences | None:
+    lines = _lines(chunk)
+    titles, letters, captions, qualities = (lines[at::4] for at in range(4))
+    if len(lines) % 4 or not (
+        (lines.data[titles.starts] == ord("@")).all()
+        and (lines.data[captions.starts] == ord("+")).all()
+        and (letters.lengths == qualities.lengths).all()
     ):
         return None
-    captioned = np.flatnonzero(lengths[2::4] > 2) * 4
-    titles, captions = (
-        Ragged(data, starts + 1, lengths - 1)[at] for at in (captioned, captioned + 2)
-    )
-    if (titles.lengths != captions.lengths).any() or (titles.flat() != captions.flat()).any():
+    captioned = np.flatnonzero(captions.lengths > 2)
+    first, again = (each.part(1, each.lengths)[captioned] for each in (titles, captions))
+    if (first.lengths != again.lengths).any() or (first.flat() != again.flat()).any():
         return None
-    kinds = np.repeat(np.arange(len(starts), dtype=np.uint8) % 4, lengths)
-    qualities = data[kinds == 3]
-    if np.count_nonzero(qualities - ord("!") > ord("~") - ord("!")) != len(starts) // 4:
+    flat = qualities.flat()
+    if not _only_between(flat, "!", "~", len(titles)):
         return None
-    return _block(data[kinds == 0], data[kinds == 1], lengths[1::4] - 1, qualities)
+    return _block(titles.flat(), letters.flat(), letters.lengths - 1, flat)
+
+
+def _only_between(text: Array, lowest: str, highest: str, exceptions: int) -> bool:
+    starts = range(0, len(text), _SCANNED_AT_ONCE)
+    below = sum(np.count_nonzero(text[at : at + _SCANNED_AT_ONCE] < ord(lowest)) for at in starts)
+    return bool(below == exceptions and text.max() <= ord(highest))
 
 
 def _block(
     titles: Array, letters: Array, counts: Array, qualities: Array | None
 ) -> Sequences | None:
     """`titles` still have their marks."""
-    upper = letters & 0xDF
-    others = np.flatnonzero(upper - ord("A") > ord("Z") - ord("A"))
-    upper[others] = letters[others]
-    if np.count_nonzero(letters[others] != ord("*")) != len(counts) or counts.max() > MAX_LENGTH:
-        return None
+    if not _only_between(letters, "A", "Z", len(counts)):
+        upper = letters & 0xDF
+        others = np.flatnonzero(upper - ord("A") > ord("Z") - ord("A"))
+        upper[others] = letters[others]
+        if np.count_nonzero(letters[others] != ord("*")) != len(counts):
+            return None
+        letters = upper
     ids, descriptions = split_titles(titles, spaces_in_ids=False)
     ids = ids.part(1, ids.lengths)
     ends = descriptions.starts + descriptions.lengths
-    unusual = np.count_nonzero((titles - ord(" ") > ord("~") - ord(" ")) & (titles != ord("\t")))
-    if unusual != len(counts) or not ids.lengths.all() or (titles[ends - 1] <= ord(" ")).any():
+    tabs = int(np.count_nonzero(titles == ord("\t")))
+    plain = _only_between(titles, " ", "~", len(counts) + tabs)
+    if not plain or not ids.lengths.all() or (titles[ends - 1] <= ord(" ")).any():
         return None
-    sequences = Ragged.packed(upper, counts + 1).part(0, counts)
-    return Sequences("", 0, ids, descriptions, sequences, qualities, sample_of(upper))
+    if counts.max() > MAX_LENGTH:
+        return None
+    sequences = Ragged.packed(letters, counts + 1).part(0, counts)
+    return Sequences("", 0, ids, descriptions, sequences, qualities, sample_of(letters))
 
 
 _FORMATS = {"fasta": (_fasta, _last_fasta_start), "fastq": (_fastq, _last_fastq_start)}

@@ -5,13 +5,30 @@ from contextlib import closing
 
 import numpy as np
 
-from pyswgpu.arrays import Array, ranks_within, starts_of
+from pyswgpu.arrays import Array, Ragged
+from pyswgpu.copying import records_at_every_offset
 from pyswgpu.inputs.spool import Spool
 from pyswgpu.sequences import Sequences, printable
 
 log = logging.getLogger(__name__)
 
 _BUCKET_STARTS = np.arange(-128, 128, dtype=np.int64) << 56
+_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _hashes(ids: Ragged) -> Array:
+    """Eight bytes at a time."""
+    words = records_at_every_offset(np.append(ids.data, np.zeros(8, np.uint8)), 8)
+    hashes, rows = np.zeros(len(ids), np.uint64), np.arange(len(ids))
+    for offset in range(0, ids.longest, 8):
+        rows = rows[ids.lengths[rows] > offset]
+        word = words[ids.starts[rows] + offset].view("<u8")
+        mixed = (
+            hashes[rows] ^ word & _LOW_BYTES[(ids.lengths[rows] - offset).clip(max=8)]
+        ) * _MIXER
+        hashes[rows] = (mixed ^ mixed >> 32) * _MIXER
+    return hashes.view(np.int64)
 
 
 class Census:
@@ -30,10 +47,7 @@ class Census:
             self._first_empty = printable(block.ids.text(int(empty[0])))
         self._empty += len(empty)
 
-        # A sum with a random odd factor for each place, which two ids share with a chance of 2^-56.
-        factors = np.random.PCG64(0).random_raw(int(block.ids.lengths.max(initial=1))) | 1
-        terms = block.ids.flat() * factors[ranks_within(block.ids.lengths)]
-        hashes = np.sort(np.add.reduceat(terms, starts_of(block.ids.lengths)).view(np.int64))
+        hashes = np.sort(_hashes(block.ids))
         bounds = np.append(np.searchsorted(hashes, _BUCKET_STARTS), len(hashes))
         self._bucket_bounds.append(bounds + self._hashes.length)
         self._hashes.append(hashes)

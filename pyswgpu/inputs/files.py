@@ -53,7 +53,7 @@ def _blocks(source: str, stream: streams.Stream) -> Iterator[tuple[Sequences, fl
 def _in_bulk(
     stream: streams.Stream, file_format: str
 ) -> Generator[tuple[Sequences, float], None, tuple[int, bytes]]:
-    splitter, done = bulk.Splitter(stream.read, file_format), 0
+    splitter, done = bulk.Splitter(stream.read_into, file_format), 0
     for block in splitter:
         done += len(block)
         yield block, stream.share_read() * splitter.share_used()

@@ -15,6 +15,7 @@ from pyswgpu.sequences import MAX_LENGTH, TERMINATOR, Sequences, place
 # Title and letters, and from FASTQ the qualities.
 Record = tuple[str, ...]
 
+READABLE = f"{string.ascii_uppercase}*".encode()
 BLOCK_LETTERS = 1 << 23
 BLOCK_RECORDS = 1 << 16
 _SAMPLE_LETTERS = 1 << 16

@@ -1,5 +1,6 @@
 """Records from text, through Biopython's streaming parsers."""
 
+import threading
 import warnings
 from collections.abc import Iterator
 from itertools import filterfalse
@@ -10,6 +11,7 @@ from pyswgpu.errors import InputError
 from pyswgpu.inputs import streams
 from pyswgpu.inputs.packing import Record
 
+_IMPORTING = threading.Lock()  # its modules import each other, and two readers would deadlock
 _FASTQ_CAUSES = {
     "End of file without": "the file ends before the record's qualities; it is truncated",
     "Unexpected end of file": "the file ends inside the record; it is truncated",
@@ -31,6 +33,8 @@ def parse(source: str, first: int, text: TextIO, file_format: str) -> Iterator[R
 
 
 def _records(text: TextIO, file_format: str) -> Iterator[Record]:
+    with _IMPORTING:
+        import Bio.SeqIO  # noqa: F401
     records: Iterator[Record]
     if file_format == "fasta":
         from Bio.SeqIO.FastaIO import SimpleFastaParser

@@ -1,5 +1,6 @@
 """Any source of sequences, block by block or as a whole."""
 
+import math
 import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
@@ -12,7 +13,7 @@ from pyswgpu.arrays import Ragged
 from pyswgpu.errors import InputError
 from pyswgpu.inputs import files, objects
 from pyswgpu.inputs.census import Census
-from pyswgpu.inputs.packing import in_blocks, pack
+from pyswgpu.inputs.packing import READABLE, in_blocks, pack
 from pyswgpu.inputs.spool import Spool
 from pyswgpu.sequences import Sequences
 
@@ -58,7 +59,7 @@ def read_blocks(source: Source, role: str) -> Generator[Sequences, None, None]:
         for block in blocks:
             sample = block.sample if sample is None else sample
             census.add(block)
-            yield replace(block, sample=sample)
+            yield replace(block, sample=sample, repertoire=READABLE)
         census.report()
 
 
@@ -71,14 +72,16 @@ def read_all(source: Source, role: str) -> Sequences:
     titles, letters, qualities = (Spool(np.uint8, BYTES_IN_MEMORY) for _ in range(3))
     places = [Spool(np.int64, BYTES_IN_MEMORY) for _ in range(6)]
     for block in chain([first, second], blocks):
+        share_to_come = block.letters_after / (letters.length + len(block.letters.data))
+        growth = 1.25 * (1 + share_to_come) if math.isfinite(share_to_come) else 2
         parts = ((block.ids, titles), (block.descriptions, titles), (block.letters, letters))
         for (part, data), starts, lengths in zip(parts, places[::2], places[1::2], strict=True):
-            starts.append(part.starts + data.length)
-            lengths.append(part.lengths)
-        titles.append(block.ids.data)
-        letters.append(block.letters.data)
+            starts.append(part.starts + data.length, growth)
+            lengths.append(part.lengths, growth)
+        titles.append(block.ids.data, growth)
+        letters.append(block.letters.data, growth)
         if block.qualities is not None:
-            qualities.append(block.qualities)
+            qualities.append(block.qualities, growth)
     text, columns = titles.finish(), [spool.finish() for spool in places]
     all_qualities = qualities.finish()
     return replace(

@@ -14,37 +14,47 @@ class Spool:
     def __init__(self, dtype: DTypeLike, bytes_in_memory: int) -> None:
         self._dtype = np.dtype(dtype)
         self._limit = bytes_in_memory
-        self._memory = bytearray()
+        self._memory = np.empty(0, dtype)
         self._file: IO[bytes] | None = None
         self.length = 0
 
-    def append(self, values: Array) -> None:
-        self.length += len(values)
-        self._memory += np.ascontiguousarray(values, self._dtype).data
-        if self._file or len(self._memory) > self._limit:
+    def append(self, values: Array, growth: float = 2) -> None:
+        """`growth` is how many times as long the whole is expected to become. Room that is never
+        used costs nothing, whereas moving does."""
+        start, self.length = self.length, self.length + len(values)
+        most = self._limit // self._dtype.itemsize
+        if self.length <= most:
+            if self.length > len(self._memory):
+                earlier = self._memory[:start]
+                self._memory = np.empty(int(min(self.length * growth, most)), self._dtype)
+                self._memory[:start] = earlier
+            self._memory[start : self.length] = values
+        else:
             try:
-                self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115
-                self._file.write(self._memory)
+                if self._file is None:
+                    self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                    self._file.write(self._memory[:start].data)
+                    self._memory = np.empty(0, self._dtype)
+                self._file.write(np.ascontiguousarray(values, self._dtype).data)
                 self._file.flush()
             except OSError as error:
                 raise InputError(
                     f"cannot write a temporary file in {tempfile.gettempdir()}: {error.strerror}; "
                     "set TMPDIR to a folder with room"
                 ) from error
-            self._memory = bytearray()
 
     def read(self, start: int, stop: int) -> Array:
-        """A copy of a stretch, which unlike a mapping leaves nothing resident. Ends appending."""
-        size = self._dtype.itemsize
+        """A stretch, which unlike a mapping leaves nothing of a file resident. Ends appending."""
         if self._file is None:
-            return np.frombuffer(self._memory[start * size : stop * size], self._dtype)
+            return self.finish()[start:stop]
+        size = self._dtype.itemsize
         self._file.seek(start * size)
         return np.frombuffer(self._file.read((stop - start) * size), self._dtype)
 
     def finish(self) -> Array:
         """All that was appended. From a file, the system pages it in as it is used."""
         if self._file is None:
-            return np.frombuffer(self._memory, self._dtype)
+            return self._memory[: self.length]
         with self._file:
             return np.asarray(np.memmap(self._file, self._dtype, "r"))
 

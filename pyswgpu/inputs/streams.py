@@ -25,22 +25,26 @@ _HEAD_BYTES = 1 << 16
 class _Reader(io.RawIOBase):
     """Fills every read that it can, so that one peek at a pipe sees a whole head."""
 
-    def __init__(self, read: Callable[[int], bytes]) -> None:
-        self._read = read
+    def __init__(self, read_into: Callable[[memoryview], int]) -> None:
+        self._read_into = read_into
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        filled = 0
-        while filled < len(buffer) and (data := self._read(len(buffer) - filled)):
-            buffer[filled : filled + len(data)] = data
-            filled += len(data)
+        filled, view = 0, memoryview(buffer)
+        while filled < len(view) and (count := self._read_into(view[filled:])):
+            filled += count
         return filled
 
 
 def _peekable(read: Callable[[int], bytes]) -> io.BufferedReader:
-    return io.BufferedReader(_Reader(read), _HEAD_BYTES)
+    def read_into(buffer: memoryview) -> int:
+        data = read(len(buffer))
+        buffer[: len(data)] = data
+        return len(data)
+
+    return io.BufferedReader(_Reader(read_into), _HEAD_BYTES)
 
 
 class _Members:
@@ -116,14 +120,15 @@ class Stream:
     def __init__(self, file: io.FileIO) -> None:
         self._file = file
         self._size, self._bytes_read = os.fstat(file.fileno()).st_size, 0
-        self._content = _decompressed(_peekable(self._read_file))
+        self._content = _decompressed(io.BufferedReader(_Reader(self._read_file), _HEAD_BYTES))
         head = self._content.peek()
         self._encoding = _encoding(head)
         self.is_utf8 = self._encoding == "utf-8-sig"
         self.head = head.decode(self._encoding, "replace")
 
-    def read(self, size: int) -> bytes:
-        return self._content.read(size)
+    def read_into(self, buffer: memoryview) -> int:
+        """Fills it, unless the file ends. A plain file's bytes are not copied on the way."""
+        return self._content.readinto(buffer)
 
     def text(self, unread: bytes) -> io.TextIOWrapper:
         """The rest, after these bytes. What is not UTF-8 survives as surrogates."""
@@ -137,11 +142,11 @@ class Stream:
         """0 for a pipe."""
         return self._bytes_read / self._size if self._size >= self._bytes_read else 0
 
-    def _read_file(self, size: int) -> bytes:
-        while (data := self._file.read(size)) is None:  # a pipe that was left non-blocking
+    def _read_file(self, buffer: memoryview) -> int:
+        while (count := self._file.readinto(buffer)) is None:  # a pipe that was left non-blocking
             select.select([self._file], [], [])
-        self._bytes_read += len(data)
-        return data
+        self._bytes_read += count
+        return count
 
 
 @contextmanager

@@ -6,10 +6,14 @@
 //   LOCAL              scores are floored at zero, and an alignment may end anywhere
 //   FREE_ROW_ENDS      the row sequence's ends may stay unaligned at no cost
 //   FREE_COLUMN_ENDS   the same for the column sequence
-// and BOUND, for a cheaper local recurrence that can only overestimate.
+// and two more for local alignment:
+//   BOUND              a cheaper recurrence that can only overestimate
+//   FOLDED             for a lone sequence: a register's two halves are neighbouring strips of one
+//                      tape, the lower one a column behind
 
 // Ends each sequence of the stream. As a row letter it pads: its scores repeat the top border.
 #define SEPARATOR 0
+#define LOWEST_SCORE (SCORE_BITS == 16 ? -32768 : -2147483647 - 1)
 #define QUADS (ROWS / 4)
 #define PROFILE_QUADS (LETTERS * QUADS * LANES)
 
@@ -40,8 +44,34 @@ typedef struct {
   int ends[TAPES];  // the sequence that ends in this strip, or -1
 } Strip;
 
-// The profile is [letter][quad][lane], so that neighbouring lanes load neighbouring quads.
-// The separator's entry holds the left border.
+// This lane's part of the profile for each half's letter. They differ only if FOLDED.
+typedef struct { SHARED const Quad *low, *high; } Column;
+
+// The profile is [letter][quad][lane], so that neighbouring lanes load neighbouring quads. If FOLDED,
+// quads take turns to hold eight rows of each half.
+FUNCTION void set_scores(SHARED Quad* profile, int letter, int lane, int r, Tapes cells) {
+  SHARED Quad* const quads = profile + letter * QUADS * LANES + lane;
+#if FOLDED
+  UNROLL for (int tape = 0; tape < TAPES; tape++)
+    ((SHARED score_t*)quads[(r / 8 * 2 + tape) * LANES].row)[r % 8] = cells.tape[tape];
+#else
+  quads[r / 4 * LANES].row[r % 4] = cells.all;
+#endif
+}
+
+FUNCTION Quad scores_of(Column column, int quad) {
+#if FOLDED
+  const Quad low = column.low[(quad & ~1) * LANES], high = column.high[(quad | 1) * LANES];
+  Quad scores;
+  UNROLL for (int r = 0; r < 4; r++)
+    scores.row[r] = cells_of_halves(low.row[quad % 2 * 2 + r / 2], r % 2, high.row[quad % 2 * 2 + r / 2], r % 2);
+  return scores;
+#else
+  return column.low[quad * LANES];
+#endif
+}
+
+// The separator's entry holds the left border, or if LOCAL a score that nothing survives.
 FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL const Slot* slots,
                             ARRAY(const Span, spans), ARRAY(const u8, letters),
                             GLOBAL const int* matrix, int open, int extend) {
@@ -56,13 +86,13 @@ FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL con
                         HOLDS(letters, spans[slot.sequence].start + row, 1);
       scores[tape] = (real ? letters[spans[slot.sequence].start + row] : SEPARATOR) * LETTERS;
       const int border = real && !FREE_ROW_ENDS ? -open - (row + 1) * extend : 0;
-      cells.tape[tape] = (score_t)(border - open - extend);
+      cells.tape[tape] = (score_t)(LOCAL ? LOWEST_SCORE + (BOUND ? 0 : open + extend) : border - open - extend);
     }
-    profile[at / 4].row[at % 4] = cells.all;
+    set_scores(profile, SEPARATOR, lane, r, cells);
     for (int letter = 1; letter < LETTERS; letter++) {
       UNROLL for (int tape = 0; tape < TAPES; tape++)
         cells.tape[tape] = (score_t)(matrix[scores[tape] + letter] + (BOUND ? -open : open + extend));
-      profile[letter * QUADS * LANES + at / 4].row[at % 4] = cells.all;
+      set_scores(profile, letter, lane, r, cells);
     }
   }
 }
@@ -88,12 +118,12 @@ FUNCTION cells_t zero(Gaps gaps) { return BOUND ? cells_of(0) : gaps.first; }
 // still a path, at no higher cost. H is held as it is, and the diagonal terms less `open`.
 // That state falls by only `extend` a row, so reading it on every fourth row finds the best score
 // less at most open + 3 * extend, which the host adds back.
-FUNCTION void advance(Strip* strip, SHARED const Quad* next, Edge above, Gaps gaps) {
+FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
   cells_t H = cells_select(strip->begins, zero(gaps), above.H);
   cells_t F = cells_select(strip->begins, zero(gaps), above.F);
   cells_t gap = F, sampled = F;
   UNROLL for (int quad = 0; quad < QUADS; quad++) {
-    const Quad scores = next[quad * LANES];
+    const Quad scores = scores_of(next, quad);
     UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
       gap = cells_max3(strip->diagonal[r], strip->E[r], F);
       const cells_t cell = cells_add_max_floored(strip->diagonal[r], gaps.first, gap);
@@ -107,14 +137,14 @@ FUNCTION void advance(Strip* strip, SHARED const Quad* next, Edge above, Gaps ga
   strip->below.H = H, strip->below.F = F;
 }
 #else
-// One column of the affine recurrence. `next` is this lane's part of the next letter's profile.
-FUNCTION void advance(Strip* strip, SHARED const Quad* next, Edge above, Gaps gaps) {
+// One column of the affine recurrence.
+FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
   const cells_t top = FREE_COLUMN_ENDS ? gaps.first : strip->top;
   if (!FREE_COLUMN_ENDS) strip->top = cells_add(top, gaps.extend);
   cells_t H = cells_select(strip->begins, top, above.H);
   cells_t F = cells_select(strip->begins, top, above.F);
   UNROLL for (int quad = 0; quad < QUADS; quad++) {
-    const Quad scores = next[quad * LANES];
+    const Quad scores = scores_of(next, quad);
     UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
       // A best local alignment ends on a diagonal step.
       if (LOCAL && r % 2 == 0)
@@ -132,66 +162,7 @@ FUNCTION void advance(Strip* strip, SHARED const Quad* next, Edge above, Gaps ga
 }
 #endif
 
-// At a separator: the score of the column sequence just passed, right for the tapes in `ends`.
-FUNCTION cells_t final_score(Strip* strip, Edge above, Gaps gaps) {
-  cells_t best = LOCAL ? strip->best : strip->below.H;
-  if (!LOCAL && FREE_ROW_ENDS) {  // the diagonal terms are the last column plus the left border
-    UNROLL for (int r = 0; r < ROWS; r++)
-      best = cells_max(best, cells_sub(strip->diagonal[r], gaps.first));
-  }
-  if (FREE_ROW_ENDS) best = cells_select(strip->begins, best, cells_max(best, above.F));
-  strip->below.F = best;
-  if (LOCAL) return best;
-  return cells_sub(FREE_COLUMN_ENDS ? cells_max(best, strip->best) : best, gaps.first);
-}
-
-// The planner keeps a table far below 2^32 scores.
-FUNCTION void write_scores(const Strip* strip, cells_t scores, GLOBAL int* status,
-                           ARRAY(int, table), u32 row_stride, u32 column_offset) {
-  Tapes tapes;
-  tapes.all = scores;
-  UNROLL for (int tape = 0; tape < TAPES; tape++) {
-    const u32 at = strip->ends[tape] * row_stride + column_offset;
-    if (strip->ends[tape] >= 0 && HOLDS(table, at, 1)) table[at] = tapes.tape[tape];
-  }
-}
-
-// At a separator: go back to the left border. `border` is this lane's part of its profile entry.
-FUNCTION void restart(Strip* strip, SHARED const Quad* border, SHARED const Quad* next, Edge above,
-                      Gaps gaps) {
-  cells_t H = cells_select(strip->begins, zero(gaps), above.H);
-  UNROLL for (int quad = 0; quad < QUADS; quad++) {
-    const Quad scores = next[quad * LANES], left = border[quad * LANES];
-    UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
-      strip->diagonal[r] = cells_add(H, scores.row[r % 4]);
-      H = strip->E[r] = FREE_ROW_ENDS ? zero(gaps) : left.row[r % 4];
-    }
-  }
-  strip->below.H = H;
-  strip->top = cells_add(gaps.first, gaps.first);
-  strip->best = LOCAL ? cells_of(0) : H;
-}
-
-// Where the scores of one segment go.
-typedef struct { u32 row_stride, column_stride, column_offset; } TablePlace;
-
-FUNCTION TablePlace table_place(Segment segment, i64 row_stride, i64 column_stride) {
-  const TablePlace place = {(u32)row_stride, (u32)column_stride,
-                            (u32)(segment.first_sequence * column_stride)};
-  return place;
-}
-
-// All that happens at a separator. The one at position 0 ends no sequence.
-FUNCTION void separate(Strip* strip, SHARED const Quad* border, SHARED const Quad* next, Edge above,
-                       Gaps gaps, u32 position, GLOBAL int* status, ARRAY(int, table),
-                       TablePlace* place) {
-  const cells_t scores = final_score(strip, above, gaps);
-  if (position > 0) {
-    write_scores(strip, scores, status, PASS(table), place->row_stride, place->column_offset);
-    place->column_offset += place->column_stride;
-  }
-  restart(strip, border, next, above, gaps);
-}
+#include "separators.h"
 
 // Both shapes of the sweep kernel take the same work. A band is a run of tiles that no sequence
 // leaves, a bundle is one segment for each group of a block, and an item is a band against a

@@ -4,6 +4,7 @@
 #include "strip.h"
 
 #define GROUPS (THREADS / LANES)
+#define LAG (1 + FOLDED)  // columns from one lane to the next
 
 KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
   LARGE_SHARED_ARRAY(Quad, profile, PROFILE_QUADS);
@@ -11,6 +12,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
   LANE_EXCHANGE(cells_t, exchange);
   const int lane = THREAD % LANES, group = THREAD / LANES;
   const Gaps gaps = {cells_of_word((u32)first_word), cells_of_word((u32)extend_word)};
+  SHARED const Quad* const own_profile = pinned(profile + lane);
   const i64 edge_offset = (BLOCK * GROUPS + group) * edge_stride;
   GLOBAL Edge* const edge = edges + edge_offset;
 
@@ -20,7 +22,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
     const Segment segment = segments[bundle * GROUPS + group];
     const bool busy = segment.end > 0 && HOLDS(column_letters, segment.start, segment.end - 1) &&
                       HOLDS(edges, edge_offset, segment.end + 2);
-    const int steps = segments[bundle * GROUPS].end + LANES;  // a bundle's first is its longest
+    const int steps = segments[bundle * GROUPS].end + LAG * LANES;  // a bundle's first is its longest
     GLOBAL const u8* const letters = column_letters + segment.start;
     const u32 letter_count = busy ? segment.end - 1 : 0, positions = busy ? segment.end + 1 : 0;
     const int last_tile = min_int(band_tiles[band + 1], band_tiles[band] + (int)end_tile);
@@ -38,26 +40,33 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
       const u32 writes = lane == LANES - 1 && tile + 1 < band_tiles[band + 1] ? positions : 0;
       Edge stored = strip.below;
       if (reads) stored = edge[0];
-      TablePlace place = table_place(segment, row_stride, column_stride);
-      int letter = SEPARATOR, next_letter = lane == 0 && letter_count ? letters[0] : SEPARATOR;
+      const TablePlace first_place = table_place(segment, row_stride, column_stride);
+      TablePlace places[] = {first_place, first_place};
+      int last_letter = SEPARATOR, letter = SEPARATOR;
+      int next_letter = lane == 0 && letter_count ? letters[0] : SEPARATOR;
+      GLOBAL const u8* letter_here = letters - LAG * lane;
+      GLOBAL Edge* edge_here = edge - LAG * lane;
       // Before the segment begins, the position wraps round to beyond its end.
-      NO_UNROLL for (u32 position = -lane; position != (u32)(steps - lane); position++) {
+      NO_UNROLL for (u32 position = -LAG * lane; position != (u32)(steps - LAG * lane); position++) {
         Edge above = strip.below;
         FROM_LANE_ABOVE(exchange, above.H, above.F);
         if (lane == 0) above = stored;
-        const bool at_separator = letter == SEPARATOR;
-        SHARED const Quad* const next = profile + next_letter * (QUADS * LANES) + lane;
+        const bool at_separator[] = {letter == SEPARATOR && position < positions,
+                                     last_letter == SEPARATOR && position - 1 < positions};
+        const Column next = {own_profile + next_letter * (QUADS * LANES),
+                             own_profile + letter * (QUADS * LANES)};
         // Loads run one step ahead of their use.
-        letter = next_letter;
-        next_letter = position + 1 < letter_count ? letters[position + 1] : SEPARATOR;
-        if (position < reads) stored = edge[position + 1];
-
-        if (!at_separator) {
-          advance(&strip, next, above, gaps);
-        } else if (position < positions) {
-          separate(&strip, profile + lane, next, above, gaps, position, status, PASS(table), &place);
-        }
-        if (position < writes) edge[position] = strip.below;
+        last_letter = letter, letter = next_letter;
+        next_letter = position + 1 < letter_count ? letter_here[1] : SEPARATOR;
+        if (position < reads) stored = edge_here[1];
+#if FOLDED
+        take_folded_column(&strip, at_separator, next, above, gaps, position, status, PASS(table), places);
+#else
+        take_column(&strip, at_separator[0], own_profile, next, above, gaps, position, status,
+                    PASS(table), places);
+#endif
+        if (position - FOLDED < writes) edge_here[-FOLDED] = strip.below;
+        letter_here++, edge_here++;
       }
       block_barrier();
     }

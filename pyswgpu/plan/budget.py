@@ -6,15 +6,25 @@ from dataclasses import dataclass, replace
 from pyswgpu.backends.base import DeviceInfo
 
 MIN_CAP = 1 << 20  # any input can be cut to fit this
-STATUS_BYTES = 256
-_GRAIN = 256
+FIXED_SIZES = {"status": 256, "tables": 512}  # what every device holds throughout
+FIXED_BYTES = sum(FIXED_SIZES.values())
+MOST_SPARE_BUFFERS = 128
 
 Sizes = Mapping[str, int]  # the buffers of one step, by name
 
 
+def _grain(size: int) -> int:
+    """Sizes come in sixteen steps to a doubling, so that freed buffers are often of use again."""
+    return max(1 << size.bit_length() >> 5, 256)
+
+
 def rounded(size: int) -> int:
     """What is allocated for `size` bytes. Never zero, which drivers refuse."""
-    return max(-(-size // _GRAIN), 1) * _GRAIN
+    return max(-(-size // _grain(size)), 1) * _grain(size)
+
+
+def _rounded_down(size: int) -> int:
+    return size // _grain(size) * _grain(size)
 
 
 def total(sizes: Sizes) -> int:
@@ -36,14 +46,14 @@ class Budget:
 
     def room_beside(self, sizes: Sizes) -> int:
         """The largest buffer that still fits."""
-        return min(self.size - total(sizes), self.largest_buffer) // _GRAIN * _GRAIN
+        return _rounded_down(min(self.size - total(sizes), self.largest_buffer))
 
 
 def working_budget(info: DeviceInfo, cap: int, in_use: int) -> Budget:
     """Beyond these sizes nothing gets faster, and a CPU's buffers are the host's memory."""
     useful = 4 << 30 if info.kind == "gpu" else 256 << 20
-    size = min(cap - in_use - STATUS_BYTES, useful)
-    return Budget(size, min(info.largest_buffer, size))
+    size = min(cap - in_use - FIXED_BYTES, useful)
+    return Budget(size, _rounded_down(min(info.largest_buffer, size)))
 
 
 def resident_room(info: DeviceInfo, cap: int) -> int:

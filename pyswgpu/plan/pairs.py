@@ -1,153 +1,166 @@
-"""Plans work on given pairs: small ones in batches, large ones in regions and tiles."""
+"""Plans work on given pairs that one thread or warp can take, in batches."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from pyswgpu.arrays import Array, cut_by_cost, starts_of
-from pyswgpu.plan.budget import Budget, Sizes
+from pyswgpu.arrays import Array, Index, Table, cut_by_cost, starts_of
+from pyswgpu.plan.budget import Budget, Sizes, total
 from pyswgpu.plan.shapes import PairShape
 
 # The structures of kernels/moves.h and kernels/walk.h.
 JOB = np.dtype(
-    [(name, "i8") for name in ("query", "target", "edges", "moves", "first_blocked", "end_blocked")]
-    + [(name, "i4") for name in ("rows", "columns", "flags", "gap")]
+    [("query", "i8"), ("target", "i8")]
+    + [(name, "i4") for name in ("rows", "columns", "band", "flags")]
 )
+SCRATCH = np.dtype([("edges", "i8"), ("moves", "i8")])
 END = np.dtype([(name, "i4") for name in ("score", "row", "column", "last_column")])
 PATH = np.dtype(
     [("score", "i8")]
     + [(name, "i4") for name in ("row", "column", "gap", "stopped", "first_run", "runs")]
 )
-# Letters go up as the whole stretch that holds them, if that is at most this many times as long.
-STRETCH_FACTOR = 2
-TILE_GRAIN = 256  # a multiple of every shape's pass
-_LARGEST_TILE = 4096
-_LARGEST_REGION = 1 << 21
+NO_BAND = 1 << 29  # wider than any job
 _ROUNDING_RESERVE = 1 << 14
 _UNEVEN = 8
+_MOST_IDLE = 2
+_STRETCH_FACTOR = 16
 
 
-def _job_bytes(
-    rows: Array, columns: Array, blocked: Array, shape: PairShape, trace: bool
-) -> dict[str, Array]:
-    each = np.ones_like(rows)
-    passes = -(-rows // shape.pass_rows)
-    sizes = {
+@dataclass(frozen=True)
+class Dimensions(Table):
+    """Of each pair's rectangle. `bands` is as in kernels/moves.h; `blocked` counts cells."""
+
+    rows: Array
+    columns: Array
+    bands: Array
+    blocked: Array
+
+    def steps(self, shape: PairShape) -> Array:
+        passes = ((self.rows + (shape.pass_rows - 1)) // shape.pass_rows).clip(1)
+        widths = np.minimum(self.columns, 2 * self.bands + shape.pass_rows)
+        steps: Array = passes * (widths + shape.lanes)
+        return steps
+
+    def largest(self, firsts: Array) -> "Dimensions":
+        """Of each run of pairs that begins at one of `firsts`."""
+        return Dimensions(*(np.maximum.reduceat(column, firsts) for column in self._columns()))
+
+
+def block_bytes(most: Dimensions, steps: Array, shape: PairShape, trace: bool) -> dict[str, Array]:
+    """For blocks none of whose jobs is larger than this."""
+    rows, columns, each = most.rows, most.columns, np.ones_like(steps)
+    per_job = {
         "jobs": each * JOB.itemsize,
-        "queries": 2 * STRETCH_FACTOR * (rows + 1),  # on both strands
-        "targets": STRETCH_FACTOR * (columns + 1),
-        "top": 8 * columns * (passes > 1),
-        "blocked": 8 * blocked,
+        "queries": 2 * rows + 1,  # on both strands
+        "targets": columns,
+        "top": 8 * columns * (rows > shape.pass_rows),
+        "blocked": 8 * most.blocked,
+        "first_blocked": 16 * each,
     }
-    if not trace:
-        return {**sizes, "ends": each * END.itemsize}
-    return {
-        **sizes,
-        "moves": 4 * passes * (columns + shape.lanes - 1) * shape.lanes,
-        "paths": each * PATH.itemsize,
+    if trace:
+        per_job["moves"] = steps * (shape.pass_rows // 2)
+        per_job["paths"] = each * PATH.itemsize
         # Gaps of both kinds can touch, but no two runs along the longer side can.
-        "runs": 8 * np.minimum(rows + columns, 2 * np.minimum(rows, columns) + 1),
-    }
+        per_job["runs"] = 4 * np.minimum(rows + columns, 2 * np.minimum(rows, columns) + 1)
+    else:
+        per_job["ends"] = each * END.itemsize
+    sizes = {name: size * shape.jobs_per_block for name, size in per_job.items()}
+    return {**sizes, "scratch": each * SCRATCH.itemsize}
 
 
-def _fixed_bytes(shape: PairShape) -> dict[str, int]:
+def fixed_bytes(shape: PairShape) -> dict[str, int]:
     return {"matrix": 4 * shape.letters**2, "count": 4}
 
 
 @dataclass(frozen=True)
 class Batch:
-    """The pairs of one launch. `jobs` lacks only the letters' offsets and the flags."""
+    """The pairs of one launch. `sizes` has room for their letters packed end to end."""
 
-    members: Array
-    jobs: Array
+    shape: PairShape
+    members: Index
+    scratch: Array
     sizes: Sizes
+    budget: Budget
+
+    def stretch_bytes(self, name: str, stretch: int, mirrored: bool) -> int | None:
+        """The size of that buffer if the whole stretch that holds the letters should go up, which
+        saves the host gathering them."""
+        size = 2 * stretch + 1 if mirrored else stretch
+        spare = (self.budget.size - total(self.sizes)) // 3
+        limit = min(_STRETCH_FACTOR * self.sizes[name], self.sizes[name] + spare * 7 // 8)
+        return size if size <= min(limit, self.budget.largest_buffer) else None
 
 
 def plan_pairs(
-    rows: Array, columns: Array, blocked: Array, shape: PairShape, budget: Budget, trace: bool
+    pairs: Dimensions, shapes: list[PairShape], budget: Budget, trace: bool
 ) -> tuple[Iterator[Batch], Array]:
-    """Batches of the pairs that one block can take, and the pairs that are too large for that.
-    `blocked` counts each pair's blocked cells."""
-    sizes = _job_bytes(rows, columns, blocked, shape, trace)
-    costs = np.sum(list(sizes.values()), axis=0)
-    cells = (rows + -rows % shape.pass_rows) * (columns + shape.lanes)
-    room = budget.room_beside(_fixed_bytes(shape)) - _ROUNDING_RESERVE
-    large = (cells > shape.job_cells) | (costs > room)
-    small = np.flatnonzero(~large)
-    if len(small) and cells[small].max() > _UNEVEN * cells[small].mean():
-        small = small[np.argsort(-cells[small], kind="stable")]  # so that no long job starts last
+    """Batches, and the pairs that are too large for any."""
+    room = budget.room_beside(fixed_bytes(shapes[0])) * 7 // 8 - _ROUNDING_RESERVE
+    left, shares = np.arange(len(pairs)), []
+    for shape in shapes:
+        if not len(left):
+            break
+        some = pairs if len(left) == len(pairs) else pairs[left]
+        steps = some.steps(shape)
+        taken = _taken(some, steps, shape, shapes[-1], room, trace)
+        if taken.all():
+            shares.append(_batches(left, some, steps, shape, budget, room, trace))
+        elif taken.any():
+            shares.append(
+                _batches(left[taken], some[taken], steps[taken], shape, budget, room, trace)
+            )
+        left = left[~taken]
+    return (batch for share in shares for batch in share), left
 
-    def batch(members: Array) -> Batch:
-        jobs = np.zeros(len(members), JOB)
-        jobs["rows"], jobs["columns"] = rows[members], columns[members]
-        jobs["edges"] = starts_of(sizes["top"][members] // 8)
-        jobs["end_blocked"] = np.cumsum(blocked[members])
-        jobs["first_blocked"] = jobs["end_blocked"] - blocked[members]
+
+def _taken(
+    pairs: Dimensions, steps: Array, shape: PairShape, widest: PairShape, room: int, trace: bool
+) -> Array:
+    taken: Array = steps <= shape.job_cells // shape.pass_rows
+    if shape is not widest:
+        # A lone thread is slow. It may take no longer than the warps would for all these pairs.
+        rows = max(int(pairs.rows.mean()), 1)
+        padding = (rows + -rows % widest.pass_rows) / (rows + -rows % shape.pass_rows)
+        taken &= steps <= steps.sum(where=taken) * padding / (shape.slots * shape.threads)
+        if np.count_nonzero(taken) < shape.slots:
+            return np.zeros_like(taken)
+    largest = block_bytes(pairs.largest(np.arange(1)), steps.max(keepdims=True), shape, trace)
+    if sum(int(size[0]) for size in largest.values()) > room:
+        # Each of a block's sizes may come from another of its jobs.
+        costs = np.sum(list(block_bytes(pairs, steps, shape, trace).values()), axis=0)
+        taken &= costs <= room // min(shape.jobs_per_block, 5)
+    return taken
+
+
+def _batches(
+    members: Array,
+    pairs: Dimensions,
+    steps: Array,
+    shape: PairShape,
+    budget: Budget,
+    room: int,
+    trace: bool,
+) -> Iterator[Batch]:
+    width = shape.jobs_per_block
+    firsts = np.arange(0, len(members), width)
+    longest, in_order = np.maximum.reduceat(steps, firsts), members[-1] == len(members) - 1
+    idle = (longest[:-1].sum() * width + longest[-1]) / steps.sum()
+    if idle > _MOST_IDLE or longest.max() > _UNEVEN * longest.mean():
+        # Like goes with like, and no long job starts last. Sixteen bits sort in linear time.
+        order = np.argsort((np.log2(steps) * -1000).astype(np.int16), kind="stable")
+        members, pairs, in_order = members[order], pairs[order], False
+        longest = np.maximum.reduceat(steps[order], firsts)
+    sizes = block_bytes(pairs.largest(firsts), longest, shape, trace)
+    costs, cells = np.sum(list(sizes.values()), axis=0), longest * (shape.pass_rows * width)
+    parts = max(-(-int(costs.sum()) // room), 1)  # even ones, as a small last one would idle
+    even_room = min(room, costs.sum() / parts + costs.max())
+    for blocks in cut_by_cost((costs, even_room), (cells, shape.launch_cells)):
+        scratch = np.zeros(blocks.stop - blocks.start, SCRATCH)
+        scratch["edges"] = starts_of(sizes["top"][blocks] // 8)
         if trace:
-            jobs["moves"] = starts_of(sizes["moves"][members] // 4)
-        totals = {name: int(each[members].sum()) for name, each in sizes.items()}
-        return Batch(members, jobs, {**totals, **_fixed_bytes(shape)})
-
-    parts = cut_by_cost((costs[small], room), (cells[small], shape.launch_cells))
-    return (batch(small[part]) for part in parts), np.flatnonzero(large)
-
-
-@dataclass(frozen=True)
-class Region:
-    """A rectangle of one large pair's matrix: query letters by target letters."""
-
-    rows: range
-    columns: range
-
-    def halves(self) -> tuple["Region", "Region"]:
-        """Cut across the longer side. Rows are cut only where a pass ends."""
-        if len(self.rows) > max(len(self.columns), TILE_GRAIN):
-            cut = -(-len(self.rows) // (2 * TILE_GRAIN)) * TILE_GRAIN
-            return replace(self, rows=self.rows[:cut]), replace(self, rows=self.rows[cut:])
-        cut = len(self.columns) // 2
-        return replace(self, columns=self.columns[:cut]), replace(self, columns=self.columns[cut:])
-
-
-@dataclass(frozen=True)
-class Tiling:
-    rows: int
-    columns: int
-    down: int
-    across: int
-    sizes: Sizes
-
-    def diagonals(self) -> Iterator[tuple[int, range]]:
-        """Each anti-diagonal's number and tile rows. Its tiles need only earlier diagonals."""
-        for diagonal in range(self.down + self.across - 1):
-            yield diagonal, range(max(diagonal - self.across + 1, 0), min(diagonal + 1, self.down))
-
-
-def plan_region(
-    region: Region, blocked: int, shape: PairShape, budget: Budget, trace: bool
-) -> Tiling | None:
-    """None if the region must be halved first."""
-    rows, columns = len(region.rows), len(region.columns)
-    if max(rows, columns) > _LARGEST_REGION:
-        return None
-    abreast = max(min(shape.slots, min(rows, columns) // TILE_GRAIN), 1)
-    tile_rows, tile_columns = (
-        min(max(side // abreast // TILE_GRAIN, 1) * TILE_GRAIN, _LARGEST_TILE)
-        for side in (rows, columns)
-    )
-    down, across = -(-rows // tile_rows), -(-columns // tile_columns)
-    one_job = _job_bytes(np.array([rows]), np.array([columns]), np.array([blocked]), shape, trace)
-    sizes = {
-        **{name: int(size[0]) for name, size in one_job.items()},
-        **_fixed_bytes(shape),
-        "queries": rows,
-        "targets": columns,
-        "top": 8 * columns,
-        "left": 8 * rows,
-        "corners": 4 * -(-rows // shape.rows),
-        "ends": END.itemsize * down,
-    }
-    longest_launch = min(down, across) * tile_rows * tile_columns
-    if not budget.holds(sizes) or longest_launch > shape.launch_cells:
-        return None
-    return Tiling(tile_rows, tile_columns, down, across, sizes)
+            scratch["moves"] = starts_of(sizes["moves"][blocks] // 4)
+        totals = {name: int(each[blocks].sum()) for name, each in sizes.items()}
+        jobs = slice(blocks.start * width, min(blocks.stop * width, len(members)))
+        chosen = jobs if in_order else members[jobs]
+        yield Batch(shape, chosen, scratch, totals | fixed_bytes(shape), budget)

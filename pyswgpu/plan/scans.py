@@ -3,6 +3,7 @@ divides the table into blocks that fit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -31,6 +32,19 @@ class Pieces(Table):
     starts: Array
     lengths: Array
 
+    @cached_property
+    def firsts(self) -> Array:
+        """Where each target's pieces begin, and where the last one's end."""
+        return np.append(np.flatnonzero(begins_group(self.target)), len(self)).astype(np.int32)
+
+    @cached_property
+    def targets(self) -> Array:
+        targets: Array = self.target[self.firsts[:-1]]
+        return targets
+
+    def spans(self, origin: int) -> Spans:
+        return self.remembered(origin, lambda: Spans(self.starts - origin, self.lengths))
+
 
 @dataclass(frozen=True)
 class QueryClass:
@@ -50,7 +64,6 @@ class Block:
 
     queries: slice
     pieces: Pieces
-    first_pieces: Array
     target_extent: slice
     rounds: list[int]
     sweep: Sweep
@@ -61,9 +74,11 @@ def classify(
 ) -> Iterator[QueryClass]:
     if not len(queries) or not len(targets):
         return
-    shapes = {bits: sweep_shapes(info, scoring.letters, bits) for bits in (16, 32)}
+    shapes = {
+        bits: sweep_shapes(info, scoring.letters, bits, scoring.mode.local) for bits in (16, 32)
+    }
     longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
-    longest_target = int(targets.lengths.max())
+    longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & info.packed
     sweepable = queries.lengths <= sweeps.longest_rows(budget)
 
@@ -79,13 +94,17 @@ def classify(
         members = np.flatnonzero(keys == key)
         if reach is not None and key >= 2:
             overlap = int(reach[members].max())
-            pieces = _windows(targets, int(_window(np.array(overlap), longest)), overlap)
-            unswept = np.arange(0)
+            cut = partial(_windows, targets, int(_window(np.array(overlap), longest)), overlap)
         else:
-            swept = targets.lengths <= (longest if key >= 0 else -1)
-            pieces = Pieces(np.flatnonzero(swept), targets.starts[swept], targets.lengths[swept])
-            unswept = np.flatnonzero(~swept)
+            cut = partial(_whole, targets, longest if key >= 0 else -1)
+        pieces, unswept = targets.remembered(cut.args[1:], cut)
         yield QueryClass(members, shapes[16 if key % 2 else 32], pieces, unswept)
+
+
+def _whole(targets: Ragged, longest: int) -> tuple[Pieces, Array]:
+    swept = targets.lengths <= longest
+    pieces = Pieces(np.flatnonzero(swept), targets.starts[swept], targets.lengths[swept])
+    return pieces, np.flatnonzero(~swept)
 
 
 def _window(overlap: Array, longest: int) -> Array:
@@ -94,14 +113,14 @@ def _window(overlap: Array, longest: int) -> Array:
     return window.clip(max=longest)
 
 
-def _windows(targets: Ragged, window: int, overlap: int) -> Pieces:
+def _windows(targets: Ragged, window: int, overlap: int) -> tuple[Pieces, Array]:
     """Any `overlap` letters in a row lie whole in one window."""
     stride = window - overlap
     counts = np.maximum(-(-(targets.lengths - overlap) // stride), 1)
     target = np.repeat(np.arange(len(targets)), counts)
     offsets = ranks_within(counts) * stride
     lengths = np.minimum(targets.lengths[target] - offsets, window)
-    return Pieces(target, targets.starts[target] + offsets, lengths)
+    return Pieces(target, targets.starts[target] + offsets, lengths), np.arange(0)
 
 
 def query_spans(queries: Ragged, strands: tuple[bool, ...]) -> Spans:
@@ -148,13 +167,10 @@ def blocks(
         if budget.share(5, 8).holds(sizes) and sizes["targets"] <= _MOST_LETTERS:
             first = int(pieces.starts[0])
             extent = resident or slice(first, first + target_letters)
-            target_spans = Spans(pieces.starts - extent.start, pieces.lengths)
-            spans = query_spans(some_queries, strands)
-            if sweep := sweeps.plan_sweep(spans, target_spans, query_class.shapes, budget, sizes):
-                firsts = np.append(np.flatnonzero(begins_group(pieces.target)), len(pieces))
-                rounds = _rounds(len(firsts) - 1, top)
-                rows_slice = slice(rows.start, rows.stop)
-                yield Block(rows_slice, pieces, firsts.astype(np.int32), extent, rounds, sweep)
+            spans = query_spans(some_queries, strands), pieces.spans(extent.start)
+            if sweep := sweeps.plan_sweep(*spans, query_class.shapes, budget, sizes):
+                rounds = _rounds(len(pieces.targets), top)
+                yield Block(slice(rows.start, rows.stop), pieces, extent, rounds, sweep)
                 continue
         assert len(rows) * len(columns) > 1, "classify() leaves only pairs that fit"
         if len(columns) > 1 and (len(rows) == 1 or target_letters >= sizes["queries"]):

@@ -1,6 +1,6 @@
 """How the kernels are laid on a device: their compile-time constants and launch limits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.errors import DeviceError
@@ -14,7 +14,8 @@ _CPU_VECTOR_BITS = 256
 @dataclass(frozen=True)
 class SweepShape:
     """See kernels/strip.h. A launch runs `blocks` blocks for about `max_steps` columns at most,
-    a few tenths of a second, so that Ctrl-C and a display's watchdog are served."""
+    a few tenths of a second, so that Ctrl-C and a display's watchdog are served. If `folded`, there
+    is one tape, and each thread holds two of the `lanes`."""
 
     bits: int
     tapes: int
@@ -26,21 +27,26 @@ class SweepShape:
     blocks: int
     max_steps: int
     steps_per_tile: int  # what building a profile costs, in columns
+    folded: bool = False
+
+    @property
+    def group_threads(self) -> int:
+        return self.lanes >> self.folded
 
     @property
     def groups(self) -> int:
-        return self.threads // self.lanes
+        return self.threads // self.group_threads
 
     @property
     def cells_bytes(self) -> int:
-        return self.tapes * self.bits // 8
+        return (self.tapes << self.folded) * self.bits // 8
 
     @property
     def profile_bytes(self) -> int:
-        return self.letters * self.rows * self.lanes * self.cells_bytes
+        return self.letters * self.rows * self.group_threads * self.cells_bytes
 
 
-def sweep_shapes(info: DeviceInfo, letters: int, bits: int) -> list[SweepShape]:
+def sweep_shapes(info: DeviceInfo, letters: int, bits: int, local: bool) -> list[SweepShape]:
     """The shapes to choose from, tallest tile first. Each costs a compilation, so they are few."""
     if not info.wavefront:
         blocks = 4 * info.compute_units  # PoCL deals out a short list of blocks unevenly
@@ -51,7 +57,9 @@ def sweep_shapes(info: DeviceInfo, letters: int, bits: int) -> list[SweepShape]:
     fitting = [shape for shape in shapes if shape is not None]
     if not fitting:
         raise DeviceError(f"{info} has too little shared memory for {letters - 1} letters")
-    return [shape for shape in fitting if shape.lanes >= 8] or fitting
+    folded = [replace(shape, tapes=1, lanes=2 * shape.lanes, folded=True) for shape in fitting]
+    plain = [shape for shape in fitting if shape.lanes >= 8] or fitting
+    return plain + folded * (local and bits == 16)
 
 
 def _wavefront(info: DeviceInfo, letters: int, bits: int, lanes: int) -> SweepShape | None:
@@ -72,26 +80,37 @@ def _wavefront(info: DeviceInfo, letters: int, bits: int, lanes: int) -> SweepSh
 
 @dataclass(frozen=True)
 class PairShape:
-    """See kernels/fill.h. A pair of more than `job_cells` is spread over the device in tiles."""
+    """See kernels/moves.h. A pair of more than `job_cells` is too large for it."""
 
+    rows: int
     lanes: int
+    threads: int
+    resident_blocks: int
     letters: int
-    slots: int  # blocks that run at once
+    slots: int  # blocks that keep the device busy
     job_cells: int
     launch_cells: int
-
-    rows = 8
 
     @property
     def pass_rows(self) -> int:
         return self.rows * self.lanes
 
+    @property
+    def jobs_per_block(self) -> int:
+        return self.threads // self.lanes
 
-def pair_shape(info: DeviceInfo, letters: int) -> PairShape:
+
+def pair_shapes(info: DeviceInfo, letters: int, trace: bool) -> list[PairShape]:
+    """On a GPU, a thread for each of many small pairs, and then a warp for each. The last shape
+    also takes the tiles of the pairs that are too large for it."""
     units = info.compute_units
-    if info.wavefront:
-        return PairShape(WARP, letters, 32 * units, 1 << 27, units << 30)
-    return PairShape(1, letters, 4 * units, 1 << 24, units << 27)
+    if not info.wavefront:
+        return [PairShape(8, 1, 1, 1, letters, 4 * units, 1 << 24, units << 27)]
+    rows = 8 if trace else 16
+    return [
+        PairShape(2 * rows, 1, WARP, 12, letters, 5 * units, 1 << 22, units << 31),
+        PairShape(rows, WARP, WARP, 16, letters, 32 * units, 1 << 27, units << 30),
+    ]
 
 
 def flat_threads(info: DeviceInfo) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -14,7 +15,9 @@ SPAN = np.dtype([("start", "i8"), ("length", "i8")])
 SEGMENT = np.dtype([("start", "i8"), ("end", "i4"), ("first_sequence", "i4")])
 _SEGMENT_LETTERS = 4096
 _LONGEST_COLUMNS = 1 << 17
-_ITEMS_PER_BLOCK = 4
+_ITEMS_PER_BLOCK = 8
+_FOLDED_STEP = 0.6  # a thread takes two lanes, and must merge their scores
+_WORTH_FOLDING = 1e8
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,15 @@ class Spans(Table):
 
     starts: Array
     lengths: Array
+
+    @cached_property
+    def width(self) -> int:
+        """As columns, with their separators."""
+        return int(self.lengths.sum()) + len(self)
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max())
 
 
 @dataclass(frozen=True)
@@ -90,7 +102,7 @@ def plan_sweep(
     """The cheapest sweep that fits in the budget beside the `others`, if one does."""
     longest = longest_columns(shapes, budget)
     options = [(_cost(queries, targets, shape), False, shape) for shape in shapes]
-    if queries.lengths.max() <= longest and len(queries) * len(targets) > 1:
+    if queries.longest <= longest and len(queries) * len(targets) > 1:
         options += [(1.1 * _cost(targets, queries, shape), True, shape) for shape in shapes]
     _, transposed, shape = min(options, key=lambda option: option[0])
     rows, columns = (targets, queries) if transposed else (queries, targets)
@@ -121,30 +133,33 @@ def _edge_bytes(shape: SweepShape, stride: int) -> int:
 
 def _cost(rows: Spans, columns: Spans, shape: SweepShape) -> float:
     """About the lane-steps, idle ones included."""
-    strips = tapes.strips_of(rows.lengths, shape)
-    height = max(int(strips.sum()) / shape.tapes, int(strips.max()))
-    width = max(
-        int(columns.lengths.sum()) + len(columns), shape.groups * int(columns.lengths.max())
-    )
+    strips = rows.remembered(shape.rows, lambda: int(tapes.strips_of(rows.lengths, shape).sum()))
+    height = max(strips / shape.tapes, -(-rows.longest // shape.rows), 1)
+    width = max(columns.width, shape.groups * columns.longest)
     profiles = shape.steps_per_tile * max(shape.groups, width / _SEGMENT_LETTERS)
     # Short tiles pay more for their edges, and a shape that is seldom used costs a compilation.
-    return (height + -height % shape.lanes) * (width + profiles) * (1 + 1 / shape.lanes)
+    steps = (height + -height % shape.lanes) * (width + profiles) * (1 + 1 / shape.lanes)
+    return steps * _FOLDED_STEP + _WORTH_FOLDING if shape.folded else steps
 
 
 def _segments(columns: Spans, shape: SweepShape, bands: int, longest: int) -> Array:
-    """Runs of neighbouring sequences, longest run first, padded to whole bundles."""
-    starts, ends = columns.starts, columns.starts + columns.lengths
     bundles = -(-shape.blocks * _ITEMS_PER_BLOCK // bands)
-    letters = (int(columns.lengths.sum()) + len(columns)) // (bundles * shape.groups)
+    letters = columns.width // (bundles * shape.groups)
     if shape.groups == 1:
         letters = max(letters, 8 * shape.steps_per_tile)
     letters = max(min(letters, _SEGMENT_LETTERS, longest // 2), 1)
+    return columns.remembered((letters, shape.groups), lambda: _cut(columns, letters, shape.groups))
+
+
+def _cut(columns: Spans, letters: int, groups: int) -> Array:
+    """Runs of neighbouring sequences, longest run first, padded to whole bundles."""
+    starts, ends = columns.starts, columns.starts + columns.lengths
     begins = begins_group((starts + columns.lengths // 2) // letters)
     begins[1:] |= starts[1:] != ends[:-1] + 1
     firsts = np.flatnonzero(begins)
     lengths = ends[np.append(firsts[1:], len(columns)) - 1] - starts[firsts]
     order = np.argsort(-lengths, kind="stable")
-    segments = np.zeros(len(firsts) + -len(firsts) % shape.groups, SEGMENT)
+    segments = np.zeros(len(firsts) + -len(firsts) % groups, SEGMENT)
     used = segments[: len(firsts)]
     used["start"], used["end"] = starts[firsts[order]], lengths[order] + 1
     used["first_sequence"] = firsts[order]

@@ -38,10 +38,12 @@ class Parameters:
     def search_spaces(self, query_lengths: Array, letters: Array | int, sequences: int) -> Array:
         """m times n, less the ends in which no chance alignment has room to begin."""
         if isinstance(letters, int):
-            lengths, inverse = np.unique(query_lengths, return_inverse=True)
-            spaces = self.search_spaces(lengths, np.full(len(lengths), letters), sequences)
-            return np.asarray(spaces[inverse])
-        m, n = query_lengths.astype(float), letters.astype(float)
+            m, inverse = np.unique(query_lengths, return_inverse=True)
+            n = np.full(len(m), letters)
+        else:
+            both, inverse = np.unique((query_lengths << 31) + letters, return_inverse=True)
+            m, n = np.divmod(both, 1 << 31)
+        m, n = m.astype(float), n.astype(float)
 
         def space(cut: Array) -> Array:
             product: Array = (m - cut).clip(1) * (n - sequences * cut).clip(1)
@@ -54,7 +56,8 @@ class Parameters:
             expected = self.k * space(larger)
             chance_length = self.alpha / self.lambda_ * np.log(expected) + self.beta
             cut = np.where((larger <= chance_length) & (expected > np.maximum(m, n)), larger, cut)
-        return space(cut)
+        spaces: Array = space(cut)[inverse]
+        return spaces
 
 
 @dataclass(frozen=True)

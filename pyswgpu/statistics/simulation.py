@@ -4,6 +4,7 @@ import json
 import logging
 import math
 from dataclasses import astuple
+from functools import partial
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from pyswgpu.scoring import UNSCORED, Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.statistics.karlin_altschul import Parameters
 from pyswgpu.statistics.published import AMINO_ACIDS
+from pyswgpu.workers.base import Workers
 
 log = logging.getLogger(__name__)
 
@@ -32,13 +34,13 @@ _AMINO_ACID_COUNTS = (
 )
 
 
-def estimate(device: Device, scoring: Scoring) -> Parameters | None:
+def estimate(workers: Workers, scoring: Scoring) -> Parameters | None:
     """None if local statistics do not apply. The same on every device, as the scores are."""
 
     def simulate() -> bytes:
         log.debug("estimating E-value parameters for this scoring, once")
         try:
-            found = device.replanning(lambda: _simulate(device, scoring))
+            found = workers.call_any(partial(_simulate_anyhow, scoring))
         except KernelFault as fault:
             fault.query_range = fault.target_range = None  # they are not the user's records
             raise
@@ -55,6 +57,10 @@ def estimate(device: Device, scoring: Scoring) -> Parameters | None:
     )
     values = json.loads(cache.cached("statistics", repr(key), simulate))
     return Parameters(*values) if values else None
+
+
+def _simulate_anyhow(scoring: Scoring, device: Device) -> Parameters | None:
+    return device.replanning(partial(_simulate, device, scoring))
 
 
 def _simulate(device: Device, scoring: Scoring) -> Parameters | None:

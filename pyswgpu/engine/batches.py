@@ -1,0 +1,42 @@
+"""What a device is asked to do with one batch of queries, wherever that device is."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from pyswgpu.engine.device import Device
+from pyswgpu.engine.task import BoundsTally, Task
+from pyswgpu.scoring import Scoring
+from pyswgpu.sequences import Sequences
+from pyswgpu.statistics.karlin_altschul import Statistics
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[T]):
+    found: T
+    seconds: float
+    bounds: BoundsTally
+
+
+@dataclass(frozen=True)
+class Order(Generic[T]):
+    """`step` is one of the functions of flow.py."""
+
+    step: Callable[[Task], T]
+    scoring: Scoring
+    strands: tuple[bool, ...]
+    statistics: Statistics | None
+    bounds: BoundsTally
+
+    def __call__(self, device: Device, queries: Sequences, targets: Sequences) -> Outcome[T]:
+        device.begin_work()
+        began, bounds = time.monotonic(), replace(self.bounds)
+        task = Task(device, self.scoring, self.strands, queries, targets, self.statistics, bounds)
+        outermost = (np.array([0, len(side) - 1])[: 2 * len(side)] for side in (queries, targets))
+        with task.in_flight(*outermost):
+            return Outcome(self.step(task), time.monotonic() - began, bounds)

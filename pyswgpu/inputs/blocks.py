@@ -1,0 +1,71 @@
+"""Streams of blocks: a range of one, and two in step."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import replace
+from itertools import chain
+
+from pyswgpu.errors import InputError
+from pyswgpu.sequences import Sequences
+
+Blocks = Generator[Sequences, None, None]
+Range = tuple[int, int | None]
+
+
+def chained(first: Sequences, rest: Blocks | None = None) -> Blocks:
+    yield first
+    yield from rest or ()
+
+
+def within(blocks: Blocks, records: Range) -> Blocks:
+    """The blocks' records in this range. If there are none, one empty block."""
+    start, stop = records
+    any_found = False
+    with closing(blocks):
+        for block in blocks:
+            if wanted := block.between(start, stop):
+                any_found = True
+                yield replace(wanted, letters_after=_letters_until(block, stop))
+            if stop is not None and block.stop >= stop:
+                break
+    if not any_found:
+        yield wanted
+
+
+def _letters_until(block: Sequences, stop: int | None) -> float:
+    """An estimate of the letters between the block's end and the record `stop`."""
+    if stop is None:
+        return block.letters_after
+    return min(block.letters_after, max(stop - block.stop, 0) * float(block.lengths.mean()))
+
+
+def in_step(query_blocks: Blocks, target_blocks: Blocks) -> Iterator[tuple[Sequences, Sequences]]:
+    """Blocks of equal counts. Looking a block ahead refuses most unequal files before any work."""
+    sides = [query_blocks, target_blocks]
+    current = [next(side) for side in sides]
+    following = [next(side, None) for side in sides]
+    done = 0
+    while True:
+        counts = [len(block) for block in current]
+        if any(
+            following[a] is None
+            and (counts[a] < counts[b] or (counts[a] == counts[b] and following[b]))
+            for a, b in ((0, 1), (1, 0))
+        ):
+            totals = [
+                done + sum(len(block or ()) for block in chain([now, ahead], side))
+                for now, ahead, side in zip(current, following, sides, strict=True)
+            ]
+            raise InputError(
+                f"paired alignment needs equal counts, but {current[0].source} has {totals[0]} "
+                f"records and {current[1].source} has {totals[1]}"
+            )
+        count = min(counts)
+        yield current[0][:count], current[1][:count]
+        done += count
+        if following == [None, None]:
+            return
+        for at, side in enumerate(sides):
+            current[at] = current[at][count:]
+            if not current[at] and (ahead := following[at]):
+                current[at], following[at] = ahead, next(side, None)

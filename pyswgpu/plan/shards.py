@@ -1,0 +1,30 @@
+"""Divides the targets among several devices."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from pyswgpu.sequences import Sequences
+
+MOST_LETTERS = 1 << 28  # in a shard, which travels to a worker in one piece
+_QUERY_LETTERS_PER_DEVICE = 1 << 14  # fewer fill a device's tapes poorly
+
+
+def of_targets(targets: Sequences, first_queries: Sequences, devices: int) -> list[Sequences]:
+    """Whole records, about as many letters in each. Each shard traces its own best hits, so there
+    are only as many as size demands, or as it takes to spread a few queries."""
+    if devices == 1 or len(targets) < 2:
+        return [targets]
+    query_letters = min(first_queries.letters.total + first_queries.letters_after, 2.0**62)
+    sharing_a_shard = max(
+        min(int(query_letters) // _QUERY_LETTERS_PER_DEVICE, len(first_queries)), 1
+    )
+    count = max(-(-devices // sharing_a_shard), -(-targets.letters.total // MOST_LETTERS))
+
+    def cut() -> list[Sequences]:
+        extent, letters = targets.letters.extent(), targets.letters
+        middles = letters.starts + letters.lengths // 2
+        cuts = np.searchsorted(middles, np.linspace(extent.start, extent.stop, count + 1)[1:-1])
+        return [targets[a:b] for a, b in pairwise(np.unique([0, *cuts, len(targets)]).tolist())]
+
+    return targets.letters.remembered(("shards", count), cut) if count > 1 else [targets]
