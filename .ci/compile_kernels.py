@@ -19,9 +19,9 @@ from pyswgpu.engine.device import encode_constants
 from pyswgpu.engine.pair_kernels import fill_constants, walk_constants
 from pyswgpu.engine.sweeping import sweep_constants
 from pyswgpu.plan.shapes import flat_threads, pair_shapes, sweep_shapes
+from pyswgpu.schemes import ScoringOptions
 from pyswgpu.scoring import MODES, Ties
 
-DNA, PROTEIN = 6, 28  # letter codes
 # Local, the tie rule, blocking, and wide keys.
 FILLS = [
     (True, Ties(), False, False),
@@ -32,20 +32,27 @@ FILLS = [
 SHARED_KILOBYTES = {75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
 
 
+def scoring_for(mode, alphabet):
+    unset = dict.fromkeys(["preset", "matrix", "match", "mismatch", "gap_open", "gap_extend"])
+    return ScoringOptions(mode=mode, alphabet=alphabet, strand="both", **unset).for_sequences()
+
+
 def variants(architecture, every):
     shared, dpx = SHARED_KILOBYTES[architecture] << 10, architecture >= 90
     info = DeviceInfo("cuda", 0, "", "gpu", "", 0, 0, 1, shared, shared + 1024, 1024, True, dpx)
     found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
-    for letters in (DNA, PROTEIN) if every else (PROTEIN,):
-        modes = [MODES[name] for name in (MODES if every else ["local"])]
-        for bits, mode, transposed in itertools.product((16, 32)[not dpx :], modes, (False, True)):
+    for alphabet in ("dna", "protein")[not every :]:
+        schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
+        letters = schemes[0].letters
+        for bits, scoring, transposed in itertools.product((16, 32)[not dpx :], schemes, (0, 1)):
+            mode = scoring.mode
             for shape in sweep_shapes(info, letters, bits, mode.local)[: None if every else 1]:
                 for bound in {False, mode.local}:
-                    found.append(("sweep", sweep_constants(shape, mode, transposed, bound)))
+                    found.append(("sweep", sweep_constants(shape, scoring, transposed, bound)))
         for trace in (False, True):
             for shape in pair_shapes(info, letters, trace):
-                found += [("walk", walk_constants(shape))] * trace
                 for local, ties, *flags in FILLS[: None if every else 1]:
+                    found += [("walk", walk_constants(shape, local, ties))] * trace
                     found.append(("fill", fill_constants(shape, local, ties, trace, *flags)))
     return sorted({assemble("cuda", file, constants) for file, constants in found})
 

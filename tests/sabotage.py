@@ -36,7 +36,7 @@ class Edited(Wrapper):
 WILD_WRITE = ("table[at] = values", "table[at + ((i64)1 << 44)] = values")
 CAUGHT_WRITE = ("+ place->column_offset;", "+ place->column_offset + 100000000;")
 WRONG_SWEEP = ("table[at] = values", "table[at] = 1 + values")
-WRONG_MOVES = ("(E[r] == before ? DELETION_OPENS : 0)", "DELETION_OPENS")
+WRONG_MOVES = ("with_bit(word, new_E, E)", "with_bit(word, E, E)")
 SYNTAX_ERROR = ("FUNCTION bool within(", "#warning a mere warning\nnonsense FUNCTION bool within(")
 
 

@@ -8,6 +8,7 @@ import pytest
 from reference import MODES, Scheme, alignment_of, check_hit, plain_alignment, reverse_complement
 from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, related
 
+from pyswgpu.engine import tiled
 from pyswgpu.plan import regions, scans, shapes, sweeps
 from pyswgpu.schemes import FixedScoring
 from pyswgpu.scoring import Ties
@@ -30,6 +31,16 @@ def scheme_for(name, mode):
 
 def letters_for(scheme):
     return DNA * 8 + "N" if scheme.is_dna else PROTEIN * 3 + "XBU*"
+
+
+def trace_at_most(patch, side):
+    """Larger regions then go through a grid."""
+
+    def plan_region(region, *arguments):
+        too_large = arguments[-1] and max(len(region.rows), len(region.columns)) > side
+        return None if too_large else regions.plan_region(region, *arguments)
+
+    patch.setattr(tiled, "plan_region", plan_region)
 
 
 def expected_scores(queries, targets, scheme, strand="both"):
@@ -147,13 +158,13 @@ def test_another_tie_rule(device, name, monkeypatch):
         force_pair_shape(monkeypatch, "threads")
         assert list(map(alignment_of, aligner.align_pairs(queries, targets))) == expected
         force_pair_shape(monkeypatch, "tiles")
-        tiled = aligner.align_pairs(queries[-9:], targets[-9:])
-        assert list(map(alignment_of, tiled)) == expected[-9:]
+        in_tiles = aligner.align_pairs(queries[-9:], targets[-9:])
+        assert list(map(alignment_of, in_tiles)) == expected[-9:]
 
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ["affine", "linear"])
-def test_tiles_and_halved_regions_give_the_same_path(device, name, mode, monkeypatch):
+def test_tiles_grids_and_halved_regions_give_the_same_path(device, name, mode, monkeypatch):
     rng, scheme = random.Random(name + mode), scheme_for(name, mode)
     base = random_letters(rng, 1100, "AACGT")
     long_gaps = base[:200] + base[530:800] + random_letters(rng, 300) + base[800:]
@@ -165,6 +176,8 @@ def test_tiles_and_halved_regions_give_the_same_path(device, name, mode, monkeyp
         force_pair_shape(monkeypatch, "threads")
         assert list(aligner.align_pairs(queries, targets)) == whole
         force_pair_shape(monkeypatch, "tiles")
+        assert list(aligner.align_pairs(queries, targets)) == whole
+        trace_at_most(monkeypatch, 512)
         assert list(aligner.align_pairs(queries, targets)) == whole
         monkeypatch.setattr(regions, "_LARGEST_REGION", 600)
         assert list(aligner.align_pairs(queries, targets)) == whole

@@ -1,13 +1,15 @@
 """Bound-then-verify returns exactly the hits of the exact sweep."""
 
 import random
+from functools import partial
 
+import numpy as np
 import pytest
 from reference import reverse_complement
 from support import DNA, PROTEIN, mutated, random_letters, related
 
-from pyswgpu.engine import screening
-from pyswgpu.plan import scans
+from pyswgpu.engine import screening, sweeping
+from pyswgpu.plan import scans, shapes
 
 SCHEMES = {
     "protein": {"matrix": "BLOSUM62"},
@@ -60,6 +62,29 @@ def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypat
     with device.aligner(**SCHEMES[name]) as aligner:
         assert results(screened=True) == results(screened=False)
     assert given_up and any(given_up) == (few_survivors == 6)
+
+
+@pytest.mark.parametrize("name", SCHEMES)
+def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, monkeypatch):
+    """The longest target takes the offsets to the end of their range."""
+    rng, alphabet = random.Random(name), PROTEIN if "matrix" in SCHEMES[name] else DNA
+    queries, targets = workload(rng, alphabet)
+    with device.aligner(strand="forward", **SCHEMES[name]) as aligner:
+        scoring = aligner._options.for_sequences(aligner.load(queries)._sequences)
+        longest = min(scans._longest_bounded(scoring, 16), 12000)
+        targets = [
+            *targets[:150],
+            random_letters(rng, max(longest - 1100, 0), alphabet) + queries[-1],
+        ]
+        exact = aligner.scores(queries, targets)
+        monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=True))
+        bits = 16 if device.info.packed and longest > 0 else 32
+        for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True)[::3]:
+            monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
+            excess = aligner.scores(queries, targets) + scoring.open + 3 * scoring.extend - exact
+            assert excess.min() >= 0
+            if name in ("protein", "dna", "32-bit"):
+                assert np.median(excess[2:]) <= scoring.open + 4 * scoring.extend
 
 
 def test_cut_offs_carry_from_block_to_block(device, monkeypatch):

@@ -100,8 +100,8 @@ def _describe(device: Any, number: int) -> DeviceInfo:
         largest_buffer=device.max_mem_alloc_size,
         compute_units=device.max_compute_units,
         shared_per_block=device.local_mem_size,
-        # OpenCL has no query for it. NVIDIA's has been at least this since compute capability 8.
-        shared_per_unit=100 << 10 if capability >= 8 else device.local_mem_size,
+        # OpenCL has no query for it. One large block also makes NVIDIA's compiler save registers.
+        shared_per_unit=device.local_mem_size,
         max_threads=device.max_work_group_size,
         wavefront=not cpu,
         packed=capability >= 9 or not nvidia,

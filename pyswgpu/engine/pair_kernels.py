@@ -15,19 +15,33 @@ from pyswgpu.scoring import Scoring, Ties
 
 _FILL_BUFFERS = (
     *("jobs", "scratch", "queries", "targets", "matrix", "top", "left", "corners", "moves"),
-    *("ends", "blocked", "first_blocked"),
+    *("ends", "blocked", "first_blocked", "grid_rows", "grid_columns"),
 )
-_WALK_BUFFERS = ("jobs", "scratch", "queries", "targets", "matrix", "moves", "paths", "runs")
+_WALK_BUFFERS = (
+    "jobs",
+    "scratch",
+    "queries",
+    "targets",
+    "matrix",
+    "moves",
+    "paths",
+    "loose_runs",
+    "runs",
+)
 _NARROW_KEY_SCORES = 1 << 26
 
 
-def walk_constants(shape: PairShape) -> dict[str, int]:
+def walk_constants(shape: PairShape, local: bool, ties: Ties) -> dict[str, int]:
+    first, second = (1 + "MDI".index(move) for move in ties.moves[:2])
     return {
         "ROWS": shape.rows,
         "LANES": shape.lanes,
         "THREADS": shape.threads,
         "LETTERS": shape.letters,
-        **{"LOCAL": False, **_tie_constants(Ties())},  # which it does not use
+        "LOCAL": local,
+        "FIRST_MOVE": first,
+        "SECOND_MOVE": second,
+        "LAST_END": ties.last_end,
     }
 
 
@@ -35,19 +49,12 @@ def fill_constants(
     shape: PairShape, local: bool, ties: Ties, trace: bool, blocking: bool, wide_keys: bool
 ) -> dict[str, int]:
     return {
-        **walk_constants(shape),
-        **_tie_constants(ties),
+        **walk_constants(shape, local, ties),
         "RESIDENT_BLOCKS": shape.resident_blocks,
-        "LOCAL": local,
         "TRACE": trace,
         "BLOCKING": blocking,
         "WIDE_KEYS": wide_keys and local and not trace,
     }
-
-
-def _tie_constants(ties: Ties) -> dict[str, int]:
-    first, second = (1 + "MDI".index(move) for move in ties.moves[:2])
-    return {"FIRST_MOVE": first, "SECOND_MOVE": second, "LAST_END": ties.last_end}
 
 
 class PairKernels:
@@ -72,7 +79,7 @@ class PairKernels:
             self.device.upload(buffers[name], array)
 
     def filler(
-        self, buffers: dict[str, Buffer], shape: PairShape, jobs: int
+        self, buffers: dict[str, Buffer], shape: PairShape, jobs: int, spacing: int = 0
     ) -> Callable[[int, int, int, int, int], None]:
         """A function that launches so many blocks, given the kernel's last four arguments. Moves
         are recorded if there is a buffer for them."""
@@ -83,7 +90,7 @@ class PairKernels:
         return self.device.launcher(
             self.device.kernel("fill", "fill", constants),
             *map(buffers.get, _FILL_BUFFERS),
-            *(jobs, scoring.open, scoring.extend),
+            *(jobs, scoring.open, scoring.extend, spacing),
         )
 
     def walk(
@@ -91,11 +98,11 @@ class PairKernels:
     ) -> tuple[Array, Array]:
         """The paths, and the runs that they point into."""
         device, scoring = self.device, self.scoring
-        device.run_threads(
-            device.kernel("walk", "walk", walk_constants(shape)),
-            jobs,
+        device.run(
+            device.kernel("walk", "walk", walk_constants(shape, scoring.mode.local, scoring.ties)),
+            -(-jobs // shape.jobs_per_block),
             *(buffers[name] for name in _WALK_BUFFERS),
-            device.zero(buffers["count"]),
+            device.upload(buffers["count"], np.zeros(2, np.int32)),
             *(jobs, gap, scoring.definite, scoring.open, scoring.extend),
         )
         runs = device.download(buffers["runs"], np.int32, device.download_count(buffers["count"]))

@@ -12,7 +12,7 @@ from pyswgpu.engine.pair_kernels import PairKernels
 from pyswgpu.engine.tables import Located, Pairs, Paths, Rectangles, ScoredPairs
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.tiled import LargePair
-from pyswgpu.plan.pairs import END, JOB, NO_BAND, PATH, Batch, Dimensions, plan_pairs
+from pyswgpu.plan.pairs import BAND_SHIFT, END, JOB, NO_BAND, PATH, Batch, Dimensions, plan_pairs
 from pyswgpu.scoring import Mode
 
 
@@ -52,6 +52,7 @@ def locate(task: Task, pairs: Pairs, blocked: Ragged | None = None) -> Located:
         task.targets.letters[pairs.target].part(pairs.target_start, pairs.target_stop),
         flags,
         np.broadcast_to(NO_BAND, len(pairs)),
+        np.broadcast_to(0, len(pairs)),
         blocked or blocking.nothing(len(pairs)),
     )
     rows, columns = rectangles.queries.lengths, rectangles.targets.lengths
@@ -93,11 +94,11 @@ def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
     span = scoring.longest_span(most_pairs, located.score)
     rows, columns = np.minimum(located.row, span), np.minimum(width, span)
     flags = np.full(len(pairs), _flags(scoring.mode), np.uint8)
-    if scoring.mode.local:  # then a band's edge can hold zeros, as the matrix's own does
+    bands = np.broadcast_to(NO_BAND, len(pairs))
+    # A band's edge holds zeros, which must be no gain, nor so far below a score that it wraps.
+    if scoring.mode.local and located.score.max(initial=0) + scoring.open < 2**30:
         bands = (span - most_pairs).clip(max=NO_BAND)
-    else:
-        bands = np.broadcast_to(NO_BAND, len(pairs))
-        # A border that was moved inwards is not the sequence's free end.
+    if not scoring.mode.local:  # a border that was moved inwards is not the sequence's free end
         flags[rows < located.row] &= ~np.uint8(tables.FREE_TOP)
         flags[columns < width] &= ~np.uint8(tables.FREE_LEFT)
     queries = task.queries.letters[pairs.query]
@@ -108,6 +109,7 @@ def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
         task.targets.letters[pairs.target].part(located.column - columns, located.column),
         flags,
         bands,
+        located.score,
         blocking.cropped(
             blocked or blocking.nothing(len(pairs)),
             located.row - rows,
@@ -190,7 +192,7 @@ def _filled(
     device, members = task.device, rectangles[batch.members]
     jobs = np.empty(len(members), JOB)
     jobs["rows"], jobs["columns"] = members.queries.lengths, members.targets.lengths
-    jobs["band"], jobs["flags"] = members.bands, members.flags
+    jobs["flags"], jobs["score"] = members.bands << BAND_SHIFT | members.flags, members.scores
     sizes, on_device, staged = dict(batch.sizes), {}, {}
     for name, field, items, mirrored in (
         ("queries", "query", members.queries, bool(members.reverse.any())),

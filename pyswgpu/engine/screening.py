@@ -37,6 +37,8 @@ def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
     by_score = top == 0 and min_scores[queries].min() > 2 * _slack(task)
     return bool(
         task.scoring.mode.local
+        and scans.bound_suits(task.scoring, 16 if task.device.info.packed else 32)
+        and task.queries.letters.longest * task.scoring.best_pair < 2**30
         and (by_rank or (by_score and len(task.targets) >= _TARGETS_PER_SEED))
         and cells >= _LEAST_CELLS[task.device.info.kind]
         and task.bounds.in_vain <= _MOST_IN_VAIN * task.bounds.screened

@@ -15,7 +15,7 @@ from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
 from pyswgpu.plan.scans import CANDIDATE, Block
 from pyswgpu.plan.shapes import SweepShape, flat_threads
-from pyswgpu.scoring import Mode
+from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import terminated
 
 _PAIRS_AT_ONCE = 1 << 18
@@ -51,7 +51,8 @@ def scan(
     device, queries = task.device, task.queries.letters[query_rows]
     resident = device.resident(task.targets.letters, task.scoring)
     extent, budget = resident.extent if resident else None, device.budget
-    for group in scans.classify(queries, task.targets.letters, task.scoring, device.info, budget):
+    letters = task.targets.letters
+    for group in scans.classify(queries, letters, task.scoring, device.info, budget, bound):
         group_rows, members = query_rows[group.queries], queries[group.queries]
         if len(group.pieces) and group_rows[-1] - group_rows[0] >= len(group_rows):
             members = terminated(members)  # close up the records between them
@@ -76,7 +77,10 @@ def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array
         yield queries[query], targets[target]
 
 
-def sweep_constants(shape: SweepShape, mode: Mode, transposed: bool, bound: bool) -> dict[str, int]:
+def sweep_constants(
+    shape: SweepShape, scoring: Scoring, transposed: bool, bound: bool
+) -> dict[str, int]:
+    mode, costs = scoring.mode, {"OPEN": scoring.open, "EXTEND": scoring.extend}
     free = (mode.free_query_ends, mode.free_target_ends)
     return {
         "SCORE_BITS": shape.bits,
@@ -91,6 +95,7 @@ def sweep_constants(shape: SweepShape, mode: Mode, transposed: bool, bound: bool
         "FOLDED": shape.folded,
         "FREE_ROW_ENDS": free[transposed],
         "FREE_COLUMN_ENDS": free[not transposed],
+        **({**costs, "BIAS": scans.bound_bias(scoring)} if bound else {}),
     }
 
 
@@ -103,7 +108,7 @@ def _sweep(
     bound: bool,
 ) -> None:
     device, scoring, sweep = task.device, task.scoring, block.sweep
-    constants = sweep_constants(sweep.shape, scoring.mode, sweep.transposed, bound)
+    constants = sweep_constants(sweep.shape, scoring, sweep.transposed, bound)
     file = "sweep" if device.info.wavefront else "sweep_cpu"
     kernel = device.kernel(file, "sweep", constants, sweep.shape.profile_bytes)
 
@@ -133,7 +138,7 @@ def _sweep(
     )
     gap_words = [
         -cost & 0xFFFFFFFF if sweep.shape.bits == 32 else (-cost & 0xFFFF) * 0x10001
-        for cost in (-scoring.open if bound else scoring.open + scoring.extend, scoring.extend)
+        for cost in (scoring.open + scoring.extend, scoring.extend)
     ]
     for launch in sweep.launches():
         device.run(

@@ -83,11 +83,12 @@ class Paths(Table):
 @dataclass(frozen=True)
 class Rectangles(Table):
     """Letters to align, as given: on `reverse` rows the query's are to be reverse-complemented.
-    `flags` and `bands` are those of kernels/moves.h, and `blocked` is as in blocking.py."""
+    `flags`, `bands` and `scores` are as in kernels/moves.h, and `blocked` as in blocking.py."""
 
     queries: Ragged
     reverse: Array
     targets: Ragged
     flags: Array
     bands: Array
+    scores: Array
     blocked: Ragged

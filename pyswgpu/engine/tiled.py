@@ -1,7 +1,8 @@
 """One large pair, spread over the device in tiles and traced back in bounded memory.
 
-A region that does not fit is halved. To walk back through it, the first half is filled only for
-the border between the two; then the second half is walked, and then as much of the first as the
+A region whose moves do not fit is filled once for the borders of a grid, and then only the grid's
+cells on the path are filled again. If even that does not fit it is halved: the first half is filled
+for the border between the two, then the second half is walked, and then as much of the first as the
 path can still reach. Borders hold exact scores, so the path is the one that a whole matrix gives.
 """
 
@@ -17,8 +18,8 @@ from pyswgpu.backends.base import Buffer
 from pyswgpu.engine import blocking, tables
 from pyswgpu.engine.pair_kernels import PairKernels
 from pyswgpu.engine.tables import Rectangles
-from pyswgpu.plan.pairs import END, JOB, NO_BAND, PATH, SCRATCH
-from pyswgpu.plan.regions import Region, Tiling, plan_region
+from pyswgpu.plan.pairs import BAND_SHIFT, END, JOB, NO_BAND, PATH, SCRATCH
+from pyswgpu.plan.regions import Region, Tiling, plan_grid, plan_region
 
 # Rows of (H, gap score) from the region's corner on. None is the matrix's own border.
 Border = Array | None
@@ -46,6 +47,7 @@ class LargePair:
         self._reverse, self._flags = bool(rectangles.reverse[at]), int(rectangles.flags[at])
         self._whole = Region(range(len(self._query)), range(len(self._target)))
         self._blocked = rectangles.blocked[at : at + 1]
+        self._score = int(rectangles.scores[at])
         self._ends = [_NO_END]
 
     def best_end(self) -> _End:
@@ -78,13 +80,18 @@ class LargePair:
         tiling = self._plan(region, trace=True)
         if tiling:
             stop_at_borders = tables.FREE_TOP | tables.FREE_LEFT
-            with self._filled(region, tiling, top, left, stop_at_borders) as buffers:
+            score = self._score - walker.score if self._scoring.mode.local else 0
+            with self._filled(region, tiling, top, left, stop_at_borders, score) as buffers:
                 (path,), runs = self._kernels.walk(buffers, tiling.shape, 1, walker.gap)
             walker.row = region.rows.start + int(path["row"])
             walker.column = region.columns.start + int(path["column"])
             walker.gap, walker.stopped = int(path["gap"]), bool(path["stopped"])
             walker.score += int(path["score"])
             walker.runs.append(runs)
+            return
+        shape, blocked = self._kernels.shapes(False)[-1], self._blocked_in(region).total
+        if grid := plan_grid(region, blocked, shape, self._device.budget):
+            self._walk_grid(region, grid, *self._explicit(region, top, left), walker)
             return
         first, second = region.halves()
         stacked = first.columns == second.columns
@@ -94,6 +101,37 @@ class LargePair:
         else:
             self._walk(second, _from(top, len(first.columns)), right, walker)
         self._walk(first, top, left, walker)
+
+    def _walk_grid(
+        self, region: Region, grid: Tiling, top: Array, left: Array, walker: _Walker
+    ) -> None:
+        rows, columns, spacing = region.rows, region.columns, grid.spacing
+        with self._filled(region, grid, top, left, 0) as buffers:
+            across, down = (
+                self._device.download(buffers[name], np.int32, grid.sizes[name] // 4).reshape(
+                    -1, length, 2
+                )
+                for name, length in (("grid_rows", len(columns)), ("grid_columns", len(rows)))
+            )
+
+        def line(lines: Array, own: Array, crossing: Array, at: int, start: int) -> Array:
+            """The border before row or column `at`, from `start` on."""
+            if at == 0:
+                return own[start : start + spacing + 1]
+            cells = lines[at // spacing - 1]
+            corner = cells[start - 1] if start else crossing[at]
+            return np.vstack([corner, cells[start : start + spacing]])
+
+        while not walker.stopped and walker.row > rows.start and walker.column > columns.start:
+            row = (walker.row - 1 - rows.start) // spacing * spacing
+            column = (walker.column - 1 - columns.start) // spacing * spacing
+            cell = Region(rows[row : row + spacing], columns[column : column + spacing])
+            self._walk(
+                cell,
+                line(across, top, left, row, column),
+                line(down, left, top, column, row),
+                walker,
+            )
 
     def _fill(
         self, region: Region, top: Border, left: Border, keep_bottom: bool, keep_right: bool
@@ -147,7 +185,7 @@ class LargePair:
 
     @contextmanager
     def _filled(
-        self, region: Region, tiling: Tiling, top: Border, left: Border, flags: int
+        self, region: Region, tiling: Tiling, top: Border, left: Border, flags: int, score: int = 0
     ) -> Iterator[dict[str, Buffer]]:
         rows, columns, scoring = region.rows, region.columns, self._scoring
         top, left = self._explicit(region, top, left)
@@ -156,7 +194,9 @@ class LargePair:
             query, start = self._query[length - rows.stop : length - rows.start], len(rows) + 1
         else:
             query, start = self._query[rows.start : rows.stop], 0
-        job = np.array([(start, 0, len(rows), len(columns), NO_BAND, flags)], JOB)
+        job = np.array(
+            [(start, 0, len(rows), len(columns), NO_BAND << BAND_SHIFT | flags, score)], JOB
+        )
         with device.workspace(tiling.sizes) as buffers:
             device.upload_letters(buffers["queries"], query, scoring, self._reverse)
             target = self._target[columns.start : columns.stop]
@@ -171,7 +211,7 @@ class LargePair:
                 left=left[1:],
                 corners=left[: -1 : shape.rows, 0],
             )
-            launch, queued = self._kernels.filler(buffers, shape, 1), 0
+            launch, queued = self._kernels.filler(buffers, shape, 1, tiling.spacing), 0
             for diagonal, tile_rows in tiling.diagonals():
                 if queued > shape.launch_cells:
                     device.wait()
@@ -182,7 +222,7 @@ class LargePair:
             yield buffers
 
     def _plan(self, region: Region, trace: bool) -> Tiling | None:
-        blocked = int(self._blocked_in(region).lengths[0])
+        blocked = self._blocked_in(region).total
         return plan_region(
             region, blocked, self._kernels.shapes(trace)[-1], self._device.budget, trace
         )

@@ -37,12 +37,6 @@ FUNCTION i64 first_blocked_from(Blocked blocked, i64 place) {
   return low;
 }
 
-FUNCTION void lanes_barrier(void) {
-#if LANES > 1
-  block_barrier();
-#endif
-}
-
 // `top` is the row above, replaced by the row below. `left` and `corners` (H above each lane's
 // rows) are replaced likewise. Where they are null, the tile starts at the matrix's own borders,
 // and the edges of a band count as such. `matrix` has the price of a gap's first letter added.
@@ -107,10 +101,9 @@ FUNCTION End fill_tile(Job job, Tile tile, GLOBAL const u8* query, GLOBAL const 
           F = max_int(F - extend, up);
           const int H = LOCAL ? max_int(max_int(max_int(diagonal, E[r]), F), 0)
                               : max_int(max_int(diagonal, E[r]), F);
-          word |= (source_of(H, diagonal, E[r], F) | (E[r] == before ? DELETION_OPENS : 0) |
-                   (F == up ? INSERTION_OPENS : 0)) << 4 * (r % WORD_ROWS);
+          word = with_moves(word, H, diagonal, E[r], F, before, up);
           if (TRACE && r % WORD_ROWS == WORD_ROWS - 1)
-            moves[move_word(job, pass_row + r, tile.first_column + step, THREAD)] = word, word = 0;
+            moves[move_word(job, pass_row + r, tile.first_column + step, THREAD)] = word;
           // A best local alignment ends on a diagonal step.
           if (LOCAL && !TRACE) highest = higher_key(highest, diagonal, r);
           up = opened[r] = H - first_gap;
@@ -138,15 +131,27 @@ FUNCTION End fill_tile(Job job, Tile tile, GLOBAL const u8* query, GLOBAL const 
   return best;
 }
 
+// If a tile ends on a multiple of `spacing` short of `size`, copies its part of that border to the
+// grid's lines, each of which is `length` long.
+FUNCTION void save_line(GLOBAL int* status, ARRAY(Border, lines), GLOBAL const Border* border, int end,
+                        int size, int spacing, int length, int first, int last) {
+  if (spacing == 0 || end % spacing || end == size) return;
+  const i64 line = (i64)(end / spacing - 1) * length;
+  if (!HOLDS(lines, line, length)) return;
+  for (int at = first + THREAD; at < last; at += THREADS) lines[line + at] = border[at];
+}
+
 // With `tile_rows` 0, the blocks take whole jobs, in order. Otherwise there is one job, with borders
 // given and no band, and the blocks take the tiles of one anti-diagonal, from tile row
-// `first_tile_row` down. `ends` keeps the best end of each job or tile row.
+// `first_tile_row` down. `ends` keeps the best end of each job or tile row. The grid is the
+// borders at every `spacing` rows and columns, unless that is 0.
 KERNEL(THREADS, RESIDENT_BLOCKS) fill(
     GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const Scratch, scratch), ARRAY(const u8, queries),
     ARRAY(const u8, targets), ARRAY(const int, matrix), ARRAY(Border, top), ARRAY(Border, left),
     ARRAY(int, corners), ARRAY(u32, moves), ARRAY(End, ends), ARRAY(const i64, blocked),
-    ARRAY(const i64, first_blocked), i64 job_count, i64 open, i64 extend, i64 tile_rows,
-    i64 tile_columns, i64 diagonal, i64 first_tile_row) {
+    ARRAY(const i64, first_blocked), ARRAY(Border, grid_rows), ARRAY(Border, grid_columns),
+    i64 job_count, i64 open, i64 extend, i64 spacing, i64 tile_rows, i64 tile_columns, i64 diagonal,
+    i64 first_tile_row) {
   SHARED_VARIABLE int shared_matrix[LETTERS * LETTERS];
   SHARED_VARIABLE End lane_ends[LANES];
   LANE_EXCHANGE(int, exchange);
@@ -183,6 +188,12 @@ KERNEL(THREADS, RESIDENT_BLOCKS) fill(
                        moves + own.moves, own_blocked, exchange);
   if (LANES > 1) lane_ends[THREAD] = best;
   lanes_barrier();
+  if (!TRACE && fits && tiled) {
+    save_line(status, PASS(grid_rows), top, tile.end_row, job.rows, (int)spacing, job.columns,
+              tile.first_column, tile.end_column);
+    save_line(status, PASS(grid_columns), left, tile.end_column, job.columns, (int)spacing, job.rows,
+              tile.first_row, tile.end_row);
+  }
   if (!TRACE && fits && THREAD % LANES == 0) {
     for (int lane = 1; lane < LANES; lane++) best = better_of(best, lane_ends[lane]);
     ends[slot] = tile.first_column > 0 ? better_of(ends[slot], best) : best;

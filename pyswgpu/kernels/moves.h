@@ -8,14 +8,16 @@
 #define WORD_ROWS 8  // their moves fill one word
 
 // Where a cell's score came from. A deletion uses a target letter, an insertion a query letter.
-#define STOP 0
 #define DIAGONAL 1
 #define DELETION 2
 #define INSERTION 3
-#define SOURCE_BITS 3
-// The gap through this cell opens here, rather than further back.
-#define DELETION_OPENS 4
-#define INSERTION_OPENS 8
+#define THIRD_MOVE (DIAGONAL + DELETION + INSERTION - FIRST_MOVE - SECOND_MOVE)
+
+// A cell's four bits. The gaps' say that the gap through this cell opened further back.
+#define NOT_FIRST_MOVE 8
+#define NOT_SECOND_MOVE 4
+#define DELETION_GOES_ON 2
+#define INSERTION_GOES_ON 1
 
 // A job's flags. Its rows are the query's letters and its columns the target's.
 #define FREE_TOP 1
@@ -23,9 +25,11 @@
 #define ENDS_IN_LAST_ROW 4
 #define ENDS_IN_LAST_COLUMN 8
 #define ENDS_IN_CORNER 16
+// The bits above those: only cells within so many diagonals of the last cell are needed.
+#define BAND(job) ((job).flags >> 5)
 
-// Offsets of a rectangle's letters. Only cells within `band` diagonals of its last cell are needed.
-typedef struct ALIGNED(16) { i64 query, target; int rows, columns, band, flags; } Job;
+// Offsets of a rectangle's letters. A walk back has `score` to account for.
+typedef struct ALIGNED(16) { i64 query, target; int rows, columns, flags, score; } Job;
 
 // Offsets of a block's rows between passes and of its moves. Its threads' items alternate in both.
 typedef struct { i64 edges, moves; } Scratch;
@@ -41,18 +45,31 @@ FUNCTION End better_of(End a, End b) {
   return chosen;
 }
 
-FUNCTION u32 source_of(int H, int diagonal, int E, int F) {
+// Appends the sign of a - b: two instructions, where a comparison would take four.
+FUNCTION u32 with_bit(u32 word, int a, int b) { return word << 1 | ((u32)a - (u32)b) >> 31; }
+
+// Appends a cell's bits. A word's first row ends up in its highest four.
+FUNCTION u32 with_moves(u32 word, int H, int diagonal, int E, int F, int new_E, int new_F) {
   const int scores[] = {0, diagonal, E, F};
-  const u32 last_move = DIAGONAL + DELETION + INSERTION - FIRST_MOVE - SECOND_MOVE;
-  if (LOCAL && H == 0) return STOP;
-  return H == scores[FIRST_MOVE] ? FIRST_MOVE : H == scores[SECOND_MOVE] ? SECOND_MOVE : last_move;
+  word = with_bit(with_bit(word, scores[FIRST_MOVE], H), scores[SECOND_MOVE], H);
+  return with_bit(with_bit(word, new_E, E), new_F, F);
+}
+
+FUNCTION int source_of(int moves) {
+  return !(moves & NOT_FIRST_MOVE) ? FIRST_MOVE : !(moves & NOT_SECOND_MOVE) ? SECOND_MOVE : THIRD_MOVE;
+}
+
+FUNCTION void lanes_barrier(void) {
+#if LANES > 1
+  block_barrier();
+#endif
 }
 
 // Each pass covers this many columns, from `pass_start` on.
-FUNCTION int pass_width(Job job) { return min_int(job.columns, PASS_ROWS + 2 * job.band); }
+FUNCTION int pass_width(Job job) { return min_int(job.columns, PASS_ROWS + 2 * BAND(job)); }
 
 FUNCTION int pass_start(Job job, int pass_row) {
-  const int start = pass_row + job.columns - job.rows - job.band;
+  const int start = pass_row + job.columns - job.rows - BAND(job);
   return max_int(min_int(start, job.columns - pass_width(job)), 0);
 }
 

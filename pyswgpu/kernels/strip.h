@@ -7,13 +7,12 @@
 //   FREE_ROW_ENDS      the row sequence's ends may stay unaligned at no cost
 //   FREE_COLUMN_ENDS   the same for the column sequence
 // and two more for local alignment:
-//   BOUND              a cheaper recurrence that can only overestimate
+//   BOUND              the cheaper recurrence of bound.h, which can only overestimate
 //   FOLDED             for a lone sequence: a register's two halves are neighbouring strips of one
 //                      tape, the lower one a column behind
 
 // Ends each sequence of the stream. As a row letter it pads: its scores repeat the top border.
 #define SEPARATOR 0
-#define LOWEST_SCORE (SCORE_BITS == 16 ? -32768 : -2147483647 - 1)
 #define QUADS (ROWS / 4)
 #define PROFILE_QUADS (LETTERS * QUADS * LANES)
 
@@ -30,10 +29,8 @@ typedef struct ALIGNED(4 * CELLS_BYTES) { cells_t row[4]; } Quad;
 typedef struct ALIGNED(2 * CELLS_BYTES) { cells_t H, F; } Edge;
 
 // Both are negative. `first` is the price of a gap's first letter: open and extend together.
-// Under BOUND it is open alone, and positive.
 typedef struct { cells_t first, extend; } Gaps;
 
-// H always has `first` added, which is the form that E and F need; the profile takes it off again.
 // Keeping the next column's diagonal terms, rather than H, lets every register be updated in place.
 typedef struct {
   cells_t diagonal[ROWS], E[ROWS];  // for the next column
@@ -71,7 +68,12 @@ FUNCTION Quad scores_of(Column column, int quad) {
 #endif
 }
 
-// The separator's entry holds the left border, or if LOCAL a score that nothing survives.
+#if BOUND
+#include "bound.h"
+#else
+#include "exact.h"
+#endif
+
 FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL const Slot* slots,
                             ARRAY(const Span, spans), ARRAY(const u8, letters),
                             GLOBAL const int* matrix, int open, int extend) {
@@ -86,12 +88,12 @@ FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL con
                         HOLDS(letters, spans[slot.sequence].start + row, 1);
       scores[tape] = (real ? letters[spans[slot.sequence].start + row] : SEPARATOR) * LETTERS;
       const int border = real && !FREE_ROW_ENDS ? -open - (row + 1) * extend : 0;
-      cells.tape[tape] = (score_t)(LOCAL ? LOWEST_SCORE + (BOUND ? 0 : open + extend) : border - open - extend);
+      cells.tape[tape] = (score_t)separator_entry(border, open, extend);
     }
     set_scores(profile, SEPARATOR, lane, r, cells);
     for (int letter = 1; letter < LETTERS; letter++) {
       UNROLL for (int tape = 0; tape < TAPES; tape++)
-        cells.tape[tape] = (score_t)(matrix[scores[tape] + letter] + (BOUND ? -open : open + extend));
+        cells.tape[tape] = (score_t)profile_entry(matrix[scores[tape] + letter], r, open, extend);
       set_scores(profile, letter, lane, r, cells);
     }
   }
@@ -109,58 +111,6 @@ FUNCTION void open_strip(Strip* strip, GLOBAL const Slot* slots, GLOBAL const Sp
   strip->below.H = strip->below.F = strip->top = strip->best = cells_of(0);
   UNROLL for (int r = 0; r < ROWS; r++) strip->diagonal[r] = strip->E[r] = cells_of(0);
 }
-
-// How a score of zero is held.
-FUNCTION cells_t zero(Gaps gaps) { return BOUND ? cells_of(0) : gaps.first; }
-
-#if BOUND
-// One gap state serves both directions, so a gap may turn a corner for free. Every real path is
-// still a path, at no higher cost. H is held as it is, and the diagonal terms less `open`.
-// That state falls by only `extend` a row, so reading it on every fourth row finds the best score
-// less at most open + 3 * extend, which the host adds back.
-FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
-  cells_t H = cells_select(strip->begins, zero(gaps), above.H);
-  cells_t F = cells_select(strip->begins, zero(gaps), above.F);
-  cells_t gap = F, sampled = F;
-  UNROLL for (int quad = 0; quad < QUADS; quad++) {
-    const Quad scores = scores_of(next, quad);
-    UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
-      gap = cells_max3(strip->diagonal[r], strip->E[r], F);
-      const cells_t cell = cells_add_max_floored(strip->diagonal[r], gaps.first, gap);
-      strip->diagonal[r] = cells_add(H, scores.row[r % 4]);
-      H = cell;
-      F = strip->E[r] = cells_add(gap, gaps.extend);
-    }
-    if (quad % 2) strip->best = cells_max3(strip->best, sampled, gap);
-    sampled = gap;
-  }
-  strip->below.H = H, strip->below.F = F;
-}
-#else
-// One column of the affine recurrence.
-FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
-  const cells_t top = FREE_COLUMN_ENDS ? gaps.first : strip->top;
-  if (!FREE_COLUMN_ENDS) strip->top = cells_add(top, gaps.extend);
-  cells_t H = cells_select(strip->begins, top, above.H);
-  cells_t F = cells_select(strip->begins, top, above.F);
-  UNROLL for (int quad = 0; quad < QUADS; quad++) {
-    const Quad scores = scores_of(next, quad);
-    UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
-      // A best local alignment ends on a diagonal step.
-      if (LOCAL && r % 2 == 0)
-        strip->best = cells_max3(strip->best, strip->diagonal[r], strip->diagonal[r + 1]);
-      const cells_t cell = LOCAL ? cells_max3_floored(strip->diagonal[r], strip->E[r], F)
-                                 : cells_max3(strip->diagonal[r], strip->E[r], F);
-      strip->diagonal[r] = cells_add(H, scores.row[r % 4]);
-      H = cells_add(cell, gaps.first);
-      strip->E[r] = cells_add_max(strip->E[r], gaps.extend, H);
-      F = cells_add_max(F, gaps.extend, H);
-    }
-  }
-  strip->below.H = H, strip->below.F = F;
-  if (!LOCAL && FREE_COLUMN_ENDS) strip->best = cells_max(strip->best, H);
-}
-#endif
 
 #include "separators.h"
 

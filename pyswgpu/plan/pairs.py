@@ -12,7 +12,7 @@ from pyswgpu.plan.shapes import PairShape
 # The structures of kernels/moves.h and kernels/walk.h.
 JOB = np.dtype(
     [("query", "i8"), ("target", "i8")]
-    + [(name, "i4") for name in ("rows", "columns", "band", "flags")]
+    + [(name, "i4") for name in ("rows", "columns", "flags", "score")]
 )
 SCRATCH = np.dtype([("edges", "i8"), ("moves", "i8")])
 END = np.dtype([(name, "i4") for name in ("score", "row", "column", "last_column")])
@@ -20,7 +20,8 @@ PATH = np.dtype(
     [("score", "i8")]
     + [(name, "i4") for name in ("row", "column", "gap", "stopped", "first_run", "runs")]
 )
-NO_BAND = 1 << 29  # wider than any job
+BAND_SHIFT = 5  # in a job's flags
+NO_BAND = 1 << 25  # wider than any job
 _ROUNDING_RESERVE = 1 << 14
 _UNEVEN = 8
 _MOST_IDLE = 2
@@ -63,6 +64,7 @@ def block_bytes(most: Dimensions, steps: Array, shape: PairShape, trace: bool) -
         per_job["paths"] = each * PATH.itemsize
         # Gaps of both kinds can touch, but no two runs along the longer side can.
         per_job["runs"] = 4 * np.minimum(rows + columns, 2 * np.minimum(rows, columns) + 1)
+        per_job["loose_runs"] = per_job["runs"]
     else:
         per_job["ends"] = each * END.itemsize
     sizes = {name: size * shape.jobs_per_block for name, size in per_job.items()}
@@ -70,7 +72,7 @@ def block_bytes(most: Dimensions, steps: Array, shape: PairShape, trace: bool) -
 
 
 def fixed_bytes(shape: PairShape) -> dict[str, int]:
-    return {"matrix": 4 * shape.letters**2, "count": 4}
+    return {"matrix": 4 * shape.letters**2, "count": 8}
 
 
 @dataclass(frozen=True)

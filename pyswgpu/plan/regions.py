@@ -13,6 +13,7 @@ _ROW_GRAIN = 512  # a multiple of every shape's pass
 _COLUMN_GRAIN = 256
 _LARGEST_TILE = 4096
 _LARGEST_REGION = 1 << 21
+_GRID_CELLS = (16, 8, 4)  # along the longer side
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Tiling:
     down: int
     across: int
     sizes: Sizes
+    spacing: int = 0  # of the grid whose borders are kept, if any
 
     def diagonals(self) -> Iterator[tuple[int, range]]:
         """Each anti-diagonal's number and tile rows. Its tiles need only earlier diagonals."""
@@ -55,10 +57,12 @@ def plan_region(
         return None
     row_grain = max(shape.pass_rows, _COLUMN_GRAIN)
     abreast = max(min(shape.slots, rows // row_grain, columns // _COLUMN_GRAIN), 1)
-    tile_rows, tile_columns = (
-        min(max(side // abreast // grain, 1) * grain, _LARGEST_TILE)
+    tile_rows, tile_columns = (  # powers of two, so that a grid's lines lie between tiles
+        min(grain << max(side // abreast // grain, 1).bit_length() - 1, _LARGEST_TILE)
         for side, grain in ((rows, row_grain), (columns, _COLUMN_GRAIN))
     )
+    if abreast < shape.slots:  # a launch takes as long as a tile is wide
+        tile_columns = _COLUMN_GRAIN
     down, across = -(-rows // tile_rows), -(-columns // tile_columns)
     pair = Dimensions(*np.array([[rows], [columns], [NO_BAND], [blocked]]))
     one_job = block_bytes(pair, pair.steps(shape), shape, trace)
@@ -74,3 +78,21 @@ def plan_region(
     if not budget.holds(sizes) or longest_launch > shape.launch_cells:
         return None
     return Tiling(shape, tile_rows, tile_columns, down, across, sizes)
+
+
+def plan_grid(region: Region, blocked: int, shape: PairShape, budget: Budget) -> Tiling | None:
+    """A fill that keeps the borders of the finest grid that fits, if any does."""
+    if not (tiling := plan_region(region, blocked, shape, budget, trace=False)):
+        return None
+    rows, columns = len(region.rows), len(region.columns)
+    grain = max(tiling.rows, tiling.columns, _ROW_GRAIN)
+    for cells in _GRID_CELLS:
+        spacing = -(-max(rows, columns) // (cells * grain)) * grain
+        sizes = {
+            **tiling.sizes,
+            "grid_rows": 8 * columns * ((rows - 1) // spacing),
+            "grid_columns": 8 * rows * ((columns - 1) // spacing),
+        }
+        if spacing < max(rows, columns) and budget.holds(sizes):
+            return replace(tiling, sizes=sizes, spacing=spacing)
+    return None

@@ -18,6 +18,7 @@ from pyswgpu.scoring import Scoring
 CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
 _LEAST_STRIDE = 4096
 _STRIDE_PER_OVERLAP = 8
+_OFFSET_ROWS = 64  # more than a strip's rows, and its floor
 _TOURNAMENT_FAN_IN = 32
 _BOUNDS_PER_SURVIVOR = 64
 _FEW_SURVIVORS = 64
@@ -53,6 +54,7 @@ class QueryClass:
 
     queries: Array
     shapes: list[SweepShape]
+    longest_columns: int
     pieces: Pieces
     unswept: Array
 
@@ -70,7 +72,12 @@ class Block:
 
 
 def classify(
-    queries: Ragged, targets: Ragged, scoring: Scoring, info: DeviceInfo, budget: Budget
+    queries: Ragged,
+    targets: Ragged,
+    scoring: Scoring,
+    info: DeviceInfo,
+    budget: Budget,
+    bound: bool = False,
 ) -> Iterator[QueryClass]:
     if not len(queries) or not len(targets):
         return
@@ -78,8 +85,11 @@ def classify(
         bits: sweep_shapes(info, scoring.letters, bits, scoring.mode.local) for bits in (16, 32)
     }
     longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
+    packed = info.packed and (not bound or bound_suits(scoring, 16))
+    if bound:
+        longest = min(longest, _longest_bounded(scoring, 16 if packed else 32))
     longest_target = targets.longest
-    narrow = scoring.fits(16, queries, min(longest_target, longest)) & info.packed
+    narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
     sweepable = queries.lengths <= sweeps.longest_rows(budget)
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
@@ -98,7 +108,22 @@ def classify(
         else:
             cut = partial(_whole, targets, longest if key >= 0 else -1)
         pieces, unswept = targets.remembered(cut.args[1:], cut)
-        yield QueryClass(members, shapes[16 if key % 2 else 32], pieces, unswept)
+        yield QueryClass(members, shapes[16 if key % 2 else 32], longest, pieces, unswept)
+
+
+def bound_bias(scoring: Scoring) -> int:
+    """See kernels/bound.h."""
+    return scoring.open - int(scoring.matrix.min())
+
+
+def _longest_bounded(scoring: Scoring, bits: int) -> int:
+    """The bound's offsets grow along a column sequence, and may take half of the range."""
+    room: int = 2 ** (bits - 1) - bound_bias(scoring)
+    return room // max(scoring.extend, 1) - _OFFSET_ROWS
+
+
+def bound_suits(scoring: Scoring, bits: int) -> bool:
+    return _longest_bounded(scoring, bits) >= _LEAST_STRIDE
 
 
 def _whole(targets: Ragged, longest: int) -> tuple[Pieces, Array]:
@@ -168,7 +193,9 @@ def blocks(
             first = int(pieces.starts[0])
             extent = resident or slice(first, first + target_letters)
             spans = query_spans(some_queries, strands), pieces.spans(extent.start)
-            if sweep := sweeps.plan_sweep(*spans, query_class.shapes, budget, sizes):
+            if sweep := sweeps.plan_sweep(
+                *spans, query_class.shapes, query_class.longest_columns, budget, sizes
+            ):
                 rounds = _rounds(len(pieces.targets), top)
                 yield Block(slice(rows.start, rows.stop), pieces, extent, rounds, sweep)
                 continue

@@ -97,13 +97,18 @@ def longest_columns(shapes: list[SweepShape], budget: Budget) -> int:
 
 
 def plan_sweep(
-    queries: Spans, targets: Spans, shapes: list[SweepShape], budget: Budget, others: Sizes
+    queries: Spans,
+    targets: Spans,
+    shapes: list[SweepShape],
+    longest: int,
+    budget: Budget,
+    others: Sizes,
 ) -> Sweep | None:
-    """The cheapest sweep that fits in the budget beside the `others`, if one does."""
-    longest = longest_columns(shapes, budget)
+    """The cheapest sweep that fits in the budget beside the `others`, if one does. No column
+    sequence may be longer than `longest`."""
     options = [(_cost(queries, targets, shape), False, shape) for shape in shapes]
     if queries.longest <= longest and len(queries) * len(targets) > 1:
-        options += [(1.1 * _cost(targets, queries, shape), True, shape) for shape in shapes]
+        options += [(1.2 * _cost(targets, queries, shape), True, shape) for shape in shapes]
     _, transposed, shape = min(options, key=lambda option: option[0])
     rows, columns = (targets, queries) if transposed else (queries, targets)
 
