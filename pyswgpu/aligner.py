@@ -11,6 +11,7 @@ from pyswgpu.backends import discovery
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.feed import Feed
 from pyswgpu.filters import Filters, selection_of
+from pyswgpu.gathering import gathered
 from pyswgpu.hits import Hit, Hits
 from pyswgpu.inputs.blocks import chained
 from pyswgpu.inputs.reading import Database, Source, read_all, read_one
@@ -159,6 +160,5 @@ class Aligner:
     def _gathered(
         self, run: Run, batches: Iterator[Results], queries: Sequences, targets: Sequences
     ) -> Hits:
-        parts = list(batches)
         in_range = queries.between(*run.query_range), targets.between(*run.target_range)
-        return Hits(Results.concatenate(parts, *in_range))
+        return Hits(gathered(batches, *in_range))

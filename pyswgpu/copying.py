@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 _Array = NDArray[Any]
 _LONG = 1 << 14  # worth a slice of its own
-_AT_ONCE = 1 << 20  # bytes on their way, which then stay in the processor's cache
+_AT_ONCE = 1 << 21  # bytes on their way, which then stay in the processor's cache
 
 
 def copy_stretches(

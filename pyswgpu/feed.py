@@ -10,7 +10,7 @@ from pyswgpu.results import Results
 from pyswgpu.sequences import Sequences
 from pyswgpu.streaming import Run
 
-_BLOCKS_AHEAD = 4
+_BLOCKS_AHEAD = 2
 
 
 class Feed:

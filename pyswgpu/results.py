@@ -1,6 +1,6 @@
 """Hits as the output formats see them: columns, and the sequences that they point into."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -30,29 +30,6 @@ class Results:
     pair_count: int
     cells: int
 
-    @classmethod
-    def concatenate(
-        cls, parts: Sequence["Results"], queries: Sequences, targets: Sequences
-    ) -> "Results":
-        """`queries` and `targets` hold those of every part."""
-        scored = [
-            part.scored.shifted(
-                part.queries.first - queries.first, part.targets.first - targets.first
-            )
-            for part in parts
-        ]
-        paths = [part.paths for part in parts if part.paths is not None]
-        return replace(
-            parts[0],
-            queries=queries,
-            targets=targets,
-            scored=ScoredPairs.concatenate(scored),
-            paths=Paths.concatenate(paths) if paths else None,
-            unique=np.concatenate([part.unique for part in parts]),
-            pair_count=sum(part.pair_count for part in parts),
-            cells=sum(part.cells for part in parts),
-        )
-
     def __len__(self) -> int:
         return len(self.scored)
 
@@ -71,7 +48,9 @@ class Results:
 
     def of_queries(self, rows: slice) -> "Results":
         own = self[slice(*np.searchsorted(self.query, [rows.start, rows.stop]))]
-        return replace(own, queries=self.queries[rows], scored=own.scored.shifted(-rows.start, 0))
+        paths = own.paths and replace(own.paths, runs=own.paths.runs.compacted())
+        scored = own.scored.shifted(-rows.start, 0)
+        return replace(own, queries=self.queries[rows], scored=scored, paths=paths)
 
     def corners(self, row: int) -> Array:
         """Target and query positions wherever the path turns. On strand - the query's fall."""

@@ -122,7 +122,7 @@ def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
     kernels = PairKernels(task.device, scoring, rectangles, blocking=blocked is not None)
     paths = np.empty(len(pairs), PATH)
     first_runs = np.empty(len(pairs), np.int64)
-    runs: list[Array] = []
+    runs = [np.empty(0, np.int32)]
     run_count = 0
     for members, some_paths, some_runs in _walks(task, kernels, pairs, rectangles):
         if (differs := some_paths["score"] != located.score[members]).any():
@@ -130,25 +130,23 @@ def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
             with task.in_flight(wrong.query, wrong.target):
                 task.device.fail("a traceback does not add up to its score")
         _place(paths, members, some_paths)
-        first_runs[members] = some_paths["first_run"].astype(np.int64) + run_count
+        first_runs[members] = np.add(some_paths["first_run"], run_count, dtype=np.int64)
         runs.append(some_runs)
         run_count += len(some_runs)
 
-    aligned = paths["runs"] > 0
-    query_letters = rows - paths["row"]
-    query_start = np.where(
-        pairs.reverse, queries.lengths - located.row, located.row - query_letters
-    )
+    query_start = located.row - rows + paths["row"]
+    query_end, target_end = located.row, located.column
+    if pairs.reverse.any():
+        mirrored = queries.lengths - query_end, queries.lengths - query_start
+        query_start, query_end = np.where(pairs.reverse, mirrored, (query_start, query_end))
+    target_start, counts = target_end - columns + paths["column"], paths["runs"].astype(np.int64)
+    if not counts.all():
+        query_start, query_end, target_start, target_end = (
+            column * (counts > 0) for column in (query_start, query_end, target_start, target_end)
+        )
+    all_runs = runs[1] if len(runs) == 2 else np.concatenate(runs)
     return Paths(
-        query_start * aligned,
-        (query_start + query_letters) * aligned,
-        (located.column - columns + paths["column"]) * aligned,
-        located.column * aligned,
-        Ragged(
-            runs[0] if len(runs) == 1 else np.concatenate(runs or [first_runs]),
-            first_runs,
-            paths["runs"].astype(np.int64),
-        ),
+        query_start, query_end, target_start, target_end, Ragged(all_runs, first_runs, counts)
     )
 
 

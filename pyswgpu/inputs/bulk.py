@@ -15,9 +15,9 @@ from pyswgpu.background import THREADS
 from pyswgpu.inputs.packing import sample_of, split_titles
 from pyswgpu.sequences import MAX_LENGTH, Sequences
 
-CHUNK_BYTES = 1 << 23
+CHUNK_BYTES = 1 << 24
 _NEWLINE = ord("\n")
-_SCANNED_AT_ONCE = 1 << 19  # stays in the processor's cache
+_SCANNED_AT_ONCE = 1 << 20  # stays in the processor's cache
 
 
 class Splitter:
@@ -55,7 +55,7 @@ class Splitter:
         count = self._read_into(data[kept:].data)
         self._bytes_read += count
         more, data = kept + count == len(data), data[: kept + count]
-        cut = last_start(data) if self._bytes_read > CHUNK_BYTES // 8 else 0
+        cut = last_start(data) if self._bytes_read > CHUNK_BYTES // 16 else 0
         self._uncut = data[cut:]
         if cut:
             self._pending.append((data[:cut], pool.submit(split, data[:cut])))

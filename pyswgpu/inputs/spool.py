@@ -12,7 +12,7 @@ from pyswgpu.errors import InputError
 
 class Spool:
     def __init__(self, dtype: DTypeLike, bytes_in_memory: int) -> None:
-        self._dtype = np.dtype(dtype)
+        self.dtype = np.dtype(dtype)
         self._limit = bytes_in_memory
         self._memory = np.empty(0, dtype)
         self._file: IO[bytes] | None = None
@@ -22,11 +22,11 @@ class Spool:
         """`growth` is how many times as long the whole is expected to become. Room that is never
         used costs nothing, whereas moving does."""
         start, self.length = self.length, self.length + len(values)
-        most = self._limit // self._dtype.itemsize
+        most = self._limit // self.dtype.itemsize
         if self.length <= most:
             if self.length > len(self._memory):
                 earlier = self._memory[:start]
-                self._memory = np.empty(int(min(self.length * growth, most)), self._dtype)
+                self._memory = np.empty(int(min(self.length * growth, most)), self.dtype)
                 self._memory[:start] = earlier
             self._memory[start : self.length] = values
         else:
@@ -34,8 +34,8 @@ class Spool:
                 if self._file is None:
                     self._file = tempfile.TemporaryFile()  # noqa: SIM115
                     self._file.write(self._memory[:start].data)
-                    self._memory = np.empty(0, self._dtype)
-                self._file.write(np.ascontiguousarray(values, self._dtype).data)
+                    self._memory = np.empty(0, self.dtype)
+                self._file.write(np.ascontiguousarray(values, self.dtype).data)
                 self._file.flush()
             except OSError as error:
                 raise InputError(
@@ -47,16 +47,16 @@ class Spool:
         """A stretch, which unlike a mapping leaves nothing of a file resident. Ends appending."""
         if self._file is None:
             return self.finish()[start:stop]
-        size = self._dtype.itemsize
+        size = self.dtype.itemsize
         self._file.seek(start * size)
-        return np.frombuffer(self._file.read((stop - start) * size), self._dtype)
+        return np.frombuffer(self._file.read((stop - start) * size), self.dtype)
 
     def finish(self) -> Array:
         """All that was appended. From a file, the system pages it in as it is used."""
         if self._file is None:
             return self._memory[: self.length]
         with self._file:
-            return np.asarray(np.memmap(self._file, self._dtype, "r"))
+            return np.asarray(np.memmap(self._file, self.dtype, "r"))
 
     def close(self) -> None:
         if self._file:
