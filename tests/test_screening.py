@@ -41,6 +41,7 @@ def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypat
     searches = [
         {"top": 1},
         {"top": 7},
+        {"top": 40, "min_score": high // 3},  # too few targets for seeds
         {"top": 0, "min_score": high},
         {"top": 3, "skip_self": True, "min_score": high // 2},
         {"top": 2, "min_coverage": 0.2, "query_range": (2, 6)},
@@ -59,6 +60,7 @@ def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypat
 
     monkeypatch.setattr(screening.Screen, "run", spy)
     monkeypatch.setattr(scans, "_FEW_SURVIVORS", few_survivors)
+    monkeypatch.setattr(screening, "_TARGETS_PER_SEED", 16)
     with device.aligner(**SCHEMES[name]) as aligner:
         assert results(screened=True) == results(screened=False)
     assert given_up and any(given_up) == (few_survivors == 6)
@@ -87,7 +89,23 @@ def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, mon
                 assert np.median(excess[2:]) <= scoring.open + 4 * scoring.extend
 
 
+def test_reads_in_repeats_get_the_same_places_and_qualities(device, monkeypatch):
+    rng = random.Random(2)
+    unit, tandem = random_letters(rng, 300), random_letters(rng, 7) * 40
+    parts = [unit, tandem, unit, reverse_complement(unit[:150]), mutated(rng, unit)]
+    genome = "".join(random_letters(rng, rng.randrange(3700, 4100)) + part for part in parts)
+    reads = [mutated(rng, genome[at : at + 60], rate=0.03) for at in range(0, len(genome), 37)]
+    results = []
+    with device.aligner() as aligner:
+        for screened in (True, False):
+            monkeypatch.setattr(screening, "worthwhile", lambda *_, screened=screened: screened)
+            hits = aligner.search(reads, [genome], top=1, min_score=35)
+            results.append((list(hits), hits._results.unique.tolist()))
+    assert results[0] == results[1] and 10 < results[0][1].count(False) < 100
+
+
 def test_cut_offs_carry_from_block_to_block(device, monkeypatch):
+    monkeypatch.setattr(screening, "_TARGETS_PER_SEED", 16)
     queries, targets = workload(random.Random(1), DNA)
     monkeypatch.setattr(scans, "_MOST_LETTERS", 12000)
     monkeypatch.setattr("pyswgpu.plan.budget.resident_room", lambda *_: 0)

@@ -4,6 +4,8 @@ Each query has a cut-off, which only exact scores raise. Every pair whose bound 
 included, is scored exactly, so the hits are those of the exact sweep.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from pyswgpu.arrays import Array, ranks_in_groups
@@ -17,13 +19,17 @@ from pyswgpu.plan import scans
 _LEAST_CELLS = {"gpu": 5e10, "cpu": 2e9}  # below this, verifying costs more than bounding saves
 _LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
 _TARGETS_PER_SEED = 128
-_MOST_IN_VAIN = 0.2
+_LEAST_WINDOWS = 8
+_MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the bound saves
+_VERIFYING_COST = 4  # of a cell, against the exact sweep's
 _NEVER = 2**40
 
 
-def _seeds(top: int) -> int:
-    """How many of the highest bounds are verified first, to set the cut-off."""
-    return top and top + top // 2 + 2
+def _seeds(task: Task, top: int) -> int:
+    """How many of the highest bounds are verified first, to set the cut-off. None among few
+    targets, where only a threshold can rule anything out."""
+    seeds = top and top + top // 2 + 2
+    return seeds if len(task.targets) >= _TARGETS_PER_SEED * seeds else 0
 
 
 def _slack(task: Task) -> int:
@@ -32,52 +38,75 @@ def _slack(task: Task) -> int:
 
 
 def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
-    cells = float(task.queries.lengths[queries].sum()) * task.targets.letters.total
-    by_rank = top > 0 and len(task.targets) >= _TARGETS_PER_SEED * _seeds(top)
-    by_score = top == 0 and min_scores[queries].min() > 2 * _slack(task)
+    scoring, lengths, targets = task.scoring, task.queries.lengths[queries], task.targets.letters
+    if (
+        not scoring.mode.local
+        or float(lengths.sum()) * targets.total < _LEAST_CELLS[task.device.info.kind]
+    ):
+        return False
+    many_pieces = len(targets) >= _TARGETS_PER_SEED or (
+        targets.total >= _LEAST_WINDOWS * scans.window_for(scoring, int(lengths.max()))
+    )
+    by_score = many_pieces and min_scores[queries].min() > 2 * _slack(task)
     return bool(
-        task.scoring.mode.local
-        and scans.bound_suits(task.scoring, 16 if task.device.info.packed else 32)
-        and task.queries.letters.longest * task.scoring.best_pair < 2**30
-        and (by_rank or (by_score and len(task.targets) >= _TARGETS_PER_SEED))
-        and cells >= _LEAST_CELLS[task.device.info.kind]
+        (_seeds(task, top) or by_score)
+        and scans.bound_suits(scoring, 16 if task.device.info.packed else 32)
+        and int(lengths.max()) * scoring.best_pair < 2**30
         and task.bounds.in_vain <= _MOST_IN_VAIN * task.bounds.screened
-        and task.device.resident(task.targets.letters, task.scoring)
+        and task.device.resident(targets, scoring)
         and task.device.budget.size >= _LEAST_BUDGET
     )
 
 
 class Screen:
     def __init__(self, task: Task, top: int, min_scores: Array) -> None:
-        self._task, self._top = task, top
+        self._task, self._top, self._seeds = task, top, _seeds(task, top)
         self._cut_offs = min_scores.copy()
         self._ranking = Ranking(top)
+        self._unverified: list[Pairs] = []
 
     def run(self, queries: Array) -> tuple[ScoredPairs, Array]:
         """The hits, and the queries left for the exact sweep because too many pairs survived."""
-        task = self._task
-        sweeping.scan(task, queries, _seeds(self._top), self._verify, self._keep, bound=True)
+        task, lengths = self._task, self._task.queries.lengths
+        sweeping.scan(task, queries, self._seeds or 1, self._sift, self._keep, bound=True)
+        self._verify_survivors()
         left = queries[self._cut_offs[queries] == _NEVER]
-        task.bounds.screened += int(task.queries.lengths[queries].sum())
-        task.bounds.in_vain += int(task.queries.lengths[left].sum())
+        task.bounds.screened += int(lengths[queries].sum())
+        task.bounds.in_vain += int(lengths[left].sum())
         found = self._ranking.result()
         return found[self._cut_offs[found.pairs.query] < _NEVER], left
 
-    def _verify(self, swept: Swept) -> None:
+    def _sift(self, swept: Swept) -> None:
+        """The last block's survivors wait until the device is free for other work."""
         task = self._task
-        seeds = ScoredPairs.empty().pairs
-        if self._top:
-            seeds = sweeping.select(
-                task, swept, _seeds(self._top), self._cut_offs - _slack(task)
-            ).pairs
-            self._keep(pairs.locate(task, seeds).scored)
+        self._verify_survivors()
+        if not self._seeds:
+            self._unverified = [self._survivors(swept)]
+            return
+        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs - _slack(task)).pairs
+        self._verify(seeds)
         survivors = self._survivors(swept)
-        fresh = ~np.isin(_identities(task, survivors), _identities(task, seeds))
-        self._keep(pairs.locate(task, survivors[fresh]).scored)
+        self._unverified = [
+            survivors[~np.isin(_identities(task, survivors), _identities(task, seeds))]
+        ]
+
+    def _verify_survivors(self) -> None:
+        while self._unverified:
+            self._verify(self._unverified.pop())
+
+    def _verify(self, some: Pairs) -> None:
+        """Keeps only the stretch that holds the best alignments, which saves finding them again."""
+        located = pairs.locate(self._task, some)
+        span = self._task.scoring.longest_span(
+            self._task.queries.lengths[some.query], located.score
+        )
+        start, stop = np.maximum(some.target_start, located.column - span), located.last_column
+        narrowed = replace(some, target_start=start, target_stop=stop)
+        self._keep(ScoredPairs(narrowed, located.score, start, stop))
 
     def _keep(self, exact: ScoredPairs) -> None:
         self._ranking.add(exact[exact.score >= self._cut_offs[exact.pairs.query]])
-        if self._top:
+        if self._seeds:
             found = self._ranking.result()
             last = found[ranks_in_groups(found.pairs.query) == self._top - 1]
             np.maximum.at(self._cut_offs, last.pairs.query, last.score)
@@ -97,7 +126,11 @@ class Screen:
             )
             return device.download(buffers["counts"], np.int32, queries)
 
-        too_many = counts(listing=False) > scans.most_survivors(strands * pieces)
+        survivors = counts(listing=False)
+        too_many = survivors > scans.most_survivors(strands * pieces)
+        # One would be located in any case. The others use up what bounding saves.
+        wasted = ((survivors - 1).clip(0) * _VERIFYING_COST / (strands * pieces)).clip(max=1)
+        task.bounds.in_vain += int((task.queries.lengths[swept.queries] * wasted)[~too_many].sum())
         self._cut_offs[swept.queries[too_many]] = _NEVER
         places = device.download(buffers["survivors"], np.int64, int(counts(listing=True)[0]))
         row, piece = np.divmod(places, pieces)

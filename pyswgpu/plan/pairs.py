@@ -24,7 +24,7 @@ BAND_SHIFT = 5  # in a job's flags
 NO_BAND = 1 << 25  # wider than any job
 _ROUNDING_RESERVE = 1 << 14
 _UNEVEN = 8
-_MOST_IDLE = 2
+_MOST_IDLE = 1.1  # unequal neighbours also keep a warp's loads and stores from coalescing
 _STRETCH_FACTOR = 16
 
 

@@ -94,7 +94,7 @@ def classify(
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
     band = np.zeros(len(queries), np.int64)
-    reach = scoring.reach(queries.lengths)
+    reach = None if _hardly_any_long(targets, longest) else scoring.reach(queries.lengths)
     if reach is not None:
         windowed = (_window(reach, longest) < longest_target) & (2 * reach < longest)
         band[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
@@ -126,10 +126,28 @@ def bound_suits(scoring: Scoring, bits: int) -> bool:
     return _longest_bounded(scoring, bits) >= _LEAST_STRIDE
 
 
+def _hardly_any_long(targets: Ragged, longest: int) -> bool:
+    """Then windows would gain less than it costs to divide the queries into classes."""
+
+    def share_beyond(length: int) -> float:
+        return float(targets.lengths.sum(where=targets.lengths > length) / max(targets.total, 1))
+
+    return targets.remembered(
+        ("long", longest),
+        lambda: share_beyond(_LEAST_STRIDE) < 1 / 16 and share_beyond(longest) < 1 / 256,
+    )
+
+
 def _whole(targets: Ragged, longest: int) -> tuple[Pieces, Array]:
     swept = targets.lengths <= longest
     pieces = Pieces(np.flatnonzero(swept), targets.starts[swept], targets.lengths[swept])
     return pieces, np.flatnonzero(~swept)
+
+
+def window_for(scoring: Scoring, query_length: int) -> float:
+    """The length of the pieces that a long target is cut into for such a query."""
+    reach = scoring.reach(np.array([query_length]))
+    return np.inf if reach is None else float(_window(reach, 2**31)[0])
 
 
 def _window(overlap: Array, longest: int) -> Array:
