@@ -45,9 +45,11 @@ def variants(architecture, every):
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
         letters = schemes[0].letters
         for bits, scoring, transposed in itertools.product((16, 32)[not dpx :], schemes, (0, 1)):
-            mode = scoring.mode
-            for shape in sweep_shapes(info, letters, bits, mode.local)[: None if every else 1]:
-                for bound in {False, mode.local}:
+            local = scoring.mode.local
+            for bound in {False, local}:
+                for shape in sweep_shapes(info, letters, bits, local, bound)[
+                    : None if every else 1
+                ]:
                     found.append(("sweep", sweep_constants(shape, scoring, transposed, bound)))
         for trace in (False, True):
             for shape in pair_shapes(info, letters, trace):

@@ -5,6 +5,7 @@ import re
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
+from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 
@@ -13,6 +14,9 @@ from measure import OURS, measure, median_run
 
 from pyswgpu import Aligner
 
+SAMPLES = Path(__file__).resolve().parent.parent / "data"
+SAMPLE_PAIRS = 50_000
+ON_CPU = "--framework opencl --device-type cpu"
 # What makes its files, the files ({data} is the real data's folder), and options.
 WORKLOADS = {
     "search": ("proteins", "queries.fa", "proteins.fa", ""),
@@ -21,7 +25,8 @@ WORKLOADS = {
     "reads": ("reads", "reads.fq", "{data}/lambda.fa.gz", "--format sam"),
     "pairs": ("pairs", "pairs_q.fa", "pairs_t.fa", "--paired --strand forward"),
     "long": ("long", "long_q.fa", "long_t.fa", "--strand forward --max-memory 4G"),
-    "cpu": ("subsets", "cpu_q.fa", "cpu_t.fa", "--framework opencl --device-type cpu"),
+    "cpu": ("subsets", "cpu_q.fa", "cpu_t.fa", ON_CPU),
+    "example": ("subsets", SAMPLES / "queries.fa", SAMPLES / "proteins.fa", "--top 3 " + ON_CPU),
 }
 
 
@@ -32,9 +37,13 @@ def row(workload, what, seconds, cells, note=""):
     )
 
 
-def scores_in(path, *columns):
+def scores_in(path, *columns, count=None):
     """By query and target, from those columns and the score's."""
-    rows = ([line.split("\t")[at] for at in columns] for line in path.read_text().splitlines()[1:])
+    with open(path) as lines:
+        rows = [
+            [line.split("\t")[at] for at in columns]
+            for line in islice(lines, 1, count and count + 1)
+        ]
     return {(query.split()[0], target.split()[0]): int(score) for query, target, score in rows}
 
 
@@ -44,16 +53,45 @@ def agreement(ours, theirs):
     return f"equal scores for {sum(ours[at] == theirs[at] for at in shared)} of {len(shared)} pairs"
 
 
+def timed(runs, call, *arguments):
+    seconds = []
+    for _ in range(runs):
+        began = time.perf_counter()
+        call(*arguments)
+        seconds.append(time.perf_counter() - began)
+    return statistics.median(seconds)
+
+
 def loaded(name, queries, targets, cells, given):
-    with Aligner(framework=given.framework) as aligner:
+    calls = {"search": ("search", "scores"), "pairs": ("align_pairs",)}.get(name, ("search",))
+    with Aligner(framework=given.framework, strand="forward") as aligner:
         sides = aligner.load(queries), aligner.load(targets)
-        for call in (aligner.search, aligner.scores)[: 2 if name == "search" else 1]:
-            seconds = []
-            for _ in range(given.runs):
-                began = time.perf_counter()
-                call(*sides)
-                seconds.append(time.perf_counter() - began)
-            row(name, f"`{call.__name__}`, loaded", statistics.median(seconds), cells)
+        for call in calls:
+            seconds = timed(given.runs, getattr(aligner, call), *sides)
+            row(name, f"`{call}`, loaded", seconds, cells)
+    if name == "search" and given.framework == "cuda":
+        with Aligner(framework="opencl", device_type="gpu") as aligner:
+            seconds = timed(
+                given.runs, aligner.search, aligner.load(queries), aligner.load(targets)
+            )
+            row(name, "`search`, loaded, through OpenCL", seconds, cells)
+
+
+def gasal(name, queries, targets, cells, given):
+    words = [given.gasal, "-y", "local", "-t", "-a", 2, "-b", 3, "-q", 5, "-r", 2]
+    runs = [measure(*words, queries, targets) for _ in range(given.runs)]
+    row(name, "GASAL2, whole", statistics.median(run.seconds for run in runs), cells, "no output")
+    # It prints slowly, so only the first pairs are compared.
+    samples = [given.work / f"sample_{side}.fa" for side in "qt"]
+    for source, sample in zip((queries, targets), samples, strict=True):
+        with open(source) as lines:
+            sample.write_text("".join(islice(lines, 2 * SAMPLE_PAIRS)))
+    pattern = r"query_name=(\S+)\ttarget_name=(\S+)\tscore=(\d+)"
+    printed = re.findall(pattern, measure(*words, "-p", *samples).messages)
+    ours = scores_in(given.work / "result", 0, 1, 3, count=SAMPLE_PAIRS)
+    note = agreement(ours, {(query, target): int(score) for query, target, score in printed})
+    timers = [float(re.search(r"milliseconds\): (\S+)", run.messages)[1]) for run in runs]
+    row(name, "GASAL2, its timer", statistics.median(timers) / 1000, cells, note)
 
 
 def cudasw(name, queries, targets, cells, given):
@@ -97,6 +135,7 @@ def main():
     parser.add_argument("--framework", default="auto")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--cudasw", type=Path, help="the folder with CUDASW++4's align and makedb")
+    parser.add_argument("--gasal", help="GASAL2's test program")
     parser.add_argument("--ssearch", help="ssearch36")
     given = parser.parse_args()
 
@@ -105,7 +144,9 @@ def main():
         maker, *names, options = WORKLOADS[name]
         for needed in ("subsets", maker):
             apart(workloads.make, needed, given.data, given.work)
-        queries, targets = (given.work / file.format(data=given.data.resolve()) for file in names)
+        queries, targets = (
+            given.work / str(file).format(data=given.data.resolve()) for file in names
+        )
         result = given.work / "result"
         words = [
             *OURS,
@@ -127,10 +168,12 @@ def main():
             cells,
             f"{run.megabytes} MB; first run {first.seconds:.1f} s",
         )
-        if maker == "proteins":
+        if maker in ("proteins", "pairs"):
             apart(loaded, name, queries, targets, cells, given)
         if maker == "proteins" and given.cudasw:
             cudasw(name, queries, targets, cells, given)
+        if name == "pairs" and given.gasal:
+            gasal(name, queries, targets, cells, given)
         if name == "cpu" and given.ssearch:
             ssearch(name, queries, targets, cells, given)
 

@@ -2,17 +2,20 @@
 
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, repeat
 
 import numpy as np
 
 from pyswgpu.arrays import Array, Ragged
+from pyswgpu.background import THREADS
 from pyswgpu.engine.tables import Pairs, Paths, ScoredPairs
 from pyswgpu.inputs.spool import Spool
 from pyswgpu.results import Results
 from pyswgpu.sequences import Sequences
 
+_MANY_HITS = 1 << 15
 _COORDINATES = ("query_start", "query_end", "target_start", "target_end")
 
 
@@ -21,16 +24,17 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
     first = next(parts)
     spools: dict[str, Spool] = {}
     pairs = cells = runs = 0
-    for part in chain([first], parts):
-        growth = 1.25 * max(len(queries) / max(part.queries.stop - queries.first, 1), 1)
-        for name, column in _columns(part, queries, targets, runs).items():
-            if name not in spools or not np.can_cast(column.dtype, spools[name].dtype):
-                earlier, spools[name] = spools.get(name), Spool(column.dtype, sys.maxsize)
-                if earlier:  # a large pair's runs need 64 bits
-                    spools[name].append(earlier.finish())
-            spools[name].append(column, growth)
-        pairs, cells = pairs + part.pair_count, cells + part.cells
-        runs += 0 if part.paths is None else len(part.paths.runs.data)
+    with ThreadPoolExecutor(THREADS) as pool:
+        for part in chain([first], parts):
+            growth = 1.25 * max(len(queries) / max(part.queries.stop - queries.first, 1), 1)
+            columns = _columns(part, queries, targets, runs)
+            for name, column in columns.items():
+                spools[name] = _able_to_hold(column, spools.get(name))
+            # Memory that is touched for the first time is slow, unless several threads do it.
+            each = pool.map if len(part) > _MANY_HITS else map
+            list(each(Spool.append, spools.values(), columns.values(), repeat(growth)))
+            pairs, cells = pairs + part.pair_count, cells + part.cells
+            runs += 0 if part.paths is None else len(part.paths.runs.data)
 
     whole = {name: spool.finish() for name, spool in spools.items()}
     unused = np.broadcast_to(np.int64(0), len(whole["score"]))  # the engine's stretches and windows
@@ -49,6 +53,16 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
         pair_count=pairs,
         cells=cells,
     )
+
+
+def _able_to_hold(column: Array, spool: Spool | None) -> Spool:
+    """A large pair's runs need 64 bits, where the others' have 32."""
+    if spool and np.can_cast(column.dtype, spool.dtype):
+        return spool
+    wider = Spool(column.dtype, sys.maxsize)
+    if spool:
+        wider.append(spool.finish())
+    return wider
 
 
 def _columns(part: Results, queries: Sequences, targets: Sequences, runs: int) -> dict[str, Array]:

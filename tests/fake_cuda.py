@@ -10,7 +10,7 @@ import sys
 import threading
 from types import SimpleNamespace
 
-from pyswgpu.backends import discovery, nvcc, sources
+from pyswgpu.backends import cuda, discovery, nvcc, sources
 
 
 class Error(Exception):
@@ -60,6 +60,7 @@ class FakeCuda:
         self.Device = Device
         patch.setitem(sys.modules, "pycuda", SimpleNamespace(driver=self))
         patch.setitem(sys.modules, "pycuda.driver", self)
+        patch.setattr(cuda, "_library", lambda: None)
         patch.setattr(nvcc.Nvcc, "find", lambda: nvcc.Nvcc("nvcc", "13.0.88"))
         patch.setattr(nvcc.Nvcc, "cached_build", lambda _, source, *flags: source.encode())
 

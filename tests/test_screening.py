@@ -81,7 +81,7 @@ def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, mon
         exact = aligner.scores(queries, targets)
         monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=True))
         bits = 16 if device.info.packed and longest > 0 else 32
-        for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True)[::3]:
+        for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True, True)[::2]:
             monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
             excess = aligner.scores(queries, targets) + scoring.open + 3 * scoring.extend - exact
             assert excess.min() >= 0

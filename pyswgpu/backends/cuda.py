@@ -25,13 +25,19 @@ def _driver() -> Any:
     return driver
 
 
+def _library() -> ctypes.CDLL | None:
+    try:
+        return ctypes.CDLL("nvcuda" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return None
+
+
 @contextmanager
 def _started_beforehand(number: int | None) -> Iterator[None]:
     """Starts the driver, and that device's context. PyCUDA would hold the GIL for the half second
     that this takes, while the readers have work. Any failure is left for PyCUDA to meet."""
     with ExitStack() as stack:
-        with suppress(OSError):
-            library = ctypes.CDLL("nvcuda" if os.name == "nt" else "libcuda.so.1")
+        if library := _library():
             device, context = ctypes.c_int(), ctypes.c_void_p()
             failed = (
                 library.cuInit(0)
@@ -102,6 +108,7 @@ class CudaBackend:
         self._modules: list[Any] = []
         self._kernels: list[tuple[Any, int]] = []
         self._prepared: set[int] = set()
+        self._pinned = ExitStack()
         with self._translated_errors(), _started_beforehand(info.number):
             device = self._driver.Device(info.number)
             self.flags = ["-cubin", "-arch=sm_{}{}".format(*device.compute_capability())]
@@ -179,6 +186,13 @@ class CudaBackend:
         with self._current():
             self._allocations.pop(buffer.handle).free()
 
+    def pin(self, array: Array) -> None:
+        # PyCUDA's register_host_memory fails under NumPy 2. Copies also work if this is refused.
+        with self._current():
+            address, size = ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes)
+            if (library := _library()) and not library.cuMemHostRegister_v2(address, size, 0):
+                self._pinned.callback(library.cuMemHostUnregister, array.ctypes)
+
     def upload(self, buffer: Buffer, array: Array, offset: int) -> None:
         with self._current():
             self._driver.memcpy_htod(buffer.handle + offset, array)
@@ -205,6 +219,7 @@ class CudaBackend:
             self._context.push()
             if not after_fault:
                 self._context.synchronize()  # a fault must show here, and not in each destructor
+                self._pinned.close()
                 self._kernels.clear()
                 self._modules.clear()
                 self._allocations.clear()

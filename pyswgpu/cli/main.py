@@ -1,13 +1,13 @@
 """Picks the command, and turns every expected failure into one message and an exit status."""
 
 import logging
-import sys
 import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NoReturn
 
 from pyswgpu.cli import align, arguments, devices, trim
+from pyswgpu.cli.process import run_and_exit
 from pyswgpu.errors import DeviceError, OptionError, PyswgpuError
 
 BAD_INPUT, USAGE, DEVICE, INTERRUPTED = 1, 2, 3, 130
@@ -26,7 +26,7 @@ class _Formatter(logging.Formatter):
 
 
 def run() -> NoReturn:
-    sys.exit(main(sys.argv[1:]))
+    run_and_exit(main)
 
 
 def main(words: Sequence[str]) -> int:

@@ -82,7 +82,8 @@ def classify(
     if not len(queries) or not len(targets):
         return
     shapes = {
-        bits: sweep_shapes(info, scoring.letters, bits, scoring.mode.local) for bits in (16, 32)
+        bits: sweep_shapes(info, scoring.letters, bits, scoring.mode.local, bound)
+        for bits in (16, 32)
     }
     longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
     packed = info.packed and (not bound or bound_suits(scoring, 16))

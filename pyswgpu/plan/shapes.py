@@ -6,7 +6,8 @@ from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.errors import DeviceError
 
 WARP = 32
-_THREADS_PER_UNIT = 512  # 128 registers each, which a strip of 32 rows needs
+_THREADS_PER_UNIT = 512  # 128 registers each, which a strip needs
+_ROWS, _BOUND_ROWS = 32, 40  # the most that do not spill
 _SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
 _CPU_VECTOR_BITS = 256
 
@@ -46,24 +47,32 @@ class SweepShape:
         return self.letters * self.rows * self.group_threads * self.cells_bytes
 
 
-def sweep_shapes(info: DeviceInfo, letters: int, bits: int, local: bool) -> list[SweepShape]:
+def sweep_shapes(
+    info: DeviceInfo, letters: int, bits: int, local: bool, bound: bool = False
+) -> list[SweepShape]:
     """The shapes to choose from, tallest tile first. Each costs a compilation, so they are few."""
     if not info.wavefront:
         blocks = 4 * info.compute_units  # PoCL deals out a short list of blocks unevenly
         return [
             SweepShape(bits, _CPU_VECTOR_BITS // bits, 16, 1, 1, 1, letters, blocks, 1 << 22, 300)
         ]
-    shapes = [_wavefront(info, letters, bits, lanes) for lanes in (32, 16, 8, 4)]
-    fitting = [shape for shape in shapes if shape is not None]
-    if not fitting:
+
+    def fitting(rows: int) -> list[SweepShape]:
+        shapes = (_wavefront(info, letters, bits, rows, lanes) for lanes in (32, 16, 8, 4))
+        return [shape for shape in shapes if shape is not None]
+
+    usual = fitting(_ROWS)
+    if not usual:
         raise DeviceError(f"{info} has too little shared memory for {letters - 1} letters")
-    folded = [replace(shape, tapes=1, lanes=2 * shape.lanes, folded=True) for shape in fitting]
-    plain = [shape for shape in fitting if shape.lanes >= 8] or fitting
+    candidates = fitting(_BOUND_ROWS) if bound else usual
+    plain = [shape for shape in candidates if shape.lanes >= 8] or usual[:1]
+    folded = [replace(shape, tapes=1, lanes=2 * shape.lanes, folded=True) for shape in usual]
     return plain + folded * (local and bits == 16)
 
 
-def _wavefront(info: DeviceInfo, letters: int, bits: int, lanes: int) -> SweepShape | None:
-    rows = 32
+def _wavefront(
+    info: DeviceInfo, letters: int, bits: int, rows: int, lanes: int
+) -> SweepShape | None:
     shuffles = info.framework == "cuda" or info.inline_ptx
     shared = letters * rows * lanes * 4 + _SHARED_OVERHEAD + (0 if shuffles else 8 * 512)
     if shared > info.shared_per_block:

@@ -2,7 +2,6 @@
 
 import logging
 import os
-import sys
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -12,6 +11,7 @@ from typing import NoReturn
 from pyswgpu.aligner import Aligner
 from pyswgpu.background import consume
 from pyswgpu.cli.main import exit_status
+from pyswgpu.cli.process import run_and_exit
 from pyswgpu.errors import InputError
 from pyswgpu.output import Output
 from pyswgpu.pypaswas import devices, records, schemes
@@ -27,7 +27,7 @@ _TRUE, _FALSE = ("t", "true", "y", "yes", "1"), ("f", "false", "n", "no", "0")
 
 
 def run() -> NoReturn:
-    sys.exit(main(sys.argv[1:]))
+    run_and_exit(main)
 
 
 def main(words: Sequence[str]) -> int:
