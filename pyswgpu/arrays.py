@@ -83,7 +83,7 @@ class Table(Remembering):
     def __getitem__(self: _Table, rows: Index) -> _Table:
         if _takes_all(rows, len(self)):
             return self
-        return type(self)(*(column[rows] for column in self._columns()))
+        return type(self)(*(_rows_of(column, rows) for column in self._columns()))
 
     @classmethod
     def concatenate(cls: type[_Table], parts: Sequence[_Table]) -> _Table:
@@ -181,6 +181,14 @@ class Ragged(Remembering):
         np.cumsum(values, out=totals[1:])
         sums: Array = totals[self.starts + self.lengths] - totals[self.starts]
         return sums
+
+
+def _rows_of(column: Any, rows: Index) -> Any:
+    """A column that is one value broadcast stays so."""
+    constant = isinstance(column, np.ndarray) and column.strides == (0,) and len(column)
+    if constant and isinstance(rows, np.ndarray) and rows.dtype != bool:
+        return np.broadcast_to(column[0], len(rows))
+    return column[rows]
 
 
 def _takes_all(rows: Index, count: int) -> bool:

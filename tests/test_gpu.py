@@ -11,7 +11,7 @@ from importlib.util import find_spec
 import pytest
 import sabotage
 from reference import Scheme, check_hit, reverse_complement
-from support import DATA, outside, random_letters, run
+from support import DATA, force_pair_shape, outside, random_letters, run
 
 PROTEINS = (DATA / "queries.fa", DATA / "proteins.fa")
 
@@ -52,12 +52,14 @@ def test_a_pair_of_more_than_four_billion_cells(gpu, mode):
         check_hit(hit, query, target, scheme)
 
 
-def test_more_than_65535_pairs_in_a_launch(gpu):
+def test_more_than_65535_pairs_in_a_launch(gpu, monkeypatch):
     rng, scheme = random.Random(3), Scheme(match=2, mismatch=-3)
     queries, targets = ([random_letters(rng, 12) for _ in range(70000)] for _ in range(2))
     counted = sabotage.Counting(gpu.backend())
     with gpu.aligner(counted, strand="forward") as aligner:
         hits = aligner.align_pairs(queries, targets)
+        force_pair_shape(monkeypatch, "warps")
+        assert hits.to_pandas().equals(aligner.align_pairs(queries, targets).to_pandas())
     assert counted.most_blocks > 65535
     assert hits.score.tolist() == list(map(scheme.score, queries, targets))
     for at in range(65000, 70000):

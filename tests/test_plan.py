@@ -173,6 +173,15 @@ def test_pair_batches(kinds, info, cap, trace):
         assert_within(stretched, cap, info)
         members = np.arange(len(rows))[batch.members].tolist()
         assert len(batch.scratch) == -(-len(members) // batch.shape.jobs_per_block)
+        assert sorted(batch.order) == list(range(len(members)))
+        in_blocks = dimensions[batch.members][batch.order]
+        firsts = np.arange(0, len(members), batch.shape.jobs_per_block)
+        moves = np.maximum.reduceat(in_blocks.steps(batch.shape), firsts) * batch.shape.pass_rows
+        ends = batch.scratch["moves"] + moves // 8 * batch.shape.jobs_per_block
+        assert not trace or ends.tolist() == [
+            *batch.scratch["moves"][1:],
+            batch.sizes["moves"] // 4,
+        ]
         seen += members
     assert sorted(seen) == list(range(len(rows)))
 

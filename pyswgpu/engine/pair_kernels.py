@@ -14,21 +14,12 @@ from pyswgpu.plan.pairs import PATH
 from pyswgpu.plan.shapes import PairShape, pair_shapes
 from pyswgpu.scoring import Scoring, Ties
 
+_GIVEN = ("jobs", "order", "scratch", "queries", "targets", "matrix")
 _FILL_BUFFERS = (
-    *("jobs", "scratch", "queries", "targets", "matrix", "top", "left", "corners", "moves"),
-    *("ends", "blocked", "first_blocked", "grid_rows", "grid_columns"),
+    *(*_GIVEN, "top", "left", "corners", "moves", "ends"),
+    *("blocked", "first_blocked", "grid_rows", "grid_columns"),
 )
-_WALK_BUFFERS = (
-    "jobs",
-    "scratch",
-    "queries",
-    "targets",
-    "matrix",
-    "moves",
-    "paths",
-    "loose_runs",
-    "runs",
-)
+_WALK_BUFFERS = (*_GIVEN, "moves", "paths", "loose_runs", "runs")
 _NARROW_KEY_SCORES = 1 << 26
 
 

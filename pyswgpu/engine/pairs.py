@@ -226,7 +226,14 @@ def _filled(
         buffers = own | on_device
         for name, (letters, mirrored) in staged.items():
             device.upload_letters(buffers[name], letters, task.scoring, mirrored)
-        kernels.upload(buffers, batch.shape, members.blocked, jobs=jobs, scratch=batch.scratch)
+        kernels.upload(
+            buffers,
+            batch.shape,
+            members.blocked,
+            jobs=jobs,
+            order=batch.order,
+            scratch=batch.scratch,
+        )
         kernels.filler(buffers, batch.shape, len(jobs))(len(batch.scratch), 0, 0, 0, 0)
         device.wait()
         yield buffers, len(jobs)

@@ -206,6 +206,7 @@ class LargePair:
                 shape,
                 self._blocked_in(region),
                 jobs=job,
+                order=np.zeros(1, np.int32),
                 scratch=np.zeros(1, SCRATCH),
                 top=top[1:],
                 left=left[1:],

@@ -141,17 +141,17 @@ FUNCTION void save_line(GLOBAL int* status, ARRAY(Border, lines), GLOBAL const B
   for (int at = first + THREAD; at < last; at += THREADS) lines[line + at] = border[at];
 }
 
-// With `tile_rows` 0, the blocks take whole jobs, in order. Otherwise there is one job, with borders
+// With `tile_rows` 0, the blocks take whole jobs, in `order`. Otherwise there is one job, with borders
 // given and no band, and the blocks take the tiles of one anti-diagonal, from tile row
 // `first_tile_row` down. `ends` keeps the best end of each job or tile row. The grid is the
 // borders at every `spacing` rows and columns, unless that is 0.
 KERNEL(THREADS, RESIDENT_BLOCKS) fill(
-    GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const Scratch, scratch), ARRAY(const u8, queries),
-    ARRAY(const u8, targets), ARRAY(const int, matrix), ARRAY(Border, top), ARRAY(Border, left),
-    ARRAY(int, corners), ARRAY(u32, moves), ARRAY(End, ends), ARRAY(const i64, blocked),
-    ARRAY(const i64, first_blocked), ARRAY(Border, grid_rows), ARRAY(Border, grid_columns),
-    i64 job_count, i64 open, i64 extend, i64 spacing, i64 tile_rows, i64 tile_columns, i64 diagonal,
-    i64 first_tile_row) {
+    GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const int, order), ARRAY(const Scratch, scratch),
+    ARRAY(const u8, queries), ARRAY(const u8, targets), ARRAY(const int, matrix), ARRAY(Border, top),
+    ARRAY(Border, left), ARRAY(int, corners), ARRAY(u32, moves), ARRAY(End, ends),
+    ARRAY(const i64, blocked), ARRAY(const i64, first_blocked), ARRAY(Border, grid_rows),
+    ARRAY(Border, grid_columns), i64 job_count, i64 open, i64 extend, i64 spacing, i64 tile_rows,
+    i64 tile_columns, i64 diagonal, i64 first_tile_row) {
   SHARED_VARIABLE int shared_matrix[LETTERS * LETTERS];
   SHARED_VARIABLE End lane_ends[LANES];
   LANE_EXCHANGE(int, exchange);
@@ -161,7 +161,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) fill(
 
   const bool tiled = JOBS_PER_BLOCK == 1 && tile_rows > 0;
   const i64 slot = first_tile_row + BLOCK * JOBS_PER_BLOCK + THREAD / LANES;
-  const i64 number = tiled || slot >= job_count ? 0 : slot;
+  const i64 number = tiled || slot >= job_count ? 0 : order[slot], result = tiled ? slot : number;
   const Job job = jobs[number];
   const Scratch own = scratch[tiled ? 0 : BLOCK];
   const i64 first_key = BLOCKING ? first_blocked[number] : 0;
@@ -179,7 +179,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) fill(
       HOLDS(top, own.edges, tiled || job.rows > PASS_ROWS ? (i64)job.columns * JOBS_PER_BLOCK : 0) &&
       HOLDS(left, 0, tiled ? job.rows : 0) &&
       HOLDS(corners, 0, tiled ? (job.rows + ROWS - 1) / ROWS : 0) &&
-      (TRACE ? HOLDS(moves, own.moves, move_words(job)) : HOLDS(ends, slot, 1));
+      (TRACE ? HOLDS(moves, own.moves, move_words(job)) : HOLDS(ends, result, 1));
   if (!fits || job.columns == 0) tile.end_row = 0;
   block_barrier();
 
@@ -196,6 +196,6 @@ KERNEL(THREADS, RESIDENT_BLOCKS) fill(
   }
   if (!TRACE && fits && THREAD % LANES == 0) {
     for (int lane = 1; lane < LANES; lane++) best = better_of(best, lane_ends[lane]);
-    ends[slot] = tile.first_column > 0 ? better_of(ends[slot], best) : best;
+    ends[result] = tile.first_column > 0 ? better_of(ends[result], best) : best;
   }
 }

@@ -60,15 +60,16 @@ FUNCTION bool step_back(Path* path, Runs* runs, Job job, Cell cell, int ahead, i
 // Each walk begins in `gap`, which is NO_GAP unless it comes from another region of a large pair.
 // Runs go to a stretch of `loose_runs` as long as any path, and then are packed, so that only what
 // is used crosses the bus. `taken` counts what has been given out of each.
-KERNEL(THREADS, 1) walk(GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const Scratch, scratch),
-                        ARRAY(const u8, queries), ARRAY(const u8, targets), ARRAY(const int, matrix),
-                        ARRAY(const u32, moves), ARRAY(Path, paths), ARRAY(int, loose_runs),
-                        ARRAY(int, packed_runs), ARRAY(int, taken), i64 job_count, i64 gap,
-                        i64 definite_letters, i64 open, i64 extend) {
+KERNEL(THREADS, 1) walk(
+    GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const int, order), ARRAY(const Scratch, scratch),
+    ARRAY(const u8, queries), ARRAY(const u8, targets), ARRAY(const int, matrix), ARRAY(const u32, moves),
+    ARRAY(Path, paths), ARRAY(int, loose_runs), ARRAY(int, packed_runs), ARRAY(int, taken), i64 job_count,
+    i64 gap, i64 definite_letters, i64 open, i64 extend) {
   SHARED_VARIABLE Cell fetched[LANES];
   const int lane = THREAD % LANES;
   const i64 at = BLOCK * JOBS_PER_BLOCK + THREAD / LANES, first_move = scratch[BLOCK].moves;
-  const Job job = jobs[at < job_count ? at : 0];
+  const int number = at < job_count ? order[at] : 0;
+  const Job job = jobs[number];
   const int most_runs = min_int(job.rows + job.columns, 2 * min_int(job.rows, job.columns) + 1);
   const int wanted = at < job_count && lane == 0 ? atomic_add_int(taken + 1, most_runs) : 0;
   const int loose = HOLDS(loose_runs, wanted, at < job_count ? most_runs : 0) ? wanted : 0;
@@ -102,7 +103,7 @@ KERNEL(THREADS, 1) walk(GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const 
   }
   if (runs.last) runs.end[-runs.count] = runs.last;
   path.runs = runs.count, path.first_run = atomic_add_int(taken, runs.count);
-  if (!HOLDS(packed_runs, path.first_run, path.runs) || !HOLDS(paths, at, 1)) return;
+  if (!HOLDS(packed_runs, path.first_run, path.runs) || !HOLDS(paths, number, 1)) return;
   for (int run = 0; run < path.runs; run++) packed_runs[path.first_run + run] = runs.end[run - path.runs];
-  paths[at] = path;
+  paths[number] = path;
 }

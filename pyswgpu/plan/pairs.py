@@ -53,6 +53,7 @@ def block_bytes(most: Dimensions, steps: Array, shape: PairShape, trace: bool) -
     rows, columns, each = most.rows, most.columns, np.ones_like(steps)
     per_job = {
         "jobs": each * JOB.itemsize,
+        "order": each * 4,
         "queries": 2 * rows + 1,  # on both strands
         "targets": columns,
         "top": 8 * columns * (rows > shape.pass_rows),
@@ -77,10 +78,12 @@ def fixed_bytes(shape: PairShape) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class Batch:
-    """The pairs of one launch. `sizes` has room for their letters packed end to end."""
+    """The pairs of one launch, which its blocks take in `order`. `sizes` has room for their
+    letters packed end to end."""
 
     shape: PairShape
     members: Index
+    order: Array
     scratch: Array
     sizes: Sizes
     budget: Budget
@@ -146,12 +149,12 @@ def _batches(
 ) -> Iterator[Batch]:
     width = shape.jobs_per_block
     firsts = np.arange(0, len(members), width)
-    longest, in_order = np.maximum.reduceat(steps, firsts), members[-1] == len(members) - 1
+    longest, order = np.maximum.reduceat(steps, firsts), np.arange(len(members))
     idle = (longest[:-1].sum() * width + longest[-1]) / steps.sum()
     if idle > _MOST_IDLE or longest.max() > _UNEVEN * longest.mean():
         # Like goes with like, and no long job starts last. Sixteen bits sort in linear time.
         order = np.argsort((np.log2(steps) * -1000).astype(np.int16), kind="stable")
-        members, pairs, in_order = members[order], pairs[order], False
+        pairs = pairs[order]
         longest = np.maximum.reduceat(steps[order], firsts)
     sizes = block_bytes(pairs.largest(firsts), longest, shape, trace)
     costs, cells = np.sum(list(sizes.values()), axis=0), longest * (shape.pass_rows * width)
@@ -163,6 +166,9 @@ def _batches(
         if trace:
             scratch["moves"] = starts_of(sizes["moves"][blocks] // 4)
         totals = {name: int(each[blocks].sum()) for name, each in sizes.items()}
-        jobs = slice(blocks.start * width, min(blocks.stop * width, len(members)))
-        chosen = jobs if in_order else members[jobs]
-        yield Batch(shape, chosen, scratch, totals | fixed_bytes(shape), budget)
+        chosen: Index = slice(0, len(members))
+        own_order = order[blocks.start * width : blocks.stop * width]
+        if len(own_order) <= members[-1]:  # else they are all the pairs, and need no gathering
+            chosen, own_order = members[own_order], np.arange(len(own_order))
+        own_order = own_order.astype(np.int32)
+        yield Batch(shape, chosen, own_order, scratch, totals | fixed_bytes(shape), budget)

@@ -1,0 +1,94 @@
+"""Batches on several threads: order, errors, and ends that come early."""
+
+import random
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import sabotage
+from hypothesis import given
+from hypothesis import strategies as st
+from support import related
+
+from pyswgpu import background, copying
+from pyswgpu.arrays import Ragged
+from pyswgpu.engine import flow, staging
+
+
+def test_results_come_in_order_and_before_a_later_error():
+    second_done, seen = threading.Event(), []
+
+    def work(number):
+        if number == 0:
+            second_done.wait()
+        second_done.set()
+        return 6 // (3 - number)
+
+    with pytest.raises(ZeroDivisionError):
+        seen.extend(background.in_order(work, (number for number in range(9)), 2))
+    assert seen == [2, 3, 6]
+
+
+def test_closing_stops_the_work_under_way():
+    started, stopped = threading.Event(), []
+
+    def work(number):
+        try:
+            while number:
+                started.set()
+                background.stop_if_abandoned()
+        finally:
+            stopped.append(number)
+
+    results = background.in_order(work, (number for number in range(2)), 2)
+    next(results), started.wait()
+    results.close()
+    assert sorted(stopped) == [0, 1]
+
+
+@pytest.mark.parametrize("room", [float("inf"), 3 << 19], ids=["roomy", "failing"])
+def test_threads_with_their_own_databases_share_a_small_device(device, room, monkeypatch):
+    """They evict each other's targets, and lower the cap, under each other's plans."""
+    rng = random.Random(1)
+    jobs = [
+        (each[:12], each[12:])
+        for each in (related(rng, [50] * 12 + [2000] * 400) for _ in range(3))
+    ]
+    with device.aligner() as aligner:
+        expected = [list(aligner.search(*job, top=2)) for job in jobs]
+    monkeypatch.setattr(flow, "MOST_PATHS", 2)
+    backend = sabotage.Counting(device.backend(), room)
+    with device.aligner(backend, max_memory="3M") as aligner, ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(lambda job: list(aligner.search(*job, top=2)), jobs)) == expected
+    assert backend.peak <= 3 << 20 and (backend.refusals > 0) == (room < 3 << 20)
+
+
+def test_batches_of_pairs_through_staging_are_gathered_whole(device, monkeypatch):
+    rng = random.Random(2)
+    sequences = related(rng, [rng.randrange(1, 90) for _ in range(400)] + [12000] * 2)
+    queries, targets = sequences[::2], sequences[1::2]
+    with device.aligner() as aligner:
+        expected = list(map(aligner.align, queries, targets))
+        monkeypatch.setattr(flow, "MOST_PATHS", 16)
+        monkeypatch.setattr(staging, "_LEAST_BYTES", 1)
+        monkeypatch.setattr("pyswgpu.gathering._MANY_HITS", 1)
+        hits = aligner.align_pairs(queries, targets)
+    assert hits.query_index.tolist() == hits.target_index.tolist() == list(range(201))
+    assert [(hit.score, hit.target_start, hit.cigar) for hit in hits] == [
+        (hit.score, hit.target_start, hit.cigar) if hit else (0, 0, "*") for hit in expected
+    ]
+
+
+@given(
+    items=st.lists(st.tuples(st.integers(0, 200), st.integers(0, 5) | st.integers(0, 200))),
+    dtype=st.sampled_from([np.uint8, np.int32, np.int64]),
+)
+def test_ragged_items_are_copied_whole(items, dtype):
+    data = np.random.default_rng(0).integers(0, 250, 400).astype(dtype)
+    starts, lengths = np.array(items, np.int64).reshape(-1, 2).T
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(copying, "_LONG", 50)
+        patch.setattr(copying, "_AT_ONCE", 128)
+        flat = Ragged(data, starts, lengths).flat()
+    assert flat.tolist() == [value for at, count in items for value in data[at : at + count]]
