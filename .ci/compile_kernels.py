@@ -22,7 +22,7 @@ from pyswgpu.plan.shapes import flat_threads, pair_shapes, sweep_shapes
 from pyswgpu.schemes import ScoringOptions
 from pyswgpu.scoring import MODES, Ties
 
-# Local, the tie rule, blocking, and wide keys.
+# Local, the tie rule, blocking, and huge scores.
 FILLS = [
     (True, Ties(), False, False),
     (False, Ties(), False, False),

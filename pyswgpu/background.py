@@ -2,11 +2,12 @@
 
 import os
 import queue
+import sys
 import threading
 import weakref
-from collections.abc import Callable, Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, suppress
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -21,16 +22,81 @@ class Abandoned(Exception):
 
 
 class _PerThread(threading.local):
-    abandoned: threading.Event | None = None
+    abandoned: tuple[Callable[[], bool], ...] = ()
 
 
 _this_thread = _PerThread()
 
 
 def stop_if_abandoned() -> None:
-    """Long work under `in_order` calls this now and then."""
-    if _this_thread.abandoned and _this_thread.abandoned.is_set():
+    """Long work calls this now and then."""
+    if any(condition() for condition in _this_thread.abandoned):
         raise Abandoned
+
+
+@contextmanager
+def abandoned_if(*conditions: Callable[[], bool]) -> Iterator[None]:
+    """Also holds for the threads of any Pool that is made meanwhile."""
+    earlier = _this_thread.abandoned
+    _this_thread.abandoned = (*earlier, *conditions)
+    try:
+        yield
+    finally:
+        _this_thread.abandoned = earlier
+
+
+class Pool:
+    """Leaving its `with` abandons the work, and waits for it to stop.
+
+    Python would finish all of a ThreadPoolExecutor's work before exiting, and give none to a thread
+    that outlives the main one.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._closed = threading.Event()
+        self._conditions = (*_this_thread.abandoned, self._closed.is_set)
+        self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._closed.set()
+        for _thread in self._threads:
+            self._work.put(None)
+        for thread in self._threads:
+            if thread is not threading.current_thread() and not sys.is_finalizing():
+                thread.join()
+
+    def submit(self, function: Callable[..., R], *arguments: object) -> Future[R]:
+        future: Future[R] = Future()
+
+        def work() -> None:
+            try:
+                stop_if_abandoned()
+                future.set_result(function(*arguments))
+            except BaseException as error:
+                future.set_exception(error)
+
+        with self._lock:
+            if self._closed.is_set():
+                raise Abandoned
+            self._work.put(work)
+            if len(self._threads) < self._size:
+                thread = threading.Thread(target=self._serve, name="pyswgpu worker", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+        return future
+
+    def _serve(self) -> None:
+        with abandoned_if(*self._conditions):
+            while work := self._work.get():
+                work()
+                del work  # and with it a batch
 
 
 def in_order(
@@ -38,30 +104,21 @@ def in_order(
 ) -> Generator[R, None, None]:
     """`map` on several threads, a few items ahead. Errors are raised in their turn, and only when
     all the threads have stopped."""
-    abandoned = threading.Event()
-
-    def adopt() -> None:
-        _this_thread.abandoned = abandoned
 
     def submitted() -> Generator[Future[R], None, None]:
         with closing(items):
             for item in items:
                 yield pool.submit(function, item)
 
-    pool = ThreadPoolExecutor(threads, "pyswgpu worker", adopt)
-    try:
-        with closing(prefetched(submitted(), threads)) as futures:
-            for future in futures:
-                yield future.result()
-    finally:
-        abandoned.set()
-        pool.shutdown(cancel_futures=True)
+    with Pool(threads) as pool, closing(prefetched(submitted(), threads)) as futures:
+        for future in futures:
+            yield future.result()
 
 
 def prefetched(items: Generator[T, None, None], ahead: int = 1) -> Generator[T, None, None]:
     """The same items, made on another thread from now on. Its error is raised in its turn."""
     ready: queue.Queue[tuple[T] | BaseException | None] = queue.Queue(ahead)
-    abandoned = threading.Event()
+    abandoned, inherited = threading.Event(), _this_thread.abandoned
 
     def hand_over(message: tuple[T] | BaseException | None) -> bool:
         while not abandoned.is_set():
@@ -72,7 +129,7 @@ def prefetched(items: Generator[T, None, None], ahead: int = 1) -> Generator[T, 
 
     def produce() -> None:
         try:
-            with closing(items):
+            with abandoned_if(*inherited, abandoned.is_set), closing(items):
                 if all(hand_over((item,)) for item in items):
                     hand_over(None)
         except BaseException as error:

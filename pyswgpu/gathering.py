@@ -2,14 +2,13 @@
 
 import sys
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from itertools import chain, repeat
+from itertools import chain
 
 import numpy as np
 
 from pyswgpu.arrays import Array, Ragged
-from pyswgpu.background import THREADS
+from pyswgpu.background import THREADS, Pool
 from pyswgpu.engine.tables import Pairs, Paths, ScoredPairs
 from pyswgpu.inputs.spool import Spool
 from pyswgpu.results import Results
@@ -24,15 +23,19 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
     first = next(parts)
     spools: dict[str, Spool] = {}
     pairs = cells = runs = 0
-    with ThreadPoolExecutor(THREADS) as pool:
+    with Pool(THREADS) as pool:
         for part in chain([first], parts):
             growth = 1.25 * max(len(queries) / max(part.queries.stop - queries.first, 1), 1)
             columns = _columns(part, queries, targets, runs)
+            appending = []
             for name, column in columns.items():
-                spools[name] = _able_to_hold(column, spools.get(name))
-            # Memory that is touched for the first time is slow, unless several threads do it.
-            each = pool.map if len(part) > _MANY_HITS else map
-            list(each(Spool.append, spools.values(), columns.values(), repeat(growth)))
+                spool = spools[name] = _able_to_hold(column, spools.get(name))
+                if len(part) > _MANY_HITS:  # new memory is slow, unless several threads touch it
+                    appending.append(pool.submit(spool.append, column, growth))
+                else:
+                    spool.append(column, growth)
+            for future in appending:
+                future.result()
             pairs, cells = pairs + part.pair_count, cells + part.cells
             runs += 0 if part.paths is None else len(part.paths.runs.data)
 

@@ -13,6 +13,9 @@ from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.statistics.karlin_altschul import Statistics
 
+_MOST_HITS = 1 << 17
+_MOST_LETTERS = 1 << 24  # of queries, which SAM repeats for each hit
+
 
 @dataclass(frozen=True, eq=False)
 class Results:
@@ -37,12 +40,15 @@ class Results:
         paths = None if self.paths is None else self.paths[rows]
         return replace(self, scored=self.scored[rows], paths=paths, unique=self.unique[rows])
 
-    def in_parts(self, most_hits: int) -> Iterator["Results"]:
-        """Whole queries in each. The last has the counts of pairs and cells."""
-        if len(self) <= most_hits:
+    def in_parts(self) -> Iterator["Results"]:
+        """Whole queries in each, and few enough to format at once. The last has the counts of pairs
+        and cells."""
+        hits = np.bincount(self.query, minlength=len(self.queries))
+        parts = list(cut_by_cost((hits, _MOST_HITS), (hits * self.queries.lengths, _MOST_LETTERS)))
+        if len(parts) < 2:
             yield self
             return
-        for rows in cut_by_cost((np.bincount(self.query, minlength=len(self.queries)), most_hits)):
+        for rows in parts:
             part = self.of_queries(rows)
             yield part if rows.stop == len(self.queries) else replace(part, pair_count=0, cells=0)
 

@@ -86,6 +86,12 @@ def reverse_complement(letters: Array) -> Array:
     return translate(letters[::-1], COMPLEMENT)
 
 
+def terminated_words(words: list[bytes]) -> Ragged:
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    data = np.frombuffer(TERMINATOR.join([*words, b""]), np.uint8)
+    return Ragged.packed(data, lengths + 1).part(0, lengths)
+
+
 def terminated(letters: Ragged) -> Ragged:
     """A copy of any choice of records, in order and terminated again."""
     with_terminators = letters.part(0, letters.lengths + 1)

@@ -83,7 +83,7 @@ class Run:
                 parts = [(call, found), *islice(done, call.shards - 1)]
                 firsts = [each.work.targets.first - targets.first for each, _ in parts]
                 found = flow.merged(self.selection, [part for _, part in parts], firsts)
-                yield from _results(call, found, paired=False).in_parts(flow.MOST_PATHS)
+                yield from _results(call, found, paired=False).in_parts()
 
     def paired(self, query_blocks: Blocks, target_blocks: Blocks) -> Generator[Results, None, None]:
         pacer = self._pacer()

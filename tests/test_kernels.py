@@ -220,6 +220,13 @@ def test_selection_ranks_ties_in_file_order(device, top):
         assert hits.target_index[hits.query_index == row].tolist() == ranked[: top or None]
 
 
+@pytest.mark.parametrize("mode", ["local", "global"])
+def test_scores_that_differ_by_more_than_31_bits(device, mode):
+    scheme = Scheme(mode, 1, 0, 357_913_941, -2 * 10**9)
+    with device.aligner(strand="forward", **scheme.options) as aligner:
+        assert alignment_of(aligner.align("ACT", "ACGT")) == plain_alignment("ACT", "ACGT", scheme)
+
+
 def test_an_asymmetric_matrix_has_a_row_for_each_query_letter(device, tmp_path):
     (tmp_path / "matrix").write_text("  A C G T\nA 1 7 0 0\nC -7 1 0 0\nG 0 0 1 0\nT 0 0 0 1\n")
     with device.aligner(matrix=tmp_path / "matrix", mode="global", strand="forward") as aligner:

@@ -3,7 +3,7 @@
 import itertools
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from reference import MODES
 
@@ -150,7 +150,18 @@ def test_tapes_hold_every_row_once_and_in_order(lengths, info):
 PAIR_SIDES = st.one_of(sizes(0, 3000), sizes(0, 2**31 - 1))
 
 
+SMALL_GPU = DeviceInfo(
+    "cuda", 0, "", "gpu", "", GIGABYTE, GIGABYTE, 1, 1 << 16, 1 << 16, 32, True, True
+)
+
+
 @settings(max_examples=300)
+@example(
+    kinds=[(20, 4000, 2**31, 200), (320, 400, 2**31, 200)],
+    info=SMALL_GPU,
+    cap=budget.MIN_CAP,
+    trace=False,
+)
 @given(
     kinds=st.lists(st.tuples(*[PAIR_SIDES] * 3, sizes(1, 2000)), min_size=1, max_size=20),
     info=devices(),

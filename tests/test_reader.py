@@ -213,6 +213,17 @@ def test_plain_files_are_split_in_bulk(name, monkeypatch, tmp_path):
     )
 
 
+def test_chunks_before_a_damaged_one_are_not_lost(monkeypatch, tmp_path):
+    path, read = tmp_path / "cut.fq.gz", []
+    whole = gzip.compress((DATA / "reads.fq").read_bytes() * 20)
+    path.write_bytes(whole[:-20])
+    monkeypatch.setattr(bulk, "CHUNK_BYTES", 70000)
+    monkeypatch.setattr(bulk, "THREADS", 50)
+    with pytest.raises(InputError, match="truncated"):
+        read.extend(map(len, reading.read_blocks(path, "queries")))
+    assert sum(read) > 3000
+
+
 @given(file=files(COMPRESSORS[1:]), data=st.data())
 def test_damaged_compressed_files_are_refused_or_whole(from_bytes, file, data):
     wanted, content = file

@@ -1,6 +1,9 @@
 """Batches on several threads: order, errors, and ends that come early."""
 
 import random
+import signal
+import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,11 +12,12 @@ import pytest
 import sabotage
 from hypothesis import given
 from hypothesis import strategies as st
-from support import related
+from support import DATA, command, random_letters, related, write_fasta
 
-from pyswgpu import background, copying
+from pyswgpu import background, copying, results
 from pyswgpu.arrays import Ragged
 from pyswgpu.engine import flow, staging
+from pyswgpu.inputs.spool import Spool
 
 
 def test_results_come_in_order_and_before_a_later_error():
@@ -47,7 +51,62 @@ def test_closing_stops_the_work_under_way():
     assert sorted(stopped) == [0, 1]
 
 
-@pytest.mark.parametrize("room", [float("inf"), 3 << 19], ids=["roomy", "failing"])
+# Hours of work, with a line on standard output once it is under way.
+ENDLESS = """
+from pyswgpu.engine import tiled
+best_end = tiled.LargePair.best_end
+tiled.LargePair.best_end = lambda pair: print("begun", flush=True) or best_end(pair)
+"""
+
+
+@pytest.fixture
+def huge_pair(tmp_path):
+    return write_fasta(tmp_path / "huge.fa", ["ACGT", random_letters(random.Random(0), 1_500_000)])
+
+
+def test_ctrl_c_stops_a_huge_pair(cpu, huge_pair, tmp_path):
+    words = command(
+        huge_pair, huge_pair, "--paired", *cpu.flags, "-o", tmp_path / "o", prelude=ENDLESS
+    )
+    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline() == b"begun\n"
+            process.send_signal(signal.SIGINT)
+            assert process.wait(100) == 130
+        finally:
+            process.kill()
+
+
+def test_python_exits_with_a_stream_unfinished_and_a_thread_at_work(huge_pair):
+    script = f"""
+import threading, pyswgpu
+def late():
+    threading.main_thread().join()
+    print(pyswgpu.Aligner(device_type="cpu").align("ACGT", "ACGT").cigar)
+threading.Thread(target=late).start()
+stream = pyswgpu.Aligner(device_type="cpu").stream(*[{str(huge_pair)!r}] * 2, paired=True)
+print(len(next(stream)))
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=100)
+    assert (done.returncode, done.stdout, done.stderr) == (0, b"1\n4=\n", b"")
+
+
+def test_a_long_first_batch_reserves_no_more_than_memory_holds():
+    spool = Spool(np.int64, sys.maxsize)
+    spool.append(np.arange(1000), growth=1e12)
+    assert spool.finish().tolist() == list(range(1000))
+
+
+def test_output_in_small_parts_is_the_same(cli, monkeypatch):
+    words = DATA / "reads.fq", DATA / "reads.fq", "--query-range=:20", "--top=5", "--format=sam"
+    whole = cli(*words)
+    monkeypatch.setattr(results, "_MOST_LETTERS", 500)
+    monkeypatch.setattr("pyswgpu.cli.align._BYTES_AHEAD", 0)
+    parts = cli(*words)
+    assert parts.out == whole.out and "4,000 pairs" in parts.err
+
+
+@pytest.mark.parametrize("room", [float("inf"), 1 << 20], ids=["roomy", "failing"])
 def test_threads_with_their_own_databases_share_a_small_device(device, room, monkeypatch):
     """They evict each other's targets, and lower the cap, under each other's plans."""
     rng = random.Random(1)

@@ -4,9 +4,10 @@ import argparse
 import logging
 import os
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from itertools import chain
 
 from pyswgpu import alphabets, formats, matrices, options, plot
 from pyswgpu.aligner import Aligner
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 _REPLACED = ("-o", "--output", "--plot", "--query-range", "--target-range")
 _SAM_MAX_EVALUE = 0.001
+_BYTES_AHEAD = 1 << 25
 
 
 def run(given: argparse.Namespace, words: list[str]) -> None:
@@ -52,11 +54,11 @@ def run(given: argparse.Namespace, words: list[str]) -> None:
         if writer.lists_targets:
             _prepare_header(whole, feed.targets, writer)
 
-        def formatted(results: Results) -> tuple[Results, list[bytes]]:
+        def formatted(results: Results) -> tuple[Results, Iterator[bytes]]:
             writer.check(results.scoring)
-            return results, list(writer.rows(results))
+            return results, _begun(writer.rows(results))
 
-        def write(batch: tuple[Results, list[bytes]]) -> None:
+        def write(batch: tuple[Results, Iterator[bytes]]) -> None:
             results, text = batch
             if journal.begin():
                 output.write(writer.header())
@@ -77,6 +79,15 @@ def run(given: argparse.Namespace, words: list[str]) -> None:
             picture.write()
     progress.report()
     log.debug("peak device bytes: %d", aligner._workers.peak_bytes)
+
+
+def _begun(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """The same text, with its beginning, which as a rule is all of it, made now."""
+    rest, made, size = iter(chunks), [], 0
+    while size < _BYTES_AHEAD and (chunk := next(rest, None)) is not None:
+        made.append(chunk)
+        size += len(chunk)
+    return chain(made, rest)
 
 
 def _check(given: argparse.Namespace, path: str | None) -> None:

@@ -61,7 +61,7 @@ class Device:
         self._programs: dict[tuple[object, ...], Any] = {}
         self._kernels: dict[tuple[object, ...], Kernel] = {}
         self._fault: KernelFault | None = None
-        self._closed = False
+        self._closed = self._released = False
         self._turn = Turns()
         self._thread = _PerThread()
         self._epoch = 0  # counts the changes that can outdate a plan
@@ -86,9 +86,10 @@ class Device:
             raise
 
     def close(self) -> None:
+        self._closed = True  # which stops the thread whose turn it is
         with self._turn:
-            if not self._closed:
-                self._closed = True
+            if not self._released:
+                self._released = True
                 self._programs.clear()
                 self._kernels.clear()
                 self._backend.close(after_fault=self._fault is not None)

@@ -20,7 +20,7 @@ _FILL_BUFFERS = (
     *("blocked", "first_blocked", "grid_rows", "grid_columns"),
 )
 _WALK_BUFFERS = (*_GIVEN, "moves", "paths", "loose_runs", "runs")
-_NARROW_KEY_SCORES = 1 << 26
+_HUGE_SCORE = 1 << 26
 
 
 def walk_constants(shape: PairShape, local: bool, ties: Ties) -> dict[str, int]:
@@ -38,14 +38,14 @@ def walk_constants(shape: PairShape, local: bool, ties: Ties) -> dict[str, int]:
 
 
 def fill_constants(
-    shape: PairShape, local: bool, ties: Ties, trace: bool, blocking: bool, wide_keys: bool
+    shape: PairShape, local: bool, ties: Ties, trace: bool, blocking: bool, huge: bool
 ) -> dict[str, int]:
     return {
         **walk_constants(shape, local, ties),
         "RESIDENT_BLOCKS": shape.resident_blocks,
         "TRACE": trace,
         "BLOCKING": blocking,
-        "WIDE_KEYS": wide_keys and local and not trace,
+        "HUGE_SCORES": huge,
     }
 
 
@@ -56,8 +56,11 @@ class PairKernels:
         self.device, self.scoring = device, scoring
         self._blocking = blocking
         most_pairs = min(rectangles.queries.longest, rectangles.targets.longest)
-        largest = max(most_pairs * scoring.best_pair, -int(scoring.matrix.min()))
-        self._wide_keys = largest >= _NARROW_KEY_SCORES
+        largest = max(
+            most_pairs * scoring.best_pair,
+            scoring.open + scoring.extend - int(scoring.matrix.min()),
+        )
+        self._huge = largest >= _HUGE_SCORE
 
     def shapes(self, trace: bool) -> list[PairShape]:
         return pair_shapes(self.device.info, self.scoring.letters, trace)
@@ -77,7 +80,7 @@ class PairKernels:
         are recorded if there is a buffer for them."""
         scoring, trace = self.scoring, "moves" in buffers
         constants = fill_constants(
-            shape, scoring.mode.local, scoring.ties, trace, self._blocking, self._wide_keys
+            shape, scoring.mode.local, scoring.ties, trace, self._blocking, self._huge
         )
         return self.device.launcher(
             self.device.kernel("fill", "fill", constants),

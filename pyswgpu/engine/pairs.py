@@ -96,11 +96,11 @@ def trace(task: Task, located: Located, blocked: Ragged | None = None) -> Paths:
     span = scoring.longest_span(most_pairs, located.score)
     rows, columns = np.minimum(located.row, span), np.minimum(width, span)
     flags = np.full(len(pairs), _flags(scoring.mode), np.uint8)
-    bands = np.broadcast_to(NO_BAND, len(pairs))
-    # A band's edge holds zeros, which must be no gain, nor so far below a score that it wraps.
-    if scoring.mode.local and located.score.max(initial=0) + scoring.open < 2**30:
+    if scoring.mode.local:  # then a band's edge can hold zeros, as the matrix's own does
         bands = (span - most_pairs).clip(max=NO_BAND)
-    if not scoring.mode.local:  # a border that was moved inwards is not the sequence's free end
+    else:
+        bands = np.broadcast_to(NO_BAND, len(pairs))
+        # A border that was moved inwards is not the sequence's free end.
         flags[rows < located.row] &= ~np.uint8(tables.FREE_TOP)
         flags[columns < width] &= ~np.uint8(tables.FREE_LEFT)
     queries = task.queries.letters[pairs.query]

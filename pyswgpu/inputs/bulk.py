@@ -6,13 +6,14 @@ Biopython's parser takes over, so every tolerance and every error message is dec
 
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 
 import numpy as np
 
 from pyswgpu.arrays import Array, Ragged
-from pyswgpu.background import THREADS
+from pyswgpu.background import THREADS, Pool
 from pyswgpu.inputs.packing import sample_of, split_titles
+from pyswgpu.inputs.streams import READ_ERRORS
 from pyswgpu.sequences import MAX_LENGTH, Sequences
 
 CHUNK_BYTES = 1 << 24
@@ -31,15 +32,20 @@ class Splitter:
         self._bytes_read = self._bytes_used = 0
 
     def __iter__(self) -> Iterator[Sequences]:
-        more = True
-        with ThreadPoolExecutor(THREADS) as pool:
+        more, failure = True, None
+        with Pool(THREADS) as pool:
             while True:
-                while more and len(self._pending) < THREADS:
-                    more = self._read_on(pool)
+                try:
+                    while more and len(self._pending) < THREADS:
+                        more = self._read_on(pool)
+                except READ_ERRORS as error:  # what was read before it still counts
+                    more, failure = False, error
                 if not self._pending or (block := self._pending[0][1].result()) is None:
-                    return
+                    break
                 self._bytes_used += len(self._pending.popleft()[0])
                 yield block
+        if failure:
+            raise failure
 
     def share_used(self) -> float:
         return self._bytes_used / self._bytes_read
@@ -47,7 +53,7 @@ class Splitter:
     def unused(self) -> bytes:
         return b"".join([*(chunk.data for chunk, _ in self._pending), self._uncut.data])
 
-    def _read_on(self, pool: ThreadPoolExecutor) -> bool:
+    def _read_on(self, pool: Pool) -> bool:
         split, last_start = _FORMATS[self._format]
         kept = len(self._uncut)
         data = np.empty(kept + max(CHUNK_BYTES, kept // 2), np.uint8)

@@ -9,6 +9,8 @@ from numpy.typing import DTypeLike
 from pyswgpu.arrays import Array
 from pyswgpu.errors import InputError
 
+_BELIEVABLE_BYTES = 1 << 30  # an estimate from an odd first block may be far too high
+
 
 class Spool:
     def __init__(self, dtype: DTypeLike, bytes_in_memory: int) -> None:
@@ -26,7 +28,10 @@ class Spool:
         if self.length <= most:
             if self.length > len(self._memory):
                 earlier = self._memory[:start]
-                self._memory = np.empty(int(min(self.length * growth, most)), self.dtype)
+                believable = max(2 * self.length, _BELIEVABLE_BYTES // self.dtype.itemsize)
+                self._memory = np.empty(
+                    int(min(self.length * growth, believable, most)), self.dtype
+                )
                 self._memory[:start] = earlier
             self._memory[start : self.length] = values
         else:

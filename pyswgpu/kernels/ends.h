@@ -1,7 +1,7 @@
 // Where a job's best alignment ends. A lane offers its cells column by column.
 
 // A local score times ROWS, plus its row's rank in the tie rule, so that one maximum finds both.
-#if WIDE_KEYS
+#if HUGE_SCORES
 typedef i64 Key;
 #else
 typedef int Key;

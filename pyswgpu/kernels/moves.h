@@ -2,6 +2,7 @@
 //
 // LANES threads share a job, with ROWS rows each in a pass. A block is either one job's wavefront,
 // or THREADS jobs with one lane each. The tie rule is FIRST_MOVE, SECOND_MOVE and LAST_END.
+// Without HUGE_SCORES there are spare bits for two shortcuts.
 
 #define PASS_ROWS (ROWS * LANES)
 #define JOBS_PER_BLOCK (THREADS / LANES)
@@ -46,7 +47,13 @@ FUNCTION End better_of(End a, End b) {
 }
 
 // Appends the sign of a - b: two instructions, where a comparison would take four.
-FUNCTION u32 with_bit(u32 word, int a, int b) { return word << 1 | ((u32)a - (u32)b) >> 31; }
+FUNCTION u32 with_bit(u32 word, int a, int b) {
+#if HUGE_SCORES
+  return word << 1 | (a < b);
+#else
+  return word << 1 | ((u32)a - (u32)b) >> 31;
+#endif
+}
 
 // Appends a cell's bits. A word's first row ends up in its highest four.
 FUNCTION u32 with_moves(u32 word, int H, int diagonal, int E, int F, int new_E, int new_F) {

@@ -132,8 +132,9 @@ def _taken(
             return np.zeros_like(taken)
     largest = block_bytes(pairs.largest(np.arange(1)), steps.max(keepdims=True), shape, trace)
     if sum(int(size[0]) for size in largest.values()) > room:
-        # Each of a block's sizes may come from another of its jobs.
+        # Each of a block's sizes may come from another of its jobs, and any of them may need `top`.
         costs = np.sum(list(block_bytes(pairs, steps, shape, trace).values()), axis=0)
+        costs += 8 * (shape.jobs_per_block - 1) * pairs.columns
         taken &= costs <= room // min(shape.jobs_per_block, 5)
     return taken
 

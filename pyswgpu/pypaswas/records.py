@@ -13,7 +13,7 @@ from pyswgpu.formats import aligned, text
 from pyswgpu.inputs.reading import read_all
 from pyswgpu.pypaswas.schemes import Scheme
 from pyswgpu.pypaswas.settings import Settings
-from pyswgpu.sequences import TERMINATOR, Sequences, place, terminated
+from pyswgpu.sequences import TERMINATOR, Sequences, place, terminated, terminated_words
 
 log = logging.getLogger(__name__)
 
@@ -103,15 +103,9 @@ def _verbatim(path: str, records: list[Any]) -> Sequences:
         if not record.id or not bytes(record.seq).isascii():
             cause = "a letter is not ASCII" if record.id else "the header has no name"
             raise InputError(f"{place(path, number, record.id)}: {cause}")
-    ids = _terminated([record.id.encode() for record in records])
-    letters = _terminated([bytes(record.seq) for record in records])
+    ids = terminated_words([record.id.encode() for record in records])
+    letters = terminated_words([bytes(record.seq) for record in records])
     return Sequences(path, 0, ids, ids.part(0, 0 * ids.lengths), letters, None, b"")
-
-
-def _terminated(items: list[bytes]) -> Ragged:
-    lengths = np.fromiter(map(len, items), np.int64, len(items))
-    data = np.frombuffer(TERMINATOR.join([*items, b""]), np.uint8)
-    return Ragged.packed(data, lengths + 1).part(0, lengths)
 
 
 def _listed(items: Ragged, suffix: bytes = b"") -> list[bytes]:
@@ -137,7 +131,7 @@ def _with_other_strand(targets: Sequences, table: bytes) -> Sequences:
     forward = terminated(targets.letters)
     shifted = replace(forward, data=np.roll(forward.data, 1), lengths=forward.lengths + 1)
     mirrored = aligned.on_strand(shifted, np.ones(len(targets), bool), table).compacted()
-    ids = Ragged.concatenate([targets.ids, _terminated(_listed(targets.ids, b"_RC"))])
+    ids = Ragged.concatenate([targets.ids, terminated_words(_listed(targets.ids, b"_RC"))])
     return replace(
         targets,
         ids=ids,

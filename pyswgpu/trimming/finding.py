@@ -10,7 +10,7 @@ from pyswgpu.aligner import Aligner
 from pyswgpu.arrays import Array, Ragged, Table
 from pyswgpu.inputs.reading import Database
 from pyswgpu.schemes import FixedScoring
-from pyswgpu.sequences import TERMINATOR, Sequences, terminated
+from pyswgpu.sequences import TERMINATOR, Sequences, terminated, terminated_words
 from pyswgpu.trimming.adapters import Adapter
 from pyswgpu.trimming.edits import ANCHOR, FILLER, EditScores
 
@@ -160,9 +160,7 @@ def _copied(parts: Ragged) -> Ragged:
 
 
 def _of_words(words: list[bytes]) -> Database:
-    lengths = np.array([len(word) for word in words])
-    data = np.frombuffer(TERMINATOR.join([*words, b""]), np.uint8)
-    return _database(Ragged.packed(data, lengths + 1).part(0, lengths))
+    return _database(terminated_words(words))
 
 
 def _database(letters: Ragged) -> Database:
