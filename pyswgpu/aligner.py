@@ -3,7 +3,7 @@
 import os
 import weakref
 from collections.abc import Iterable, Iterator
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
 from pyswgpu import options
 from pyswgpu.arrays import Array
@@ -21,12 +21,16 @@ from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.statistics.karlin_altschul import Parameters
 from pyswgpu.streaming import Run
+from pyswgpu.workers import cluster
 from pyswgpu.workers.base import Workers
 from pyswgpu.workers.local import LocalWorkers
 
+if TYPE_CHECKING:
+    from distributed import Client
+
 
 class Aligner:
-    """Exact alignment on one device or several. Keywords are the command line's options.
+    """Exact alignment on local devices or a cluster. Keywords are the command line's options.
 
     >>> with Aligner(matrix="BLOSUM62", gap_open=11, gap_extend=1) as aligner:
     ...     aligner.align("HEAGAWGHEE", "PAWHEAE").cigar
@@ -53,6 +57,7 @@ class Aligner:
         device: int | str | Iterable[int] | None = None,
         device_type: str | None = None,
         max_memory: float | str = 0.8,
+        scheduler: "str | Client | None" = None,
     ) -> None:
         scoring = ScoringOptions(
             mode=mode,
@@ -66,8 +71,11 @@ class Aligner:
             preset=preset,
         )
         cap = options.memory_cap(max_memory)
-        infos = discovery.choose_all(*options.device_choice(framework, device, device_type))
-        self._open(scoring, LocalWorkers(infos, cap))
+        choice = options.device_choice(framework, device, device_type)
+        if scheduler is None:
+            self._open(scoring, LocalWorkers(discovery.choose_all(*choice), cap))
+        else:
+            self._open(scoring, cluster.connect(scheduler, *choice, cap))
 
     @classmethod
     def _with_scoring(cls, scoring: Scoring, info: DeviceInfo, cap: float | int) -> "Aligner":

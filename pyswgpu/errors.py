@@ -1,8 +1,18 @@
 """Every error that pyswgpu raises on purpose."""
 
+from typing import Any
+
 
 class PyswgpuError(Exception):
     """The base of all our errors. The message is written for the user."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Past `__init__`, whose arguments are not always `args`."""
+        return _unpickled, (type(self), self.args), self.__dict__
+
+
+def _unpickled(kind: type[PyswgpuError], args: tuple[object, ...]) -> PyswgpuError:
+    return kind.__new__(kind, *args)
 
 
 class OptionError(PyswgpuError, ValueError):

@@ -1,7 +1,7 @@
 """Cuts blocks of sequences into batches for the workers, and yields their results in order."""
 
 from collections.abc import Callable, Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -10,7 +10,6 @@ from typing import Generic
 import numpy as np
 
 from pyswgpu.arrays import Array
-from pyswgpu.background import in_order
 from pyswgpu.engine import flow
 from pyswgpu.engine.batches import Order, T
 from pyswgpu.engine.flow import Finished
@@ -26,20 +25,24 @@ from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.statistics import published, simulation
 from pyswgpu.statistics.karlin_altschul import Parameters, Statistics
-from pyswgpu.workers.base import Work, Workers
+from pyswgpu.workers.base import Shard, Work, Workers
+from pyswgpu.workers.window import in_window
 
 _PAIR_CELL_COST = 4  # the sweep is about that much faster
 
 
 @dataclass(frozen=True)
 class _Call(Generic[T]):
-    """One batch against one of the `shards` of `targets`."""
+    """One batch against some of `targets`."""
 
     order: Order[T]
     work: Work
     cells: float
     targets: Sequences
-    shards: int = 1
+
+    @property
+    def shards(self) -> int:
+        return self.work.shard.count if self.work.shard else 1
 
 
 @dataclass(frozen=True)
@@ -78,7 +81,7 @@ class Run:
                     order, chain([first], blocks), targets, most, pacer
                 )
 
-        with closing(self._carry_out(calls(), pacer)) as done:
+        with self._keeping(targets), closing(self._carry_out(calls(), pacer)) as done:
             for call, found in done:
                 parts = [(call, found), *islice(done, call.shards - 1)]
                 firsts = [each.work.targets.first - targets.first for each, _ in parts]
@@ -108,12 +111,19 @@ class Run:
         order, pacer = self._order(flow.score_table, queries, targets), self._pacer()
         table = np.empty((len(queries), len(targets)), np.int32)
         calls = self._all_against_all(order, iter([queries]), targets, len(queries), pacer)
-        with closing(self._carry_out(calls, pacer)) as done:
+        with self._keeping(targets), closing(self._carry_out(calls, pacer)) as done:
             for call, scores in done:
                 row = call.work.queries.first - queries.first
                 column = call.work.targets.first - targets.first
                 table[row : row + scores.shape[0], column : column + scores.shape[1]] = scores
         return table / order.scoring.scale if order.scoring.scale > 1 else table
+
+    @contextmanager
+    def _keeping(self, targets: Sequences) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.workers.unload(targets)
 
     def _pacer(self) -> Pacer:
         self.workers.check_usable()
@@ -136,14 +146,18 @@ class Run:
         for queries in query_blocks:
             order.scoring.check_letters(queries)
             order.scoring.check_range(queries, targets, paired=False)
-            parts = parts or shards.of_targets(targets, queries, self.workers.devices)
+            parts = parts or shards.of_targets(
+                targets, queries, self.workers.devices, self.workers.shard_letters
+            )
             width = (targets.letters.total + len(targets) + 1) * len(order.strands) / len(parts)
             for rows, cells in pacer.batches(
                 (queries.lengths + 1.0) * width, most_queries, len(parts)
             ):
-                for shard in parts:
-                    work = Work(queries[rows], shard, lasting=True, short=pacer.is_short(cells))
-                    yield _Call(order, work, cells, targets, len(parts))
+                batch, short = queries[rows], pacer.is_short(cells)
+                for number, part in enumerate(parts):
+                    shard = Shard(targets, number, len(parts))
+                    work = Work(batch, part, shard, short, self.selection.skip_self)
+                    yield _Call(order, work, cells, targets)
 
     def _in_pairs(
         self, order: Order[T], queries: Sequences, targets: Sequences, pacer: Pacer
@@ -155,7 +169,8 @@ class Run:
             costs = (some.lengths + 1.0) * (partners.lengths + 1.0)
             costs *= _PAIR_CELL_COST * len(order.strands)
             for rows, cells in pacer.batches(costs, flow.MOST_PATHS):
-                work = Work(some[rows], partners[rows], lasting=False, short=pacer.is_short(cells))
+                short = pacer.is_short(cells)
+                work = Work(some[rows], partners[rows], None, short, self.selection.skip_self)
                 yield _Call(order, work, cells, work.targets)
 
     def _carry_out(
@@ -170,7 +185,7 @@ class Run:
             pacer.learn(call.cells, outcome.seconds)
             return call, outcome.found
 
-        return in_order(make, calls, self.workers.width)
+        return in_window(make, calls, self.workers)
 
     def _statistics(self, scoring: Scoring, database: tuple[int, int] | None) -> Statistics | None:
         if scoring not in self.parameters:

@@ -23,7 +23,7 @@ _SCORING = (
     "preset",
     "strand",
 )
-ALIGNER = (*_SCORING, "framework", "device", "device_type", "max_memory")
+ALIGNER = (*_SCORING, "framework", "device", "device_type", "max_memory", "scheduler")
 FILTERS = tuple(Filters.__annotations__)
 AFFECTING_RESULTS = (*_SCORING, *FILTERS, "paired", "top", "columns")
 
@@ -40,6 +40,7 @@ examples:
 
 other commands:
   pyswgpu devices    what can run, why the rest cannot, and the remedy
+  pyswgpu trim       remove adapters from reads
 
 exit status: 0 done, 1 bad input or I/O, 2 usage, 3 device or kernel fault, 130 interrupted"""
 
@@ -146,6 +147,8 @@ def add_device(parser: Parser) -> None:
     _choice(group, "--device-type", options.DEVICE_TYPES, "only a device of this kind")
     about = "cap on device memory: a share of what is free (0.8), or a size like 512M or 4G"
     group.add_argument("--max-memory", metavar="CAP", help=about)
+    about = "run on a Dask cluster; the options above then apply to each worker"
+    group.add_argument("--scheduler", metavar="ADDRESS", help=about)
 
 
 def add_messages(parser: Parser) -> None:

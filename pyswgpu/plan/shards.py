@@ -1,5 +1,6 @@
 """Divides the targets among several devices."""
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -10,16 +11,18 @@ MOST_LETTERS = 1 << 28  # in a shard, which travels to a worker in one piece
 _QUERY_LETTERS_PER_DEVICE = 1 << 14  # fewer fill a device's tapes poorly
 
 
-def of_targets(targets: Sequences, first_queries: Sequences, devices: int) -> list[Sequences]:
+def of_targets(
+    targets: Sequences, first_queries: Sequences, devices: int, most_letters: float
+) -> list[Sequences]:
     """Whole records, about as many letters in each. Each shard traces its own best hits, so there
     are only as many as size demands, or as it takes to spread a few queries."""
-    if devices == 1 or len(targets) < 2:
+    if len(targets) < 2:
         return [targets]
     query_letters = min(first_queries.letters.total + first_queries.letters_after, 2.0**62)
     sharing_a_shard = max(
         min(int(query_letters) // _QUERY_LETTERS_PER_DEVICE, len(first_queries)), 1
     )
-    count = max(-(-devices // sharing_a_shard), -(-targets.letters.total // MOST_LETTERS))
+    count = max(-(-devices // sharing_a_shard), math.ceil(targets.letters.total / most_letters))
 
     def cut() -> list[Sequences]:
         extent, letters = targets.letters.extent(), targets.letters

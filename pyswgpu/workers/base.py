@@ -12,14 +12,24 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
+class Shard:
+    """Which of the `count` parts of `whole` some targets are."""
+
+    whole: Sequences
+    number: int
+    count: int
+
+
+@dataclass(frozen=True)
 class Work:
-    """The sequences of one call. `lasting` targets come again, as the same object, in other calls.
-    A `short` call may share its device with others, so that the host's part in each is hidden."""
+    """The sequences of one call. Targets that are a `shard` come again in other calls. A `short`
+    call may share its device with others, so that the host's part in each is hidden."""
 
     queries: Sequences
     targets: Sequences
-    lasting: bool
+    shard: Shard | None
     short: bool
+    needs_ids: bool
 
 
 class Workers(Protocol):
@@ -30,7 +40,14 @@ class Workers(Protocol):
 
     @property
     def width(self) -> int:
-        """How many calls at once keep them all busy."""
+        """How many calls at once keep them all busy. It may change, up to `most_width`."""
+
+    @property
+    def most_width(self) -> int: ...
+
+    @property
+    def shard_letters(self) -> float:
+        """How large a shard should be at most."""
 
     @property
     def first_batch_cells(self) -> float:
@@ -47,7 +64,10 @@ class Workers(Protocol):
     def call_any(self, function: Callable[[Device], T]) -> T: ...
 
     def load(self, targets: Sequences, scoring: Scoring) -> None:
-        """Puts them on the devices ahead of the calls, where that is possible."""
+        """They will serve many runs. Puts them on the devices now, where that is possible."""
+
+    def unload(self, targets: Sequences) -> None:
+        """A run has ended, so its shards need not be kept, unless `targets` were loaded."""
 
     def check_usable(self) -> None: ...
 

@@ -1,5 +1,6 @@
 """This machine's devices, each of which takes work as it becomes free."""
 
+import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,11 +12,12 @@ from pyswgpu.background import stop_if_abandoned
 from pyswgpu.engine import pacing
 from pyswgpu.engine.device import Device
 from pyswgpu.errors import KernelFault
+from pyswgpu.plan import shards
 from pyswgpu.scoring import Scoring
 from pyswgpu.sequences import Sequences
 from pyswgpu.workers.base import T, Work
 
-_SHORT_CALLS = {"gpu": 4, "cpu": 2}  # at once, on one device
+SHORT_CALLS = {"gpu": 4, "cpu": 2}  # at once, on one device
 
 
 class LocalWorkers:
@@ -25,10 +27,11 @@ class LocalWorkers:
             for info in infos:
                 device = Device(discovery.open_backend(info), max_memory)
                 opened.callback(device.close)
-                self._places[device] = _SHORT_CALLS[info.kind]
+                self._places[device] = SHORT_CALLS[info.kind]
             opened.pop_all()
         self.devices = len(infos)
-        self.width = sum(self._places.values())
+        self.width = self.most_width = sum(self._places.values())
+        self.shard_letters = shards.MOST_LETTERS if len(infos) > 1 else math.inf
         self.first_batch_cells = min(map(pacing.first_batch_cells, infos))
         self._queue = threading.Lock()
         self._changed = threading.Condition()
@@ -51,6 +54,9 @@ class LocalWorkers:
     def load(self, targets: Sequences, scoring: Scoring) -> None:
         for device in self._places:
             device.replanning(partial(device.resident, targets.letters, scoring))
+
+    def unload(self, targets: Sequences) -> None:
+        """A device drops them by itself, once they are gone from the host."""
 
     def check_usable(self) -> None:
         for device in self._places:
@@ -85,8 +91,8 @@ class LocalWorkers:
 
         def preference(device: Device) -> tuple[float, bool]:
             has_targets = work is not None and device.has_resident(work.targets.letters)
-            return self._places[device] / _SHORT_CALLS[device.info.kind], has_targets
+            return self._places[device] / SHORT_CALLS[device.info.kind], has_targets
 
         device = max(self._places, key=preference)
-        places = 1 if work and work.short else _SHORT_CALLS[device.info.kind]
+        places = 1 if work and work.short else SHORT_CALLS[device.info.kind]
         return (device, places) if self._places[device] >= places else None
