@@ -12,7 +12,9 @@ from collections.abc import Callable, Coroutine
 from contextlib import ExitStack, suppress
 from typing import Any
 
-from distributed import Client, KilledWorker
+from distributed import Client, KilledWorker, Security
+from distributed.comm import connect
+from distributed.utils import LoopRunner
 from distributed.versions import VersionMismatchWarning
 
 from pyswgpu.background import stop_if_abandoned
@@ -132,10 +134,18 @@ class Link:
             raise Lost(str(error)) from error
 
 
+async def _greet(address: str) -> None:
+    """A Client would wait for ever on a port that accepts and then says nothing."""
+    arguments = Security().get_connection_args("client")
+    connecting = connect(address, CONNECT_SECONDS, **arguments)
+    await (await asyncio.wait_for(connecting, CONNECT_SECONDS + 1)).close()
+
+
 def _connected(address: str) -> Any:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", VersionMismatchWarning)
         try:
+            LoopRunner().run_sync(_greet, address)
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="pyswgpu")
         except (ValueError, TypeError) as error:
             raise OptionError(

@@ -1,0 +1,159 @@
+"""Measures Dask clusters on loopback: scaling on the CPU, overhead on a GPU, and a task's costs."""
+
+import argparse
+import filecmp
+import json
+import os
+import pickle
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from unittest.mock import patch
+
+import workloads
+from distributed import Client
+from measure import OURS, measure, median_run
+from run import apart, row
+
+from pyswgpu import Aligner
+from pyswgpu.workers.cluster.link import Link
+from pyswgpu.workers.cluster.parcels import Parcel
+
+ON_THE_CPU = ("--device-type", "cpu")
+LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+BATCH_QUERIES = 100  # of `search`: about what a fast GPU is given at once
+EMPTY_TASKS = 1000
+
+
+@contextmanager
+def cluster(workers, **environment):
+    """Gives the scheduler's address."""
+
+    def start(*words):
+        process = subprocess.Popen(
+            [sys.executable, "-m", "dask", *words, *LOOPBACK, "--scheduler-file", file],
+            env={**os.environ, **environment},
+            stderr=subprocess.DEVNULL,
+        )
+        stack.enter_context(process)
+        stack.callback(process.terminate)
+
+    with ExitStack() as stack:
+        file = Path(stack.enter_context(tempfile.TemporaryDirectory()), "scheduler.json")
+        start("scheduler", "--port", "0")
+        for _ in range(workers):
+            start("worker", "--nthreads", "1", "--memory-limit", "0")
+        with Client(scheduler_file=str(file), set_as_default=False) as client:
+            client.wait_for_workers(workers, timeout=60)
+        yield json.loads(file.read_text())["address"]
+
+
+def timed(workload, what, given, result, *words):
+    """After a short run, which compiles whatever the caches lack."""
+    measure(*OURS, *words, "-o", result, "--query-range=:32", "--target-range=:20000")
+    run = median_run(given.runs, *OURS, *words, "-o", result)
+    row(workload, what, run.seconds, float(re.search(r"(\S+) cells", run.messages)[1]))
+    return run.seconds
+
+
+def same_bytes(results):
+    if not filecmp.cmp(*results, shallow=False):
+        raise SystemExit("{} and {} differ".format(*results))
+
+
+def cpu(given, results):
+    words, seconds = (given.work / "cpu_q.fa", given.work / "cpu_t.fa", *ON_THE_CPU), []
+    for workers, result in enumerate(results, 1):
+        with cluster(workers, POCL_MAX_PTHREAD_COUNT="1") as address:
+            what = f"one-core workers: {workers}"
+            seconds.append(timed("cpu", what, given, result, *words, "--scheduler", address))
+    same_bytes(results)
+    return [f"two workers are {seconds[0] / seconds[1]:.2f} times as fast as one"]
+
+
+def gpu(given, results):
+    words = (given.work / "queries.fa", given.work / "proteins.fa", "--device-type", "gpu")
+    words += ("--framework", given.framework)
+    with cluster(1) as address:
+        plain = timed("search", "plain", given, results[0], *words)
+        remote = timed("search", "one worker", given, results[1], *words, "--scheduler", address)
+    same_bytes(results)
+    return [f"one worker reaches {plain / remote:.0%} of the plain run's throughput"]
+
+
+@contextmanager
+def traffic():
+    """Notes the pickled bytes and the seconds of what is sent, and the bytes of what returns."""
+    noted = {"shards": [], "tasks": [], "replies": []}
+    send, result = Link.send, Link.result
+
+    def sending(link, value, *arguments):
+        began, handle = time.perf_counter(), send(link, value, *arguments)
+        seconds, kind = time.perf_counter() - began, isinstance(value, Parcel)
+        noted["shards" if kind else "tasks"].append((len(pickle.dumps(value)), seconds))
+        return handle
+
+    def receiving(*arguments):
+        reply = result(*arguments)
+        noted["replies"].append(len(pickle.dumps(reply)))
+        return reply
+
+    with patch.object(Link, "send", sending), patch.object(Link, "result", receiving):
+        yield noted
+
+
+def tasks(given, _):
+    with cluster(2) as address, Aligner(scheduler=address, framework=given.framework) as aligner:
+        workers, queries = aligner._workers, given.work / "queries.fa"
+        with ThreadPoolExecutor(workers.width) as pool:
+            began = time.perf_counter()
+            list(pool.map(workers.call_any, [bool] * EMPTY_TASKS))
+            rate = EMPTY_TASKS / (time.perf_counter() - began)
+
+        database = aligner.load(given.work / "proteins.fa")
+        with traffic() as batch, patch.object(type(workers), "devices", 1):
+            hits = aligner.search(
+                queries, database, query_range=(0, BATCH_QUERIES), target_range=(0, 100)
+            )
+        with traffic() as whole, patch.object(type(workers), "devices", 1):
+            aligner.search(["W"], database, score_only=True)
+    ((sent, _),), (returned,), ((size, seconds),) = (
+        batch["tasks"],
+        batch["replies"],
+        whole["shards"],
+    )
+    return [
+        f"{rate:.0f} empty tasks a second",
+        f"a task of {BATCH_QUERIES} queries: {sent:,} bytes out, "
+        f"and {returned:,} back for {len(hits):,} hits",
+        f"a shard: {size / database._sequences.letters.total:.3f} bytes a residue, "
+        f"sent at {size / seconds / 1e9:.2f} GB/s",
+    ]
+
+
+def main():
+    parts = {part.__name__: part for part in (cpu, gpu, tasks)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the real data; see docs/performance.md")
+    parser.add_argument("work", type=Path, help="where the workloads go")
+    parser.add_argument("--parts", default=",".join(parts))
+    parser.add_argument("--framework", default="auto", help="for the parts gpu and tasks")
+    parser.add_argument("--runs", type=int, default=3)
+    given = parser.parse_args()
+
+    for needed in ("subsets", "proteins"):
+        apart(workloads.make, needed, given.data, given.work)
+    print("| Workload | Run | Seconds | GCUPS | Note |\n|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        results = Path(folder, "first.tsv"), Path(folder, "second.tsv")
+        for name in given.parts.split(","):
+            print(*parts[name](given, results), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    main()
