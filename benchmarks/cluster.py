@@ -15,6 +15,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
+import numpy as np
 import workloads
 from distributed import Client
 from measure import OURS, measure, median_run
@@ -110,10 +111,15 @@ def traffic():
 def tasks(given, _):
     with cluster(2) as address, Aligner(scheduler=address, framework=given.framework) as aligner:
         workers, queries = aligner._workers, given.work / "queries.fa"
+
+        def processor_seconds():
+            there = workers._link._client.run_on_scheduler(lambda: time.process_time())
+            return np.array([there, time.process_time()])
+
         with ThreadPoolExecutor(workers.width) as pool:
-            began = time.perf_counter()
+            began = processor_seconds()
             list(pool.map(workers.call_any, [bool] * EMPTY_TASKS))
-            rate = EMPTY_TASKS / (time.perf_counter() - began)
+            rates = EMPTY_TASKS / (processor_seconds() - began)
 
         database = aligner.load(given.work / "proteins.fa")
         with traffic() as batch, patch.object(type(workers), "devices", 1):
@@ -128,7 +134,9 @@ def tasks(given, _):
         whole["shards"],
     )
     return [
-        f"{rate:.0f} empty tasks a second",
+        "tasks in a second of one core: {:.0f} for the scheduler, {:.0f} for the client".format(
+            *rates
+        ),
         f"a task of {BATCH_QUERIES} queries: {sent:,} bytes out, "
         f"and {returned:,} back for {len(hits):,} hits",
         f"a shard: {size / database._sequences.letters.total:.3f} bytes a residue, "

@@ -146,10 +146,10 @@ def test_a_loaded_shard_reaches_a_worker_once_and_others_are_freed(
 ):
     sent, send = [], link.Link.send
 
-    def noting(self, value, worker, gone):
+    def noting(self, value, worker, *rest):
         if isinstance(value, calling.Parcel):
             sent.append((value.first, worker))
-        return send(self, value, worker, gone)
+        return send(self, value, worker, *rest)
 
     monkeypatch.setattr(link.Link, "send", noting)
     with on(client) as aligner:
@@ -165,7 +165,28 @@ def test_a_loaded_shard_reaches_a_worker_once_and_others_are_freed(
         assert sum(map(len, seen)) == 2 * 8 * 5 and sum(len(set(on)) for on in seen) == len(sent)
 
 
-def test_killing_a_worker_loses_and_repeats_nothing(client, expected, small_steps, caplog):
+@pytest.mark.parametrize("in_reach", [True, False])
+def test_bulky_data_avoids_the_scheduler_if_it_can(client, expected, monkeypatch, in_reach):
+    async def refused(*_):
+        raise ConnectionRefusedError
+
+    def relayed():
+        return sum(event[1].get("action") == "scatter" for event in client.get_events(client.id))
+
+    monkeypatch.setattr(link, "BULKY_BYTES", 1)
+    if not in_reach:
+        monkeypatch.setattr(link, "_greet", refused)
+    with on(client) as aligner:
+        before = relayed()
+        assert rows(aligner.search(*PROTEINS)) == expected
+        assert (relayed() == before) == in_reach
+
+
+@pytest.mark.parametrize("bulky_bytes", [1, link.BULKY_BYTES], ids=["direct", "relayed"])
+def test_killing_a_worker_loses_and_repeats_nothing(
+    client, expected, small_steps, caplog, monkeypatch, bulky_bytes
+):
+    monkeypatch.setattr(link, "BULKY_BYTES", bulky_bytes)
     doomed = first_worker(client)
     client.run(spying.spy, spying.die_at, 6, workers=doomed)
     with caplog.at_level(logging.INFO, "pyswgpu"), on(client) as aligner:

@@ -1,6 +1,7 @@
 """The `Workers` of a cluster: makes each call on a worker, and again if that one is lost."""
 
 import logging
+import sys
 import threading
 import time
 import weakref
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 
 DESERTED_SECONDS = 300.0  # without any worker, before a run gives up
 _MOST_DEATHS = 3  # of workers that had one call, before the call is blamed
-_SHARDS_ON_THEIR_WAY = 4  # each passes through the scheduler's memory
+_SHARDS_ON_THEIR_WAY = 4  # more would only share the network, and take memory
 
 
 class ClusterWorkers:
@@ -93,13 +94,14 @@ class ClusterWorkers:
         """Runs a function of station.py. The work's shard, if any, is its last argument."""
         if self._unannounced.acquire(blocking=False):  # only now, as a device does
             log.info("using %s", self)
+        size = sum(map(sys.getsizeof, arguments))
         deaths: list[str] = []
         while True:
             with self._turn(work) as (seat, copy), ExitStack() as handles:
                 job = None
                 try:
                     function = partial(entry, seat.station.key, *arguments)
-                    job = self._link.send(function, seat.address, seat.gone)
+                    job = self._link.send(function, seat.address, seat.gone, size)
                     handles.callback(job.release)
                     shard = [self._shard(work, seat, copy)] if work and copy else []
                     task = self._link.start(seat.address, job, *shard)
@@ -159,7 +161,8 @@ class ClusterWorkers:
             if copy.handle is None:
                 with self._holding(self._sending, seat):
                     parcel = Parcel.of(work.targets, work.needs_ids)
-                    copy.handle = self._link.send(parcel, seat.address, seat.gone)
+                    size = sys.getsizeof(parcel)
+                    copy.handle = self._link.send(parcel, seat.address, seat.gone, size)
             return copy.handle
 
     @contextmanager

@@ -13,7 +13,7 @@ from contextlib import ExitStack, suppress
 from typing import Any
 
 from distributed import Client, KilledWorker, Security
-from distributed.comm import connect
+from distributed.comm.core import connect
 from distributed.utils import LoopRunner
 from distributed.versions import VersionMismatchWarning
 
@@ -26,7 +26,9 @@ log = logging.getLogger(__name__)
 CONNECT_SECONDS = 15.0
 POLL_SECONDS = 0.2
 _CLOSE_SECONDS = 2
-_UNLIMITED_SECONDS = 10**9  # a worker that is short of memory pauses, and takes data again later
+BULKY_BYTES = 1 << 20  # from here on, a detour through the scheduler costs several times the time
+_DIRECT_SECONDS = 2.0  # to find out whether a worker can be reached from here
+_PAUSE_SECONDS = 600  # a worker that is short of memory pauses, and takes data again later
 _CANCELLED = (concurrent.futures.CancelledError, asyncio.CancelledError)
 
 Handle = Any  # a Dask future. The cluster frees what it stands for when it is dropped or released.
@@ -38,6 +40,7 @@ class Link:
         self._closed = False
         self._handles: weakref.WeakSet[Handle] = weakref.WeakSet()
         self._noting = threading.Lock()
+        self._in_reach: dict[str, bool] = {}
         self._client: Any
         if isinstance(scheduler, str) and scheduler.strip():
             self._client = _connected(scheduler)
@@ -93,15 +96,26 @@ class Link:
         threads: dict[str, int] = self._wait(self._client.nthreads(asynchronous=True), None)
         return threads
 
-    def send(self, value: object, worker: str, gone: threading.Event) -> Handle:
+    def send(self, value: object, worker: str, gone: threading.Event, size: int = 0) -> Handle:
         self.check()
+        direct = size >= BULKY_BYTES and self._reaches(worker, gone)
         sending = self._client.scatter(
-            [value], [worker], hash=False, timeout=_UNLIMITED_SECONDS, asynchronous=True
+            [value], [worker], direct=direct, hash=False, timeout=_PAUSE_SECONDS, asynchronous=True
         )
         try:
             return self._noted(self._wait(sending, gone)[0])
         except KeyError as error:  # the scheduler no longer knows the worker
             raise Lost from error
+
+    def _reaches(self, worker: str, gone: threading.Event) -> bool:
+        """A tunnel or a firewall may let only the scheduler be seen."""
+        if worker not in self._in_reach:
+            try:
+                self._wait(_greet(worker, _DIRECT_SECONDS, self._client.security), gone)
+                self._in_reach[worker] = True
+            except Lost:
+                self._in_reach[worker] = False
+        return self._in_reach[worker]
 
     def start(self, worker: str, function: Handle | Callable[..., object], *inputs: Any) -> Handle:
         """The scheduler unpickles tasks, so ours are sent as data, and it needs no pyswgpu."""
@@ -120,12 +134,13 @@ class Link:
         return handle
 
     def _wait(self, coroutine: Coroutine[Any, Any, Any], gone: threading.Event | None) -> Any:
-        """What is given up is left to finish: data that arrives without a future is never freed."""
+        """What is abandoned is left to finish, since data without a future is never freed."""
         pending = asyncio.run_coroutine_threadsafe(coroutine, self._client.loop.asyncio_loop)
         while not concurrent.futures.wait([pending], POLL_SECONDS).done:
             stop_if_abandoned()
             self.check()
             if pending.cancelled() or (gone and gone.is_set()):
+                pending.cancel()
                 raise Lost
         try:
             return pending.result()
@@ -134,18 +149,17 @@ class Link:
             raise Lost(str(error)) from error
 
 
-async def _greet(address: str) -> None:
-    """A Client would wait for ever on a port that accepts and then says nothing."""
-    arguments = Security().get_connection_args("client")
-    connecting = connect(address, CONNECT_SECONDS, **arguments)
-    await (await asyncio.wait_for(connecting, CONNECT_SECONDS + 1)).close()
+async def _greet(address: str, seconds: float, security: Security) -> None:
+    """Dask alone would wait for ever on a port that accepts and then says nothing."""
+    connecting = connect(address, seconds, **security.get_connection_args("client"))
+    await (await asyncio.wait_for(connecting, seconds + 1)).close()
 
 
 def _connected(address: str) -> Any:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", VersionMismatchWarning)
         try:
-            LoopRunner().run_sync(_greet, address)
+            LoopRunner().run_sync(_greet, address, CONNECT_SECONDS, Security())
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="pyswgpu")
         except (ValueError, TypeError) as error:
             raise OptionError(
