@@ -27,6 +27,7 @@ from pyswgpu.workers.cluster.parcels import Parcel
 
 ON_THE_CPU = ("--device-type", "cpu")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
+CPU_QUERIES = 64
 BATCH_QUERIES = 100  # of `search`: about what a fast GPU is given at once
 EMPTY_TASKS = 1000
 
@@ -56,7 +57,7 @@ def cluster(workers, **environment):
 
 def timed(workload, what, given, result, *words):
     """After a short run, which compiles whatever the caches lack."""
-    measure(*OURS, *words, "-o", result, "--query-range=:32", "--target-range=:20000")
+    measure(*OURS, *words, "-o", result, "--query-range=:32", "--target-range=:4000")
     run = median_run(given.runs, *OURS, *words, "-o", result)
     row(workload, what, run.seconds, float(re.search(r"(\S+) cells", run.messages)[1]))
     return run.seconds
@@ -68,11 +69,12 @@ def same_bytes(results):
 
 
 def cpu(given, results):
-    words, seconds = (given.work / "cpu_q.fa", given.work / "cpu_t.fa", *ON_THE_CPU), []
+    words, seconds = (given.work / "queries.fa", given.work / "cpu_t.fa", *ON_THE_CPU), []
+    words += (f"--query-range=:{CPU_QUERIES}",)
     for workers, result in enumerate(results, 1):
         with cluster(workers, POCL_MAX_PTHREAD_COUNT="1") as address:
-            what = f"one-core workers: {workers}"
-            seconds.append(timed("cpu", what, given, result, *words, "--scheduler", address))
+            labels = f"{CPU_QUERIES} queries", f"one-core workers: {workers}"
+            seconds.append(timed(*labels, given, result, *words, "--scheduler", address))
     same_bytes(results)
     return [f"two workers are {seconds[0] / seconds[1]:.2f} times as fast as one"]
 

@@ -22,7 +22,6 @@ from pyswgpu.backends import discovery
 from pyswgpu.cli.main import main
 from pyswgpu.engine import flow
 from pyswgpu.plan import shards
-from pyswgpu.statistics import simulation
 from pyswgpu.workers.cluster import calling, link, roster, station
 
 PROTEINS = JOBS["search"]
@@ -125,11 +124,11 @@ def test_the_other_methods_and_trimming(cpu, client, cli, tmp_path, monkeypatch)
     adapter = write_fasta(tmp_path / "adapter.fa", ["GATCGGAAGAGC"])
     words = "trim", DATA / "reads.fq", adapter
     assert cli(*words, *flags(client)).out == cli(*words).out != (DATA / "reads.fq").read_text()
-    monkeypatch.setattr(simulation.cache, "cached", lambda kind, key, make: make())
+    monkeypatch.setenv("PYSWGPU_CACHE_DIR", str(tmp_path))  # so a worker must estimate E-values
     sides = [("a", "ACGTTGCATTGA"), ("b", "")], [("a", "ACGTTGCATTGA"), ("c", "TTGCATTG")]
     with cpu.aligner(match=3) as here, on(client, match=3) as there:
-        assert np.array_equal(there.scores(*sides), here.scores(*sides))
         assert not len(there.search([], sides[1])) and not len(there.search(sides[0], []))
+        assert np.array_equal(there.scores(*sides), here.scores(*sides))
         (hit,) = there.search(*sides, skip_self=True)
         assert hit.evalue and rows([hit]) == rows(here.search(*sides, skip_self=True))
     with pytest.raises(DeviceError, match="closed"):
@@ -338,6 +337,11 @@ def test_an_unreachable_scheduler_gives_one_line(cli, monkeypatch, listening):
 def test_bad_options_are_refused(client, options):
     with pytest.raises(OptionError, match=next(iter(options))):
         Aligner(**{"scheduler": client, **options})
+
+
+def test_a_workers_address_is_refused(client):
+    with pytest.raises(OptionError, match="that is a worker's"):
+        Aligner(scheduler=first_worker(client)[0])
 
 
 def test_dask_is_needed_only_for_a_scheduler(cpu, client):

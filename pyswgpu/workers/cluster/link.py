@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 CONNECT_SECONDS = 15.0
 POLL_SECONDS = 0.2
 _CLOSE_SECONDS = 2
-BULKY_BYTES = 1 << 20  # from here on, a detour through the scheduler costs several times the time
+BULKY_BYTES = 1 << 20  # from here on, data should not pass through the scheduler's memory
 _DIRECT_SECONDS = 2.0  # to find out whether a worker can be reached from here
 _PAUSE_SECONDS = 600  # a worker that is short of memory pauses, and takes data again later
 _CANCELLED = (concurrent.futures.CancelledError, asyncio.CancelledError)
@@ -149,17 +149,24 @@ class Link:
             raise Lost(str(error)) from error
 
 
-async def _greet(address: str, seconds: float, security: Security) -> None:
-    """Dask alone would wait for ever on a port that accepts and then says nothing."""
-    connecting = connect(address, seconds, **security.get_connection_args("client"))
-    await (await asyncio.wait_for(connecting, seconds + 1)).close()
+async def _greet(address: str, seconds: float, security: Security) -> str:
+    """What is there. Dask alone would wait for ever on a port that accepts and says nothing."""
+    async with asyncio.timeout(seconds + 1):
+        comm = await connect(address, seconds, **security.get_connection_args("client"))
+        try:
+            await comm.write({"op": "identity"})
+            return str((await comm.read())["type"])
+        finally:
+            comm.abort()
 
 
 def _connected(address: str) -> Any:
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", VersionMismatchWarning)
         try:
-            LoopRunner().run_sync(_greet, address, CONNECT_SECONDS, Security())
+            found = LoopRunner().run_sync(_greet, address, CONNECT_SECONDS, Security())
+            if found in ("Worker", "Nanny"):
+                raise ValueError("that is a worker's")
             client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False, name="pyswgpu")
         except (ValueError, TypeError) as error:
             raise OptionError(
