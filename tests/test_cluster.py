@@ -5,8 +5,10 @@ import logging
 import signal
 import socket
 import subprocess
+import threading
 from contextlib import contextmanager
 
+import dask
 import numpy as np
 import pytest
 import sabotage
@@ -31,6 +33,8 @@ _OPEN_BACKEND = discovery.open_backend
 @contextmanager
 def local_cluster(workers):
     with (
+        # Otherwise a worker that is restarting 15 s after an earlier death is given up.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -239,7 +243,8 @@ def test_an_interrupted_client_frees_the_workers_and_resumes(cpu, client, tmp_pa
     starting = command(*words, "-q", prelude=SMALL_STEPS)
     with subprocess.Popen(starting, stderr=subprocess.PIPE) as process:
         try:
-            until(lambda: any(on_each(client, spying.is_held_up)))
+            until(lambda: all(on_each(client, spying.is_held_up)))
+            until(lambda: sum(map(len, client.processing().values())) == 4)
             until((tmp_path / "out.resume").exists)
         finally:
             process.send_signal(ending)
@@ -337,6 +342,21 @@ def test_an_unreachable_scheduler_gives_one_line(cli, monkeypatch, listening):
 def test_bad_options_are_refused(client, options):
     with pytest.raises(OptionError, match=next(iter(options))):
         Aligner(**{"scheduler": client, **options})
+
+
+def test_data_that_arrives_after_closing_is_freed(client):
+    connection, (worker,) = link.Link(client), first_worker(client)
+    scatter = client.scatter
+
+    async def closed_meanwhile(*arguments, **options):
+        connection.close()
+        return await scatter(*arguments, **options)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(client, "scatter", closed_meanwhile)
+        patch.setattr(link, "POLL_SECONDS", 60)
+        handle = connection.send("some data", worker, threading.Event())
+    until(lambda: not client.who_has().get(handle.key))
 
 
 def test_a_workers_address_is_refused(client):

@@ -102,8 +102,12 @@ class Link:
         sending = self._client.scatter(
             [value], [worker], direct=direct, hash=False, timeout=_PAUSE_SECONDS, asynchronous=True
         )
+
+        async def sent() -> Handle:  # it is noted even if nobody waits for it any more
+            return self._noted((await sending)[0])
+
         try:
-            return self._noted(self._wait(sending, gone)[0])
+            return self._wait(sent(), gone)
         except KeyError as error:  # the scheduler no longer knows the worker
             raise Lost from error
 
@@ -131,6 +135,8 @@ class Link:
     def _noted(self, handle: Handle) -> Handle:
         with self._noting:
             self._handles.add(handle)
+            if self._closed:
+                handle.release()
         return handle
 
     def _wait(self, coroutine: Coroutine[Any, Any, Any], gone: threading.Event | None) -> Any:
