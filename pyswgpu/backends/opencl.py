@@ -4,6 +4,7 @@ import ctypes
 import os
 import shutil
 import tempfile
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -21,6 +22,7 @@ from pyswgpu.errors import KernelCompileError
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
+_COMPILING = threading.Lock()  # catch_warnings is not safe on two threads
 _REMEDY = "install your GPU's driver with its OpenCL library, or PoCL to run on the CPU"
 
 
@@ -140,7 +142,7 @@ class OpenClBackend:
 
     def compile(self, source: str) -> Any:
         try:
-            with warnings.catch_warnings():
+            with _COMPILING, warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # drivers chat in the build log
                 return self._cl.Program(self._context, source).build()
         except self._cl.Error as error:
