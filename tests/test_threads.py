@@ -16,7 +16,7 @@ from support import DATA, command, random_letters, related, write_fasta
 
 from pyswgpu import background, copying, results
 from pyswgpu.arrays import Ragged
-from pyswgpu.engine import flow, staging
+from pyswgpu.engine import flow
 from pyswgpu.inputs.spool import Spool
 
 
@@ -123,14 +123,13 @@ def test_threads_with_their_own_databases_share_a_small_device(device, room, mon
     assert backend.peak <= 3 << 20 and (backend.refusals > 0) == (room < 3 << 20)
 
 
-def test_batches_of_pairs_through_staging_are_gathered_whole(device, monkeypatch):
+def test_batches_of_pairs_are_gathered_whole(device, monkeypatch):
     rng = random.Random(2)
     sequences = related(rng, [rng.randrange(1, 90) for _ in range(400)] + [12000] * 2)
     queries, targets = sequences[::2], sequences[1::2]
     with device.aligner() as aligner:
         expected = list(map(aligner.align, queries, targets))
         monkeypatch.setattr(flow, "MOST_PATHS", 16)
-        monkeypatch.setattr(staging, "_LEAST_BYTES", 1)
         monkeypatch.setattr("pyswgpu.gathering._MANY_HITS", 1)
         hits = aligner.align_pairs(queries, targets)
     assert hits.query_index.tolist() == hits.target_index.tolist() == list(range(201))

@@ -73,9 +73,6 @@ class Backend(Protocol):
 
     def free(self, buffer: Buffer) -> None: ...
 
-    def pin(self, array: Array) -> None:
-        """Makes copies to and from these whole pages faster until `close`, if it can."""
-
     def upload(self, buffer: Buffer, array: Array, offset: int) -> None: ...
 
     def launch(

@@ -108,7 +108,6 @@ class CudaBackend:
         self._modules: list[Any] = []
         self._kernels: list[tuple[Any, int]] = []
         self._prepared: set[int] = set()
-        self._pinned = ExitStack()
         with self._translated_errors(), _started_beforehand(info.number):
             device = self._driver.Device(info.number)
             self.flags = ["-cubin", "-arch=sm_{}{}".format(*device.compute_capability())]
@@ -186,13 +185,6 @@ class CudaBackend:
         with self._current():
             self._allocations.pop(buffer.handle).free()
 
-    def pin(self, array: Array) -> None:
-        # PyCUDA's register_host_memory fails under NumPy 2. Copies also work if this is refused.
-        with self._current():
-            address, size = ctypes.c_void_p(array.ctypes.data), ctypes.c_size_t(array.nbytes)
-            if (library := _library()) and not library.cuMemHostRegister_v2(address, size, 0):
-                self._pinned.callback(library.cuMemHostUnregister, array.ctypes)
-
     def upload(self, buffer: Buffer, array: Array, offset: int) -> None:
         with self._current():
             self._driver.memcpy_htod(buffer.handle + offset, array)
@@ -219,7 +211,6 @@ class CudaBackend:
             self._context.push()
             if not after_fault:
                 self._context.synchronize()  # a fault must show here, and not in each destructor
-                self._pinned.close()
                 self._kernels.clear()
                 self._modules.clear()
                 self._allocations.clear()

@@ -167,9 +167,6 @@ class OpenClBackend:
         with self._translated_errors():
             buffer.handle.release()
 
-    def pin(self, array: Array) -> None:
-        """OpenCL pins only memory of its own."""
-
     def upload(self, buffer: Buffer, array: Array, offset: int) -> None:
         with self._translated_errors():
             self._cl.enqueue_copy(self._queue, buffer.handle, array, dst_offset=offset)

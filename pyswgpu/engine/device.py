@@ -16,7 +16,6 @@ from pyswgpu.backends.base import Backend, Buffer, DeviceInfo, DriverError, OutO
 from pyswgpu.backends.sources import assemble
 from pyswgpu.background import stop_if_abandoned
 from pyswgpu.engine.memory import Memory, Resident
-from pyswgpu.engine.staging import Stage, Staging
 from pyswgpu.engine.turns import Turns
 from pyswgpu.errors import DeviceError, KernelFault, OptionError
 from pyswgpu.plan.budget import FIXED_SIZES, MIN_CAP, Budget, Sizes
@@ -66,7 +65,6 @@ class Device:
         self._thread = _PerThread()
         self._epoch = 0  # counts the changes that can outdate a plan
         self._encoding: bytes | None = None
-        self.staging = Staging(self._pin)
         try:
             free = backend.free_memory()
             cap = int(free * max_memory) if isinstance(max_memory, float) else max_memory
@@ -202,10 +200,6 @@ class Device:
                 memory.keep(found)
             return found
 
-    def _pin(self, array: Array) -> None:
-        with self._turn:
-            self._driver(self._backend.pin, array)
-
     def _allocate(self, size: int) -> Buffer:
         return self._driver(self._backend.allocate, size)
 
@@ -241,12 +235,10 @@ class Device:
     def zero(self, counter: Buffer) -> Buffer:
         return self.upload(counter, np.zeros(1, np.int32))
 
-    def download(
-        self, buffer: Buffer, dtype: DTypeLike, count: int, stage: Stage | None = None
-    ) -> Array:
+    def download(self, buffer: Buffer, dtype: DTypeLike, count: int) -> Array:
         if not 0 <= count * np.dtype(dtype).itemsize <= buffer.size:
             self.fail(f"it reported {count} results, more than there is room for")
-        array = (stage or np).empty(count, dtype)
+        array = np.empty(count, dtype)
         if count:
             self._driver(self._backend.download, buffer, array.view(np.uint8))
         return array

@@ -8,7 +8,6 @@ from pyswgpu.arrays import Array, Ragged
 from pyswgpu.backends.base import Buffer
 from pyswgpu.engine.blocking import kernel_arrays
 from pyswgpu.engine.device import Device
-from pyswgpu.engine.staging import Stage
 from pyswgpu.engine.tables import Rectangles
 from pyswgpu.plan.pairs import PATH
 from pyswgpu.plan.shapes import PairShape, pair_shapes
@@ -89,12 +88,7 @@ class PairKernels:
         )
 
     def walk(
-        self,
-        buffers: dict[str, Buffer],
-        shape: PairShape,
-        jobs: int,
-        gap: int = 0,
-        stage: Stage | None = None,
+        self, buffers: dict[str, Buffer], shape: PairShape, jobs: int, gap: int = 0
     ) -> tuple[Array, Array]:
         """The paths, and the runs that they point into."""
         device, scoring = self.device, self.scoring
@@ -105,8 +99,5 @@ class PairKernels:
             device.upload(buffers["count"], np.zeros(2, np.int32)),
             *(jobs, gap, scoring.definite, scoring.open, scoring.extend),
         )
-        paths, count = (
-            device.download(buffers["paths"], PATH, jobs, stage),
-            device.download_count(buffers["count"]),
-        )
-        return paths, device.download(buffers["runs"], np.int32, count, stage)
+        runs = device.download(buffers["runs"], np.int32, device.download_count(buffers["count"]))
+        return device.download(buffers["paths"], PATH, jobs), runs

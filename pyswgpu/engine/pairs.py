@@ -9,7 +9,6 @@ from pyswgpu.arrays import Array, Index, Ragged, starts_of
 from pyswgpu.backends.base import Buffer
 from pyswgpu.engine import blocking, tables
 from pyswgpu.engine.pair_kernels import PairKernels
-from pyswgpu.engine.staging import Stage
 from pyswgpu.engine.tables import Located, Pairs, Paths, Rectangles, ScoredPairs
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.tiled import LargePair
@@ -61,10 +60,9 @@ def locate(task: Task, pairs: Pairs, blocked: Ragged | None = None) -> Located:
     ends = np.empty(len(pairs), END)
     batches, large = _plan(kernels, rectangles, trace=False)
     for batch in batches:
-        with task.device.staging.stage() as stage:
-            with _filled(task, kernels, pairs, rectangles, batch, stage) as (buffers, count):
-                found = task.device.download(buffers["ends"], END, count, stage)
-            _place(ends, batch.members, found)
+        with _filled(task, kernels, pairs, rectangles, batch) as (buffers, count):
+            found = task.device.download(buffers["ends"], END, count)
+        _place(ends, batch.members, found)
     for at in large.tolist():
         with task.in_flight(pairs.query[[at]], pairs.target[[at]]):
             ends[at] = LargePair(kernels, rectangles, at).best_end()
@@ -173,13 +171,11 @@ def _plan(
 def _walks(
     task: Task, kernels: PairKernels, pairs: Pairs, rectangles: Rectangles
 ) -> Iterator[tuple[Index, Array, Array]]:
-    """Some of the pairs, their paths, which are valid only until the next, and their runs."""
     batches, large = _plan(kernels, rectangles, trace=True)
     for batch in batches:
-        with task.device.staging.stage() as stage:
-            with _filled(task, kernels, pairs, rectangles, batch, stage) as (buffers, count):
-                paths, runs = kernels.walk(buffers, batch.shape, count, stage=stage)
-            yield batch.members, paths, runs.copy()
+        with _filled(task, kernels, pairs, rectangles, batch) as (buffers, count):
+            paths, runs = kernels.walk(buffers, batch.shape, count)
+        yield batch.members, paths, runs
     for at in large.tolist():
         with task.in_flight(pairs.query[[at]], pairs.target[[at]]):
             paths, runs = LargePair(kernels, rectangles, at).walk()
@@ -188,16 +184,11 @@ def _walks(
 
 @contextmanager
 def _filled(
-    task: Task,
-    kernels: PairKernels,
-    pairs: Pairs,
-    rectangles: Rectangles,
-    batch: Batch,
-    stage: Stage,
+    task: Task, kernels: PairKernels, pairs: Pairs, rectangles: Rectangles, batch: Batch
 ) -> Iterator[tuple[dict[str, Buffer], int]]:
     """The buffers after the fill kernel has run, and the number of jobs in them."""
     device, members = task.device, rectangles[batch.members]
-    jobs = stage.empty(len(members), JOB)
+    jobs = np.empty(len(members), JOB)
     jobs["rows"], jobs["columns"] = members.queries.lengths, members.targets.lengths
     jobs["flags"], jobs["score"] = members.bands << BAND_SHIFT | members.flags, members.scores
     sizes, on_device, staged = dict(batch.sizes), {}, {}
