@@ -45,6 +45,12 @@ def test_files_as_users_save_them(path):
     assert records(path) == CLEAN
 
 
+@pytest.mark.parametrize("blank", ["\u00a0", "\u2009", "\u3000"])
+def test_any_blank_ends_an_id(from_bytes, blank):
+    content = f">caf\u00e0{blank}from a page\nACGT\n>b c{blank}d\nTT\n".encode()
+    assert from_bytes(content) == [("caf\u00e0", "ACGT"), ("b", "TT")]
+
+
 REFUSED = {
     "bam-named-fq.fq.gz": "BAM",
     "binary.fa": "binary data",

@@ -25,6 +25,7 @@ _UPPER_CASE = bytes(
     for byte in range(256)
 )
 _QUALITY_BYTES = bytes(range(ord("!"), ord("~") + 1))
+_UNICODE_BLANK_AFTER_ID = re.compile(r"^(\S+)[^\S\0-\x7f]")  # a web page's no-break space, say
 
 
 def in_blocks(
@@ -53,7 +54,8 @@ def pack(source: str, first: int, records: list[Record], spaces_in_ids: bool) ->
     lengths = np.fromiter(map(len, sequences), np.int64, len(records))
     letters = Ragged.packed(np.frombuffer(text, np.uint8), lengths + 1).part(0, lengths)
 
-    ids, descriptions = split_titles(_titles(source, first, records), spaces_in_ids)
+    titles = _titles(source, first, records, spaces_in_ids)
+    ids, descriptions = split_titles(titles, spaces_in_ids)
     for flagged, cause in (
         (ids.lengths == 0, "the header has no name"),
         (lengths > MAX_LENGTH, f"longer than the limit of {MAX_LENGTH:,} letters"),
@@ -77,8 +79,11 @@ def sample_of(letters: Array) -> bytes:
     return letters[:_SAMPLE_LETTERS].tobytes().replace(TERMINATOR, b"")
 
 
-def _titles(source: str, first: int, records: list[Record]) -> Array:
-    text = _joined([record[0].strip() for record in records])
+def _titles(source: str, first: int, records: list[Record], spaces_in_ids: bool) -> Array:
+    titles = [record[0].strip() for record in records]
+    text = _joined(titles)
+    if not spaces_in_ids and not text.isascii():
+        text = _joined([_UNICODE_BLANK_AFTER_ID.sub(r"\1 ", title) for title in titles])
     if (zero := text.find(0)) >= 0:
         row = text.count(TERMINATOR, 0, zero)
         raise InputError(f"{place(source, first + row, '')}: binary data in the header")
