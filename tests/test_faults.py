@@ -1,5 +1,6 @@
 """The first fault stops everything, with one message."""
 
+import os
 import shlex
 
 import pytest
@@ -38,6 +39,11 @@ def test_a_compile_failure_shows_errors_first_and_the_version(device):
     heading, first, *_ = str(caught.value).splitlines()
     assert heading.split(" with ")[1].split(" (")[0].rstrip(":") in device.info.versions
     assert "error" in first and "nonsense" in str(caught.value)
+
+
+def test_compiling_prints_nothing(cpu, tmp_path):
+    no_cache = {**os.environ, "POCL_CACHE_DIR": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    assert run(*PROTEINS, *cpu.flags, "-q", "--top", 1, env=no_cache).stderr == ""
 
 
 @pytest.mark.parametrize("launches", range(1, 9))

@@ -144,7 +144,8 @@ class OpenClBackend:
         try:
             with _COMPILING, warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # drivers chat in the build log
-                return self._cl.Program(self._context, source).build()
+                # PoCL would print its count of warnings past Python.
+                return self._cl.Program(self._context, source).build(["-w"])
         except self._cl.Error as error:
             raise KernelCompileError(
                 f"a kernel did not compile with {self.info.versions}:\n{errors_first(str(error))}"
