@@ -4,6 +4,15 @@
 #include "dialect.clh"
 #include "cells.clh"
 #include "strip.h"
+#include "columns.clh"
+
+// Whether COLUMNS columns from this position lie within one sequence.
+FUNCTION bool unbroken(global const u8* letters, int position, int end) {
+  if (position == 0 || position + COLUMNS >= end) return false;
+  bool real = true;
+  UNROLL for (int c = 0; c < COLUMNS; c++) real &= letters[position + c - 1] != SEPARATOR;
+  return real;
+}
 
 KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
   local Quad profile[PROFILE_QUADS];
@@ -25,11 +34,13 @@ KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
                     (int)extend);
       Strip strip;
       open_strip(&strip, tile_slots, spans);
-      int letter = SEPARATOR;
       TablePlace place = table_place(segment, row_stride, column_stride);
       for (int position = 0; position <= segment.end; position++) {
-        const bool at_separator = letter == SEPARATOR;
-        letter = position + 1 < segment.end ? letters[position] : SEPARATOR;
+        for (; unbroken(letters, position, segment.end); position += COLUMNS)
+          advance_columns(&strip, profile, letters + position, edge + position, gaps);
+        const bool at_separator =
+            position == 0 || position == segment.end || letters[position - 1] == SEPARATOR;
+        const int letter = position + 1 < segment.end ? letters[position] : SEPARATOR;
         const Column next = {profile + letter * QUADS, 0};
         take_column(&strip, at_separator, profile, next, edge[position], gaps, position, status,
                     PASS(table), &place);

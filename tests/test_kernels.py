@@ -99,6 +99,15 @@ def test_every_tile_height_with_either_side_on_the_tapes(device, mode, transpose
         assert (planned[-1].transposed, planned[-1].shape) == (transposed, one_tile_a_launch)
 
 
+def test_a_cpu_with_little_local_memory_takes_lower_strips(cpu):
+    small = dataclasses.replace(cpu, info=dataclasses.replace(cpu.info, shared_per_block=16384))
+    assert shapes.sweep_shapes(small.info, 25, 16, True)[0].profile_bytes <= 16384
+    scheme, sequences = SCHEMES["blosum62"], related(random.Random(1), BORDERS[:15], PROTEIN)
+    with small.aligner(**scheme.options) as aligner:
+        scores = aligner.scores(sequences, sequences)
+    assert scores.tolist() == expected_scores(sequences, sequences, scheme)
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ["affine", "linear", "free-extension"])
 def test_tie_rule(device, name, mode, monkeypatch):
