@@ -197,6 +197,15 @@ def test_pair_batches(kinds, info, cap, trace):
     assert sorted(seen) == list(range(len(rows)))
 
 
+def test_each_run_of_a_cpu_s_blocks_gets_an_even_share_of_the_work(cpu):
+    rows = np.repeat([1000, 30], 200)
+    dimensions = pairs.Dimensions(rows, rows // 2, 0 * rows + pairs.NO_BAND, 0 * rows)
+    room = budget.working_budget(cpu.info, GIGABYTE, 0)
+    (batch,), _ = pairs.plan_pairs(dimensions, shapes.pair_shapes(cpu.info, 6, False), room, False)
+    large = (rows[batch.members][batch.order] == 1000).reshape(8, 50).sum(axis=1)
+    assert 23 <= large.min() <= large.max() <= 27
+
+
 @given(
     rows=sizes(1, 2**31 - 1), columns=sizes(1, 2**31 - 1), info=devices(), cap=CAPS, data=st.data()
 )

@@ -26,6 +26,7 @@ _ROUNDING_RESERVE = 1 << 14
 _UNEVEN = 8
 _MOST_IDLE = 1.1  # unequal neighbours also keep a warp's loads and stores from coalescing
 _STRETCH_FACTOR = 16
+_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread most evenly
 
 
 @dataclass(frozen=True)
@@ -152,9 +153,12 @@ def _batches(
     firsts = np.arange(0, len(members), width)
     longest, order = np.maximum.reduceat(steps, firsts), np.arange(len(members))
     idle = (longest[:-1].sum() * width + longest[-1]) / steps.sum()
-    if idle > _MOST_IDLE or longest.max() > _UNEVEN * longest.mean():
+    on_a_cpu = shape.threads == 1
+    if on_a_cpu or idle > _MOST_IDLE or longest.max() > _UNEVEN * longest.mean():
         # Like goes with like, and no long job starts last. Sixteen bits sort in linear time.
         order = np.argsort((np.log2(steps) * -1000).astype(np.int16), kind="stable")
+        if on_a_cpu:  # PoCL gives each core a long run of blocks, so every run gets all sizes
+            order = order[np.argsort(np.arange(len(order)) * _GOLDEN_RATIO % 1)]
         pairs = pairs[order]
         longest = np.maximum.reduceat(steps[order], firsts)
     sizes = block_bytes(pairs.largest(firsts), longest, shape, trace)
