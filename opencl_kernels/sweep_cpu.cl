@@ -4,7 +4,8 @@
 #include "dialect.clh"
 #include "cells.clh"
 #include "strip.h"
-#include "columns.clh"
+#include "columns_cpu.clh"
+#include "profile_cpu.clh"
 
 // Whether COLUMNS columns from this position lie within one sequence.
 FUNCTION bool unbroken(global const u8* letters, int position, int end) {
@@ -16,6 +17,8 @@ FUNCTION bool unbroken(global const u8* letters, int position, int end) {
 
 KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
   local Quad profile[PROFILE_QUADS];
+  local MatrixRow matrix_rows[LETTERS];
+  load_matrix(matrix_rows, matrix);
   const Gaps gaps = {cells_of_word((u32)first_word), cells_of_word((u32)extend_word)};
   global Edge* const edge = edges + BLOCK * edge_stride;
 
@@ -30,8 +33,8 @@ KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
 
     for (int tile = band_tiles[band] + (int)first_tile; tile < last_tile; tile++) {
       global const Slot* const tile_slots = slots + (i64)tile * TAPES;
-      build_profile(profile, status, tile_slots, PASS(spans), PASS(row_letters), matrix, (int)open,
-                    (int)extend);
+      transpose_profile((local cells_t*)profile, status, tile_slots, PASS(spans), PASS(row_letters),
+                        matrix_rows, (int)open, (int)extend);
       Strip strip;
       open_strip(&strip, tile_slots, spans);
       TablePlace place = table_place(segment, row_stride, column_stride);

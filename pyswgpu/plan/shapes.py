@@ -53,9 +53,10 @@ def sweep_shapes(
     """The shapes to choose from, tallest tile first. Each costs a compilation, so they are few."""
     if not info.wavefront:
         blocks = 4 * info.compute_units  # PoCL deals out a short list of blocks unevenly
-        roomy = letters * _ROWS * _CPU_VECTOR_BITS // 8 <= info.shared_per_block
+        profile, matrix = letters * _ROWS * _CPU_VECTOR_BITS // 8, 4 * letters * (letters + 2)
+        roomy = profile + matrix <= info.shared_per_block
         tapes, rows = _CPU_VECTOR_BITS // bits, _ROWS if roomy else _ROWS // 2
-        return [SweepShape(bits, tapes, rows, 1, 1, 1, letters, blocks, 1 << 22, 300)]
+        return [SweepShape(bits, tapes, rows, 1, 1, 1, letters, blocks, 1 << 22, 100)]
 
     def fitting(rows: int) -> list[SweepShape]:
         shapes = (_wavefront(info, letters, bits, rows, lanes) for lanes in (32, 16, 8, 4))
