@@ -142,12 +142,13 @@ class Run:
         most_queries: int,
         pacer: Pacer,
     ) -> Generator[_Call[T], None, None]:
+        workers = self.workers
         parts: list[Sequences] = []
         for queries in query_blocks:
             order.scoring.check_letters(queries)
             order.scoring.check_range(queries, targets, paired=False)
             parts = parts or shards.of_targets(
-                targets, queries, self.workers.devices, self.workers.shard_letters
+                targets, queries, workers.devices, workers.first_batch_cells, workers.shard_letters
             )
             width = (targets.letters.total + len(targets) + 1) * len(order.strands) / len(parts)
             for rows, cells in pacer.batches(

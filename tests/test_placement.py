@@ -75,10 +75,17 @@ def test_late_workers_relieve_the_first_of_its_shards():
 
 def test_a_database_is_cut_for_a_cluster_of_one_and_a_lone_query_spreads():
     total = PROTEINS.letters.total
-    assert len(shards.of_targets(PROTEINS, PROTEINS, 1, total / 4.5)) == 5
-    parts = shards.of_targets(PROTEINS, PROTEINS[:1], 6, total)
+    assert len(shards.of_targets(PROTEINS, PROTEINS, 1, 1e10, total / 4.5)) == 5
+    parts = shards.of_targets(PROTEINS, PROTEINS[:1], 6, 1e10, total)
     assert [part.first for part in parts] == [0, *(part.stop for part in parts[:5])]
     assert max(part.letters.total for part in parts) < 1.1 * total / 6
+
+
+def test_queries_that_keep_slow_devices_busy_leave_the_targets_whole():
+    queries, total = PROTEINS[-20:], PROTEINS.letters.total
+    cells = queries.letters.total * total
+    assert len(shards.of_targets(PROTEINS, queries, 2, cells, total)) == 2
+    assert len(shards.of_targets(PROTEINS, queries, 2, cells / 10, total)) == 1
 
 
 @pytest.mark.parametrize("with_ids", [False, True])

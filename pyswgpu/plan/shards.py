@@ -9,19 +9,24 @@ from pyswgpu.sequences import Sequences
 
 MOST_LETTERS = 1 << 28  # in a shard, which travels to a worker in one piece
 _QUERY_LETTERS_PER_DEVICE = 1 << 14  # fewer fill a device's tapes poorly
+_BATCHES_PER_DEVICE = 4  # enough for devices to end together
 
 
 def of_targets(
-    targets: Sequences, first_queries: Sequences, devices: int, most_letters: float
+    targets: Sequences,
+    first_queries: Sequences,
+    devices: int,
+    batch_cells: float,
+    most_letters: float,
 ) -> list[Sequences]:
     """Whole records, about as many letters in each. Each shard traces its own best hits, so there
     are only as many as size demands, or as it takes to spread a few queries."""
     if len(targets) < 2:
         return [targets]
     query_letters = min(first_queries.letters.total + first_queries.letters_after, 2.0**62)
-    sharing_a_shard = max(
-        min(int(query_letters) // _QUERY_LETTERS_PER_DEVICE, len(first_queries)), 1
-    )
+    batch_letters = batch_cells / max(targets.letters.total, 1)
+    per_device = min(_QUERY_LETTERS_PER_DEVICE, _BATCHES_PER_DEVICE * batch_letters)
+    sharing_a_shard = max(min(int(query_letters / per_device), len(first_queries)), 1)
     count = max(-(-devices // sharing_a_shard), math.ceil(targets.letters.total / most_letters))
 
     def cut() -> list[Sequences]:
