@@ -12,13 +12,14 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import workloads
 from distributed import Client
-from measure import OURS, measure, median_run
+from measure import OURS, measure, median_runs
 from run import apart, row
 
 from pyswgpu import Aligner
@@ -55,38 +56,45 @@ def cluster(workers, **environment):
         yield json.loads(file.read_text())["address"]
 
 
-def timed(workload, what, given, result, *words):
-    """After a short run, which compiles whatever the caches lack."""
-    measure(*OURS, *words, "-o", result, "--query-range=:32", "--target-range=:4000")
-    run = median_run(given.runs, *OURS, *words, "-o", result)
-    row(workload, what, run.seconds, float(re.search(r"(\S+) cells", run.messages)[1]))
-    return run.seconds
+def warm_up(*words):
+    """A short run, which compiles whatever the caches lack."""
+    measure(*words, "--query-range=:32", "--target-range=:4000")
 
 
-def same_bytes(results):
+def speed_up(workload, given, results, contenders):
+    """Of the second contender, which must write the same bytes as the first."""
+    runs = median_runs(given.runs, *contenders.values())
+    for what, run in zip(contenders, runs, strict=True):
+        row(workload, what, run.seconds, float(re.search(r"(\S+) cells", run.messages)[1]))
     if not filecmp.cmp(*results, shallow=False):
         raise SystemExit("{} and {} differ".format(*results))
+    return runs[0].seconds / runs[1].seconds
 
 
 def cpu(given, results):
-    words, seconds = (given.work / "queries.fa", given.work / "cpu_t.fa", *ON_THE_CPU), []
-    words += (f"--query-range=:{CPU_QUERIES}",)
-    for workers, result in enumerate(results, 1):
+    def run_with(workers):
         with cluster(workers, POCL_MAX_PTHREAD_COUNT="1") as address:
-            labels = f"{CPU_QUERIES} queries", f"one-core workers: {workers}"
-            seconds.append(timed(*labels, given, result, *words, "--scheduler", address))
-    same_bytes(results)
-    return [f"two workers are {seconds[0] / seconds[1]:.2f} times as fast as one"]
+            words = [*OURS, given.work / "queries.fa", given.work / "cpu_t.fa", *ON_THE_CPU]
+            words += ["--scheduler", address, "-o", results[workers - 1]]
+            warm_up(*words)
+            return measure(*words, f"--query-range=:{CPU_QUERIES}")
+
+    contenders = {f"one-core workers: {count}": partial(run_with, count) for count in (1, 2)}
+    ratio = speed_up(f"{CPU_QUERIES} queries", given, results, contenders)
+    return [f"two workers are {ratio:.2f} times as fast as one"]
 
 
 def gpu(given, results):
-    words = (given.work / "queries.fa", given.work / "proteins.fa", "--device-type", "gpu")
-    words += ("--framework", given.framework)
+    words = [*OURS, given.work / "queries.fa", given.work / "proteins.fa", "--device-type", "gpu"]
+    words += ["--framework", given.framework]
     with cluster(1) as address:
-        plain = timed("search", "plain", given, results[0], *words)
-        remote = timed("search", "one worker", given, results[1], *words, "--scheduler", address)
-    same_bytes(results)
-    return [f"one worker reaches {plain / remote:.0%} of the plain run's throughput"]
+        plain = [*words, "-o", results[0]]
+        remote = [*words, "-o", results[1], "--scheduler", address]
+        warm_up(*plain)
+        warm_up(*remote)
+        contenders = {"plain": partial(measure, *plain), "one worker": partial(measure, *remote)}
+        ratio = speed_up("search", given, results, contenders)
+    return [f"one worker reaches {ratio:.0%} of the plain run's throughput"]
 
 
 @contextmanager

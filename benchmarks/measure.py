@@ -30,5 +30,12 @@ def measure(*words):
 
 
 def median_run(count, *words):
-    runs = sorted((measure(*words) for _ in range(count)), key=lambda run: run.seconds)
-    return runs[count // 2]
+    return median_runs(count, lambda: measure(*words))[0]
+
+
+def median_runs(count, *contenders):
+    """They take turns, since a shared machine's speed drifts from minute to minute."""
+    rounds = [[contender() for contender in contenders] for _ in range(count)]
+    return [
+        sorted(runs, key=lambda run: run.seconds)[count // 2] for runs in zip(*rounds, strict=True)
+    ]

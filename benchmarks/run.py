@@ -5,18 +5,20 @@ import re
 import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
 
 import workloads
-from measure import OURS, measure, median_run
+from measure import OURS, measure, median_run, median_runs
 
 from pyswgpu import Aligner
 
 SAMPLES = Path(__file__).resolve().parent.parent / "data"
 SAMPLE_PAIRS = 50_000
 ON_CPU = "--framework opencl --device-type cpu"
+SSEARCH_OPTIONS = ("-q", "-s", "BL62", "-f", -11, "-g", -1, "-b", 10, "-d", 10, "-E", 1e6)
 # What makes its files, the files ({data} is the real data's folder), and options.
 WORKLOADS = {
     "search": ("proteins", "queries.fa", "proteins.fa", ""),
@@ -108,9 +110,7 @@ def cudasw(name, queries, targets, cells, given):
     row(name, "CUDASW++4, its scan", scan, cells, note)
 
 
-def ssearch(name, queries, targets, cells, given):
-    options = ["-q", "-s", "BL62", "-f", -11, "-g", -1, "-b", 10, "-d", 10, "-E", 1e6]
-    run = median_run(given.runs, given.ssearch, *options, queries, targets)
+def ssearch(name, run, cells, given):
     listed = re.findall(r"(?s)\d>>>(\S+).*?The best scores are:.*?\n(.*?)\n\n", run.messages)
     theirs = {
         (query, line.split()[0]): int(line.split()[-3])
@@ -159,7 +159,10 @@ def main():
             result,
         ]
         first = measure(*words)  # compiles whatever the cache lacks
-        run = median_run(given.runs, *words)
+        contenders = [partial(measure, *words)]
+        if name == "cpu" and given.ssearch:
+            contenders.append(partial(measure, given.ssearch, *SSEARCH_OPTIONS, queries, targets))
+        run, *of_ssearch = median_runs(given.runs, *contenders)
         cells = float(re.search(r"(\S+) cells", run.messages)[1])
         row(
             name,
@@ -174,8 +177,8 @@ def main():
             cudasw(name, queries, targets, cells, given)
         if name == "pairs" and given.gasal:
             gasal(name, queries, targets, cells, given)
-        if name == "cpu" and given.ssearch:
-            ssearch(name, queries, targets, cells, given)
+        if of_ssearch:
+            ssearch(name, *of_ssearch, cells, given)
 
 
 if __name__ == "__main__":
