@@ -74,14 +74,21 @@ def speed_up(workload, given, results, contenders):
 def cpu(given, results):
     def run_with(workers):
         with cluster(workers, POCL_MAX_PTHREAD_COUNT="1") as address:
-            words = [*OURS, given.work / "queries.fa", given.work / "cpu_t.fa", *ON_THE_CPU]
-            words += ["--scheduler", address, "-o", results[workers - 1]]
+            words = [*search, "--scheduler", address, "-o", results[workers - 1]]
             warm_up(*words)
-            return measure(*words, f"--query-range=:{CPU_QUERIES}")
+            return measure(*words)
 
-    contenders = {f"one-core workers: {count}": partial(run_with, count) for count in (1, 2)}
-    ratio = speed_up(f"{CPU_QUERIES} queries", given, results, contenders)
-    return [f"two workers are {ratio:.2f} times as fast as one"]
+    def run_without(cores):
+        with patch.dict(os.environ, POCL_MAX_PTHREAD_COUNT=str(cores)):
+            return measure(*search, "-o", results[cores - 1])
+
+    search = [*OURS, given.work / "queries.fa", given.work / "cpu_t.fa", *ON_THE_CPU]
+    search.append(f"--query-range=:{CPU_QUERIES}")
+    # Virtual cores may share a real one, so the plain run shows what the machine itself gives.
+    for what, run in (("one-core workers", run_with), ("cores, without Dask", run_without)):
+        contenders = {f"{what}: {count}": partial(run, count) for count in (1, 2)}
+        ratio = speed_up(f"{CPU_QUERIES} queries", given, results, contenders)
+        yield f"{what}: two are {ratio:.2f} times as fast as one"
 
 
 def gpu(given, results):
