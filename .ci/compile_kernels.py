@@ -1,7 +1,8 @@
 """Compiles the CUDA kernels without a GPU. Warnings are errors.
 
 nvcc builds every variant that the engine can ask for on an H100, for the built-in alphabets. One
-variant of each kind is also built for every supported architecture, by nvcc and by NVRTC 12.
+variant of each kind is built fully optimised for every supported architecture, by nvcc and
+NVRTC 12.
 """
 
 import ctypes
@@ -81,10 +82,12 @@ def main():
     builds = []
     for architecture in SHARED_KILOBYTES:
         flags = "-cubin", f"-arch=sm_{architecture}", "-Werror=all-warnings"
+        one_of_each = variants(architecture, every=False)
         for source in variants(architecture, every=architecture == 90):
-            builds.append(partial(nvcc.build, source, *flags))
+            haste = ["-Ofc=max"] * (source not in one_of_each)
+            builds.append(partial(nvcc.build, source, *flags, *haste))
         if architecture < 120:
-            for source in variants(architecture, every=False):
+            for source in one_of_each:
                 builds.append(partial(build_with_nvrtc, nvrtc, source, architecture))
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         list(pool.map(lambda build: build(), builds))

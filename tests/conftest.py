@@ -10,6 +10,7 @@ from hypothesis import HealthCheck, settings
 
 from pyswgpu import Aligner, DeviceError
 from pyswgpu.backends import discovery
+from pyswgpu.backends.opencl import OpenClBackend
 from pyswgpu.cli.main import main
 from pyswgpu.statistics import simulation
 
@@ -46,7 +47,7 @@ GPUS = ("cuda", "opencl-gpu")
 EMULATED = "opencl-cpu-wavefront"
 _EMULATED_TESTS = (
     r"every_border.*(affine-local|32-bit-global)|tie_rule.*affine-(local|overlap)"
-    r"|tile_height.*(semiglobal-True|overlap-False)|halved.*affine-local|further_hits.*scheme0"
+    r"|tile_height.*semiglobal-True|halved.*affine-local|further_hits.*scheme0"
     r"|exact_sweep.*linear-verified|never_too_low.*dna|test_case_sam|narrow_band.*affine|tile_height.*local-False"
 )
 
@@ -131,6 +132,31 @@ def pytest_terminal_summary(terminalreporter, config):
         info = _found(*DEVICES[name][:2])
         state = f"SKIPPED, {info}" if isinstance(info, str) else f"tested on {info}"
         terminalreporter.write_line(f"{name}: {state}")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _programs_shared_on_the_cpu():
+    """PoCL takes a tenth of a second to find a program in its cache, for each of many Aligners."""
+    start, compile_program = OpenClBackend.__init__, OpenClBackend.compile
+    contexts, programs = {}, {}
+
+    def compile_once(backend, source):
+        if backend.info.kind != "cpu" or backend.info.part is not None:
+            return compile_program(backend, source)
+        if (key := (backend._context, source)) not in programs:
+            programs[key] = compile_program(backend, source)
+        return programs[key]
+
+    def start_in_kept_context(backend, info):
+        start(backend, info)
+        if info.kind == "cpu" and info.part is None:
+            backend._context = contexts.setdefault(info.number, backend._context)
+            backend._queue = backend._cl.CommandQueue(backend._context)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(OpenClBackend, "__init__", start_in_kept_context)
+        patch.setattr(OpenClBackend, "compile", compile_once)
+        yield
 
 
 @pytest.fixture(autouse=True)

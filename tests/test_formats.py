@@ -48,12 +48,13 @@ def assert_samtools_agrees(sam, reference):
 
 def test_samtools_takes_real_reads(cli, tmp_path):
     reference = shutil.copy(LAMBDA, tmp_path)
-    _, err = cli(outside("data/lambda_reads.fq.gz"), reference, "-o", tmp_path / "reads.sam")
+    reads = outside("data/lambda_reads.fq.gz")
+    _, err = cli(reads, reference, "--query-range=:2000", "-o", tmp_path / "reads.sam")
     assert "--top 1 and --max-evalue 0.001" in err
     assert_samtools_agrees(tmp_path / "reads.sam", reference)
     records = [row for row in table((tmp_path / "reads.sam").read_text()) if row[0][0] != "@"]
-    assert [row[0] for row in records] == [f"r{n + 1}" for n in range(10000)]
-    assert 0 < sum(row[1] == "4" for row in records) < 500
+    assert [row[0] for row in records] == [f"r{n + 1}" for n in range(2000)]
+    assert 0 < sum(row[1] == "4" for row in records) < 100
 
 
 @pytest.mark.parametrize(

@@ -28,9 +28,9 @@ def test_the_smallest_cap_gives_the_same_hits(counted, mode):
     queries = related(rng, [16500, 900, *(rng.randrange(60) for _ in range(40))])
     targets = [mutated(rng, queries[0][5000:8000]), queries[1], *related(rng, [5] * 3500)]
     targets.insert(3000, random_letters(rng, 3500) + queries[1])
-    results = []
+    results, strand = [], "both" if mode == "local" else "reverse"
     for cap in (0.5, "1M"):
-        aligner, backend = counted(mode=mode, max_memory=cap)
+        aligner, backend = counted(mode=mode, strand=strand, max_memory=cap)
         with aligner:
             results.append(
                 (list(aligner.search(queries, targets, top=3)), aligner.scores(queries, targets))

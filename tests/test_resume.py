@@ -47,10 +47,12 @@ class Job:
             time.sleep(0.001)
         return process
 
-    def resume(self, *more):
+    def resume(self, *more, command_line=None):
         done = self.queries_done()
         assert done > 0 and not self.output.exists()
-        assert f"resuming after {done} queries" in run(*self.words, "--resume", *more).stderr
+        words = *self.words, "--resume", *more
+        messages = command_line(*words).err if command_line else run(*words).stderr
+        assert f"resuming after {done} queries" in messages
         assert self.output.read_bytes() == self.expected
         assert not self.partial.exists() and not self.record.exists()
 
@@ -60,7 +62,7 @@ def job(tmp_path, cpu):
     return Job(tmp_path, cpu)
 
 
-def test_killed_at_twenty_random_moments(job):
+def test_killed_at_twenty_random_moments(job, cli):
     rng = random.Random(1)
     for _ in range(20):
         with job.start_and_wait_for_progress() as process:
@@ -68,7 +70,7 @@ def test_killed_at_twenty_random_moments(job):
             process.kill()
         assert process.returncode == -signal.SIGKILL
         kept = {path: path.read_bytes() for path in (job.partial, job.record)}
-        job.resume()
+        job.resume(command_line=cli)
         job.output.unlink()
         if json.loads(kept[job.record])["queries_done"] < 100:  # then go on from this kill
             for path, content in kept.items():
