@@ -48,7 +48,7 @@ EMULATED = "opencl-cpu-wavefront"
 _EMULATED_TESTS = (
     r"every_border.*(affine-local|32-bit-global)|tie_rule.*affine-(local|overlap)"
     r"|tile_height.*semiglobal-True|halved.*affine-local|further_hits.*scheme0"
-    r"|exact_sweep.*linear-verified|never_too_low.*dna|test_case_sam|narrow_band.*affine|tile_height.*local-False"
+    r"|never_too_low.*dna|narrow_band.*affine|tile_height.*local-False"
 )
 
 
