@@ -9,7 +9,7 @@ import time
 
 import pytest
 import sabotage
-from support import CASES, DATA, command, run
+from support import DATA, command, run
 
 # A batch for each query, and a record after each batch.
 SMALL_STEPS = """
@@ -157,10 +157,4 @@ def test_two_runs_cannot_share_an_output(job):
             assert "another run is writing" in run(*job.words, status=1).stderr
         finally:
             process.kill()
-    job.resume()
-
-
-def test_a_record_of_version_1_still_opens(job):
-    shutil.copy(CASES / "resume-1/out.partial", job.partial)
-    shutil.copy(CASES / "resume-1/out.resume", job.record)
     job.resume()

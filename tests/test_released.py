@@ -1,0 +1,69 @@
+"""What is released stays as it is: outputs, the Python interface, and stored resume records."""
+
+import gzip
+import hashlib
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+from support import CASES, DATA
+
+from pyswgpu.backends import discovery
+from pyswgpu.cli.main import main as pyswgpu
+from pyswgpu.pypaswas.main import main as pypaswas
+
+RECORDED = CASES / "released"
+COMMANDS = {
+    name: words
+    for name, *words in map(str.split, (RECORDED / "commands.txt").read_text().splitlines()[1:])
+}
+
+pytestmark = pytest.mark.simulates
+
+
+@pytest.fixture(autouse=True)
+def _beside_the_inputs(tmp_path, monkeypatch):
+    (tmp_path / "data").symlink_to(DATA)
+    (tmp_path / "inputs").symlink_to(RECORDED / "inputs")
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_commands(device, monkeypatch, name):
+    program, *words = *COMMANDS[name], "-o", "out"
+    backend = device.backend()
+    monkeypatch.setattr(discovery, "open_backend", lambda _: backend)
+    if program == "pyswgpu":
+        assert pyswgpu([*words, *device.flags]) == 0
+    else:
+        choice = "--framework", device.info.framework, "--device_type", device.info.kind
+        assert pypaswas([*words, *choice]) == 0
+    assert Path("out").read_bytes() == (RECORDED / name).read_bytes()
+
+
+def test_the_python_interface(device, capsys):
+    runpy.run_path(RECORDED / "interface.py")["main"](device.aligner)
+    assert capsys.readouterr().out == (RECORDED / "interface.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "done", "digest"),
+    [
+        ("out", "", 6, "6860ec39b7796039f50ed3a64d1d609d3ee51a3e9ef3de8c895b29d78f972129"),
+        (
+            "out.gz",
+            "--format pairwise --gap-open 4 --query-range 5:",
+            171,
+            "cf27fb1adb69dc6170eeb5c8f77690be98a3781ebc3b93807fae73aa9f6532f7",
+        ),
+    ],
+    ids=["plain", "compressed"],
+)
+def test_a_resume_record_of_version_1(cli, name, options, done, digest):
+    for suffix in (".partial", ".resume"):
+        shutil.copyfile(CASES / "resume-1" / (name + suffix), name + suffix)
+    said = cli("data/reads.fq", "data/lambda.fa", *options.split(), "-o", name, "--resume").err
+    assert f"resuming after {done} queries" in said
+    with (gzip.open if name.endswith(".gz") else open)(name, "rb") as written:
+        assert hashlib.file_digest(written, "sha256").hexdigest() == digest
