@@ -16,12 +16,12 @@ from pathlib import Path
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.backends.nvcc import Nvcc
 from pyswgpu.backends.sources import assemble
-from pyswgpu.engine.device import encode_constants
-from pyswgpu.engine.pair_kernels import fill_constants, walk_constants
-from pyswgpu.engine.sweeping import sweep_constants
+from pyswgpu.device.device import encode_constants
+from pyswgpu.engine.pairs.kernels import fill_constants, walk_constants
+from pyswgpu.engine.search.sweeping import sweep_constants
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.scoring.scheme import MODES, Ties
 from pyswgpu.plan.shapes import flat_threads, pair_shapes, sweep_shapes
-from pyswgpu.schemes import ScoringOptions
-from pyswgpu.scoring import MODES, Ties
 
 # Local, the tie rule, blocking, and huge scores.
 FILLS = [
@@ -34,8 +34,7 @@ SHARED_KILOBYTES = {75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
 
 
 def scoring_for(mode, alphabet):
-    unset = dict.fromkeys(["preset", "matrix", "match", "mismatch", "gap_open", "gap_extend"])
-    return ScoringOptions(mode=mode, alphabet=alphabet, strand="both", **unset).for_sequences()
+    return ScoringOptions(mode=mode, alphabet=alphabet).for_sequences()
 
 
 def variants(architecture, every):

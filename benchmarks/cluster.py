@@ -23,8 +23,13 @@ from measure import OURS, measure, median_runs
 from run import apart, row
 
 from pyswgpu import Aligner
-from pyswgpu.workers.cluster.link import Link
-from pyswgpu.workers.cluster.parcels import Parcel
+from pyswgpu.engine.batches import Order
+from pyswgpu.engine.task import Setup
+from pyswgpu.inputs.reading import read_all
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.pipeline.workers.base import Batch
+from pyswgpu.pipeline.workers.cluster.link import Link
+from pyswgpu.pipeline.workers.cluster.parcels import Parcel
 
 ON_THE_CPU = ("--device-type", "cpu")
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
@@ -133,9 +138,11 @@ def tasks(given, _):
             there = workers._link._client.run_on_scheduler(lambda: time.process_time())
             return np.array([there, time.process_time()])
 
+        nothing = read_all([], "queries")
+        empty = Batch(Order(bool, Setup(ScoringOptions().for_sequences(), ())), nothing, nothing)
         with ThreadPoolExecutor(workers.width) as pool:
             began = processor_seconds()
-            list(pool.map(workers.call_any, [bool] * EMPTY_TASKS))
+            list(pool.map(workers.call, [empty] * EMPTY_TASKS))
             rates = EMPTY_TASKS / (processor_seconds() - began)
 
         database = aligner.load(given.work / "proteins.fa")

@@ -10,7 +10,7 @@ from pyswgpu.errors import (
     PyswgpuError,
 )
 from pyswgpu.hits import Hit, Hits
-from pyswgpu.inputs.reading import Database
+from pyswgpu.inputs.database import Database
 from pyswgpu.version import VERSION
 
 __version__ = VERSION

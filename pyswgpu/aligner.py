@@ -5,25 +5,17 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Unpack
 
-from pyswgpu import options
-from pyswgpu.arrays import Array
-from pyswgpu.backends import discovery
-from pyswgpu.backends.base import DeviceInfo
-from pyswgpu.feed import Feed
-from pyswgpu.filters import Filters, selection_of
-from pyswgpu.gathering import gathered
+from pyswgpu.base import options
+from pyswgpu.base.arrays import Array
 from pyswgpu.hits import Hit, Hits
-from pyswgpu.inputs.blocks import chained
-from pyswgpu.inputs.reading import Database, Source, read_all, read_one
-from pyswgpu.results import Results
-from pyswgpu.schemes import FixedScoring, ScoringOptions
-from pyswgpu.scoring import Scoring
-from pyswgpu.sequences import Sequences
-from pyswgpu.statistics.karlin_altschul import Parameters
-from pyswgpu.streaming import Run
-from pyswgpu.workers import cluster
-from pyswgpu.workers.base import Workers
-from pyswgpu.workers.local import LocalWorkers
+from pyswgpu.inputs.database import Database
+from pyswgpu.inputs.reading import Source, read_all, read_one
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.pipeline.feed import Feed
+from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
+from pyswgpu.pipeline.pipeline import Pipeline
+from pyswgpu.pipeline.workers.opening import open_workers
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -59,7 +51,7 @@ class Aligner:
         max_memory: float | str = 0.8,
         scheduler: "str | Client | None" = None,
     ) -> None:
-        scoring = ScoringOptions(
+        self._scoring = ScoringOptions(
             mode=mode,
             alphabet=alphabet,
             matrix=matrix,
@@ -70,25 +62,8 @@ class Aligner:
             strand=strand,
             preset=preset,
         )
-        cap = options.memory_cap(max_memory)
-        choice = options.device_choice(framework, device, device_type)
-        if scheduler is None:
-            self._open(scoring, LocalWorkers(discovery.choose_all(*choice), cap))
-        else:
-            self._open(scoring, cluster.connect(scheduler, *choice, cap))
-
-    @classmethod
-    def _with_scoring(cls, scoring: Scoring, info: DeviceInfo, cap: float | int) -> "Aligner":
-        """For the front ends, which build their own scheme and choose their own device."""
-        aligner = cls.__new__(cls)
-        aligner._open(FixedScoring(scoring), LocalWorkers([info], cap))
-        return aligner
-
-    def _open(self, scoring: ScoringOptions | FixedScoring, workers: Workers) -> None:
-        self._options = scoring
-        self._parameters: dict[Scoring, Parameters | None] = {}
-        self._workers = workers
-        self._close = weakref.finalize(self, workers.close)
+        self._workers = open_workers(framework, device, device_type, max_memory, scheduler)
+        self._close = weakref.finalize(self, self._workers.close)
 
     def __enter__(self) -> "Aligner":
         return self
@@ -97,7 +72,7 @@ class Aligner:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<Aligner, {self._options.mode.name}, on {self._workers}>"
+        return f"<Aligner, {self._scoring.mode.name}, on {self._workers}>"
 
     def close(self) -> None:
         """Free the device. Hits stay valid."""
@@ -105,37 +80,29 @@ class Aligner:
 
     def load(self, targets: Source) -> Database:
         """Read sequences once for many calls. They stay on the device if they fit."""
-        sequences = read_all(targets, "targets")
-        self._workers.check_usable()
-        scoring = self._options.for_sequences(sequences)
-        sequences = scoring.check_letters(sequences)
-        self._workers.load(sequences, scoring)
-        return Database(sequences)
+        return Database(self._pipeline(0, {}).load(read_all(targets, "targets")))
 
     def align(self, query: object, target: object) -> Hit | None:
         """The best alignment of two sequences; None if it is local and nothing scores above 0."""
-        pair = Database(read_one(query, "query")), Database(read_one(target, "target"))
-        (hit,) = self.align_pairs(*pair)
-        return None if self._options.mode.local and hit.score == 0 else hit
+        pair = read_one(query, "query"), read_one(target, "target")
+        (hit,) = Hits(Pipeline(self._workers, self._scoring).whole(*pair, paired=True))
+        return None if self._scoring.mode.local and hit.score == 0 else hit
 
     def search(
         self, queries: Source, targets: Source, *, top: int = 10, **filters: Unpack[Filters]
     ) -> Hits:
         """Each query's `top` best targets (0 keeps all), by query, then score descending."""
-        run = self._run(options.count("top", top), filters)
-        sides = read_all(queries, "queries"), read_all(targets, "targets")
-        return self._gathered(run, run.search(chained(sides[0]), sides[1]), *sides)
+        return Hits(
+            self._pipeline(options.count("top", top), filters).whole(*_read(queries, targets))
+        )
 
     def align_pairs(self, queries: Source, targets: Source, **filters: Unpack[Filters]) -> Hits:
         """Record i against record i: a row for each pair, also where the score is 0."""
-        run = self._run(0, filters)
-        sides = read_all(queries, "queries"), read_all(targets, "targets")
-        return self._gathered(run, run.paired(*map(chained, sides)), *sides)
+        return Hits(self._pipeline(0, filters).whole(*_read(queries, targets), paired=True))
 
     def scores(self, queries: Source, targets: Source) -> Array:
         """Every pair's score, as an array of queries by targets."""
-        sides = read_all(queries, "queries"), read_all(targets, "targets")
-        return self._run(0, {}).scores(*sides)
+        return self._pipeline(0, {}).scores(*_read(queries, targets))
 
     def stream(
         self,
@@ -148,25 +115,20 @@ class Aligner:
     ) -> Iterator[Hits]:
         """`search`, or with `paired` `align_pairs`, in batches of whole queries. Memory does not
         grow with the number of queries."""
-        run = self._run(options.top(top, paired), filters)
-        return self._stream(run, queries, targets, paired)
+        pipeline = self._pipeline(options.top(top, paired), filters)
+        return self._stream(pipeline, queries, targets, paired)
 
-    def _stream(self, run: Run, queries: Source, targets: Source, paired: bool) -> Iterator[Hits]:
+    def _stream(
+        self, pipeline: Pipeline, queries: Source, targets: Source, paired: bool
+    ) -> Iterator[Hits]:
         """A method, so that the Aligner lives as long as the stream."""
-        yield from map(Hits, Feed(queries, targets, paired).through(run))
+        yield from map(Hits, Feed(queries, targets, paired).through(pipeline))
 
-    def _run(self, top: int, filters: Filters) -> Run:
-        return Run(
-            self._workers,
-            self._options,
-            self._parameters,
-            selection_of(top, filters, self._options.mode),
-            options.record_range("query-range", filters.get("query_range")),
-            options.record_range("target-range", filters.get("target_range")),
-        )
+    def _pipeline(self, top: int, filters: Filters) -> Pipeline:
+        """With ties, since `Hits.write` chooses its format later."""
+        selection = selection_of(top, filters, self._scoring.mode, ties=True)
+        return Pipeline(self._workers, self._scoring, selection, *ranges_of(filters))
 
-    def _gathered(
-        self, run: Run, batches: Iterator[Results], queries: Sequences, targets: Sequences
-    ) -> Hits:
-        in_range = queries.between(*run.query_range), targets.between(*run.target_range)
-        return Hits(gathered(batches, *in_range))
+
+def _read(queries: Source, targets: Source) -> tuple[Sequences, Sequences]:
+    return read_all(queries, "queries"), read_all(targets, "targets")

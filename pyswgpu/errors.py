@@ -44,7 +44,6 @@ class KernelFault(DeviceError):
         self.cause = cause
         self.query_range: tuple[int, int] | None = None
         self.target_range: tuple[int, int] | None = None
-        self._advice = ""
 
     def __str__(self) -> str:
         message = f"kernel '{self.kernel}' failed on {self.device}: {self.cause}"
@@ -52,4 +51,4 @@ class KernelFault(DeviceError):
             message += "; in flight: queries {}:{} against targets {}:{}".format(
                 *self.query_range, *self.target_range
             )
-        return message + self._advice
+        return message

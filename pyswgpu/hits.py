@@ -2,17 +2,18 @@
 
 import math
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, overload
 
 import numpy as np
 
-from pyswgpu import cigars, formats
-from pyswgpu.arrays import Array, Ragged
+from pyswgpu import formats
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.output import Output
 from pyswgpu.formats import pairwise, text
-from pyswgpu.output import Output
-from pyswgpu.results import Results
+from pyswgpu.model import cigars
+from pyswgpu.model.results import Results
 
 if TYPE_CHECKING:
     from Bio.Align import Alignment
@@ -46,24 +47,32 @@ class Hit:
     def __str__(self) -> str:
         return pairwise.view(self._results, self._row)
 
+    def __getstate__(self) -> dict[str, object]:
+        return {**self.__dict__, "_results": self._results.alone(self._row), "_row": 0}
+
     def to_alignment(self) -> "Alignment":
         """As Biopython holds it: the target, then the query, both whole and as given."""
         from Bio.Align import Alignment
         from Bio.Seq import Seq
         from Bio.SeqRecord import SeqRecord
 
-        hit = self._results[self._row : self._row + 1]
+        one = self._results[self._row : self._row + 1]
         records = [
             SeqRecord(
                 Seq(side.letters.text(row)),
                 side.ids.text(row),
                 description=side.descriptions.text(row),
             )
-            for side, row in ((hit.targets, hit.target[0]), (hit.queries, hit.query[0]))
+            for side, row in ((one.targets, one.hits.target[0]), (one.queries, one.hits.query[0]))
         ]
-        alignment = Alignment(records, hit.corners(0))
+        alignment = Alignment(records, one.corners(0))
         alignment.score = self.score  # type: ignore[attr-defined]
         return alignment
+
+
+class _Column(property):
+    def __init__(self, make: Callable[[Results], Array]) -> None:
+        super().__init__(lambda hits: make(hits._results))
 
 
 class Hits(Sequence[Hit]):
@@ -96,61 +105,20 @@ class Hits(Sequence[Hit]):
             return _hit(self._results, range(len(self))[rows])
         return Hits(self._results[rows])
 
-    @property
-    def query_index(self) -> Array:
-        return self._results.query + self._results.queries.first
-
-    @property
-    def target_index(self) -> Array:
-        return self._results.target + self._results.targets.first
-
-    @property
-    def query_id(self) -> Array:
-        return _strings(self._results.queries.ids[self._results.query])
-
-    @property
-    def target_id(self) -> Array:
-        return _strings(self._results.targets.ids[self._results.target])
-
-    @property
-    def strand(self) -> Array:
-        return np.where(self._results.reverse, "-", "+")
-
-    @property
-    def score(self) -> Array:
-        return _read_only(self._results.score)
-
-    @property
-    def query_start(self) -> Array:
-        return _read_only(self._results.traced.query_start)
-
-    @property
-    def query_end(self) -> Array:
-        return _read_only(self._results.traced.query_end)
-
-    @property
-    def target_start(self) -> Array:
-        return _read_only(self._results.traced.target_start)
-
-    @property
-    def target_end(self) -> Array:
-        return _read_only(self._results.traced.target_end)
-
-    @property
-    def cigar(self) -> Array:
-        return _strings(text.cigars(self._results.runs))
-
-    @property
-    def identity(self) -> Array:
-        return _read_only(self._results.identity)
-
-    @property
-    def evalue(self) -> Array:
-        return _read_only(self._results.evalue)
-
-    @property
-    def bitscore(self) -> Array:
-        return _read_only(self._results.bitscore)
+    query_index = _Column(lambda results: results.hits.query + results.queries.first)
+    target_index = _Column(lambda results: results.hits.target + results.targets.first)
+    query_id = _Column(lambda results: _strings(results.queries.ids[results.hits.query]))
+    target_id = _Column(lambda results: _strings(results.targets.ids[results.hits.target]))
+    strand = _Column(lambda results: np.where(results.hits.reverse, "-", "+"))
+    score = _Column(lambda results: _read_only(results.score))
+    query_start = _Column(lambda results: _read_only(results.hits.traced.query_start))
+    query_end = _Column(lambda results: _read_only(results.hits.traced.query_end))
+    target_start = _Column(lambda results: _read_only(results.hits.traced.target_start))
+    target_end = _Column(lambda results: _read_only(results.hits.traced.target_end))
+    cigar = _Column(lambda results: _strings(text.cigars(results.runs)))
+    identity = _Column(lambda results: _read_only(results.identity))
+    evalue = _Column(lambda results: _read_only(results.evalue))
+    bitscore = _Column(lambda results: _read_only(results.bitscore))
 
     def write(
         self,
@@ -161,7 +129,7 @@ class Hits(Sequence[Hit]):
     ) -> None:
         """Write these hits as the command line would. The format defaults as it does there."""
         results = self._results
-        writer = formats.writer(format, os.fspath(path), columns, results.paths is not None)
+        writer = formats.writer(format, os.fspath(path), columns, results.hits.paths is not None)
         writer.check(results.scoring)
         writer.prepare(results.targets)
         with Output(os.fspath(path), [results.queries.source, results.targets.source]) as output:
@@ -194,12 +162,12 @@ def _hit(results: Results, row: int) -> Hit:
     def optional(value: float) -> float | None:
         return None if math.isnan(value) else float(value)
 
-    paths = results.paths
-    score = int(results.scored.score[row])
+    paths = results.hits.paths
+    score = int(results.hits.score[row])
     return Hit(
-        query_id=results.queries.ids.text(results.query[row]),
-        target_id=results.targets.ids.text(results.target[row]),
-        strand="-" if results.reverse[row] else "+",
+        query_id=results.queries.ids.text(results.hits.query[row]),
+        target_id=results.targets.ids.text(results.hits.target[row]),
+        strand="-" if results.hits.reverse[row] else "+",
         score=score / results.scoring.scale if results.scoring.scale > 1 else score,
         query_start=None if paths is None else int(paths.query_start[row]),
         query_end=None if paths is None else int(paths.query_end[row]),

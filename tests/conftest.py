@@ -2,7 +2,8 @@
 
 import dataclasses
 import os
-import re
+from collections import Counter, defaultdict
+from contextlib import closing
 from functools import cache
 
 import pytest
@@ -12,7 +13,8 @@ from pyswgpu import Aligner, DeviceError
 from pyswgpu.backends import discovery
 from pyswgpu.backends.opencl import OpenClBackend
 from pyswgpu.cli.main import main
-from pyswgpu.statistics import simulation
+from pyswgpu.pipeline import simulation
+from pyswgpu.pipeline.workers.local import LocalWorkers
 
 settings.register_profile(
     "seeded",
@@ -43,17 +45,31 @@ DEVICES = {
     ),
 }
 GPUS = ("cuda", "opencl-gpu")
-# A wavefront on a CPU is many times slower than either real shape, so it takes a cross-section.
 EMULATED = "opencl-cpu-wavefront"
-_EMULATED_TESTS = (
-    r"every_border.*(affine-local|32-bit-global)|tie_rule.*affine-(local|overlap)"
-    r"|tile_height.*semiglobal-True|halved.*affine-local|further_hits.*scheme0"
-    r"|never_too_low.*dna|narrow_band.*affine|tile_height.*local-False"
-)
 
 
 def pytest_addoption(parser):
-    parser.addoption("--devices", default=",".join(DEVICES), help="comma-separated names to test")
+    parser.addoption(
+        "--devices", help=f"which to test, of {','.join(DEVICES)}; default: those present"
+    )
+
+
+def pytest_configure(config):
+    for name in _named(config):
+        if name not in DEVICES:
+            raise pytest.UsageError(f"--devices: {name} is not among {', '.join(DEVICES)}")
+        if _absence(name):
+            raise pytest.UsageError(f"--devices: there is no {name}: {_absence(name)}")
+
+
+def _named(config):
+    return list(filter(None, (config.getoption("--devices") or "").split(",")))
+
+
+def _absence(name):
+    """Why there is no such device, if there is none."""
+    found = _found(*DEVICES[name][:2])
+    return found if isinstance(found, str) else None
 
 
 @cache
@@ -79,6 +95,12 @@ class Device:
             backend.flags = ["-fatbin", "-gencode=arch=compute_75,code=compute_75"]
         return backend
 
+    def workers(self):
+        backend = self.backend()
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(discovery, "open_backend", lambda _: backend)
+            return closing(LocalWorkers([self.info], 0.8))
+
     def aligner(self, backend=None, **options):
         backend = backend or self.backend()
         with pytest.MonkeyPatch.context() as patch:
@@ -88,10 +110,9 @@ class Device:
 
 def _device(name):
     framework, kind, changes = DEVICES[name]
-    info = _found(framework, kind)
-    if isinstance(info, str):
-        pytest.skip(f"no {name} device: {info}")
-    return Device(name, dataclasses.replace(info, **changes))
+    if _absence(name):
+        pytest.skip(f"no {name} device: {_absence(name)}")
+    return Device(name, dataclasses.replace(_found(framework, kind), **changes))
 
 
 @pytest.fixture(params=DEVICES, scope="session")
@@ -113,25 +134,34 @@ def cpu():
 
 
 def pytest_collection_modifyitems(config, items):
-    chosen = config.getoption("--devices").split(",")
-    if unknown := set(chosen) - set(DEVICES):
-        raise pytest.UsageError(f"--devices: {', '.join(unknown)} not among {', '.join(DEVICES)}")
+    chosen = _named(config) or [name for name in DEVICES if not _absence(name)]
 
     def wanted(item):
         parameters = item.callspec.params if hasattr(item, "callspec") else {}
         name = parameters.get("device", parameters.get("gpu"))
-        if name == EMULATED and not re.search(_EMULATED_TESTS, item.name):
-            return False
-        return name in chosen or (name is None and "opencl-cpu" in chosen)
+        if name is None and "cpu" not in item.fixturenames:
+            return not _named(config) or "opencl-cpu" in chosen
+        item.user_properties.append(("device", name or "opencl-cpu"))
+        # A wavefront on a CPU is many times slower than either real shape.
+        marked = (
+            mark.kwargs.items() <= parameters.items() for mark in item.iter_markers("wavefront")
+        )
+        return (name or "opencl-cpu") in chosen and (name != EMULATED or any(marked))
 
     items[:] = filter(wanted, items)
 
 
 def pytest_terminal_summary(terminalreporter, config):
-    for name in config.getoption("--devices").split(","):
-        info = _found(*DEVICES[name][:2])
-        state = f"SKIPPED, {info}" if isinstance(info, str) else f"tested on {info}"
-        terminalreporter.write_line(f"{name}: {state}")
+    reports = terminalreporter.stats.get("passed", [])
+    passed = Counter(dict(report.user_properties).get("device") for report in reports)
+    absent = defaultdict(list)
+    for name in _named(config) or DEVICES:
+        if cause := _absence(name):
+            absent[cause].append(name)
+        else:
+            terminalreporter.write_line(f"{name}: {passed[name]} passed on {_device(name).info}")
+    for cause, names in absent.items():
+        terminalreporter.write_line(f"not tested: {', '.join(names)}; {cause}")
 
 
 @pytest.fixture(autouse=True, scope="session")
@@ -168,7 +198,7 @@ def _simulating_only_where_marked(request, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def _importable_by_subprocesses(monkeypatch, pytestconfig):
-    paths = [str(pytestconfig.rootpath), str(pytestconfig.rootpath / "tests")]
+    paths = [str(pytestconfig.rootpath), str(pytestconfig.rootpath / "tests/helpers")]
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([*paths, os.environ.get("PYTHONPATH", "")]))
 
 

@@ -1,12 +1,13 @@
 """The Python interface."""
 
+import pickle
+
 import numpy as np
 import pytest
 from Bio import SeqIO
-from Bio.Align import substitution_matrices
 from support import DATA, run
 
-from pyswgpu import Aligner, DeviceError, InputError, OptionError, matrices
+from pyswgpu import Aligner, DeviceError, InputError, OptionError
 
 QUERIES, PROTEINS = DATA / "queries.fa", DATA / "proteins.fa"
 
@@ -114,23 +115,9 @@ def test_bad_keywords(options):
         Aligner(**options)
 
 
-@pytest.mark.parametrize("name", sorted(set(substitution_matrices.load()) - {"SCHNEIDER"}))
-def test_named_matrices_are_biopythons(name):
-    assert matrices.load(name.lower()).scores == dict(substitution_matrices.load(name).items())
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("  A C\nA 1 0\nC 0\n", "line 3: 1 scores for 2 columns"),
-        ("  A C\nA 1 0\n", "no row for C"),
-        ("  A C\nA 1 x\nC 0 1\n", "line 2: 'X' is not a number"),
-        ("  A C\nA 1 0\nA 0 1\n", "line 3: a second row"),
-        (">s\nACGT\n", "line 1: expected the column letters"),
-        ("# nothing\n", "holds no matrix"),
-    ],
-)
-def test_bad_matrix_files(tmp_path, text, cause):
-    (tmp_path / "matrix").write_text(text)
-    with pytest.raises(InputError, match=cause):
-        Aligner(matrix=tmp_path / "matrix")
+def test_a_pickled_hit_carries_only_its_own_sequences(aligner):
+    hit = aligner.search(QUERIES, PROTEINS, top=3, target_range=(5, None))[7]
+    pickled = pickle.dumps(hit)
+    copy = pickle.loads(pickled)
+    assert len(pickled) < 15_000 and copy == hit and str(copy) == str(hit)
+    assert copy.to_alignment().format("fasta") == hit.to_alignment().format("fasta")

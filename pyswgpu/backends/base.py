@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from pyswgpu.arrays import Array
+from pyswgpu.base.arrays import Array
 from pyswgpu.errors import DeviceError
 
 

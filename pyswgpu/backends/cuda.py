@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from pyswgpu.arrays import Array
 from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
 from pyswgpu.backends.nvcc import Nvcc
+from pyswgpu.base.arrays import Array
 
 
 def _driver() -> Any:
@@ -130,15 +130,13 @@ class CudaBackend:
             self._context.push()
             try:
                 yield
-            except BaseException as error:
-                if isinstance(error, self._driver.Error) and not isinstance(
-                    error, self._driver.MemoryError
-                ):
+            except self._driver.Error as error:
+                if not isinstance(error, self._driver.MemoryError):
                     self._detach()
-                else:
-                    self._pop()
                 raise
-            self._pop()
+            finally:
+                if self._context is not None:
+                    self._pop()
 
     def _pop(self) -> None:
         try:

@@ -2,8 +2,8 @@
 
 from pyswgpu.backends import cuda, opencl
 from pyswgpu.backends.base import Backend, DeviceInfo, DriverError, Unusable
+from pyswgpu.base.options import DeviceNumbers
 from pyswgpu.errors import DeviceError, OptionError
-from pyswgpu.options import DeviceNumbers
 
 LISTERS = {"cuda": cuda.devices, "opencl": opencl.devices}
 

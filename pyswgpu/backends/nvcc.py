@@ -9,9 +9,9 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from pyswgpu import cache
 from pyswgpu.backends.base import Unusable
 from pyswgpu.backends.sources import errors_first
+from pyswgpu.base import cache
 from pyswgpu.errors import KernelCompileError
 
 _REMEDY = "install a CUDA toolkit, 12 or later, and put its bin folder on PATH"

@@ -14,10 +14,10 @@ from typing import Any
 
 import numpy as np
 
-from pyswgpu.arrays import Array
 from pyswgpu.backends import pocl
 from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
 from pyswgpu.backends.sources import errors_first
+from pyswgpu.base.arrays import Array
 from pyswgpu.errors import KernelCompileError
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")

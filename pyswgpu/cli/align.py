@@ -8,27 +8,36 @@ from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import chain
+from typing import cast
 
-from pyswgpu import alphabets, formats, matrices, options, plot
-from pyswgpu.aligner import Aligner
-from pyswgpu.background import THREADS, consume, in_order
+from pyswgpu import formats
+from pyswgpu.base import options
+from pyswgpu.base.background import THREADS, consume, in_order
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
 from pyswgpu.cli.picture import Picture
 from pyswgpu.cli.progress import Progress
 from pyswgpu.cli.resume import Journal
+from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import KernelFault, OptionError
-from pyswgpu.feed import Feed
+from pyswgpu.formats import plot
 from pyswgpu.formats.base import Writer
-from pyswgpu.output import Output
-from pyswgpu.results import Results
-from pyswgpu.sequences import Sequences
-from pyswgpu.streaming import Run
+from pyswgpu.model import alphabets
+from pyswgpu.model.results import Results
+from pyswgpu.model.scoring import matrices
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.scoring.scheme import Mode
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.pipeline.feed import Feed
+from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
+from pyswgpu.pipeline.pipeline import Pipeline
+from pyswgpu.pipeline.workers.opening import open_workers
 
 log = logging.getLogger(__name__)
 
 _REPLACED = ("-o", "--output", "--plot", "--query-range", "--target-range")
 _SAM_MAX_EVALUE = 0.001
-_BYTES_AHEAD = 1 << 25
 
 
 def run(given: argparse.Namespace, words: list[str]) -> None:
@@ -49,8 +58,12 @@ def run(given: argparse.Namespace, words: list[str]) -> None:
         progress = stack.enter_context(Progress(output.is_terminal()))
         paired, done = bool(given.paired), journal.queries_done
         feed = Feed(given.query, given.target, paired, writer.lists_targets)
-        aligner = stack.enter_context(Aligner(**arguments.chosen(given, arguments.ALIGNER)))
-        whole = _whole_run(aligner, given, writer)
+        scoring = ScoringOptions(**arguments.chosen(given, arguments.SCORING))
+        workers = open_workers(**arguments.chosen(given, arguments.DEVICE))
+        stack.callback(workers.close)
+        filters = cast(Filters, arguments.chosen(given, arguments.FILTERS))
+        selection = _selection(given, filters, scoring.mode, writer)
+        whole = Pipeline(workers, scoring, selection, *ranges_of(filters))
         if writer.lists_targets:
             _prepare_header(whole, feed.targets, writer)
 
@@ -78,13 +91,13 @@ def run(given: argparse.Namespace, words: list[str]) -> None:
         if picture:
             picture.write()
     progress.report()
-    log.debug("peak device bytes: %d", aligner._workers.peak_bytes)
+    log.debug("peak device bytes: %d", workers.peak_bytes)
 
 
 def _begun(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """The same text, with its beginning, which as a rule is all of it, made now."""
     rest, made, size = iter(chunks), [], 0
-    while size < _BYTES_AHEAD and (chunk := next(rest, None)) is not None:
+    while size < LIMITS.formatted_bytes_ahead and (chunk := next(rest, None)) is not None:
         made.append(chunk)
         size += len(chunk)
     return chain(made, rest)
@@ -99,28 +112,29 @@ def _check(given: argparse.Namespace, path: str | None) -> None:
         raise OptionError("the plot and the output need different files")
 
 
-def _whole_run(aligner: Aligner, given: argparse.Namespace, writer: Writer) -> Run:
-    filters = arguments.chosen(given, arguments.FILTERS)
-    run = aligner._run(options.top(given.top, given.paired), filters)  # type: ignore[arg-type]
+def _selection(
+    given: argparse.Namespace, filters: Filters, mode: Mode, writer: Writer
+) -> Selection:
+    selection = selection_of(options.top(given.top, given.paired), filters, mode, writer.shows_ties)
     if writer.name != "sam":
-        return run
-    selection, defaults = run.selection, []
+        return selection
+    defaults = []
     if given.top is None and not given.paired:
         selection = replace(selection, top=1)
         defaults.append("--top 1")
-    if given.max_evalue is None and run.options.mode.local:
+    if given.max_evalue is None and mode.local:
         selection = replace(selection, max_evalue=_SAM_MAX_EVALUE, evalue_optional=True)
         defaults.append(f"--max-evalue {_SAM_MAX_EVALUE} where E-values exist")
     if defaults:
         log.info("SAM defaults to %s; other reads are listed as unmapped", " and ".join(defaults))
-    return replace(run, selection=selection)
+    return selection
 
 
-def _prepare_header(run: Run, targets: Sequences, writer: Writer) -> None:
+def _prepare_header(pipeline: Pipeline, targets: Sequences, writer: Writer) -> None:
     """A header that lists the targets refuses them before any work."""
     if alphabets.guess(targets.sample):  # otherwise the queries decide
-        writer.check(run.options.for_sequences(targets))
-    writer.prepare(targets.between(*run.target_range))
+        writer.check(pipeline.scoring.for_sequences(targets))
+    writer.prepare(targets.between(*pipeline.target_range))
 
 
 @contextmanager
@@ -138,5 +152,5 @@ def _reproducible(words: list[str]) -> Iterator[None]:
                     kept.append(word)
             kept += ["--query-range", "{}:{}".format(*fault.query_range)]
             kept += ["--target-range", "{}:{}".format(*fault.target_range)]
-            fault._advice = f"; reproduce with: {shlex.join(kept)}"
+            fault.add_note(f"reproduce with: {shlex.join(kept)}")
         raise

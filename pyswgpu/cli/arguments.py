@@ -1,31 +1,25 @@
 """The commands' options. Values are checked by the library, which the parser leaves them to."""
 
 import argparse
+import inspect
 import re
 from typing import Any, NoReturn
 
-from pyswgpu import formats, options, schemes
+from pyswgpu import formats
+from pyswgpu.base import options
 from pyswgpu.errors import OptionError
-from pyswgpu.filters import Filters
 from pyswgpu.formats.tsv import COLUMNS
-from pyswgpu.scoring import MODES
+from pyswgpu.model.scoring import choices
+from pyswgpu.model.scoring.scheme import MODES
+from pyswgpu.pipeline.filters import Filters
+from pyswgpu.pipeline.workers.opening import open_workers
 from pyswgpu.version import VERSION
 
 # By where they go. An option that is not given is None, and the library's default applies.
-_SCORING = (
-    "mode",
-    "alphabet",
-    "matrix",
-    "match",
-    "mismatch",
-    "gap_open",
-    "gap_extend",
-    "preset",
-    "strand",
-)
-ALIGNER = (*_SCORING, "framework", "device", "device_type", "max_memory", "scheduler")
+SCORING = tuple(inspect.signature(choices.ScoringOptions).parameters)
+DEVICE = tuple(inspect.signature(open_workers).parameters)
 FILTERS = tuple(Filters.__annotations__)
-AFFECTING_RESULTS = (*_SCORING, *FILTERS, "paired", "top", "columns")
+AFFECTING_RESULTS = (*SCORING, *FILTERS, "paired", "top", "columns")
 
 _DESCRIPTION = """\
 Exact alignment of every sequence in QUERY against every sequence in TARGET.
@@ -104,14 +98,14 @@ def align_parser() -> Parser:
 def _add_scoring(group: Any) -> None:
     add = group.add_argument
     _choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
-    _choice(group, "--alphabet", schemes.ALPHABETS, "default: from the scoring, else the content")
+    _choice(group, "--alphabet", choices.ALPHABETS, "default: from the scoring, else the content")
     add("--matrix", metavar="NAME|FILE", help="a Biopython name or an NCBI file (BLOSUM62)")
     add("--match", type=number, metavar="N", help="for nucleotides (2)")
     add("--mismatch", type=number, metavar="N", help="for nucleotides (-3)")
     add("--gap-open", type=number, metavar="N", help="11 for proteins, 5 for DNA; 0 is linear")
     add("--gap-extend", type=number, metavar="N", help="1 for proteins, 2 for DNA")
-    _choice(group, "--preset", schemes.PRESETS, "that tool's scoring; other options override it")
-    _choice(group, "--strand", schemes.STRANDS, "default both: a pair gives its better strand")
+    _choice(group, "--preset", choices.PRESETS, "that tool's scoring; other options override it")
+    _choice(group, "--strand", choices.STRANDS, "default both: a pair gives its better strand")
 
 
 def _add_selection(group: Any) -> None:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from pyswgpu import plot
-from pyswgpu.output import Output
-from pyswgpu.results import Results
+from pyswgpu.base.output import Output
+from pyswgpu.formats import plot
+from pyswgpu.model.results import Results
 
 
 class Picture:

@@ -7,7 +7,7 @@ import time
 from contextlib import ExitStack
 from typing import Any
 
-from pyswgpu.results import Results
+from pyswgpu.model.results import Results
 
 log = logging.getLogger(__name__)
 

@@ -12,11 +12,11 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.base.output import PARTIAL_SUFFIX, RECORD_SUFFIX, Output
 from pyswgpu.errors import InputError, OptionError
-from pyswgpu.output import PARTIAL_SUFFIX, RECORD_SUFFIX, Output
 
 VERSION = 1
-SAVE_SECONDS = 1.0
 _AFRESH = "run without --resume to start afresh"
 
 log = logging.getLogger(__name__)
@@ -45,12 +45,9 @@ class _Fingerprint:
         self._hashing.start()
 
     def _hash(self) -> None:
-        digest = hashlib.sha256()
         # The reader reports a file that cannot be read, and a missing hash matches no other.
         with suppress(OSError), open(self.path, "rb", buffering=0) as file:
-            while chunk := file.read(1 << 22):
-                digest.update(chunk)
-            self.facts["sha256"] = digest.hexdigest()
+            self.facts["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
 
     def matches(self, recorded: Mapping[str, Any]) -> bool:
         if recorded["size"] != self.facts["size"]:
@@ -122,7 +119,7 @@ class Journal:
         self._progress = _Progress(
             self.queries_done + queries, output.size, output.checksum, pending
         )
-        if time.monotonic() - self._saved_at >= SAVE_SECONDS:
+        if time.monotonic() - self._saved_at >= LIMITS.save_seconds:
             self._save()
 
     def finish(self) -> None:

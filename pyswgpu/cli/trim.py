@@ -2,14 +2,15 @@
 
 import argparse
 import logging
+from contextlib import closing
 
-from pyswgpu import options
-from pyswgpu.aligner import Aligner
-from pyswgpu.background import consume, prefetched
+from pyswgpu.base import options
+from pyswgpu.base.background import consume, prefetched
+from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
 from pyswgpu.errors import OptionError
 from pyswgpu.inputs.reading import read_blocks
-from pyswgpu.output import Output
+from pyswgpu.pipeline.workers.opening import open_workers
 from pyswgpu.trimming import adapters
 from pyswgpu.trimming.cutting import Cutter
 from pyswgpu.trimming.finding import Finder
@@ -57,13 +58,16 @@ def run(given: argparse.Namespace) -> None:
         )
     if given.reads == given.adapters == "-":
         raise OptionError("only one of READS and ADAPTERS can be standard input")
-    device = arguments.chosen(given, tuple(name for name in arguments.ALIGNER if name in given))
+    device = arguments.chosen(given, arguments.DEVICE)
     sought = adapters.read(given.adapters)
     cutter = Cutter(sought, min_length, given.discard_untrimmed)
     path = None if given.output == "-" else given.output
 
-    with Output(path, [given.reads, given.adapters]) as output, Aligner(**device) as aligner:
-        finder = Finder(aligner, sought, min_overlap, error_rate)
+    with (
+        Output(path, [given.reads, given.adapters]) as output,
+        closing(open_workers(**device)) as workers,
+    ):
+        finder = Finder(workers, sought, min_overlap, error_rate)
         blocks = prefetched(read_blocks(given.reads, "reads"))
         output.start()
         consume(

@@ -7,11 +7,9 @@ from typing import Generic, TypeVar
 
 import numpy as np
 
-from pyswgpu.engine.device import Device
-from pyswgpu.engine.task import BoundsTally, Task
-from pyswgpu.scoring import Scoring
-from pyswgpu.sequences import Sequences
-from pyswgpu.statistics.karlin_altschul import Statistics
+from pyswgpu.device.device import Device
+from pyswgpu.engine.task import BoundsTally, Setup, Task
+from pyswgpu.model.sequences import Sequences
 
 T = TypeVar("T")
 
@@ -28,15 +26,12 @@ class Order(Generic[T]):
     """`step` is one of the functions of flow.py."""
 
     step: Callable[[Task], T]
-    scoring: Scoring
-    strands: tuple[bool, ...]
-    statistics: Statistics | None
-    bounds: BoundsTally
+    setup: Setup
 
     def __call__(self, device: Device, queries: Sequences, targets: Sequences) -> Outcome[T]:
         device.begin_work()
-        began, bounds = time.monotonic(), replace(self.bounds)
-        task = Task(device, self.scoring, self.strands, queries, targets, self.statistics, bounds)
+        began, bounds = time.monotonic(), replace(self.setup.bounds)
+        task = Task(device, replace(self.setup, bounds=bounds), queries, targets)
         outermost = (np.array([0, len(side) - 1])[: 2 * len(side)] for side in (queries, targets))
         with task.in_flight(*outermost):
             return Outcome(self.step(task), time.monotonic() - began, bounds)

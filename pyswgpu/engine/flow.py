@@ -1,30 +1,20 @@
 """The whole flow for one batch of queries: score, select, trace."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from pyswgpu.arrays import Array, begins_group, ranks_in_groups
-from pyswgpu.engine import alignments, pairs, scan
-from pyswgpu.engine.alignments import Alignments
+from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.pairs import aligning, alignments
+from pyswgpu.engine.pairs.tables import ScoredPairs
+from pyswgpu.engine.search import scan
 from pyswgpu.engine.selection import Selection
-from pyswgpu.engine.tables import Paths, ScoredPairs
 from pyswgpu.engine.task import Task
+from pyswgpu.model.tables import HitTable
 
-_MOST_CANDIDATES = 1 << 22
-MOST_PATHS = 1 << 17
 _WIDENING = 16
-
-
-@dataclass(frozen=True)
-class Finished:
-    """Hits in output order. `paths` is None if only scores were wanted. `unique` marks a query's
-    best hit if nothing ties with it."""
-
-    scored: ScoredPairs
-    paths: Paths | None
-    unique: Array
 
 
 def most_queries(selection: Selection, targets: int) -> int:
@@ -32,40 +22,36 @@ def most_queries(selection: Selection, targets: int) -> int:
     thresholds = selection.min_score is not None or selection.max_evalue is not None
     traces_all = selection.needs_paths and not thresholds
     per_query = min(selection.top or targets, targets) + 1
-    return (4 * MOST_PATHS if traces_all else _MOST_CANDIDATES) // per_query + 1
+    return (4 * LIMITS.batch_paths if traces_all else LIMITS.batch_candidates) // per_query + 1
 
 
-def search(selection: Selection, task: Task) -> Finished:
+def search(selection: Selection, task: Task) -> HitTable:
     if not task.queries:
-        paths = None if selection.score_only else Paths.empty()
-        return Finished(ScoredPairs.empty(), paths, np.zeros(0, bool))
+        return HitTable.empty(not selection.score_only, selection.ties)
     queries, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
     if task.scoring.mode.local:
         min_scores = min_scores.clip(1)
     if selection.filters_paths:
-        found = _best_passing(task, selection, queries, min_scores)
-        return _finished(found, selection, _rivalled(found.scored))
-    scored = _best_allowed(task, selection, queries, min_scores)
-    rivalled = _rivalled(scored)
-    if selection.top:
-        scored = scored[ranks_in_groups(scored.pairs.query) < selection.top]
+        return _best_of(_best_passing(task, selection, queries, min_scores), selection)
+    ranked = _best_allowed(task, selection, queries, min_scores)
+    best = ranked[ranks_in_groups(ranked.pairs.query) < selection.top] if selection.top else ranked
     if not selection.needs_paths:
-        return Finished(scored, None, np.zeros(len(scored), bool))
-    return _finished(_aligned(task, selection, scored, min_scores), selection, rivalled)
+        return best.hits()
+    return _finished(_aligned(task, selection, best, min_scores), selection, ranked.hits())
 
 
-def paired(selection: Selection, task: Task) -> Finished:
+def paired(selection: Selection, task: Task) -> HitTable:
     """Row i of the queries against row i of the targets."""
     both, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
 
-    def finish() -> Finished:
-        located = pairs.locate_best_strand(task, both, both)
-        wanted = (located.score >= min_scores) & selection.allows(task, located.pairs)
-        located = located if wanted.all() else located[wanted]
+    def finish() -> HitTable:
+        ends = aligning.locate_best_strand(task, both, both)
+        wanted = (ends.score >= min_scores) & selection.allows(task, ends.pairs)
+        ends = ends if wanted.all() else ends[wanted]
         if not selection.needs_paths:
-            return Finished(located.scored, None, np.zeros(len(located), bool))
-        found = _completed(task, selection, alignments.of_located(task, located), min_scores)
-        return _finished(found, selection, np.arange(0))
+            return ends.scored.hits()
+        best = alignments.of_located(task, ends, selection.ties)
+        return _finished(_completed(task, selection, best, min_scores), selection, best[:0])
 
     return task.device.replanning(finish)
 
@@ -74,31 +60,14 @@ def score_table(task: Task) -> Array:
     return task.device.replanning(partial(scan.all_scores, task))
 
 
-def merged(selection: Selection, parts: list[Finished], first_targets: list[int]) -> Finished:
+def merged(selection: Selection, parts: list[HitTable]) -> HitTable:
     """What one search of all these shards of the targets gives."""
-    if len(parts) == 1:
-        return parts[0]
-    shifted = [part.scored.shifted(0, by) for part, by in zip(parts, first_targets, strict=True)]
-    scored = ScoredPairs.concatenate(shifted)
-    rows = _output_order(scored)
-    rivalled = _rivalled(scored[rows])
-    if selection.top:
-        rows = rows[_in_top_targets(scored[rows], selection.top)]
-    paths, query = (
-        [part.paths for part in parts if part.paths is not None],
-        scored.pairs.query[rows],
-    )
-    unique = np.concatenate([part.unique for part in parts])[rows]
-    return Finished(
-        scored[rows],
-        Paths.concatenate(paths)[rows] if paths else None,
-        unique & begins_group(query) & ~np.isin(query, rivalled),
-    )
+    return _best_of(HitTable.concatenate(parts).ordered(), selection)
 
 
 def _wanted(selection: Selection) -> int:
-    """How many targets to find. A second is always sought, since it may tie with the best."""
-    return selection.top and max(selection.top, 2)
+    """How many targets to find. A second may tie with the best."""
+    return selection.top and max(selection.top, 1 + selection.ties)
 
 
 def _best_targets(task: Task, queries: Array, top: int, min_scores: Array) -> ScoredPairs:
@@ -123,9 +92,7 @@ def _best_allowed(
     return scored[np.argsort(scored.pairs.query, kind="stable")]
 
 
-def _best_passing(
-    task: Task, selection: Selection, queries: Array, min_scores: Array
-) -> Alignments:
+def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: Array) -> HitTable:
     """Ranked. Looks ever further down each query's targets until enough have passed."""
     wanted = _wanted(selection)
     parts, pending = [], [(queries, 2 * wanted)]
@@ -133,20 +100,19 @@ def _best_passing(
         queries, width = pending.pop()
         found = _best_targets(task, queries, width, min_scores)
         allowed = found[selection.allows(task, found.pairs)]
-        passed = _ordered(_aligned(task, selection, allowed, min_scores))
+        hits = _aligned(task, selection, allowed, min_scores).ordered()
         # A target not yet seen may still beat a further hit that scores no more than the last seen.
         last_seen = np.full(len(task.queries), 2**31)
         np.minimum.at(last_seen, found.pairs.query, found.score)
-        hits = passed.scored
-        certain = hits.score + (selection.hits_per_pair == 1) > last_seen[hits.pairs.query]
+        certain = hits.score + (selection.hits_per_pair == 1) > last_seen[hits.query]
         queries = _unsettled(
-            task, found, hits.pairs.query[certain & _is_first_of_pair(hits)], width, wanted
+            task, found, hits.query[certain & _is_first_of_pair(hits)], width, wanted
         )
-        parts.append(passed[~np.isin(hits.pairs.query, queries)])
+        parts.append(hits[~np.isin(hits.query, queries)])
         width *= _WIDENING
-        step = _MOST_CANDIDATES // (min(width, len(task.targets)) + 1) + 1
+        step = LIMITS.batch_candidates // (min(width, len(task.targets)) + 1) + 1
         pending += [(queries[at : at + step], width) for at in range(0, len(queries), step)]
-    return _ordered(Alignments.concatenate(parts))
+    return HitTable.concatenate(parts).ordered()
 
 
 def _unsettled(
@@ -159,57 +125,49 @@ def _unsettled(
     return np.flatnonzero((seen == width) & (width < len(task.targets)) & (kept < wanted))
 
 
-def _aligned(
-    task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array
-) -> Alignments:
-    def align(some: ScoredPairs) -> Alignments:
-        return _completed(task, selection, alignments.of_scored(task, some), min_scores)
+def _aligned(task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array) -> HitTable:
+    def align(some: ScoredPairs) -> HitTable:
+        return _completed(
+            task, selection, alignments.of_scored(task, some, selection.ties), min_scores
+        )
 
-    starts = range(0, max(len(scored), 1), MOST_PATHS)
-    parts = [task.device.replanning(partial(align, scored[at : at + MOST_PATHS])) for at in starts]
-    found = Alignments.concatenate(parts)
-    return _ordered(found) if len(parts) > 1 and selection.hits_per_pair > 1 else found
+    starts = range(0, max(len(scored), 1), LIMITS.batch_paths)
+    parts = [
+        task.device.replanning(partial(align, scored[at : at + LIMITS.batch_paths]))
+        for at in starts
+    ]
+    found = HitTable.concatenate(parts)
+    return found.ordered() if len(parts) > 1 and selection.hits_per_pair > 1 else found
 
 
-def _completed(task: Task, selection: Selection, best: Alignments, min_scores: Array) -> Alignments:
+def _completed(task: Task, selection: Selection, best: HitTable, min_scores: Array) -> HitTable:
     if selection.hits_per_pair > 1:
-        least = min_scores[best.scored.pairs.query]
-        best = _ordered(alignments.with_further_hits(task, best, selection.hits_per_pair, least))
+        least = min_scores[best.query]
+        best = alignments.with_further_hits(task, best, selection.hits_per_pair, least).ordered()
     return selection.passing(task, best)
 
 
-def _output_order(scored: ScoredPairs) -> Array:
-    order: Array = np.lexsort((scored.pairs.target, -scored.score, scored.pairs.query))
-    return order
-
-
-def _ordered(found: Alignments) -> Alignments:
-    return found[_output_order(found.scored)]
-
-
-def _is_first_of_pair(scored: ScoredPairs) -> Array:
-    first = np.zeros(len(scored), bool)
-    first[np.unique((scored.pairs.query << 40) + scored.pairs.target, return_index=True)[1]] = True
+def _is_first_of_pair(hits: HitTable) -> Array:
+    first = np.zeros(len(hits), bool)
+    first[np.unique((hits.query << 40) + hits.target, return_index=True)[1]] = True
     return first
 
 
-def _rivalled(ranked: ScoredPairs) -> Array:
-    """The queries whose best score is reached in two targets."""
-    query, target = ranked.pairs.query, ranked.pairs.target
-    best = np.arange(len(ranked)) - ranks_in_groups(query)
-    rivalled: Array = query[(ranked.score == ranked.score[best]) & (target != target[best])]
-    return rivalled
+def _best_of(ranked: HitTable, selection: Selection) -> HitTable:
+    """The hits in each query's top targets."""
+    kept = ranked
+    if selection.top:
+        pair, firsts = (ranked.query << 40) + ranked.target, _is_first_of_pair(ranked)
+        best_pairs = pair[firsts][ranks_in_groups(ranked.query[firsts]) < selection.top]
+        kept = ranked[np.isin(pair, best_pairs)]
+    return _finished(kept, selection, ranked)
 
 
-def _in_top_targets(ranked: ScoredPairs, top: int) -> Array:
-    pair = (ranked.pairs.query << 40) + ranked.pairs.target
-    firsts = np.flatnonzero(_is_first_of_pair(ranked))
-    return np.isin(pair, pair[firsts[ranks_in_groups(ranked.pairs.query[firsts]) < top]])
-
-
-def _finished(found: Alignments, selection: Selection, rivalled: Array) -> Finished:
-    if selection.top and selection.filters_paths:  # otherwise only the top were traced
-        found = found[_in_top_targets(found.scored, selection.top)]
-    query = found.scored.pairs.query
-    unique = begins_group(query) & ~found.tied & ~np.isin(query, rivalled)
-    return Finished(found.scored, None if selection.score_only else found.paths, unique)
+def _finished(hits: HitTable, selection: Selection, rivals: HitTable) -> HitTable:
+    """`rivals` are ranked, and tell whether two targets reach a query's best score."""
+    if hits.tied is not None:
+        best = rivals[np.arange(len(rivals)) - ranks_in_groups(rivals.query)]
+        rivalled = rivals.query[(rivals.score == best.score) & (rivals.target != best.target)]
+        tied = hits.tied | ~begins_group(hits.query) | np.isin(hits.query, rivalled)
+        hits = replace(hits, tied=tied)
+    return replace(hits, paths=None) if selection.score_only else hits

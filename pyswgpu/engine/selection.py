@@ -6,11 +6,11 @@ from math import ceil
 
 import numpy as np
 
-from pyswgpu import cigars
-from pyswgpu.arrays import Array, Ragged
-from pyswgpu.engine.alignments import Alignments
-from pyswgpu.engine.tables import Pairs
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.task import Task
+from pyswgpu.model import cigars
+from pyswgpu.model.tables import HitTable
 
 _SCORE_LIMIT = 2**31
 
@@ -18,7 +18,8 @@ _SCORE_LIMIT = 2**31
 @dataclass(frozen=True)
 class Selection:
     """`top` counts targets, and 0 keeps all. Every filter comes before it. With `evalue_optional`,
-    `max_evalue` is dropped rather than refused where there are no statistics."""
+    `max_evalue` is dropped rather than refused where there are no statistics. `ties` asks which
+    hits are tied, which costs a second target and some aligning."""
 
     top: int = 0
     hits_per_pair: int = 1
@@ -29,6 +30,7 @@ class Selection:
     skip_self: bool = False
     score_only: bool = False
     evalue_optional: bool = False
+    ties: bool = False
 
     @property
     def filters_paths(self) -> bool:
@@ -44,9 +46,9 @@ class Selection:
         if self.min_score is not None:
             least = min(max(ceil(self.min_score * task.scoring.scale), least), _SCORE_LIMIT)
         scores = np.full(len(task.queries), least)
-        if self.max_evalue is not None and task.statistics:
-            spaces = task.statistics.spaces(task.queries.lengths, task.targets.lengths)
-            scores = scores.clip(task.statistics.parameters.least_scores(self.max_evalue, spaces))
+        if self.max_evalue is not None and (statistics := task.setup.statistics):
+            spaces = statistics.spaces(task.queries.lengths, task.targets.lengths)
+            scores = scores.clip(statistics.parameters.least_scores(self.max_evalue, spaces))
         return scores
 
     def allows(self, task: Task, pairs: Pairs) -> Array:
@@ -60,11 +62,11 @@ class Selection:
             )
         return allowed
 
-    def passing(self, task: Task, found: Alignments) -> Alignments:
+    def passing(self, task: Task, found: HitTable) -> HitTable:
         if not self.filters_paths:
             return found
-        paths, lengths = found.paths, task.queries.lengths[found.scored.pairs.query]
-        coverage = (paths.query_end - paths.query_start) / np.maximum(lengths, 1)
+        paths, lengths = found.traced, task.queries.lengths[found.query]
+        coverage = paths.query_span / np.maximum(lengths, 1)
         kept = found[
             (cigars.identity(paths.runs) >= self.min_identity) & (coverage >= self.min_coverage)
         ]

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from pyswgpu.arrays import Array
-from pyswgpu.engine.device import Device
+from pyswgpu.base.arrays import Array
+from pyswgpu.device.device import Device
 from pyswgpu.errors import KernelFault
-from pyswgpu.scoring import Scoring
-from pyswgpu.sequences import Sequences
-from pyswgpu.statistics.karlin_altschul import Statistics
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics.karlin_altschul import Statistics
 
 
 @dataclass
@@ -21,16 +21,31 @@ class BoundsTally:
 
 
 @dataclass(frozen=True)
+class Setup:
+    """What a run's batches share. It travels to workers, so it holds no sequences."""
+
+    scoring: Scoring
+    strands: tuple[bool, ...]  # for each strand to try, whether it is the reverse one
+    statistics: Statistics | None = None
+    bounds: BoundsTally = field(default_factory=BoundsTally)
+
+
+@dataclass(frozen=True)
 class Task:
     """Steps name sequences by their rows in `queries` and `targets`."""
 
     device: Device
-    scoring: Scoring
-    strands: tuple[bool, ...]  # for each strand to try, whether it is the reverse one
+    setup: Setup
     queries: Sequences
     targets: Sequences
-    statistics: Statistics | None = None
-    bounds: BoundsTally = field(default_factory=BoundsTally)
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.setup.scoring
+
+    @property
+    def strands(self) -> tuple[bool, ...]:
+        return self.setup.strands
 
     @contextmanager
     def in_flight(self, queries: Array, targets: Array) -> Iterator[None]:

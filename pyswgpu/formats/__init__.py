@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pyswgpu import options
+from pyswgpu.base import options
 from pyswgpu.errors import OptionError
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.blast6 import Blast6

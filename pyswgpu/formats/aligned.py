@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from pyswgpu import cigars
-from pyswgpu.arrays import Array, Ragged, translate
-from pyswgpu.results import Results
-from pyswgpu.sequences import COMPLEMENT
+from pyswgpu.base.arrays import Array, Ragged, translate
+from pyswgpu.model import cigars
+from pyswgpu.model.results import Results
+from pyswgpu.model.sequences import COMPLEMENT
 
-GAP = ord("-")
+_GAP = ord("-")
 
 
 def on_strand(items: Ragged, reverse: Array, table: bytes | None = COMPLEMENT) -> Ragged:
@@ -20,28 +20,23 @@ def on_strand(items: Ragged, reverse: Array, table: bytes | None = COMPLEMENT) -
     return Ragged(np.concatenate([packed.data, mirror]), starts, packed.lengths)
 
 
-def operations(results: Results) -> Ragged:
-    """The operation of each column."""
-    runs = results.runs
-    return Ragged.packed(
-        np.repeat((runs.data & 3).astype(np.uint8), runs.data >> 2), cigars.columns(runs)
-    )
-
-
 def query_rows(results: Results) -> Ragged:
-    paths = results.traced
-    letters = results.queries.letters[results.query].part(paths.query_start, paths.query_end)
-    return _gapped(on_strand(letters, results.reverse), results, cigars.DELETION)
+    paths = results.hits.traced
+    letters = results.queries.letters[results.hits.query].part(paths.query_start, paths.query_end)
+    return gapped(on_strand(letters, results.hits.reverse), results.runs, cigars.DELETION)
 
 
 def target_rows(results: Results) -> Ragged:
-    paths = results.traced
-    letters = results.targets.letters[results.target].part(paths.target_start, paths.target_end)
-    return _gapped(letters, results, cigars.INSERTION)
+    paths = results.hits.traced
+    letters = results.targets.letters[results.hits.target].part(
+        paths.target_start, paths.target_end
+    )
+    return gapped(letters, results.runs, cigars.INSERTION)
 
 
-def _gapped(letters: Ragged, results: Results, gap: int) -> Ragged:
-    columns = operations(results)
-    rows = np.full(len(columns.data), GAP, np.uint8)
+def gapped(letters: Ragged, runs: Ragged, gap: int) -> Ragged:
+    """`gap` is the operation that uses none of these letters."""
+    columns = cigars.operations(runs)
+    rows = np.full(len(columns.data), _GAP, np.uint8)
     rows[columns.data != gap] = letters.flat()
     return Ragged.packed(rows, columns.lengths)

@@ -4,14 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
 
-from pyswgpu.results import Results
-from pyswgpu.scoring import Scoring
-from pyswgpu.sequences import Sequences
+from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import Sequences
 
 
 class Writer(ABC):
     name: ClassVar[str]
     lists_targets: ClassVar[bool] = False
+    shows_ties: ClassVar[bool] = False
 
     def check(self, scoring: Scoring) -> None:  # noqa: B027
         """Refuses alignments of a kind that the format cannot hold."""

@@ -4,27 +4,27 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from pyswgpu.arrays import Array
+from pyswgpu.base.arrays import Array
 from pyswgpu.formats import text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS, counted_from_1
-from pyswgpu.results import Results
+from pyswgpu.model.results import Results
 
 
 class Blast6(Writer):
     name = "blast6"
 
     def rows(self, results: Results) -> Iterable[bytes]:
-        last = results.traced.target_end
-        first = counted_from_1(results.traced.target_start, last)
+        last = results.hits.traced.target_end
+        first = counted_from_1(results.hits.traced.target_start, last)
         counts = ("length", "mismatches", "gap_opens", "query_start", "query_end")
         fields = [
             COLUMNS["query"](results),
             COLUMNS["target"](results),
             text.rounded(100 * results.identity, 3),
             *(COLUMNS[name](results) for name in counts),
-            text.integers(np.where(results.reverse, last, first)),
-            text.integers(np.where(results.reverse, first, last)),
+            text.integers(np.where(results.hits.reverse, last, first)),
+            text.integers(np.where(results.hits.reverse, first, last)),
             _evalues(results.evalue) if results.statistics else b"NA",
             _bit_scores(results.bitscore) if results.statistics else b"NA",
         ]

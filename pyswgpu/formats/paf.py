@@ -2,18 +2,19 @@
 
 from collections.abc import Iterable
 
-from pyswgpu import cigars
 from pyswgpu.formats import sam, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS
-from pyswgpu.results import Results
+from pyswgpu.model import cigars
+from pyswgpu.model.results import Results
 
 
 class Paf(Writer):
     name = "paf"
+    shows_ties = True
 
     def rows(self, results: Results) -> Iterable[bytes]:
-        paths = results.traced
+        paths = results.hits.traced
         fields = [
             *(COLUMNS[name](results) for name in ("query", "query_length")),
             *map(text.integers, (paths.query_start, paths.query_end)),

@@ -4,22 +4,22 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pyswgpu import cigars
-from pyswgpu.arrays import Array, Ragged, begins_group, ranks_within, starts_of, translate
+from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within, starts_of, translate
 from pyswgpu.errors import OptionError
 from pyswgpu.formats import aligned, sam_names, text
 from pyswgpu.formats.base import Writer
-from pyswgpu.results import Results
-from pyswgpu.scoring import Scoring
-from pyswgpu.sequences import Sequences
+from pyswgpu.model import cigars
+from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import Sequences
 
-_UNMAPPED, _REVERSE, _SECONDARY = 4, 16, 256
+UNMAPPED, REVERSE, SECONDARY = 4, 16, 256
 _AS_BAM_HOLDS_THEM = bytes.maketrans(b"UX", b"TN")
 
 
 class Sam(Writer):
     name = "sam"
-    lists_targets = True
+    lists_targets = shows_ties = True
 
     def __init__(self) -> None:
         self._read_names = sam_names.ReadNames()
@@ -33,25 +33,21 @@ class Sam(Writer):
 
     def header(self) -> Iterator[bytes]:
         listed = self._targets.lengths > 0  # SAM has no empty references, and none is mapped to
-        lengths = text.integers(self._targets.lengths[listed])
-        yield b"@HD\tVN:1.6\tSO:unsorted\tGO:query\n"
-        yield from text.lines(
-            [b"@SQ\tSN:", self._names[listed], b"\tLN:", lengths, b"\n"], len(lengths)
-        )
-        yield b"@PG\tID:pyswgpu\tPN:pyswgpu\n"
+        names, lengths = self._names[listed], self._targets.lengths[listed]
+        return header(b"SO:unsorted\tGO:query", names, lengths, b"pyswgpu")
 
     def rows(self, results: Results) -> Iterable[bytes]:
-        queries, hits = results.queries, results[results.mapped]
-        hits = hits[np.lexsort((-hits.scored.score, hits.query))]
-        unmapped = np.flatnonzero(np.bincount(hits.query, minlength=len(queries)) == 0)
-        order = np.argsort(np.concatenate([hits.query, unmapped]), kind="stable")
-        query, mapped = np.concatenate([hits.query, unmapped])[order], order < len(hits)
+        queries, found = results.queries, results[results.mapped]
+        found = found[np.lexsort((-found.hits.score, found.hits.query))]
+        unmapped = np.flatnonzero(np.bincount(found.hits.query, minlength=len(queries)) == 0)
+        order = np.argsort(np.concatenate([found.hits.query, unmapped]), kind="stable")
+        query, mapped = np.concatenate([found.hits.query, unmapped])[order], order < len(found)
 
         def spread(values: Array, otherwise: int = 0) -> Array:
             padded = np.concatenate(
                 [values, np.full((1, *values.shape[1:]), otherwise, values.dtype)]
             )
-            chosen: Array = padded[order.clip(max=len(hits))]
+            chosen: Array = padded[order.clip(max=len(found))]
             return chosen
 
         def spread_text(items: Ragged) -> Ragged:
@@ -60,7 +56,7 @@ class Sam(Writer):
         def tag(name: bytes) -> Array:
             return text.choose(mapped, [b"", b"\t" + name])
 
-        reverse = spread(hits.reverse)
+        reverse = spread(found.hits.reverse)
         letters = aligned.on_strand(queries.letters[query], reverse)
         letters = Ragged(
             translate(letters.data, _AS_BAM_HOLDS_THEM), letters.starts, letters.lengths
@@ -70,44 +66,53 @@ class Sam(Writer):
             places = queries.letters[query]
             forward = Ragged(queries.qualities, places.starts, places.lengths)
             qualities = text.or_else(aligned.on_strand(forward, reverse, None), b"*")
-        runs = _strict_runs(hits)
-        after, before = hits.query_lengths - hits.traced.query_end, hits.traced.query_start
-        clips = np.where(hits.reverse, [after, before], [before, after])
+        runs = _strict_runs(found)
+        after, before = (
+            found.query_lengths - found.hits.traced.query_end,
+            found.hits.traced.query_start,
+        )
+        clips = np.where(found.hits.reverse, [after, before], [before, after])
         edits = cigars.columns(runs, cigars.MISMATCH, cigars.DELETION, cigars.INSERTION)
-        flags = _REVERSE * hits.reverse + _SECONDARY * ~hits.primary
-        names = self._names[hits.target + hits.targets.first - self._targets.first]
+        flags = REVERSE * found.hits.reverse + SECONDARY * ~found.primary
+        names = self._names[found.hits.target + found.targets.first - self._targets.first]
 
         fields = [
-            *(self._read_names.of(queries)[query], b"\t", text.integers(spread(flags, _UNMAPPED))),
+            *(self._read_names.of(queries)[query], b"\t", text.integers(spread(flags, UNMAPPED))),
             *(b"\t", text.or_else(spread_text(names), b"*")),
-            *(b"\t", text.integers(spread(hits.traced.target_start + 1))),
-            *(b"\t", text.integers(spread(hits.mapping_quality)), b"\t"),
-            spread(_clip(clips[0])),
+            *(b"\t", text.integers(spread(found.hits.traced.target_start + 1))),
+            *(b"\t", text.integers(spread(found.mapping_quality)), b"\t"),
+            spread(soft_clips(clips[0])),
             text.or_else(spread_text(text.cigars(runs)), b"*"),
-            spread(_clip(clips[1])),
+            spread(soft_clips(clips[1])),
             *(b"\t*\t0\t0\t", text.or_else(letters, b"*"), b"\t", qualities),
-            *(tag(b"AS:i:"), spread(whole_scores(hits))),
+            *(tag(b"AS:i:"), spread(whole_scores(found))),
             *(tag(b"NM:i:"), spread(text.integers(edits))),
-            *(tag(b"MD:Z:"), spread_text(_md(hits, runs)), b"\n"),
+            *(tag(b"MD:Z:"), spread_text(_md(found, runs)), b"\n"),
         ]
         return text.lines(fields, len(query))
+
+
+def header(order: bytes, names: Ragged, lengths: Array, program: bytes) -> Iterator[bytes]:
+    yield b"@HD\tVN:1.6\t%s\n" % order
+    yield from text.lines([b"@SQ\tSN:", names, b"\tLN:", text.integers(lengths), b"\n"], len(names))
+    yield b"@PG\tID:%s\tPN:%s\n" % (program, program)
 
 
 def whole_scores(results: Results) -> Array:
     return text.rounded(results.score, 0)
 
 
-def _clip(lengths: Array) -> Array:
+def soft_clips(lengths: Array) -> Array:
     letter = np.full(len(lengths), ord("S"), np.uint8)
     return text.where(lengths > 0, np.column_stack([text.integers(lengths), letter]))
 
 
-def _strict_runs(hits: Results) -> Ragged:
+def _strict_runs(found: Results) -> Ragged:
     """In SAM only A, C, G and T can match, whereas a matrix lets N be identical to N."""
-    if hits.scoring.definite < hits.scoring.letters:
-        return hits.runs
-    operations = aligned.operations(hits)
-    ambiguous = ~np.isin(aligned.target_rows(hits).data, list(b"ACGTU"))
+    if found.scoring.definite < found.scoring.letters:
+        return found.runs
+    operations = cigars.operations(found.runs)
+    ambiguous = ~np.isin(aligned.target_rows(found).data, list(b"ACGTU"))
     strict = np.where(
         ambiguous & (operations.data == cigars.IDENTICAL), cigars.MISMATCH, operations.data
     )
@@ -119,20 +124,20 @@ def _strict_runs(hits: Results) -> Ragged:
     )
 
 
-def _md(hits: Results, runs: Ragged) -> Ragged:
+def _md(found: Results, runs: Ragged) -> Ragged:
     """A token for each mismatched or deleted target letter, and a last for the closing count."""
     closed = np.insert(runs.data, np.cumsum(runs.lengths), cigars.run(0, cigars.MISMATCH))
     counts, lengths, operations = runs.lengths + 1, closed >> 2, closed & 3
     advances = lengths * (operations != cigars.INSERTION)
     passed = starts_of(advances)
-    origins = hits.targets.letters.starts[hits.target] + hits.traced.target_start
+    origins = found.targets.letters.starts[found.hits.target] + found.hits.traced.target_start
     places = passed + np.repeat(origins - passed[starts_of(counts)], counts)
     matches_before = starts_of(lengths * (operations == cigars.IDENTICAL))
 
     tokens = np.maximum(lengths, 1) * np.isin(operations, (cigars.MISMATCH, cigars.DELETION))
     run, rank = np.repeat(np.arange(len(closed)), tokens), ranks_within(tokens)
     deleted, closing = operations[run] == cigars.DELETION, lengths[run] == 0
-    letters = hits.targets.letters.data[places[run] + rank]  # a closing token's is not used
+    letters = found.targets.letters.data[places[run] + rank]  # a closing token's is not used
     matrix = np.column_stack(
         [
             text.where(

@@ -5,10 +5,10 @@ from collections import Counter
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged
+from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import InputError
 from pyswgpu.formats import text
-from pyswgpu.sequences import Sequences
+from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
 
@@ -26,9 +26,8 @@ def _escaped(ids: Ragged, forbidden: bytes, forbidden_first: bytes) -> tuple[Rag
     if not bad.any():
         return ids, np.zeros(len(ids), bool)
     spellings = [bytes([byte]) for byte in range(256)] + [b"%%%02X" % byte for byte in range(256)]
-    return text.grouped(text.choose(ids.data + 256 * bad, spellings), ids.lengths), ids.sums(
-        bad
-    ) > 0
+    escaped = text.grouped(text.choose(ids.data + 256 * bad, spellings), ids.lengths)
+    return escaped, ids.sums(bad) > 0
 
 
 def reference_names(targets: Sequences) -> Ragged:

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from pyswgpu import cigars as cigar_runs
-from pyswgpu.arrays import Array, Ragged, cut_by_cost, starts_of
+from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, starts_of
+from pyswgpu.model import cigars as cigar_runs
 
 Field = bytes | Ragged | Array
 

@@ -4,19 +4,23 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from pyswgpu import cigars
-from pyswgpu.arrays import Array, Ragged
+from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import OptionError
 from pyswgpu.formats import aligned, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.text import Field
-from pyswgpu.results import Results
+from pyswgpu.model import cigars
+from pyswgpu.model.results import Results
 
 
 def counted_from_1(starts: Array, ends: Array) -> Array:
     """A stretch without letters stays at 0."""
     firsts: Array = starts + (ends > starts)
     return firsts
+
+
+def _first(starts: Array, ends: Array) -> Array:
+    return text.integers(counted_from_1(starts, ends))
 
 
 def _description(descriptions: Ragged) -> Ragged:
@@ -33,26 +37,22 @@ def _bits(results: Results) -> Field:
 
 
 _FROM_SCORES: dict[str, Callable[[Results], Field]] = {
-    "query": lambda r: r.queries.ids[r.query],
-    "target": lambda r: r.targets.ids[r.target],
-    "strand": lambda r: text.choose(r.reverse, [b"+", b"-"]),
-    "score": lambda r: text.decimals(r.scored.score, r.scoring.decimals),
+    "query": lambda r: r.queries.ids[r.hits.query],
+    "target": lambda r: r.targets.ids[r.hits.target],
+    "strand": lambda r: text.choose(r.hits.reverse, [b"+", b"-"]),
+    "score": lambda r: text.decimals(r.hits.score, r.scoring.decimals),
     "evalue": lambda r: text.scientific(r.evalue, 2) if r.statistics else b"NA",
     "bitscore": _bits,
     "query_length": lambda r: text.integers(r.query_lengths),
     "target_length": lambda r: text.integers(r.target_lengths),
-    "query_description": lambda r: _description(r.queries.descriptions[r.query]),
-    "target_description": lambda r: _description(r.targets.descriptions[r.target]),
+    "query_description": lambda r: _description(r.queries.descriptions[r.hits.query]),
+    "target_description": lambda r: _description(r.targets.descriptions[r.hits.target]),
 }
 _FROM_PATHS: dict[str, Callable[[Results], Field]] = {
-    "query_start": lambda r: text.integers(
-        counted_from_1(r.traced.query_start, r.traced.query_end)
-    ),
-    "query_end": lambda r: text.integers(r.traced.query_end),
-    "target_start": lambda r: text.integers(
-        counted_from_1(r.traced.target_start, r.traced.target_end)
-    ),
-    "target_end": lambda r: text.integers(r.traced.target_end),
+    "query_start": lambda r: _first(r.hits.traced.query_start, r.hits.traced.query_end),
+    "query_end": lambda r: text.integers(r.hits.traced.query_end),
+    "target_start": lambda r: _first(r.hits.traced.target_start, r.hits.traced.target_end),
+    "target_end": lambda r: text.integers(r.hits.traced.target_end),
     "identity": lambda r: text.rounded(r.identity, 4),
     "cigar": lambda r: text.cigars(r.runs),
     "length": _counted,
@@ -60,11 +60,9 @@ _FROM_PATHS: dict[str, Callable[[Results], Field]] = {
     "mismatches": lambda r: _counted(r, cigars.MISMATCH),
     "gaps": lambda r: _counted(r, cigars.DELETION, cigars.INSERTION),
     "gap_opens": lambda r: text.integers(r.runs.sums(r.runs.data & 3 >= cigars.DELETION)),
-    "query_coverage": lambda r: text.rounded(
-        (r.traced.query_end - r.traced.query_start) / r.query_lengths.clip(1), 4
-    ),
+    "query_coverage": lambda r: text.rounded(r.hits.traced.query_span / r.query_lengths.clip(1), 4),
     "target_coverage": lambda r: text.rounded(
-        (r.traced.target_end - r.traced.target_start) / r.target_lengths.clip(1), 4
+        r.hits.traced.target_span / r.target_lengths.clip(1), 4
     ),
     "query_aligned": lambda r: text.or_else(aligned.query_rows(r), b"*"),
     "target_aligned": lambda r: text.or_else(aligned.target_rows(r), b"*"),

@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import chain
 
 from pyswgpu.errors import InputError
-from pyswgpu.sequences import Sequences
+from pyswgpu.model.sequences import Sequences
 
 Blocks = Generator[Sequences, None, None]
 Range = tuple[int, int | None]

@@ -10,11 +10,11 @@ from concurrent.futures import Future
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged
-from pyswgpu.background import THREADS, Pool
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.background import THREADS, Pool
 from pyswgpu.inputs.packing import sample_of, split_titles
 from pyswgpu.inputs.streams import READ_ERRORS
-from pyswgpu.sequences import MAX_LENGTH, Sequences
+from pyswgpu.model.sequences import MAX_LENGTH, Sequences
 
 CHUNK_BYTES = 1 << 24
 _NEWLINE = ord("\n")

@@ -5,10 +5,10 @@ from contextlib import closing
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged
-from pyswgpu.copying import records_at_every_offset
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.copying import records_at_every_offset
 from pyswgpu.inputs.spool import Spool
-from pyswgpu.sequences import Sequences, printable
+from pyswgpu.model.sequences import Sequences, printable
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from pyswgpu.inputs import bulk, streams
 from pyswgpu.inputs.packing import in_blocks
 from pyswgpu.inputs.parsing import parse
 from pyswgpu.inputs.sniffing import sniff
-from pyswgpu.sequences import Sequences
+from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
 

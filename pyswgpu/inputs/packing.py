@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged
+from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import InputError
-from pyswgpu.sequences import MAX_LENGTH, TERMINATOR, Sequences, place
+from pyswgpu.model.sequences import MAX_LENGTH, TERMINATOR, Sequences, place
 
 # Title and letters, and from FASTQ the qualities.
 Record = tuple[str, ...]

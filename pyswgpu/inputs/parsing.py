@@ -34,19 +34,14 @@ def parse(source: str, first: int, text: TextIO, file_format: str) -> Iterator[R
 
 def _records(text: TextIO, file_format: str) -> Iterator[Record]:
     with _IMPORTING:
-        import Bio.SeqIO  # noqa: F401
-    records: Iterator[Record]
-    if file_format == "fasta":
         from Bio.SeqIO.FastaIO import SimpleFastaParser
-
-        records = SimpleFastaParser(filterfalse(methodcaller("startswith", ";"), text))
-    elif file_format == "fastq":
         from Bio.SeqIO.QualityIO import FastqGeneralIterator
-
-        records = FastqGeneralIterator(text)
+    if file_format == "fasta":
+        yield from SimpleFastaParser(filterfalse(methodcaller("startswith", ";"), text))
+    elif file_format == "fastq":
+        yield from FastqGeneralIterator(text)
     else:
-        records = _annotated_records(text, file_format)
-    return records
+        yield from _annotated_records(text, file_format)
 
 
 def _annotated_records(text: TextIO, file_format: str) -> Iterator[Record]:

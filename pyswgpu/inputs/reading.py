@@ -9,28 +9,16 @@ from itertools import chain
 
 import numpy as np
 
-from pyswgpu.arrays import Ragged
+from pyswgpu.base.arrays import Ragged
 from pyswgpu.errors import InputError
 from pyswgpu.inputs import files, objects
 from pyswgpu.inputs.census import Census
+from pyswgpu.inputs.database import Database, sequences_of
 from pyswgpu.inputs.packing import READABLE, in_blocks, pack
 from pyswgpu.inputs.spool import Spool
-from pyswgpu.sequences import Sequences
+from pyswgpu.model.sequences import Sequences
 
 BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
-
-
-class Database:
-    """Sequences read once by `Aligner.load`, to be passed wherever sequences are expected."""
-
-    def __init__(self, sequences: Sequences) -> None:
-        self._sequences = sequences
-
-    def __len__(self) -> int:
-        return len(self._sequences)
-
-    def __repr__(self) -> str:
-        return f"<Database of {len(self):,} sequences, {self._sequences.lengths.sum():,} letters>"
 
 
 Source = str | os.PathLike[str] | Database | Iterable[object]
@@ -51,7 +39,7 @@ def read_one(item: object, role: str) -> Sequences:
 def read_blocks(source: Source, role: str) -> Generator[Sequences, None, None]:
     """At least one block. `role` names a source that is not a file."""
     if isinstance(source, Database):
-        yield source._sequences
+        yield sequences_of(source)
         return
     name, blocks = _blocks(source, role)
     sample = None

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from pyswgpu.alphabets import NUCLEOTIDE_CODES
 from pyswgpu.errors import InputError
+from pyswgpu.model.alphabets import NUCLEOTIDE_CODES
 
 _READABLE = "FASTA, FASTQ, GenBank or EMBL"
 _MOST_TITLE_LINES = 20
@@ -12,7 +12,6 @@ _UNREADABLE = [
     (r"BAM\x01|CRAM[\x01-\x04]", "a BAM or CRAM file; convert it with `samtools fastq`"),
     (r"@(HD|SQ|RG|PG)\t[A-Z]{2}:", "a SAM file; convert it with `samtools fastq`"),
     (r"PK\x03\x04", "a zip archive or an Office document; unpack it or save it as plain text"),
-    ("\\(\ufffd/\ufffd", "zstd-compressed; pipe it through `zstd -dc`"),
     (r"(?s).{250,260}ustar[ \0]", "a tar archive; unpack it"),
     (r"%PDF-", "a PDF document"),
     (r"\{\\rtf", "an RTF document; save it as plain text"),

@@ -6,7 +6,7 @@ from typing import IO
 import numpy as np
 from numpy.typing import DTypeLike
 
-from pyswgpu.arrays import Array
+from pyswgpu.base.arrays import Array
 from pyswgpu.errors import InputError
 
 _BELIEVABLE_BYTES = 1 << 30  # an estimate from an odd first block may be far too high

@@ -4,6 +4,7 @@ import bz2
 import errno
 import gzip
 import io
+import json
 import lzma
 import os
 import select
@@ -13,11 +14,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from pyswgpu import bgzf
+from pyswgpu.base import bgzf
+
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
 
 STANDARD_INPUT = "-"
 # What reading a `Stream` can raise.
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, UnicodeError)
+READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, UnicodeError)
 
 _HEAD_BYTES = 1 << 16
 
@@ -101,17 +107,9 @@ def _decompressed(stream: io.BufferedReader) -> io.BufferedReader:
             stream = _peekable(_Members(stream, bz2.BZ2Decompressor).read)
         elif head.startswith(b"\xfd7zXZ\0"):
             stream = _peekable(_Members(stream, lzma.LZMADecompressor).read)
+        elif head.startswith(b"\x28\xb5\x2f\xfd") or head[1:4] == b"*M\x18":  # or a skippable frame
+            stream = _peekable(zstd.ZstdFile(stream).read)
     return stream
-
-
-def _encoding(head: bytes) -> str:
-    if head.startswith((b"\xff\xfe\0\0", b"\0\0\xfe\xff")):
-        return "utf-32"
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
-        return "utf-16"
-    if head[:2] in (b">\0", b"@\0", b"\0>", b"\0@"):
-        return "utf-16-le" if head[0] else "utf-16-be"
-    return "utf-8-sig"
 
 
 class Stream:
@@ -122,8 +120,8 @@ class Stream:
         self._size, self._bytes_read = os.fstat(file.fileno()).st_size, 0
         self._content = _decompressed(io.BufferedReader(_Reader(self._read_file), _HEAD_BYTES))
         head = self._content.peek()
-        self._encoding = _encoding(head)
-        self.is_utf8 = self._encoding == "utf-8-sig"
+        self._encoding = json.detect_encoding(head)
+        self.is_utf8 = self._encoding in ("utf-8", "utf-8-sig")
         self.head = head.decode(self._encoding, "replace")
 
     def read_into(self, buffer: memoryview) -> int:

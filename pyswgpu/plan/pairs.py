@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Index, Table, cut_by_cost, starts_of
+from pyswgpu.base.arrays import Array, Index, Table, cut_by_cost, starts_of
 from pyswgpu.plan.budget import Budget, Sizes, total
 from pyswgpu.plan.shapes import PairShape
 
@@ -78,7 +79,7 @@ def fixed_bytes(shape: PairShape) -> dict[str, int]:
 
 
 @dataclass(frozen=True)
-class Batch:
+class PairBlock:
     """The pairs of one launch, which its blocks take in `order`. `sizes` has room for their
     letters packed end to end."""
 
@@ -100,7 +101,7 @@ class Batch:
 
 def plan_pairs(
     pairs: Dimensions, shapes: list[PairShape], budget: Budget, trace: bool
-) -> tuple[Iterator[Batch], Array]:
+) -> tuple[Iterator[PairBlock], Array]:
     """Batches, and the pairs that are too large for any."""
     room = budget.room_beside(fixed_bytes(shapes[0])) * 7 // 8 - _ROUNDING_RESERVE
     left, shares = np.arange(len(pairs)), []
@@ -111,13 +112,13 @@ def plan_pairs(
         steps = some.steps(shape)
         taken = _taken(some, steps, shape, shapes[-1], room, trace)
         if taken.all():
-            shares.append(_batches(left, some, steps, shape, budget, room, trace))
+            shares.append(_blocks(left, some, steps, shape, budget, room, trace))
         elif taken.any():
             shares.append(
-                _batches(left[taken], some[taken], steps[taken], shape, budget, room, trace)
+                _blocks(left[taken], some[taken], steps[taken], shape, budget, room, trace)
             )
         left = left[~taken]
-    return (batch for share in shares for batch in share), left
+    return chain.from_iterable(shares), left
 
 
 def _taken(
@@ -140,7 +141,7 @@ def _taken(
     return taken
 
 
-def _batches(
+def _blocks(
     members: Array,
     pairs: Dimensions,
     steps: Array,
@@ -148,7 +149,7 @@ def _batches(
     budget: Budget,
     room: int,
     trace: bool,
-) -> Iterator[Batch]:
+) -> Iterator[PairBlock]:
     width = shape.jobs_per_block
     firsts = np.arange(0, len(members), width)
     longest, order = np.maximum.reduceat(steps, firsts), np.arange(len(members))
@@ -176,4 +177,4 @@ def _batches(
         if len(own_order) <= members[-1]:  # else they are all the pairs, and need no gathering
             chosen, own_order = members[own_order], np.arange(len(own_order))
         own_order = own_order.astype(np.int32)
-        yield Batch(shape, chosen, own_order, scratch, totals | fixed_bytes(shape), budget)
+        yield PairBlock(shape, chosen, own_order, scratch, totals | fixed_bytes(shape), budget)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.pairs import END, NO_BAND, Dimensions, block_bytes, fixed_bytes
 from pyswgpu.plan.shapes import PairShape
@@ -12,7 +13,6 @@ from pyswgpu.plan.shapes import PairShape
 _ROW_GRAIN = 512  # a multiple of every shape's pass
 _COLUMN_GRAIN = 256
 _LARGEST_TILE = 4096
-_LARGEST_REGION = 1 << 21
 _GRID_CELLS = (16, 8, 4)  # along the longer side
 
 
@@ -53,7 +53,7 @@ def plan_region(
 ) -> Tiling | None:
     """None if the region must be halved first."""
     rows, columns = len(region.rows), len(region.columns)
-    if max(rows, columns) > _LARGEST_REGION:
+    if max(rows, columns) > LIMITS.region_side:
         return None
     row_grain = max(shape.pass_rows, _COLUMN_GRAIN)
     abreast = max(min(shape.slots, rows // row_grain, columns // _COLUMN_GRAIN), 1)

@@ -7,13 +7,14 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged, Table, begins_group, ranks_within
 from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan import sweeps
 from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.shapes import SweepShape, sweep_shapes
 from pyswgpu.plan.sweeps import Spans, Sweep
-from pyswgpu.scoring import Scoring
 
 CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
 _LEAST_STRIDE = 4096
@@ -21,8 +22,6 @@ _STRIDE_PER_OVERLAP = 8
 _OFFSET_ROWS = 64  # more than a strip's rows, and its floor
 _TOURNAMENT_FAN_IN = 32
 _BOUNDS_PER_SURVIVOR = 64
-_FEW_SURVIVORS = 64
-_MOST_LETTERS = 1 << 30  # of streamed targets in a block, since they pass through host memory
 
 
 @dataclass(frozen=True)
@@ -88,7 +87,7 @@ def classify(
     longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
     packed = info.packed and (not bound or bound_suits(scoring, 16))
     if bound:
-        longest = min(longest, _longest_bounded(scoring, 16 if packed else 32))
+        longest = min(longest, longest_bounded(scoring, 16 if packed else 32))
     longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
     sweepable = queries.lengths <= sweeps.longest_rows(budget)
@@ -117,14 +116,14 @@ def bound_bias(scoring: Scoring) -> int:
     return scoring.open - int(scoring.matrix.min())
 
 
-def _longest_bounded(scoring: Scoring, bits: int) -> int:
+def longest_bounded(scoring: Scoring, bits: int) -> int:
     """The bound's offsets grow along a column sequence, and may take half of the range."""
     room: int = 2 ** (bits - 1) - bound_bias(scoring)
     return room // max(scoring.extend, 1) - _OFFSET_ROWS
 
 
 def bound_suits(scoring: Scoring, bits: int) -> bool:
-    return _longest_bounded(scoring, bits) >= _LEAST_STRIDE
+    return longest_bounded(scoring, bits) >= _LEAST_STRIDE
 
 
 def _hardly_any_long(targets: Ragged, longest: int) -> bool:
@@ -169,7 +168,7 @@ def _windows(targets: Ragged, window: int, overlap: int) -> tuple[Pieces, Array]
 
 def query_spans(queries: Ragged, strands: tuple[bool, ...]) -> Spans:
     """Where the table's rows lie in a buffer of the queries, a separator, and all that reversed."""
-    extent = queries.extent()
+    extent = queries.extent
     starts = queries.starts - extent.start
     forward = Spans(starts, queries.lengths)
     mirror = 2 * (extent.stop - extent.start) + 1
@@ -208,7 +207,7 @@ def blocks(
         if screening:
             sizes["counts"] = 4 * len(rows)
             sizes["survivors"] = 8 * len(rows) * most_survivors(len(strands) * len(pieces))
-        if budget.share(5, 8).holds(sizes) and sizes["targets"] <= _MOST_LETTERS:
+        if budget.share(5, 8).holds(sizes) and sizes["targets"] <= LIMITS.block_target_letters:
             first = int(pieces.starts[0])
             extent = resident or slice(first, first + target_letters)
             spans = query_spans(some_queries, strands), pieces.spans(extent.start)
@@ -229,7 +228,7 @@ def blocks(
 
 def most_survivors(bounds: int) -> int:
     """Of one query's bounds. Verifying more would cost what an exact sweep does."""
-    return bounds // _BOUNDS_PER_SURVIVOR + _FEW_SURVIVORS
+    return bounds // _BOUNDS_PER_SURVIVOR + LIMITS.few_survivors
 
 
 def _length(starts: Array, lengths: Array) -> int:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pyswgpu.sequences import Sequences
+from pyswgpu.model.sequences import Sequences
 
 MOST_LETTERS = 1 << 28  # in a shard, which travels to a worker in one piece
 _QUERY_LETTERS_PER_DEVICE = 1 << 14  # fewer fill a device's tapes poorly
@@ -30,7 +30,7 @@ def of_targets(
     count = max(-(-devices // sharing_a_shard), math.ceil(targets.letters.total / most_letters))
 
     def cut() -> list[Sequences]:
-        extent, letters = targets.letters.extent(), targets.letters
+        extent, letters = targets.letters.extent, targets.letters
         middles = letters.starts + letters.lengths // 2
         cuts = np.searchsorted(middles, np.linspace(extent.start, extent.stop, count + 1)[1:-1])
         return [targets[a:b] for a, b in pairwise(np.unique([0, *cuts, len(targets)]).tolist())]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Table, begins_group
+from pyswgpu.base.arrays import Array, Table, begins_group
 from pyswgpu.plan import tapes
 from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.shapes import SweepShape
@@ -106,9 +106,9 @@ def plan_sweep(
 ) -> Sweep | None:
     """The cheapest sweep that fits in the budget beside the `others`, if one does. No column
     sequence may be longer than `longest`."""
-    options = [(_cost(queries, targets, shape), False, shape) for shape in shapes]
+    options = [(lane_steps(queries, targets, shape), False, shape) for shape in shapes]
     if queries.longest <= longest and len(queries) * len(targets) > 1:
-        options += [(1.2 * _cost(targets, queries, shape), True, shape) for shape in shapes]
+        options += [(1.2 * lane_steps(targets, queries, shape), True, shape) for shape in shapes]
     _, transposed, shape = min(options, key=lambda option: option[0])
     rows, columns = (targets, queries) if transposed else (queries, targets)
 
@@ -136,8 +136,8 @@ def _edge_bytes(shape: SweepShape, stride: int) -> int:
     return shape.groups * stride * 2 * shape.cells_bytes
 
 
-def _cost(rows: Spans, columns: Spans, shape: SweepShape) -> float:
-    """About the lane-steps, idle ones included."""
+def lane_steps(rows: Spans, columns: Spans, shape: SweepShape) -> float:
+    """An estimate, idle ones included."""
     strips = rows.remembered(shape.rows, lambda: int(tapes.strips_of(rows.lengths, shape).sum()))
     height = max(strips / shape.tapes, -(-rows.longest // shape.rows), 1)
     width = max(columns.width, shape.groups * columns.longest)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from pyswgpu.arrays import Array, ranks_within, starts_of
+from pyswgpu.base.arrays import Array, ranks_within, starts_of
 from pyswgpu.plan.shapes import SweepShape
 
 SLOT = np.dtype([("sequence", "i4"), ("row", "i4")])

@@ -6,9 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from pyswgpu import cigars
-from pyswgpu.arrays import Array
-from pyswgpu.pypaswas.hits import Found
+from pyswgpu.base.arrays import Array
+from pyswgpu.model import cigars
+from pyswgpu.model.tables import HitTable
+from pyswgpu.pypaswas.hits import columns
 from pyswgpu.pypaswas.schemes import Scheme
 from pyswgpu.pypaswas.settings import Settings
 
@@ -32,13 +33,16 @@ class Filters:
         """The least score of any hit, in pairs with these best scores."""
         return _least(self.settings.lower_limit_score, best_scores)
 
-    def passing(self, found: Found, query_lengths: Array) -> Found:
+    def passing(self, found: HitTable, query_lengths: Array) -> HitTable:
         """By the filters that need the alignment."""
         settings = self.settings
         return found[
-            (found.score >= _least(settings.base_score * self.scheme.units, found.columns()))
-            & (found.span >= _least(settings.query_coverage, query_lengths))
-            & (found.columns(cigars.IDENTICAL) >= _least(settings.query_identity, found.span))
+            (found.score >= _least(settings.base_score * self.scheme.units, columns(found)))
+            & (found.traced.query_span >= _least(settings.query_coverage, query_lengths))
+            & (
+                columns(found, cigars.IDENTICAL)
+                >= _least(settings.query_identity, found.traced.query_span)
+            )
         ]
 
 

@@ -8,15 +8,16 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import NoReturn
 
-from pyswgpu.aligner import Aligner
-from pyswgpu.background import consume
-from pyswgpu.cli.main import exit_status
-from pyswgpu.cli.process import run_and_exit
+from pyswgpu.base.background import consume
+from pyswgpu.base.command import exit_status, run_and_exit
+from pyswgpu.base.output import Output
 from pyswgpu.errors import InputError
-from pyswgpu.output import Output
+from pyswgpu.model.scoring.source import FixedScoring
+from pyswgpu.model.tables import HitTable
+from pyswgpu.pipeline.pipeline import Pipeline
+from pyswgpu.pipeline.workers.local import LocalWorkers
 from pyswgpu.pypaswas import devices, records, schemes
 from pyswgpu.pypaswas.filters import Filters
-from pyswgpu.pypaswas.hits import Found
 from pyswgpu.pypaswas.search import Search
 from pyswgpu.pypaswas.settings import Settings, parse
 from pyswgpu.pypaswas.writers import WRITERS
@@ -61,7 +62,7 @@ def _align(settings: Settings) -> None:
             "both strands" if scheme.other_strand else "one strand",
         )
 
-        def write(batch: tuple[slice, Found]) -> None:
+        def write(batch: tuple[slice, HitTable]) -> None:
             nonlocal hit_count
             queries, found = batch
             output.write(writer.rows(queries, found))
@@ -69,10 +70,11 @@ def _align(settings: Settings) -> None:
             log.debug("%d of %d queries done", queries.stop, len(sides.queries))
 
         cap = float(settings.maximum_memory_usage)
-        with Aligner._with_scoring(scheme.scoring, info, cap) as aligner:
+        with closing(LocalWorkers([info], cap)) as workers:
+            pipeline = Pipeline(workers, FixedScoring(scheme.scoring))
             output.start()
             output.write(writer.header())
-            consume(Search(aligner, sides, Filters(settings, scheme)).batches(), write)
+            consume(Search(pipeline, sides, Filters(settings, scheme)).batches(), write)
         output.finish()
     log.info("%d hit(s) written to %s, %.2f s", hit_count, output.name, time.monotonic() - began)
 

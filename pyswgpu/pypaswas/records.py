@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged
+from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import InputError
 from pyswgpu.formats import aligned, text
 from pyswgpu.inputs.reading import read_all
+from pyswgpu.model.sequences import TERMINATOR, Sequences, place, terminated, terminated_words
 from pyswgpu.pypaswas.schemes import Scheme
 from pyswgpu.pypaswas.settings import Settings
-from pyswgpu.sequences import TERMINATOR, Sequences, place, terminated, terminated_words
 
 log = logging.getLogger(__name__)
 
@@ -50,24 +50,16 @@ def read(settings: Settings, scheme: Scheme) -> Records:
     ids = np.array(_listed(queries.ids) + _listed(searched.ids), object)
     query_ranks, searched_ranks = np.split(np.unique(ids, return_inverse=True)[1], [len(queries)])
     order = np.argsort(query_ranks, kind="stable")
-    queries = replace(picked(queries, order), source=f"{queries.source} sorted by id")
+    queries = replace(_picked(queries, order), source=f"{queries.source} sorted by id")
     return Records(queries, targets, searched, query_ranks[order], searched_ranks)
 
 
-def picked(sequences: Sequences, rows: Array) -> Sequences:
-    """A copy of these records, numbered from 0."""
-    letters, qualities = sequences.letters[rows], sequences.qualities
+def _picked(sequences: Sequences, rows: Array) -> Sequences:
+    """With their qualities."""
+    qualities = sequences.qualities
     if qualities is not None:
-        qualities = terminated(replace(letters, data=qualities)).data
-    return replace(
-        sequences,
-        first=0,
-        ids=sequences.ids[rows],
-        descriptions=sequences.descriptions[rows],
-        letters=terminated(letters),
-        qualities=qualities,
-        letters_after=0,
-    )
+        qualities = terminated(replace(sequences.letters[rows], data=qualities)).data
+    return replace(sequences.picked(rows), qualities=qualities)
 
 
 def _read(path: str, file_type: str, scheme: Scheme) -> Sequences:
@@ -105,7 +97,7 @@ def _verbatim(path: str, records: list[Any]) -> Sequences:
             raise InputError(f"{place(path, number, record.id)}: {cause}")
     ids = terminated_words([record.id.encode() for record in records])
     letters = terminated_words([bytes(record.seq) for record in records])
-    return Sequences(path, 0, ids, ids.part(0, 0 * ids.lengths), letters, None, b"")
+    return replace(Sequences.nameless(path, letters), ids=ids)
 
 
 def _listed(items: Ragged, suffix: bytes = b"") -> list[bytes]:
@@ -123,7 +115,7 @@ def _wanted(sequences: Sequences, settings: Settings, scheme: Scheme) -> Sequenc
             first = sequences.place(int(dropped.argmax()))
             log.warning("%s: %s; %d such record(s) are dropped", first, cause, dropped.sum())
     dropped = empty | too_long
-    return picked(sequences, np.flatnonzero(~dropped)) if dropped.any() else sequences
+    return _picked(sequences, np.flatnonzero(~dropped)) if dropped.any() else sequences
 
 
 def _with_other_strand(targets: Sequences, table: bytes) -> Sequences:
@@ -135,7 +127,7 @@ def _with_other_strand(targets: Sequences, table: bytes) -> Sequences:
     return replace(
         targets,
         ids=ids,
-        descriptions=ids.part(0, 0 * ids.lengths),
+        descriptions=Ragged.blank(len(ids)),
         letters=Ragged.concatenate([forward, mirrored.part(0, forward.lengths)]),
         qualities=None,
     )

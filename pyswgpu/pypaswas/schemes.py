@@ -11,11 +11,11 @@ from pathlib import Path
 
 import numpy as np
 
-from pyswgpu import matrices
 from pyswgpu.errors import InputError, OptionError
+from pyswgpu.model.scoring import matrices
+from pyswgpu.model.scoring.scheme import MODES, UNSCORED, Scoring, Ties
+from pyswgpu.model.sequences import COMPLEMENT, TERMINATOR
 from pyswgpu.pypaswas.settings import Settings
-from pyswgpu.scoring import MODES, UNSCORED, Scoring, Ties
-from pyswgpu.sequences import COMPLEMENT, TERMINATOR
 
 log = logging.getLogger(__name__)
 

@@ -3,21 +3,25 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 
-from pyswgpu.aligner import Aligner
-from pyswgpu.arrays import Array, Table, begins_group, cut_by_cost
-from pyswgpu.inputs.reading import Database
+from pyswgpu.base.arrays import Array, Table, begins_group, cut_by_cost
+from pyswgpu.engine.selection import Selection
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.tables import HitTable
+from pyswgpu.pipeline.pipeline import Pipeline
 from pyswgpu.pypaswas.filters import Filters
-from pyswgpu.pypaswas.hits import Found
-from pyswgpu.pypaswas.records import Records, picked
+from pyswgpu.pypaswas.hits import without_crossings
+from pyswgpu.pypaswas.records import Records
 
 log = logging.getLogger(__name__)
 
 MOST_HITS = 100  # for each pair
 TABLE_SCORES = 1 << 23
 PAIRED_LETTERS = 1 << 25
+_NO_HITS = HitTable.empty(paths=True, tied=False)
 
 
 @dataclass(frozen=True)
@@ -30,17 +34,17 @@ class _Pairs(Table):
 
 @dataclass(frozen=True)
 class Search:
-    aligner: Aligner
+    pipeline: Pipeline
     records: Records
     filters: Filters
 
-    def batches(self) -> Iterator[tuple[slice, Found]]:
+    def batches(self) -> Iterator[tuple[slice, HitTable]]:
         """Consecutive queries with their hits, in pyPaSWAS's order."""
         records = self.records
         if not records.searched:
-            yield slice(0, len(records.queries)), Found.empty()
+            yield slice(0, len(records.queries)), _NO_HITS
             return
-        targets = self.aligner.load(Database(records.searched))
+        targets = self.pipeline.load(records.searched)
         target_least = self.filters.least_scores(records.searched.lengths)
         table_rows = np.full(len(records.queries), len(targets))
         for rows in self._whole_ids(0, table_rows, TABLE_SCORES):
@@ -57,10 +61,10 @@ class Search:
         for ids in cut_by_cost((np.add.reduceat(costs, starts), limit)):
             yield slice(bounds[ids.start], bounds[ids.stop])
 
-    def _promising(self, rows: slice, targets: Database, target_least: Array) -> _Pairs:
+    def _promising(self, rows: slice, targets: Sequences, target_least: Array) -> _Pairs:
         """The pairs whose best hit has a high enough score."""
         records, queries = self.records, self.records.queries[rows]
-        scores = self.aligner.scores(Database(queries), targets)
+        scores = self.pipeline.scores(queries, targets)
         query_least = self.filters.least_scores(queries.lengths)
         query, target = np.nonzero((scores >= query_least[:, None]) | (scores >= target_least))
         best = scores[query, target]
@@ -72,26 +76,26 @@ class Search:
         other_id = records.query_ranks[pairs.query] != records.searched_ranks[target]
         return pairs[other_id & (best >= least)]
 
-    def _hits(self, pairs: _Pairs) -> Found:
+    def _hits(self, pairs: _Pairs) -> HitTable:
         # A call has one least score. Pairs with like ones share it, so little is traced in vain.
         level = np.log2(pairs.least_score).astype(int)
-        parts = [Found.empty()]
+        parts = [_NO_HITS]
         for alike in (pairs[level == each] for each in np.unique(level)):
             for rows in cut_by_cost((alike.letters, PAIRED_LETTERS)):
                 parts += self._all_hits(alike[rows])
-        found, records = Found.concatenate(parts), self.records
+        found, records = HitTable.concatenate(parts), self.records
         ranks = records.searched_ranks[found.target], records.query_ranks[found.query]
-        return found[np.lexsort((found.target, found.query, found.score, *ranks))]
+        return found[np.lexsort((found.target, found.query, found.score, *ranks))].compacted()
 
-    def _all_hits(self, pairs: _Pairs) -> Iterator[Found]:
+    def _all_hits(self, pairs: _Pairs) -> Iterator[HitTable]:
         """Most pairs have one hit. Those that use up their allowance get a larger one."""
         for allowance in (2, 8, MOST_HITS):
             pair, found = self._aligned(pairs, allowance)
             used_up = np.bincount(pair, minlength=len(pairs)) == allowance
             settled = found if allowance == MOST_HITS else found[~used_up[pair]]
-            settled = settled.without_crossings()
+            settled = without_crossings(settled).compacted()
             kept = self.filters.passing(settled, self.records.queries.lengths[settled.query])
-            yield replace(kept, runs=kept.runs.compacted())
+            yield kept.compacted()
             if not (pairs := pairs[used_up]):
                 return
         log.warning(
@@ -102,17 +106,13 @@ class Search:
             len(pairs),
         )
 
-    def _aligned(self, pairs: _Pairs, allowance: int) -> tuple[Array, Found]:
+    def _aligned(self, pairs: _Pairs, allowance: int) -> tuple[Array, HitTable]:
         """Each hit that reaches its pair's least score, best first, and the row of its pair."""
-        hits = self.aligner.align_pairs(
-            Database(picked(replace(self.records.queries, qualities=None), pairs.query)),
-            Database(picked(replace(self.records.searched, qualities=None), pairs.target)),
-            hits_per_pair=allowance,
-            min_score=int(pairs.least_score.min()),
+        selection = Selection(
+            hits_per_pair=allowance, min_score=Fraction(int(pairs.least_score.min()))
         )
-        hits = hits[hits.score >= pairs.least_score[hits.query_index]]
-        pair = hits.query_index
-        places = hits.query_start, hits.query_end, hits.target_start, hits.target_end
-        return pair, Found(
-            pairs.query[pair], pairs.target[pair], hits.score, *places, hits._results.runs
-        )
+        sides = self.records.queries.picked(pairs.query), self.records.searched.picked(pairs.target)
+        hits = replace(self.pipeline, selection=selection).whole(*sides, paired=True).hits
+        hits = hits[hits.score >= pairs.least_score[hits.query]]
+        pair = hits.query
+        return pair, replace(hits, query=pairs.query[pair], target=pairs.target[pair])

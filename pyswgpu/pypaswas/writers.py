@@ -6,14 +6,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.arrays import Array, Ragged, begins_group, translate
-from pyswgpu.cigars import DELETION, IDENTICAL, INSERTION, MISMATCH
-from pyswgpu.formats import aligned, sam_names, text
-from pyswgpu.pypaswas.hits import Found
+from pyswgpu.base.arrays import Array, begins_group, translate
+from pyswgpu.formats import aligned, sam, sam_names, text
+from pyswgpu.model import cigars
+from pyswgpu.model.cigars import DELETION, IDENTICAL, INSERTION, MISMATCH
+from pyswgpu.model.tables import HitTable
+from pyswgpu.pypaswas.hits import columns
 from pyswgpu.pypaswas.records import Records
 from pyswgpu.pypaswas.schemes import Scheme
 
-_UNMAPPED, _REVERSE, _SECONDARY = 4, 16, 256
 _MARKERS = bytes.maketrans(bytes([IDENTICAL, MISMATCH, DELETION, INSERTION]), b"|.  ")
 
 
@@ -25,51 +26,53 @@ class Writer(ABC):
         return []
 
     @abstractmethod
-    def rows(self, queries: slice, found: Found) -> Iterable[bytes]:
+    def rows(self, queries: slice, found: HitTable) -> Iterable[bytes]:
         """`found` holds all the hits of these queries."""
 
 
 class Txt(Writer):
-    def rows(self, queries: slice, found: Found) -> Iterable[bytes]:
+    def rows(self, queries: slice, found: HitTable) -> Iterable[bytes]:
         query, target = self._records.queries, self._records.searched
         lengths = query.lengths[found.query], target.lengths[found.target]
-        score, operations = found.score / self._scheme.units, found.operations()
-        places = found.query_start, found.query_end - 1, found.target_start, found.target_end - 1
+        score, operations = found.score / self._scheme.units, cigars.operations(found.traced.runs)
+        paths = found.traced
+        places = paths.query_start, paths.query_end - 1, paths.target_start, paths.target_end - 1
         kinds = (IDENTICAL,), (MISMATCH,), (DELETION, INSERTION), ()
         facts: list[text.Field] = [
             query.ids[found.query],
             target.ids[found.target],
             *map(text.integers, places),
             _floats(score),
-            *(text.integers(found.columns(*kind)) for kind in kinds),
+            *(text.integers(columns(found, *kind)) for kind in kinds),
             _floats(score / operations.lengths),
             *map(text.integers, lengths),
             *(_floats(score / length) for length in lengths),
         ]
-        query_row = query.letters[found.query].part(found.query_start, found.query_end)
-        target_row = target.letters[found.target].part(found.target_start, found.target_end)
+        query_row = query.letters[found.query].part(paths.query_start, paths.query_end)
+        target_row = target.letters[found.target].part(paths.target_start, paths.target_end)
         fields = [
             *(part for fact in facts for part in (fact, b", ")),
-            *(b"None\n", _gapped(query_row, operations, DELETION)),
+            *(b"None\n", aligned.gapped(query_row, paths.runs, DELETION)),
             *(b"\n", replace(operations, data=translate(operations.data, _MARKERS))),
-            *(b"\n", _gapped(target_row, operations, INSERTION), b"\n"),
+            *(b"\n", aligned.gapped(target_row, paths.runs, INSERTION), b"\n"),
         ]
         return text.lines(fields, len(found))
 
 
 class Fasta(Writer):
-    def rows(self, queries: slice, found: Found) -> Iterable[bytes]:
+    def rows(self, queries: slice, found: HitTable) -> Iterable[bytes]:
         ids, letters = self._records.queries.ids, self._records.queries.letters
         return text.lines([b">", ids[found.query], b"\n", letters[found.query], b"\n"], len(found))
 
 
 class TrimmedFasta(Writer):
-    def rows(self, queries: slice, found: Found) -> Iterable[bytes]:
+    def rows(self, queries: slice, found: HitTable) -> Iterable[bytes]:
         records, read = self._records, self._records.queries.letters[found.query]
+        paths = found.traced
         fields: list[text.Field] = [
             *(b">", records.queries.ids[found.query]),
             *(b" ", records.targets.ids[records.original(found.target)], b"\n"),
-            *(read.part(0, found.query_start), read.part(found.query_end, read.lengths), b"\n"),
+            *(read.part(0, paths.query_start), read.part(paths.query_end, read.lengths), b"\n"),
         ]
         return text.lines(fields, len(found))
 
@@ -81,17 +84,14 @@ class Sam(Writer):
         self._reads = sam_names.ReadNames().of(records.queries)
 
     def header(self) -> Iterator[bytes]:
-        lengths = text.integers(self._records.targets.lengths)
-        yield b"@HD\tVN:1.6\tSO:unknown\n"
-        yield from text.lines(
-            [b"@SQ\tSN:", self._references, b"\tLN:", lengths, b"\n"], len(lengths)
+        return sam.header(
+            b"SO:unknown", self._references, self._records.targets.lengths, b"pypaswas"
         )
-        yield b"@PG\tID:pypaswas\tPN:pypaswas\n"
 
-    def rows(self, queries: slice, found: Found) -> Iterable[bytes]:
+    def rows(self, queries: slice, found: HitTable) -> Iterable[bytes]:
         unmapped = np.setdiff1d(np.arange(queries.start, queries.stop), found.query)
         without_hit = [
-            *(self._reads[unmapped], b"\t%d\t*\t0\t0\t*\t*\t0\t0\t" % _UNMAPPED),
+            *(self._reads[unmapped], b"\t%d\t*\t0\t0\t*\t*\t0\t0\t" % sam.UNMAPPED),
             *(*self._letters_and_qualities(unmapped, np.zeros(len(unmapped), bool)), b"\n"),
         ]
         chunks = (
@@ -102,33 +102,30 @@ class Sam(Writer):
         ranks = self._records.query_ranks[np.append(found.query, unmapped)]
         return [b"".join(lines[np.argsort(ranks, kind="stable")])]
 
-    def _mapped(self, found: Found) -> list[text.Field]:
+    def _mapped(self, found: HitTable) -> list[text.Field]:
         records, reverse = self._records, self._records.is_reverse(found.target)
         query_length = records.queries.lengths[found.query]
         target_length = records.searched.lengths[found.target]
         best_first = np.lexsort((reverse, -found.score, found.query))
-        flags = _REVERSE * reverse + _SECONDARY
-        flags[best_first[begins_group(found.query[best_first])]] -= _SECONDARY
-        start = np.where(reverse, target_length - found.target_end, found.target_start)
-        clips = np.array([found.query_start, query_length - found.query_end])
-        before, after = (
-            np.column_stack(
-                [text.where(clip > 0, text.integers(clip)), text.choose(clip > 0, [b"", b"S"])]
-            )
-            for clip in np.where(reverse, clips[::-1], clips)
+        flags = sam.REVERSE * reverse + sam.SECONDARY
+        flags[best_first[begins_group(found.query[best_first])]] -= sam.SECONDARY
+        start = np.where(
+            reverse, target_length - found.traced.target_end, found.traced.target_start
         )
-        cigars = text.cigars(aligned.on_strand(found.runs, reverse, None).compacted())
+        clips = np.array([found.traced.query_start, query_length - found.traced.query_end])
+        before, after = map(sam.soft_clips, np.where(reverse, clips[::-1], clips))
+        cigar = text.cigars(aligned.on_strand(found.traced.runs, reverse, None).compacted())
         score = found.score / self._scheme.units
         return [
             *(self._reads[found.query], b"\t", text.integers(flags)),
             *(b"\t", self._references[records.original(found.target)]),
-            *(b"\t", text.integers(start + 1), b"\t255\t", before, cigars, after, b"\t*\t0\t0\t"),
+            *(b"\t", text.integers(start + 1), b"\t255\t", before, cigar, after, b"\t*\t0\t0\t"),
             *self._letters_and_qualities(found.query, reverse),
             *(b"\tAS:i:", text.integers(found.score // self._scheme.units)),
             *(b"\tRS:f:", _floats(score / np.minimum(query_length, target_length))),
-            *(b"\tBS:f:", _floats(score / found.columns())),
-            *(b"\tQC:f:", _floats(found.span / query_length)),
-            *(b"\tQI:f:", _floats(found.columns(IDENTICAL) / found.span)),
+            *(b"\tBS:f:", _floats(score / columns(found))),
+            *(b"\tQC:f:", _floats(found.traced.query_span / query_length)),
+            *(b"\tQI:f:", _floats(columns(found, IDENTICAL) / found.traced.query_span)),
             *(b"\tNM:i:", text.integers(self._edits(found)), b"\n"),
         ]
 
@@ -142,13 +139,15 @@ class Sam(Writer):
             else aligned.on_strand(replace(letters, data=qualities), reverse, None),
         ]
 
-    def _edits(self, found: Found) -> Array:
+    def _edits(self, found: HitTable) -> Array:
         """In SAM an ambiguous base differs even from itself."""
-        operations = found.operations()
+        paths, operations = found.traced, cigars.operations(found.traced.runs)
         differs = operations.data != IDENTICAL
         if self._scheme.scoring.name == "DNA-RNA":
             letters = self._records.queries.letters[found.query]
-            row = _gapped(letters.part(found.query_start, found.query_end), operations, DELETION)
+            row = aligned.gapped(
+                letters.part(paths.query_start, paths.query_end), paths.runs, DELETION
+            )
             differs |= ~np.isin(row.data, list(b"ACGTU"))
         return operations.sums(differs)
 
@@ -165,9 +164,3 @@ def _floats(values: Array) -> Array:
     """As Python prints them."""
     distinct, index = np.unique(values, return_inverse=True)
     return text.choose(index, [repr(value).encode() for value in distinct.tolist()] or [b"0"])
-
-
-def _gapped(letters: Ragged, operations: Ragged, gap: int) -> Ragged:
-    row = np.full(len(operations.data), aligned.GAP, np.uint8)
-    row[operations.data != gap] = letters.flat()
-    return replace(operations, data=row)

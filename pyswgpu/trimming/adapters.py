@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 
-from pyswgpu.arrays import Array
+from pyswgpu.base.arrays import Array
 from pyswgpu.errors import InputError
 from pyswgpu.inputs.reading import read_all
-from pyswgpu.sequences import Sequences
+from pyswgpu.model.sequences import Sequences
 
 BASES_OF = {
     **{base: base for base in "ACGT"},

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyswgpu.formats import text
-from pyswgpu.sequences import Sequences
+from pyswgpu.model.sequences import Sequences
 from pyswgpu.trimming.adapters import Adapter
 from pyswgpu.trimming.finding import NO_ADAPTER, Copies
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyswgpu.arrays import Array
-from pyswgpu.scoring import MODES, UNSCORED, Scoring
-from pyswgpu.sequences import TERMINATOR
+from pyswgpu.base.arrays import Array
+from pyswgpu.model.scoring.scheme import MODES, UNSCORED, Scoring
+from pyswgpu.model.sequences import TERMINATOR
 from pyswgpu.trimming.adapters import BASES_OF
 
 ANCHOR = b"$"  # after both sequences, it ties the alignment to their ends

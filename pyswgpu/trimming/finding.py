@@ -6,11 +6,12 @@ from fractions import Fraction
 
 import numpy as np
 
-from pyswgpu.aligner import Aligner
-from pyswgpu.arrays import Array, Ragged, Table
-from pyswgpu.inputs.reading import Database
-from pyswgpu.schemes import FixedScoring
-from pyswgpu.sequences import TERMINATOR, Sequences, terminated, terminated_words
+from pyswgpu.base.arrays import Array, Ragged, Table
+from pyswgpu.engine.selection import Selection
+from pyswgpu.model.scoring.source import FixedScoring
+from pyswgpu.model.sequences import TERMINATOR, Sequences, terminated, terminated_words
+from pyswgpu.pipeline.pipeline import Pipeline
+from pyswgpu.pipeline.workers.base import Workers
 from pyswgpu.trimming.adapters import Adapter
 from pyswgpu.trimming.edits import ANCHOR, FILLER, EditScores
 
@@ -47,15 +48,13 @@ class Copies(Table):
 
 
 class Finder:
-    """Takes over the aligner's scoring."""
-
     def __init__(
-        self, aligner: Aligner, adapters: list[Adapter], min_overlap: int, error_rate: Fraction
+        self, workers: Workers, adapters: list[Adapter], min_overlap: int, error_rate: Fraction
     ) -> None:
-        self._aligner, self._adapters, self._min_overlap = aligner, adapters, min_overlap
+        self._adapters, self._min_overlap = adapters, min_overlap
         self._allowed = [adapter.allowed_errors(error_rate) for adapter in adapters]
         self._edits = EditScores.counting_to(max(int(errors[-1]) for errors in self._allowed))
-        aligner._options = FixedScoring(self._edits.scoring())
+        self._pipeline = Pipeline(workers, FixedScoring(self._edits.scoring()))
 
     def best_copies(self, reads: Sequences) -> Copies:
         best, every = Copies.none(len(reads)), np.arange(len(reads))
@@ -76,15 +75,16 @@ class Finder:
         perfect = self._edits.perfect(len(letters), anchored=False)
         least = int(perfect - self._edits.highest_cost(allowed))
         copies, rows = Copies.none(len(reads)), np.arange(len(reads))
-        searched = Database(reads)
+        pipeline = replace(self._pipeline, selection=Selection(min_score=Fraction(least)))
+        searched = reads
         while len(rows):
-            hits = self._aligner.search(_of_words([letters]), searched, top=0, min_score=least)
-            rows = rows[hits._results.target]
+            hits = pipeline.whole(_of_words([letters]), searched).hits
+            rows = rows[hits.target]
             lengths = np.full(len(rows), len(letters))
-            found = self._copies(number, lengths, perfect - hits.score, hits.target_start)
+            found = self._copies(number, lengths, perfect - hits.score, hits.traced.target_start)
             copies.put(rows, found)
             rows = np.sort(rows[found.start >= len(letters) - allowed])
-            searched = _database(_copied(reads.letters[rows].part(0, copies.start[rows])))
+            searched = _nameless(_copied(reads.letters[rows].part(0, copies.start[rows])))
         return copies
 
     def _partial(self, number: int, reads: Ragged) -> Iterator[tuple[Array, Copies]]:
@@ -118,7 +118,7 @@ class Finder:
         prefixes = _of_words([adapter.inner_first[:length] + ANCHOR for length in lengths])
         ends = _read_ends(reads, int(lengths[-1]) + errors, adapter.five_prime)
         perfect = self._edits.perfect(lengths, anchored=True)
-        costs: Array = perfect[:, None] - self._aligner.scores(prefixes, ends)
+        costs: Array = perfect[:, None] - self._pipeline.scores(prefixes, ends)
         return costs
 
     def _copies(self, number: int, lengths: Array, costs: Array, starts: Array) -> Copies:
@@ -134,7 +134,7 @@ def _length_classes(shortest: int, longest: int) -> Iterator[Array]:
         shortest = stop
 
 
-def _read_ends(reads: Ragged, width: int, five_prime: bool) -> Database:
+def _read_ends(reads: Ragged, width: int, five_prime: bool) -> Sequences:
     """The `width` letters at that end of each read, running outwards, and then the anchor."""
     room = np.zeros(width, np.uint8)
     windows = np.lib.stride_tricks.sliding_window_view(
@@ -149,7 +149,7 @@ def _read_ends(reads: Ragged, width: int, five_prime: bool) -> Database:
     beyond = np.arange(width + 2) < width - reads.lengths[short, None]
     ends[short] = np.where(beyond, ord(FILLER), ends[short])
     lengths = np.full(len(reads), width + 1)
-    return _database(Ragged.packed(ends.ravel(), lengths + 1).part(0, lengths))
+    return _nameless(Ragged.packed(ends.ravel(), lengths + 1).part(0, lengths))
 
 
 def _copied(parts: Ragged) -> Ragged:
@@ -159,10 +159,9 @@ def _copied(parts: Ragged) -> Ragged:
     return copy
 
 
-def _of_words(words: list[bytes]) -> Database:
-    return _database(terminated_words(words))
+def _of_words(words: list[bytes]) -> Sequences:
+    return _nameless(terminated_words(words))
 
 
-def _database(letters: Ragged) -> Database:
-    nameless = letters.part(0, 0 * letters.lengths)
-    return Database(Sequences("the reads and adapters", 0, nameless, nameless, letters, None, b""))
+def _nameless(letters: Ragged) -> Sequences:
+    return Sequences.nameless("the reads and adapters", letters)

@@ -1,0 +1,1 @@
+"""What any layer may need: arrays, threads, files."""

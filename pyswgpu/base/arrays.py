@@ -1,0 +1,206 @@
+"""Flat-array building blocks, which stand in for loops over records."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from pyswgpu.base import copying
+
+Array = NDArray[Any]
+Index = slice | Array
+_T = TypeVar("_T")
+_MOST_REMEMBERED = 16
+_TRANSLATED_AT_ONCE = 1 << 16
+_Table = TypeVar("_Table", bound="Table")
+
+
+def starts_of(lengths: Array) -> Array:
+    """Where each item starts when items of these lengths lie end to end."""
+    starts: Array = np.cumsum(lengths, dtype=np.int64) - lengths
+    return starts
+
+
+def ranks_within(lengths: Array) -> Array:
+    """0 .. n-1 for each n of `lengths`, end to end."""
+    ranks: Array = np.arange(lengths.sum()) - np.repeat(starts_of(lengths), lengths)
+    return ranks
+
+
+def begins_group(*keys: Array) -> Array:
+    """True for the first row, and wherever a key differs from the row before."""
+    begins = np.zeros(len(keys[0]), bool)
+    begins[:1] = True
+    for key in keys:
+        begins[1:] |= key[1:] != key[:-1]
+    return begins
+
+
+def ranks_in_groups(key: Array) -> Array:
+    """Each row's place in its run of equal keys."""
+    return ranks_within(np.diff(np.flatnonzero(begins_group(key)), append=len(key)))
+
+
+def cut_by_cost(*costs_and_limits: tuple[Array, float]) -> Iterator[slice]:
+    """Consecutive slices within every limit, save that a slice holds at least one item."""
+    totals = [(np.cumsum(costs), limit) for costs, limit in costs_and_limits]
+    start = 0
+    while start < len(totals[0][0]):
+        stops = (
+            int(np.searchsorted(total, (total[start - 1] if start else 0) + limit, "right"))
+            for total, limit in totals
+        )
+        stop = max(min(stops), start + 1)
+        yield slice(start, stop)
+        start = stop
+
+
+class Remembering:
+    """Keeps a few things worked out from an object that never changes, for as long as it lives."""
+
+    def remembered(self, key: Hashable, make: Callable[[], _T]) -> _T:
+        memory: dict[Hashable, _T] = self.__dict__.setdefault("_memory", {})
+        if (found := memory.get(key)) is None:
+            if len(memory) >= _MOST_REMEMBERED:
+                memory.clear()
+            found = memory[key] = make()
+        return found
+
+
+@dataclass(frozen=True)
+class Table(Remembering):
+    """A dataclass whose fields are columns of equal length. Any but the first may be None."""
+
+    def _columns(self) -> list[Any]:
+        return [getattr(self, field.name) for field in fields(self)]
+
+    def __len__(self) -> int:
+        return len(self._columns()[0])
+
+    def __getitem__(self: _Table, rows: Index) -> _Table:
+        if _takes_all(rows, len(self)):
+            return self
+        return type(self)(*(_rows_of(column, rows) for column in self._columns()))
+
+    @classmethod
+    def concatenate(cls: type[_Table], parts: Sequence[_Table]) -> _Table:
+        if len(parts) == 1:
+            return parts[0]
+        return cls(*map(_joined, zip(*(part._columns() for part in parts), strict=True)))
+
+
+@dataclass(frozen=True)
+class Ragged(Remembering):
+    """Items of any length in one flat array. They may lie in any order, with room between."""
+
+    data: Array
+    starts: Array
+    lengths: Array
+
+    @classmethod
+    def packed(cls, data: Array, lengths: Array) -> "Ragged":
+        return cls(data, starts_of(lengths), lengths)
+
+    @classmethod
+    def blank(cls, count: int, dtype: DTypeLike = np.uint8) -> "Ragged":
+        zeros = np.broadcast_to(np.int64(0), count)
+        return cls(np.zeros(0, dtype), zeros, zeros)
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Ragged"]) -> "Ragged":
+        shifts = starts_of(np.array([len(part.data) for part in parts]))
+        return cls(
+            np.concatenate([part.data for part in parts]),
+            np.concatenate([part.starts + by for part, by in zip(parts, shifts, strict=True)]),
+            np.concatenate([part.lengths for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, rows: Index) -> "Ragged":
+        if _takes_all(rows, len(self)):
+            return self
+        return Ragged(self.data, self.starts[rows], self.lengths[rows])
+
+    @cached_property
+    def total(self) -> int:
+        return int(self.lengths.sum())
+
+    @cached_property
+    def longest(self) -> int:
+        return int(self.lengths.max(initial=0))
+
+    def item(self, row: int) -> Array:
+        return self.data[self.starts[row] : self.starts[row] + self.lengths[row]]
+
+    def text(self, row: int) -> str:
+        return self.item(row).tobytes().decode(errors="surrogateescape")
+
+    def part(self, starts: Array | int, stops: Array) -> "Ragged":
+        """item[start:stop] of each item."""
+        return Ragged(self.data, self.starts + starts, stops - starts)
+
+    @cached_property
+    def extent(self) -> slice:
+        """The stretch of `data` that holds all the items."""
+        if not len(self):
+            return slice(0, 0)
+        return slice(int(self.starts.min()), int((self.starts + self.lengths).max()))
+
+    def flat(self) -> Array:
+        """The items end to end."""
+        packed = np.empty(self.total, self.data.dtype)
+        self.copy_into(packed, starts_of(self.lengths))
+        return packed
+
+    def copy_into(self, destination: Array, places: Array) -> None:
+        size = self.data.itemsize
+        if self.total:
+            source = np.ascontiguousarray(self.data).view(np.uint8)
+            stretches = (
+                column * size if size > 1 else column
+                for column in (self.starts, places, self.lengths)
+            )
+            copying.copy_stretches(source, destination.view(np.uint8), *stretches)
+
+    def compacted(self) -> "Ragged":
+        return Ragged.packed(self.flat(), self.lengths)
+
+    def sums(self, values: Array) -> Array:
+        """For each item, the sum of `values`, which runs parallel to `data`."""
+        totals = np.zeros(len(values) + 1, np.result_type(values, np.int64))
+        np.cumsum(values, out=totals[1:])
+        sums: Array = totals[self.starts + self.lengths] - totals[self.starts]
+        return sums
+
+
+def _rows_of(column: Any, rows: Index) -> Any:
+    """A column that is one value broadcast stays so."""
+    constant = isinstance(column, np.ndarray) and column.strides == (0,) and len(column)
+    if constant and isinstance(rows, np.ndarray) and rows.dtype != bool:
+        return np.broadcast_to(column[0], len(rows))
+    return None if column is None else column[rows]
+
+
+def _joined(columns: Sequence[Any]) -> Any:
+    if isinstance(columns[0], np.ndarray):
+        return np.concatenate(columns)
+    return None if columns[0] is None else columns[0].concatenate(columns)
+
+
+def _takes_all(rows: Index, count: int) -> bool:
+    return isinstance(rows, slice) and rows.indices(count) == (0, count, 1)
+
+
+def translate(letters: Array, table: bytes) -> Array:
+    """`letters` through a 256-byte table, in steps so small that no thread waits long for the GIL.
+    Several times faster than NumPy's indexing."""
+    translated = np.empty(len(letters), np.uint8)
+    for start in range(0, len(letters), _TRANSLATED_AT_ONCE):
+        part = slice(start, start + _TRANSLATED_AT_ONCE)
+        translated[part] = np.frombuffer(letters[part].tobytes().translate(table), np.uint8)
+    return translated

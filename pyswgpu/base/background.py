@@ -1,0 +1,197 @@
+"""Lets reading, devices and writing overlap. An error anywhere stops them all."""
+
+import math
+import os
+import queue
+import sys
+import threading
+import weakref
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+THREADS = min(os.cpu_count() or 1, 6)  # for the host's work; more would only queue for the GIL
+_POLL_SECONDS = 0.1
+
+
+class Abandoned(Exception):
+    """Nobody waits for this thread's result any more."""
+
+
+class _PerThread(threading.local):
+    abandoned: tuple[Callable[[], bool], ...] = ()
+
+
+_this_thread = _PerThread()
+
+
+def stop_if_abandoned() -> None:
+    """Long work calls this now and then."""
+    if any(condition() for condition in _this_thread.abandoned):
+        raise Abandoned
+
+
+@contextmanager
+def abandoned_if(*conditions: Callable[[], bool]) -> Iterator[None]:
+    """Also holds for the threads of any Pool that is made meanwhile."""
+    earlier = _this_thread.abandoned
+    _this_thread.abandoned = (*earlier, *conditions)
+    try:
+        yield
+    finally:
+        _this_thread.abandoned = earlier
+
+
+class Pool:
+    """Leaving its `with` abandons the work, and waits for it to stop.
+
+    Python would finish all of a ThreadPoolExecutor's work before exiting, and give none to a thread
+    that outlives the main one.
+    """
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._closed = threading.Event()
+        self._conditions = (*_this_thread.abandoned, self._closed.is_set)
+        self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
+        self._threads: list[threading.Thread] = []
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> "Pool":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._closed.set()
+        for _thread in self._threads:
+            self._work.put(None)
+        for thread in self._threads:
+            if thread is not threading.current_thread() and not sys.is_finalizing():
+                thread.join()
+
+    def submit(self, function: Callable[..., R], *arguments: object) -> Future[R]:
+        future: Future[R] = Future()
+
+        def work() -> None:
+            try:
+                stop_if_abandoned()
+                future.set_result(function(*arguments))
+            except BaseException as error:
+                future.set_exception(error)
+
+        with self._lock:
+            if self._closed.is_set():
+                raise Abandoned
+            self._work.put(work)
+            if len(self._threads) < self._size:
+                thread = threading.Thread(target=self._serve, name="pyswgpu worker", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+        return future
+
+    def _serve(self) -> None:
+        with abandoned_if(*self._conditions):
+            while work := self._work.get():
+                work()
+                del work  # and with it a batch
+
+
+def in_order(
+    function: Callable[[T], R],
+    items: Generator[T, None, None],
+    threads: int,
+    ahead: Callable[[], float] = lambda: math.inf,
+) -> Generator[R, None, None]:
+    """`map` on several threads. No more items are under way than `ahead` gives at the time. Errors
+    are raised in their turn, and only when all the threads have stopped."""
+    changed, taken = threading.Condition(), 0
+
+    def submitted() -> Generator[Future[R], None, None]:
+        with closing(items):
+            for given, item in enumerate(items, 1):
+                yield pool.submit(function, item)
+                with changed:
+                    while given - taken >= ahead():
+                        stop_if_abandoned()
+                        changed.wait(_POLL_SECONDS)
+
+    with Pool(threads) as pool, closing(prefetched(submitted(), threads)) as futures:
+        for future in futures:
+            result = future.result()
+            with changed:
+                taken += 1
+                changed.notify()
+            yield result
+
+
+def prefetched(items: Generator[T, None, None], ahead: int = 1) -> Generator[T, None, None]:
+    """The same items, made on another thread from now on. Its error is raised in its turn."""
+    ready: queue.Queue[tuple[T] | BaseException | None] = queue.Queue(ahead)
+    abandoned, inherited = threading.Event(), _this_thread.abandoned
+
+    def hand_over(message: tuple[T] | BaseException | None) -> bool:
+        while not abandoned.is_set():
+            with suppress(queue.Full):
+                ready.put(message, timeout=_POLL_SECONDS)
+                return True
+        return False
+
+    def produce() -> None:
+        try:
+            with abandoned_if(*inherited, abandoned.is_set), closing(items):
+                if all(hand_over((item,)) for item in items):
+                    hand_over(None)
+        except BaseException as error:
+            hand_over(error)
+
+    def received() -> Generator[T, None, None]:
+        try:
+            while message := ready.get():
+                if isinstance(message, BaseException):
+                    raise message
+                yield message[0]
+        finally:
+            abandoned.set()
+
+    # A daemon that is never joined, since it may be waiting on a pipe that stays silent.
+    threading.Thread(target=produce, name="pyswgpu reader", daemon=True).start()
+    receiver = received()
+    weakref.finalize(receiver, abandoned.set)  # one that never started runs no `finally`
+    return receiver
+
+
+def consume(items: Iterable[T], handle: Callable[[T], None]) -> None:
+    """Handle each item on another thread while this one makes the next.
+
+    If making one fails, the item before it is still handled. Only Ctrl-C does not wait for that.
+    """
+    failure: list[BaseException] = []
+    worker: threading.Thread | None = None
+
+    def work(item: T) -> None:
+        try:
+            handle(item)
+        except BaseException as error:
+            failure.append(error)
+
+    patience = None
+    try:
+        for item in items:
+            if worker:
+                worker.join()
+            if failure:
+                break
+            worker = threading.Thread(target=work, args=(item,), name="pyswgpu writer", daemon=True)
+            worker.start()
+    except KeyboardInterrupt:
+        patience = 1  # it may be stuck on a full pipe
+        raise
+    finally:
+        if worker:
+            worker.join(patience)
+    if failure:
+        raise failure[0]

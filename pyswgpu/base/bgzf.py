@@ -1,0 +1,22 @@
+"""Compresses as bgzip does: gzip members of a fixed size, so the bytes depend only on the text."""
+
+from io import BytesIO
+
+BLOCK = 0xFF00
+END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+
+
+def block(text: bytes) -> bytes:
+    from Bio.bgzf import BgzfWriter
+
+    packed = BytesIO()
+    writer = BgzfWriter(fileobj=packed, compresslevel=4)
+    writer.write(text)
+    writer.flush()
+    return packed.getvalue()
+
+
+def whole_blocks(text: bytes) -> tuple[bytes, bytes]:
+    """The compressed full blocks, and the text that is left over."""
+    full = len(text) - len(text) % BLOCK
+    return b"".join(block(text[at : at + BLOCK]) for at in range(0, full, BLOCK)), text[full:]

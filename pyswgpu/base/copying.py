@@ -1,0 +1,51 @@
+"""Copies many stretches of bytes at memcpy's speed, without the GIL.
+
+Indexing byte by byte is ten times slower. Here NumPy copies whole records of one size, from and to
+any offset, and two such records that overlap cover any stretch of up to twice that size.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pyswgpu.base.limits import LIMITS
+
+_Array = NDArray[Any]
+
+
+def copy_stretches(
+    source: _Array, destination: _Array, starts: _Array, places: _Array, lengths: _Array
+) -> None:
+    size, longest = int(lengths.min()), int(lengths.max())
+    if longest <= min(2 * size, LIMITS.long_stretch_bytes):
+        _copy_alike(source, destination, starts, places, lengths, size)
+        return
+    size = max(size, 1)
+    while size <= min(longest, LIMITS.long_stretch_bytes):
+        rows = np.flatnonzero((lengths >= size) & (lengths <= 2 * size))
+        if len(rows):
+            _copy_alike(source, destination, starts[rows], places[rows], lengths[rows], size)
+        size = 2 * size + 1
+    for row in np.flatnonzero(lengths >= size).tolist() if size <= longest else ():
+        start, place, length = starts[row], places[row], lengths[row]
+        destination[place : place + length] = source[start : start + length]
+
+
+def _copy_alike(
+    source: _Array, destination: _Array, starts: _Array, places: _Array, lengths: _Array, size: int
+) -> None:
+    reading, writing = (
+        records_at_every_offset(source, size),
+        records_at_every_offset(destination, size),
+    )
+    step = LIMITS.copied_bytes // size
+    for first in range(0, len(starts), step):
+        part = slice(first, first + step)
+        writing[places[part]] = reading[starts[part]]
+        if (beyond := lengths[part] - size).any():
+            writing[places[part] + beyond] = reading[starts[part] + beyond]
+
+
+def records_at_every_offset(data: _Array, size: int) -> _Array:
+    return np.ndarray(len(data) - size + 1, (np.void, size), data, 0, (1,))

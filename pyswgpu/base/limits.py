@@ -1,0 +1,23 @@
+"""Sizes at which work is divided. No result depends on them; tests lower them, so that small inputs
+cross every border."""
+
+from dataclasses import dataclass
+
+
+@dataclass(slots=True)
+class Limits:
+    batch_candidates: int = 1 << 22  # scored pairs held for one batch
+    batch_paths: int = 1 << 17  # pairs traced at once
+    block_target_letters: int = 1 << 30  # streamed to the device, through host memory
+    region_side: int = 1 << 21  # of a large pair's matrix, filled at once
+    few_survivors: int = 64  # of a query's bounds, always verified
+    targets_per_seed: int = 128  # with fewer, the highest bounds are not verified first
+    formatted_letters: int = 1 << 24  # of queries, which SAM repeats for each hit
+    formatted_bytes_ahead: int = 1 << 25
+    hits_gathered_alone: int = 1 << 15  # more are copied by several threads
+    long_stretch_bytes: int = 1 << 14  # worth a copy of its own
+    copied_bytes: int = 1 << 21  # on their way, which then stay in the processor's cache
+    save_seconds: float = 1.0  # between resume records
+
+
+LIMITS = Limits()

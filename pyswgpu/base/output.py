@@ -1,0 +1,163 @@
+"""Where results go. A file grows under a partial name, and gets its own only when complete."""
+
+import os
+import select
+import shutil
+import stat
+import sys
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+
+from pyswgpu.base import bgzf
+from pyswgpu.errors import InputError
+
+PARTIAL_SUFFIX = ".partial"
+RECORD_SUFFIX = ".resume"
+
+
+class Output:
+    """Opening checks the path and changes no file's content. Then `start`, `write`, `finish`.
+
+    With no path it is standard output. That, a pipe or a device is written directly. A name
+    that ends in .gz is compressed, and `pending` is then the text that does not fill a block yet.
+    """
+
+    def __init__(self, path: str | None, inputs: Iterable[str]) -> None:
+        self.name = path or "standard output"
+        self.existed = False  # whether an earlier run left the partial file
+        self.size = 0
+        self.checksum = 0
+        self.pending = b""
+        self._compressed = self.name.lower().endswith(".gz")
+        self.path: str | None = None  # the regular file that this will become
+        with self._errors():
+            if path is None and sys.stdout is None:
+                raise InputError("standard output is closed")
+            if path is None:
+                self._descriptor = os.dup(sys.stdout.fileno())
+            elif path == "/dev/stdout":  # opening it anew would not share its position
+                self._descriptor = os.dup(1)
+            elif _is_stream(path):
+                self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
+            else:
+                self.path = os.path.realpath(path)
+                if path.endswith(os.sep) or os.path.isdir(self.path):
+                    raise InputError(f"{path}: is a folder; name a file")
+                _refuse_overwriting(self.path, inputs)
+                os.makedirs(os.path.dirname(self.path), exist_ok=True)
+                if os.path.exists(self.path) and not os.access(self.path, os.W_OK):
+                    raise InputError(f"{path}: the file is write-protected")
+                self.existed = os.path.exists(self.path + PARTIAL_SUFFIX)
+                flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)
+                self._descriptor = os.open(self.path + PARTIAL_SUFFIX, flags, 0o666)
+                self._lock()
+                with suppress(OSError):  # there is no earlier file, or the file system has no modes
+                    shutil.copymode(self.path, self.path + PARTIAL_SUFFIX)
+        self._open = True
+
+    def __enter__(self) -> "Output":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._open:
+            with suppress(OSError):
+                unused = not self.existed and not os.fstat(self._descriptor).st_size
+                if self.path and unused and not os.path.exists(self.path + RECORD_SUFFIX):
+                    os.remove(self.path + PARTIAL_SUFFIX)
+                self._close()
+
+    def is_terminal(self) -> bool:
+        return os.isatty(self._descriptor)
+
+    def holds(self, size: int, checksum: int) -> bool:
+        """Whether the partial file begins with bytes of this size and CRC-32."""
+        found, left = 0, size
+        with self._errors():
+            os.lseek(self._descriptor, 0, os.SEEK_SET)
+            while left and (chunk := os.read(self._descriptor, min(left, 1 << 22))):
+                found, left = zlib.crc32(chunk, found), left - len(chunk)
+        return not left and found == checksum
+
+    def start(self, size: int = 0, checksum: int = 0, pending: bytes = b"") -> None:
+        """Keeps this much of the partial file, and writes on from there."""
+        self.size, self.checksum, self.pending = size, checksum, pending
+        if self.path:
+            with self._errors():
+                os.ftruncate(self._descriptor, size)
+                os.lseek(self._descriptor, size, os.SEEK_SET)
+
+    def write(self, chunks: Iterable[bytes]) -> None:
+        for chunk in chunks:
+            if self._compressed:
+                chunk, self.pending = bgzf.whole_blocks(self.pending + chunk)
+            self._write(chunk)
+
+    def _write(self, chunk: bytes) -> None:
+        rest = memoryview(chunk)
+        with self._errors():
+            while rest:
+                try:
+                    rest = rest[os.write(self._descriptor, rest) :]
+                except BlockingIOError:  # a pipe that was left non-blocking
+                    select.select([], [self._descriptor], [])
+        self.size += len(chunk)
+        if self.path:
+            self.checksum = zlib.crc32(chunk, self.checksum)
+
+    def sync(self) -> None:
+        with self._errors():
+            os.fsync(self._descriptor)
+
+    def finish(self) -> None:
+        if self._compressed:
+            self._write((bgzf.block(self.pending) if self.pending else b"") + bgzf.END)
+        with self._errors():
+            if self.path:
+                os.fsync(self._descriptor)
+                if os.name == "nt":  # which renames no open file; elsewhere the lock must last
+                    self._close()
+                os.replace(self.path + PARTIAL_SUFFIX, self.path)
+            if self._open:
+                self._close()
+
+    def _close(self) -> None:
+        self._open = False
+        os.close(self._descriptor)
+
+    def _lock(self) -> None:
+        with suppress(ImportError, OSError):  # not every system or file system has locks
+            import fcntl
+
+            try:
+                fcntl.flock(self._descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                self._close()
+                raise InputError(f"{self.name}: another run is writing this file") from None
+
+    @contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise InputError(f"{self.name}: cannot write: {error.strerror}") from error
+
+
+def _is_stream(path: str) -> bool:
+    if os.path.abspath(path).startswith(("/dev/fd/", "/dev/std", "/proc/")):
+        return True
+    return os.path.exists(path) and stat.S_IFMT(os.stat(path).st_mode) not in (
+        stat.S_IFREG,
+        stat.S_IFDIR,
+    )
+
+
+def _refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
+    for name in inputs:
+        for written in (path, path + PARTIAL_SUFFIX, path + RECORD_SUFFIX):
+            with suppress(OSError):  # one of them does not exist
+                read = os.fstat(0) if name == "-" else os.stat(name)
+                if os.path.samestat(read, os.stat(written)):
+                    raise InputError(f"{written}: is an input, and would be overwritten")

@@ -1,0 +1,1 @@
+"""The policy above a backend: turns, memory, compiled kernels, faults."""

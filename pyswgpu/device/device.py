@@ -1,0 +1,259 @@
+"""A backend as the engine sees it: who may use it when, and what a fault means."""
+
+import logging
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import partial
+from typing import NoReturn, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from pyswgpu.backends.base import Backend, Buffer, DeviceInfo, DriverError, OutOfDeviceMemory
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.background import stop_if_abandoned
+from pyswgpu.device.memory import Memory
+from pyswgpu.device.programs import Kernel, Programs
+from pyswgpu.device.residents import Resident, Residents
+from pyswgpu.device.turns import Turns
+from pyswgpu.errors import DeviceError, KernelFault, OptionError
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.plan.budget import FIXED_SIZES, MIN_CAP, Budget, Sizes
+from pyswgpu.plan.shapes import flat_threads
+
+T = TypeVar("T")
+log = logging.getLogger(__name__)
+
+_UPLOAD_BYTES = 1 << 28  # Ctrl-C is served between them
+_LETTERS_PER_THREAD = 16
+
+
+class _Outdated(Exception):
+    """Another thread has changed the memory that this one planned with."""
+
+
+class _PerThread(threading.local):
+    running = "start-up"
+    bytes_in_use = 0
+    epoch: int | None = None
+
+
+def encode_constants(info: DeviceInfo) -> dict[str, int]:
+    return {"THREADS": flat_threads(info), "LETTERS_PER_THREAD": _LETTERS_PER_THREAD}
+
+
+class Device:
+    """Threads take turns, a workspace at a time, so one prepares while another's kernels run.
+    Copies and launches belong inside a workspace, and all work inside `replanning`."""
+
+    def __init__(self, backend: Backend, max_memory: float | int) -> None:
+        self.info = backend.info
+        self._backend = backend
+        self._programs = Programs(backend)
+        self._fault: KernelFault | None = None
+        self._closed = self._released = False
+        self._turn = Turns()
+        self._thread = _PerThread()
+        self._epoch = 0  # counts the changes that can outdate a plan
+        self._encoding: bytes | None = None
+        try:
+            free = backend.free_memory()
+            cap = int(free * max_memory) if isinstance(max_memory, float) else max_memory
+            if cap < MIN_CAP:
+                raise OptionError(
+                    f"max-memory allows {cap:,} bytes, too few for any work; "
+                    f"{MIN_CAP >> 20}M would do"
+                )
+            cap = max(min(cap, free), MIN_CAP)
+            self._memory = Memory(self.info, cap, self._allocate, self._free)
+            self.residents = Residents(self._memory)
+            self._status, self._tables = map(self._memory.take, FIXED_SIZES.values())
+            backend.upload(self._status, np.zeros(1, np.int32), 0)
+        except BaseException as error:
+            backend.close(after_fault=isinstance(error, DriverError))
+            if isinstance(error, DriverError):
+                raise DeviceError(f"cannot open {self.info}: {error}") from error
+            raise
+
+    def close(self) -> None:
+        self._closed = True  # which stops the thread whose turn it is
+        with self._turn:
+            if not self._released:
+                self._released = True
+                self._programs.clear()
+                self._backend.close(after_fault=self._fault is not None)
+
+    def begin_work(self) -> None:
+        """Puts this thread behind those that began earlier."""
+        self._turn.begin_work()
+
+    def check_usable(self) -> None:
+        if fault := self._fault:
+            cause = f"this Aligner does no more work after its fault ({fault.cause})"
+            raise KernelFault(fault.kernel, fault.device, cause) from fault
+        if self._closed:
+            raise DeviceError("this Aligner is closed")
+
+    def fail(self, cause: str) -> NoReturn:
+        """Blames the kernel that this thread ran last, and ends the device's working life."""
+        with self._turn:
+            self.check_usable()
+            self._fault = KernelFault(self._thread.running, str(self.info), cause)
+            self.close()
+        raise self._fault
+
+    def _driver(self, call: Callable[..., T], *arguments: object) -> T:
+        self.check_usable()
+        try:
+            return call(*arguments)
+        except DriverError as error:
+            self.fail(str(error))
+
+    # Memory
+
+    @property
+    def peak_bytes(self) -> int:
+        return self._memory.peak
+
+    @property
+    def budget(self) -> Budget:
+        return self._memory.budget(self._thread.bytes_in_use)
+
+    def replanning(self, work: Callable[[], T]) -> T:
+        """Runs `work`, and again under a lower cap whenever an allocation fails."""
+        undisturbed: AbstractContextManager[object] = nullcontext()
+        while True:
+            try:
+                with undisturbed:
+                    self._thread.epoch, cap = self._epoch, self._memory.cap
+                    return work()
+            except _Outdated:
+                undisturbed = self._turn
+            except OutOfDeviceMemory as error:
+                if cap == MIN_CAP:
+                    raise DeviceError(f"{error}: not even {MIN_CAP >> 20}M is free") from error
+                with self._turn:
+                    if cap == self._memory.cap:
+                        self._memory.halve()
+                        self.residents.clear()
+                        self._epoch += 1
+                        log.info("%s; going on with %dM", error, self._memory.cap >> 20)
+
+    @contextmanager
+    def workspace(self, sizes: Sizes) -> Iterator[dict[str, Buffer]]:
+        buffers: dict[str, Buffer] = {}
+        with self._turn:
+            self._check_plan()
+            try:
+                for name, size in sizes.items():
+                    buffers[name] = self._memory.take(size)
+                    self._thread.bytes_in_use += buffers[name].size
+                yield buffers
+            finally:
+                for buffer in buffers.values():
+                    self._thread.bytes_in_use -= buffer.size
+                    self._memory.give_back(buffer)
+
+    def _check_plan(self) -> None:
+        stop_if_abandoned()
+        if self._thread.epoch not in (None, self._epoch):
+            raise _Outdated
+
+    def resident(self, letters: Ragged, scoring: Scoring) -> Resident | None:
+        """These letters on the device, if there is room."""
+        if latest := self.residents.find(letters, scoring.codes, only_latest=True):
+            return latest  # without waiting for a turn
+
+        upload = partial(self.upload_letters, letters=letters.data[letters.extent], scoring=scoring)
+        with self._turn:
+            self._check_plan()
+            if not self.residents.find(letters, scoring.codes):
+                if not self.residents.have_room_for(letters):
+                    return None
+                self._thread.epoch = self._epoch = self._epoch + 1
+            return self.residents.bring(letters, scoring.codes, upload)
+
+    def _allocate(self, size: int) -> Buffer:
+        return self._driver(self._backend.allocate, size)
+
+    def _free(self, buffer: Buffer) -> None:
+        if not self._closed:
+            self._driver(self._backend.free, buffer)
+
+    # Copies. Drivers do not check their sizes.
+
+    def upload(self, buffer: Buffer, array: Array, offset: int = 0) -> Buffer:
+        if offset + array.nbytes > buffer.size:
+            raise AssertionError(f"{offset + array.nbytes} bytes for a buffer of {buffer.size}")
+        if array.size:
+            raw = np.ascontiguousarray(array).view(np.uint8)
+            self._driver(self._backend.upload, buffer, raw, offset)
+        return buffer
+
+    def upload_letters(
+        self, buffer: Buffer, letters: Array, scoring: Scoring, mirrored: bool = False
+    ) -> Buffer:
+        """As codes. If `mirrored`, a separator and their reverse complement follow."""
+        for start in range(0, len(letters), _UPLOAD_BYTES):
+            stop_if_abandoned()
+            self.upload(buffer, letters[start : start + _UPLOAD_BYTES], start)
+        if self._encoding != scoring.codes:
+            self.upload(self._tables, scoring.tables)
+            self._encoding = scoring.codes
+        kernel = self.kernel("encode", "encode", encode_constants(self.info))
+        threads = len(letters) // _LETTERS_PER_THREAD + 1
+        self.run_threads(kernel, threads, buffer, self._tables, len(letters), mirrored)
+        return buffer
+
+    def zero(self, counter: Buffer) -> Buffer:
+        return self.upload(counter, np.zeros(1, np.int32))
+
+    def download(self, buffer: Buffer, dtype: DTypeLike, count: int) -> Array:
+        if not 0 <= count * np.dtype(dtype).itemsize <= buffer.size:
+            self.fail(f"it reported {count} results, more than there is room for")
+        array = np.empty(count, dtype)
+        if count:
+            self._driver(self._backend.download, buffer, array.view(np.uint8))
+        return array
+
+    def download_count(self, counter: Buffer) -> int:
+        return int(self.download(counter, np.int32, 1)[0])
+
+    # Kernels
+
+    def kernel(
+        self, file: str, name: str, constants: Mapping[str, int], large_shared_bytes: int = 0
+    ) -> Kernel:
+        self._thread.running = name
+        return self._driver(self._programs.kernel, file, name, constants, large_shared_bytes)
+
+    def launcher(self, kernel: Kernel, *arguments: Buffer | int | None) -> Callable[..., None]:
+        """A function that launches so many blocks, with any further integers, and does not wait.
+        The status word goes first, and each buffer with its size; None stands for a buffer that
+        these launches do not use."""
+        passed: list[Buffer | int] = [self._status]
+        for argument in arguments:
+            if isinstance(argument, Buffer):
+                passed += [argument, argument.size]
+            else:
+                passed += [self._status, 0] if argument is None else [int(argument)]
+
+        def launch(blocks: int, *last: int) -> None:
+            self._thread.running = kernel.name
+            call = self._backend.launch
+            self._driver(call, kernel.handle, blocks, kernel.threads, [*passed, *last])
+
+        return launch
+
+    def wait(self) -> None:
+        if line := self.download_count(self._status):
+            self.fail(f"its bounds check at line {line} failed")
+        stop_if_abandoned()
+
+    def run(self, kernel: Kernel, blocks: int, *arguments: Buffer | int | None) -> None:
+        self.launcher(kernel, *arguments)(blocks)
+        self.wait()
+
+    def run_threads(self, kernel: Kernel, threads: int, *arguments: Buffer | int | None) -> None:
+        self.run(kernel, -(-threads // kernel.threads), *arguments)

@@ -1,0 +1,1 @@
+"""Given pairs: where their best alignments end, and their paths."""

@@ -1,0 +1,52 @@
+"""Cells at which two letters may not be aligned, because an earlier hit aligned them.
+
+A cell is row * 2^32 + column, both 0-based, with rows counted along the query's strand.
+"""
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, ranks_within, starts_of
+from pyswgpu.model import cigars
+
+
+def aligned_cells(runs: Ragged, first_rows: Array, first_columns: Array) -> Ragged:
+    flat = runs.flat().astype(np.int64)
+    lengths, operations = flat >> 2, flat & 3
+    steps = lengths * (((operations != cigars.DELETION) << 32) + (operations != cigars.INSERTION))
+    before = np.append(starts_of(steps), 0)  # may wrap, but the differences below come out right
+    origins = (first_rows << 32) + first_columns - before[starts_of(runs.lengths)]
+    run_cells = before[:-1] + np.repeat(origins, runs.lengths)
+    paired = lengths * (operations <= cigars.MISMATCH)
+    cells = np.repeat(run_cells, paired) + ranks_within(paired) * ((1 << 32) + 1)
+    return Ragged.packed(cells, Ragged.packed(flat, runs.lengths).sums(paired))
+
+
+def added(blocked: Ragged, at: Array, cells: Ragged) -> Ragged:
+    """With `cells` joined to the items `at`."""
+    owners = np.concatenate(
+        [np.repeat(np.arange(len(blocked)), blocked.lengths), np.repeat(at, cells.lengths)]
+    )
+    data = np.concatenate([blocked.flat(), cells.flat()])[np.argsort(owners, kind="stable")]
+    return Ragged.packed(data, np.bincount(owners, minlength=len(blocked)))
+
+
+def cropped(
+    blocked: Ragged, first_rows: Array, rows: Array, first_columns: Array, columns: Array
+) -> Ragged:
+    """The cells inside each item's rectangle, counted from its corner."""
+    if not len(blocked.data):
+        return blocked
+    cells, owners = blocked.flat(), np.repeat(np.arange(len(blocked)), blocked.lengths)
+    row, column = (cells >> 32) - first_rows[owners], (cells & 0xFFFFFFFF) - first_columns[owners]
+    inside = (row >= 0) & (row < rows[owners]) & (column >= 0) & (column < columns[owners])
+    counts = np.bincount(owners[inside], minlength=len(blocked))
+    return Ragged.packed(((row << 32) + column)[inside], counts)
+
+
+def kernel_arrays(blocked: Ragged, lane_rows: int) -> dict[str, Array]:
+    """Keys, item after item, each sorted as kernels/fill.h meets its cells."""
+    cells = blocked.flat()
+    row, column = cells >> 32, cells & 0xFFFFFFFF
+    keys = (row // lane_rows << 36) + (column << 5) + row % lane_rows
+    order = np.lexsort((keys, np.repeat(np.arange(len(blocked)), blocked.lengths)))
+    return {"blocked": keys[order], "first_blocked": np.append(0, np.cumsum(blocked.lengths))}

@@ -1,0 +1,1 @@
+"""All queries against all targets: scores, and each query's best."""

@@ -1,0 +1,149 @@
+"""Bound, then verify: a cheaper sweep that can only overestimate rules most pairs out.
+
+Each query has a cut-off, which only exact scores raise. Every pair whose bound reaches it, ties
+included, is scored exactly, so the hits are those of the exact sweep.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, ranks_in_groups
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
+from pyswgpu.engine.search import sweeping
+from pyswgpu.engine.search.ranking import Ranking
+from pyswgpu.engine.search.sweeping import Swept
+from pyswgpu.engine.task import Task
+from pyswgpu.plan import scans
+
+_LEAST_CELLS = {"gpu": 5e10, "cpu": 2e9}  # below this, verifying costs more than bounding saves
+_LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
+_LEAST_WINDOWS = 8
+_MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the bound saves
+_VERIFYING_COST = 4  # of a cell, against the exact sweep's
+_NEVER = 2**40
+
+
+def _seeds(task: Task, top: int) -> int:
+    """How many of the highest bounds are verified first, to set the cut-off. None among few
+    targets, where only a threshold can rule anything out."""
+    seeds = top and top + top // 2 + 2
+    return seeds if len(task.targets) >= LIMITS.targets_per_seed * seeds else 0
+
+
+def _slack(task: Task) -> int:
+    """What the kernel's sampling may miss."""
+    return task.scoring.open + 3 * task.scoring.extend
+
+
+def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
+    scoring, lengths, targets = task.scoring, task.queries.lengths[queries], task.targets.letters
+    if (
+        not scoring.mode.local
+        or float(lengths.sum()) * targets.total < _LEAST_CELLS[task.device.info.kind]
+    ):
+        return False
+    many_pieces = len(targets) >= LIMITS.targets_per_seed or (
+        targets.total >= _LEAST_WINDOWS * scans.window_for(scoring, int(lengths.max()))
+    )
+    by_score = many_pieces and min_scores[queries].min() > 2 * _slack(task)
+    return bool(
+        (_seeds(task, top) or by_score)
+        and scans.bound_suits(scoring, 16 if task.device.info.packed else 32)
+        and int(lengths.max()) * scoring.best_pair < 2**30
+        and task.setup.bounds.in_vain <= _MOST_IN_VAIN * task.setup.bounds.screened
+        and task.device.resident(targets, scoring)
+        and task.device.budget.size >= _LEAST_BUDGET
+    )
+
+
+class Screen:
+    def __init__(self, task: Task, top: int, min_scores: Array) -> None:
+        self._task, self._top, self._seeds = task, top, _seeds(task, top)
+        self._cut_offs = min_scores.copy()
+        self._ranking = Ranking(top)
+        self._unverified: list[Pairs] = []
+
+    def run(self, queries: Array) -> tuple[ScoredPairs, Array]:
+        """The hits, and the queries left for the exact sweep because too many pairs survived."""
+        task, lengths = self._task, self._task.queries.lengths
+        sweeping.scan(task, queries, self._seeds or 1, self._sift, self._keep, bound=True)
+        self._verify_survivors()
+        left = queries[self._cut_offs[queries] == _NEVER]
+        task.setup.bounds.screened += int(lengths[queries].sum())
+        task.setup.bounds.in_vain += int(lengths[left].sum())
+        found = self._ranking.result()
+        return found[self._cut_offs[found.pairs.query] < _NEVER], left
+
+    def _sift(self, swept: Swept) -> None:
+        """The last block's survivors wait until the device is free for other work."""
+        task = self._task
+        self._verify_survivors()
+        if not self._seeds:
+            self._unverified = [self._survivors(swept)]
+            return
+        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs - _slack(task)).pairs
+        self._verify(seeds)
+        survivors = self._survivors(swept)
+        self._unverified = [
+            survivors[~np.isin(_identities(task, survivors), _identities(task, seeds))]
+        ]
+
+    def _verify_survivors(self) -> None:
+        while self._unverified:
+            self._verify(self._unverified.pop())
+
+    def _verify(self, some: Pairs) -> None:
+        """Keeps only the stretch that holds the best alignments, which saves finding them again."""
+        located = aligning.locate(self._task, some)
+        span = self._task.scoring.longest_span(
+            self._task.queries.lengths[some.query], located.score
+        )
+        start, stop = np.maximum(some.target_start, located.column - span), located.last_column
+        narrowed = replace(some, target_start=start, target_stop=stop)
+        self._keep(ScoredPairs(narrowed, located.score, start, stop))
+
+    def _keep(self, exact: ScoredPairs) -> None:
+        self._ranking.add(exact[exact.score >= self._cut_offs[exact.pairs.query]])
+        if self._seeds:
+            found = self._ranking.result()
+            last = found[ranks_in_groups(found.pairs.query) == self._top - 1]
+            np.maximum.at(self._cut_offs, last.pairs.query, last.score)
+
+    def _survivors(self, swept: Swept) -> Pairs:
+        task, device, buffers = self._task, self._task.device, swept.buffers
+        queries, strands, pieces = len(swept.queries), len(task.strands), len(swept.block.pieces)
+
+        def counts(listing: bool) -> Array:
+            device.run_threads(
+                sweeping.table_kernel(device, "survive"),
+                queries * strands * pieces,
+                buffers["table"],
+                device.upload(buffers["min_scores"], self._cut_offs[swept.queries] - _slack(task)),
+                device.upload(buffers["counts"], np.zeros(queries, np.int32)),
+                *(buffers["survivors"], queries, strands, pieces, listing),
+            )
+            return device.download(buffers["counts"], np.int32, queries)
+
+        survivors = counts(listing=False)
+        too_many = survivors > scans.most_survivors(strands * pieces)
+        # One would be located in any case. The others use up what bounding saves.
+        wasted = ((survivors - 1).clip(0) * _VERIFYING_COST / (strands * pieces)).clip(max=1)
+        task.setup.bounds.in_vain += int(
+            (task.queries.lengths[swept.queries] * wasted)[~too_many].sum()
+        )
+        self._cut_offs[swept.queries[too_many]] = _NEVER
+        places = device.download(buffers["survivors"], np.int64, int(counts(listing=True)[0]))
+        row, piece = np.divmod(places, pieces)
+        return swept.pairs(task, np.minimum(row, 2 * queries - 1 - row), row // queries, piece)
+
+
+def _identities(task: Task, some: Pairs) -> Array:
+    """Equal for the same strand of the same query against the same window."""
+    keys = (
+        2 * some.query + some.reverse,
+        task.targets.letters.starts[some.target] + some.target_start,
+    )
+    return np.column_stack(keys).view("V16").ravel()

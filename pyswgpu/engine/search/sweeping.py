@@ -1,0 +1,198 @@
+"""Runs the sweep block by block, and the kernels that read its table on the device."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyswgpu.backends.base import Buffer
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.device.device import Device
+from pyswgpu.device.programs import Kernel
+from pyswgpu.device.residents import Resident
+from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.tables import OTHER_STRAND, Pairs, ScoredPairs
+from pyswgpu.engine.task import Task
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import terminated
+from pyswgpu.plan import scans
+from pyswgpu.plan.scans import CANDIDATE, Block
+from pyswgpu.plan.shapes import SweepShape, flat_threads
+
+_PAIRS_AT_ONCE = 1 << 18
+
+
+@dataclass(frozen=True)
+class Swept:
+    """A block whose table of scores lies on the device."""
+
+    block: Block
+    queries: Array
+    targets: Array
+    buffers: dict[str, Buffer]
+
+    def pairs(self, task: Task, queries: Array, strands: Array, pieces: Array) -> Pairs:
+        """From places in the block."""
+        chosen = self.block.pieces[pieces]
+        start = chosen.starts - task.targets.letters.starts[chosen.target]
+        reverse = np.array(task.strands)[strands]
+        return Pairs(self.queries[queries], chosen.target, reverse, start, start + chosen.lengths)
+
+
+def scan(
+    task: Task,
+    query_rows: Array,
+    top: int | None,
+    take_swept: Callable[[Swept], None],
+    take_scored: Callable[[ScoredPairs], None],
+    bound: bool = False,
+) -> None:
+    """Hands on every pair: in a swept block, or else scored exactly by the pair kernels. `top` is
+    as for the planner. With `bound` the blocks hold upper bounds."""
+    device, queries = task.device, task.queries.letters[query_rows]
+    resident = device.resident(task.targets.letters, task.scoring)
+    extent, budget = resident.extent if resident else None, device.budget
+    letters = task.targets.letters
+    for group in scans.classify(queries, letters, task.scoring, device.info, budget, bound):
+        group_rows, members = query_rows[group.queries], queries[group.queries]
+        if len(group.pieces) and group_rows[-1] - group_rows[0] >= len(group_rows):
+            members = terminated(members)  # close up the records between them
+        for block in scans.blocks(members, group, task.strands, top, extent, budget, bound):
+            rows, targets = group_rows[block.queries], block.pieces.targets
+            sizes = dict(block.sweep.sizes)
+            edges = {"edges": sizes.pop("edges")}
+            with task.in_flight(rows, targets), device.workspace(sizes) as buffers:
+                with device.workspace(edges) as scratch:
+                    _sweep(task, block, members[block.queries], resident, buffers | scratch, bound)
+                take_swept(Swept(block, rows, targets, buffers))
+        for rows, targets in _combinations(group_rows, group.unswept):
+            take_scored(aligning.locate_best_strand(task, rows, targets).scored)
+
+
+def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array]]:
+    total = len(queries) * len(targets)
+    for start in range(0, total, _PAIRS_AT_ONCE):
+        query, target = np.divmod(
+            np.arange(start, min(start + _PAIRS_AT_ONCE, total)), len(targets)
+        )
+        yield queries[query], targets[target]
+
+
+def sweep_constants(
+    shape: SweepShape, scoring: Scoring, transposed: bool, bound: bool
+) -> dict[str, int]:
+    mode, costs = scoring.mode, {"OPEN": scoring.open, "EXTEND": scoring.extend}
+    free = (mode.free_query_ends, mode.free_target_ends)
+    return {
+        "SCORE_BITS": shape.bits,
+        "TAPES": shape.tapes << shape.folded,
+        "ROWS": shape.rows,
+        "LANES": shape.group_threads,
+        "THREADS": shape.threads,
+        "RESIDENT_BLOCKS": shape.resident_blocks,
+        "LETTERS": shape.letters,
+        "LOCAL": mode.local,
+        "BOUND": bound,
+        "FOLDED": shape.folded,
+        "FREE_ROW_ENDS": free[transposed],
+        "FREE_COLUMN_ENDS": free[not transposed],
+        **({**costs, "BIAS": scans.bound_bias(scoring)} if bound else {}),
+    }
+
+
+def _sweep(
+    task: Task,
+    block: Block,
+    queries: Ragged,
+    resident: Resident | None,
+    buffers: dict[str, Buffer],
+    bound: bool,
+) -> None:
+    device, scoring, sweep = task.device, task.scoring, block.sweep
+    constants = sweep_constants(sweep.shape, scoring, sweep.transposed, bound)
+    file = "sweep" if device.info.wavefront else "sweep_cpu"
+    kernel = device.kernel(file, "sweep", constants, sweep.shape.profile_bytes)
+
+    letters = queries.data[queries.extent]
+    device.upload_letters(buffers["queries"], letters, scoring, mirrored=any(task.strands))
+    sides = [buffers["queries"], resident.buffer if resident else None]
+    if not resident:
+        letters = task.targets.letters.data[block.target_extent]
+        sides[1] = device.upload_letters(buffers["targets"], letters, scoring)
+    strides = [len(block.pieces), 1]
+    matrix = (scoring.matrix.T if sweep.transposed else scoring.matrix).copy()
+    # Padding rows must repeat the top border: along a diagonal if it is free, else along a gap.
+    matrix[0] = 0 if constants["FREE_COLUMN_ENDS"] else -scoring.open - scoring.extend
+    if sweep.transposed:
+        sides.reverse()
+        strides.reverse()
+    arrays = (
+        sides[0],
+        device.upload(buffers["spans"], sweep.spans),
+        device.upload(buffers["slots"], sweep.slots),
+        device.upload(buffers["band_tiles"], sweep.band_tiles),
+        sides[1],
+        device.upload(buffers["segments"], sweep.segments),
+        device.upload(buffers["matrix"], matrix),
+        buffers["edges"],
+        buffers["table"],
+    )
+    gap_words = [
+        -cost & 0xFFFFFFFF if sweep.shape.bits == 32 else (-cost & 0xFFFF) * 0x10001
+        for cost in (scoring.open + scoring.extend, scoring.extend)
+    ]
+    for launch in sweep.launches():
+        device.run(
+            kernel,
+            launch.blocks,
+            *arrays,
+            device.zero(buffers["count"]),
+            *strides,
+            *(scoring.open, scoring.extend, *gap_words),
+            *(launch.bands.start, len(launch.bands), launch.bundles.start, len(launch.bundles)),
+            *(launch.tiles.start, launch.tiles.stop, launch.edge_stride),
+        )
+
+
+def table_kernel(device: Device, name: str) -> Kernel:
+    return device.kernel("select", name, {"THREADS": flat_threads(device.info)})
+
+
+def fold(task: Task, swept: Swept, min_scores: Array | None) -> None:
+    """Into keys, or without `min_scores` into bare scores."""
+    device, buffers = task.device, swept.buffers
+    queries, targets = len(swept.queries), len(swept.targets)
+    if min_scores is not None:
+        device.upload(buffers["min_scores"], min_scores[swept.queries])
+    device.run_threads(
+        table_kernel(device, "fold"),
+        queries * targets,
+        buffers["table"],
+        device.upload(buffers["first_pieces"], swept.block.pieces.firsts),
+        *(buffers.get(name) for name in ("min_scores", "keys", "scores")),
+        *(queries, targets, len(task.strands), min_scores is None),
+    )
+
+
+def select(task: Task, swept: Swept, top: int, min_scores: Array) -> ScoredPairs:
+    device, buffers, queries = task.device, swept.buffers, len(swept.queries)
+    fold(task, swept, min_scores)
+    keys, spare, width = buffers["keys"], buffers["kept"], len(swept.targets)
+    for shares in swept.block.rounds:
+        kernel = table_kernel(device, "keep_best")
+        device.run_threads(kernel, queries * shares, keys, spare, queries, width, shares, top)
+        keys, spare, width = spare, keys, shares * top
+    count = device.zero(buffers["count"])
+    device.run_threads(
+        table_kernel(device, "collect"),
+        queries * width,
+        *(buffers["table"], buffers["first_pieces"], keys, buffers["candidates"], count),
+        *(queries, len(swept.targets), len(task.strands), width),
+    )
+    found = device.download(buffers["candidates"], CANDIDATE, device.download_count(count))
+
+    place = ~found["key"] & 0xFFFFFFFF
+    first = swept.pairs(task, found["query"], place & 1, place >> 1)
+    last = swept.pairs(task, found["query"], place & 1, found["last_tied"].clip(0))
+    last_start = np.where(found["last_tied"] < 0, OTHER_STRAND, last.target_start)
+    return ScoredPairs(first, found["key"] >> 32, last_start, last.target_stop)

@@ -1,0 +1,97 @@
+"""Pictures of hits: along each query for a search, and as a dot plot for one pair."""
+
+from importlib.util import find_spec
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+
+from pyswgpu.errors import OptionError
+from pyswgpu.model.results import Results
+from pyswgpu.model.sequences import Sequences, printable
+
+MOST_QUERIES = 8
+MOST_HITS = 20  # of each query
+_COLOURS = "viridis"
+_INCHES_PER_HIT = 0.19
+
+
+def image_format(path: str) -> str:
+    extension = path.lower().rpartition(".")[2]
+    if extension not in ("png", "svg"):
+        raise OptionError(f"a plot's name must end in .png or .svg, not '{path}'")
+    if find_spec("matplotlib") is None:
+        raise OptionError("plots need matplotlib; install pyswgpu with its [plot] extra")
+    return extension
+
+
+def draw(panels: list[Results], pair_count: int, more_queries: bool, extension: str) -> bytes:
+    """`panels` hold one query each."""
+    from matplotlib import colors, rc_context
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.figure import Figure
+
+    settings: Any = {"text.parse_math": False, "font.size": 9, "svg.hashsalt": "pyswgpu"}
+    with rc_context(settings):
+        scores = np.concatenate([[], *(panel.score for panel in panels)])
+        span = (min(scores.min(), 0), max(scores.max(), 1)) if len(scores) else (0, 1)
+        palette = ScalarMappable(colors.Normalize(*span), _COLOURS)
+        figure = Figure(layout="constrained")
+        if pair_count == 1:
+            axes = [_dot_plot(figure, panels[0], palette)]
+        else:
+            axes = _hit_maps(figure, panels, palette)
+        if more_queries:
+            figure.suptitle(f"The first {len(panels)} queries")
+        if len(scores):
+            height = figure.get_figheight()
+            figure.colorbar(
+                palette, ax=axes, label="score", shrink=min(3 / height, 1), anchor=(0, 1)
+            )
+        image = BytesIO()
+        figure.savefig(image, format=extension, dpi=130, metadata={"Date": None})
+    return image.getvalue()
+
+
+def _name(side: Sequences, row: int) -> str:
+    name = printable(side.ids.text(row))
+    return name if len(name) <= 36 else name[:35] + "\N{HORIZONTAL ELLIPSIS}"
+
+
+def _hit_maps(figure: Any, panels: list[Results], palette: Any) -> list[Any]:
+    rows = [min(max(len(panel), 1), MOST_HITS) for panel in panels] or [1]
+    figure.set_size_inches(9, sum(rows) * _INCHES_PER_HIT + 0.75 * len(rows) + 0.4)
+    all_axes = list(figure.subplots(len(rows), squeeze=False, height_ratios=rows)[:, 0])
+    for axes, panel, count in zip(all_axes, panels, rows, strict=False):
+        found = panel[:MOST_HITS]
+        starts, ends = found.hits.traced.query_start, found.hits.traced.query_end
+        places = np.arange(len(found))
+        axes.barh(places, ends - starts, 0.7, starts + 0.5, color=palette.to_rgba(found.score))
+        labels = [
+            _name(found.targets, target) + " (-)" * bool(reverse)
+            for target, reverse in zip(found.hits.target, found.hits.reverse, strict=True)
+        ]
+        axes.set_yticks(places, labels, fontsize=7.5)
+        axes.set(xlim=(0.5, max(panel.queries.lengths[0], 1) + 0.5), ylim=(count - 0.4, -0.6))
+        note = f", the best {MOST_HITS} hits" * (len(panel) > MOST_HITS) + ", no hits" * (not panel)
+        axes.set_title(_name(panel.queries, 0) + note, loc="left", fontsize=9, fontweight="bold")
+        axes.spines[["top", "right", "left"]].set_visible(False)
+        axes.tick_params(left=False)
+    all_axes[-1].set_xlabel("position in the query")
+    return all_axes
+
+
+def _dot_plot(figure: Any, found: Results, palette: Any) -> Any:
+    figure.set_size_inches(7, 6)
+    axes = figure.subplots()
+    for row in reversed(range(len(found))):  # the best on top
+        axes.plot(*found.corners(row) + 0.5, color=palette.to_rgba(found.score[row]), linewidth=2)
+    axes.set(
+        xlim=(0.5, max(found.targets.lengths[0], 1) + 0.5),
+        ylim=(max(found.queries.lengths[0], 1) + 0.5, 0.5),
+        xlabel=f"target {_name(found.targets, 0)}",
+        ylabel=f"query {_name(found.queries, 0)}",
+        title=f"{len(found)} alignment{'s' * (len(found) != 1)}",
+    )
+    axes.grid(linewidth=0.3)
+    return axes

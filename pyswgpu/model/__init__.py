@@ -1,0 +1,1 @@
+"""What is aligned and what is found: sequences, scoring, statistics, tables of hits."""

@@ -1,0 +1,44 @@
+"""Alignments as runs. A run is length * 4 + operation, as kernels/walk.h writes it."""
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, begins_group
+
+IDENTICAL, MISMATCH, DELETION, INSERTION = range(4)
+SYMBOLS = b"=XDI"
+NO_ALIGNMENT = "*"
+
+
+def run(length: int, operation: int) -> int:
+    return length * 4 + operation
+
+
+def merged(runs: Array) -> Array:
+    """One alignment's runs, with neighbours of one operation joined."""
+    if not len(runs):
+        return runs
+    firsts = np.flatnonzero(begins_group(runs & 3))
+    joined: Array = np.add.reduceat(runs >> 2, firsts) * 4 + (runs[firsts] & 3)
+    return joined
+
+
+def text(runs: Array) -> str:
+    return "".join(f"{run >> 2}{chr(SYMBOLS[run & 3])}" for run in runs.tolist()) or NO_ALIGNMENT
+
+
+def columns(runs: Ragged, *operations: int) -> Array:
+    """For each alignment, how many columns it has: in all, or with these operations."""
+    lengths = runs.data >> 2
+    if operations:
+        lengths = lengths * (sum(1 << operation for operation in operations) >> (runs.data & 3) & 1)
+    return runs.sums(lengths)
+
+
+def identity(runs: Ragged) -> Array:
+    fractions: Array = columns(runs, IDENTICAL) / np.maximum(columns(runs), 1)
+    return fractions
+
+
+def operations(runs: Ragged) -> Ragged:
+    """The operation of each column. `runs` must be packed."""
+    return Ragged.packed(np.repeat((runs.data & 3).astype(np.uint8), runs.data >> 2), columns(runs))

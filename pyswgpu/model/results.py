@@ -1,0 +1,128 @@
+"""Hits as the output formats see them: columns, and the sequences that they point into."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Index, Ragged, begins_group, cut_by_cost
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.model import cigars
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics.karlin_altschul import Statistics
+from pyswgpu.model.tables import HitTable
+
+_MOST_HITS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """All the hits of `queries`, in output order. `cells` counts the matrix cells behind them, and
+    `pair_count` the pairs."""
+
+    scoring: Scoring
+    statistics: Statistics | None
+    queries: Sequences
+    targets: Sequences
+    hits: HitTable
+    pair_count: int
+    cells: int
+
+    def __len__(self) -> int:
+        return len(self.hits)
+
+    def __getitem__(self, rows: Index) -> "Results":
+        return replace(self, hits=self.hits[rows])
+
+    def alone(self, row: int) -> "Results":
+        """One hit, with nothing of the other hits or sequences."""
+        hit = self.hits[np.array([row])].compacted()
+        queries, targets = self.queries.picked(hit.query), self.targets.picked(hit.target)
+        hit = hit.shifted(-hit.query[0], -hit.target[0])
+        return replace(self, queries=queries, targets=targets, hits=hit)
+
+    def in_parts(self) -> Iterator["Results"]:
+        """Whole queries in each, and few enough to format at once. The last has the counts of pairs
+        and cells."""
+        hits = np.bincount(self.hits.query, minlength=len(self.queries))
+        parts = list(
+            cut_by_cost((hits, _MOST_HITS), (hits * self.queries.lengths, LIMITS.formatted_letters))
+        )
+        if len(parts) < 2:
+            yield self
+            return
+        for rows in parts:
+            part = self.of_queries(rows)
+            yield part if rows.stop == len(self.queries) else replace(part, pair_count=0, cells=0)
+
+    def of_queries(self, rows: slice) -> "Results":
+        own = self.hits[slice(*np.searchsorted(self.hits.query, [rows.start, rows.stop]))]
+        own = own.compacted().shifted(-rows.start, 0)
+        return replace(self, queries=self.queries[rows], hits=own)
+
+    def corners(self, row: int) -> Array:
+        """Target and query positions wherever the path turns. On strand - the query's fall."""
+        paths = self.hits.traced[row : row + 1]
+        runs = paths.runs.item(0).astype(np.int64)
+        runs = cigars.merged(np.where(runs & 3 == cigars.MISMATCH, runs - cigars.MISMATCH, runs))
+        across, down = (
+            np.append(0, np.cumsum((runs >> 2) * (runs & 3 != gap)))
+            for gap in (cigars.INSERTION, cigars.DELETION)
+        )
+        query = paths.query_end[0] - down if self.hits.reverse[row] else paths.query_start[0] + down
+        return np.array([paths.target_start[0] + across, query])
+
+    @property
+    def score(self) -> Array:
+        return self.scoring.in_points(self.hits.score)
+
+    @cached_property
+    def runs(self) -> Ragged:
+        """In row order, with nothing between."""
+        runs = self.hits.traced.runs
+        return Ragged.packed(runs.flat().astype(np.int64), runs.lengths)
+
+    @cached_property
+    def identity(self) -> Array:
+        return cigars.identity(self.runs)
+
+    @property
+    def query_lengths(self) -> Array:
+        lengths: Array = self.queries.lengths[self.hits.query]
+        return lengths
+
+    @property
+    def target_lengths(self) -> Array:
+        lengths: Array = self.targets.lengths[self.hits.target]
+        return lengths
+
+    @property
+    def mapped(self) -> Array:
+        """Whether the alignment uses letters of both sequences."""
+        paths = self.hits.traced
+        mapped: Array = (paths.target_end > paths.target_start) & (paths.query_end > 0)
+        return mapped
+
+    @property
+    def primary(self) -> Array:
+        return begins_group(self.hits.query)
+
+    @property
+    def mapping_quality(self) -> Array:
+        assert self.hits.tied is not None
+        return np.where(~self.hits.tied & self.mapped, 60, 0)
+
+    @cached_property
+    def evalue(self) -> Array:
+        if self.statistics is None:
+            return np.full(len(self), np.nan)
+        spaces = self.statistics.spaces(self.query_lengths, self.target_lengths)
+        return self.statistics.parameters.evalues(self.hits.score, spaces)
+
+    @cached_property
+    def bitscore(self) -> Array:
+        if self.statistics is None:
+            return np.full(len(self), np.nan)
+        return self.statistics.parameters.bit_scores(self.hits.score)

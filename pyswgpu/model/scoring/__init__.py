@@ -1,0 +1,1 @@
+"""From the user's options to scores in the kernels' terms."""

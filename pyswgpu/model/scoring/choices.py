@@ -1,0 +1,192 @@
+"""Turns the user's scoring options and presets into a `Scoring`."""
+
+import os
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from pyswgpu.base.options import choice, number
+from pyswgpu.errors import OptionError
+from pyswgpu.model import alphabets
+from pyswgpu.model.scoring import matrices
+from pyswgpu.model.scoring.matrices import Matrix
+from pyswgpu.model.scoring.scheme import MODES, UNSCORED, Scoring
+from pyswgpu.model.sequences import COMPLEMENT, TERMINATOR, Sequences
+
+ALPHABETS = ("auto", "dna", "protein")
+STRANDS = ("both", "forward", "reverse")
+_PROTEIN_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ*"
+_LARGEST_SCORE = 2**31 - 1
+
+
+@dataclass(frozen=True)
+class _Scheme:
+    """A matrix's name, or match and mismatch; and the gap costs in our convention."""
+
+    scores: str | tuple[int, int]
+    gap_open: float
+    gap_extend: float
+
+
+_DEFAULTS = {"protein": _Scheme("BLOSUM62", 11, 1), "dna": _Scheme((2, -3), 5, 2)}
+PRESETS = {
+    "blastp": {"protein": _Scheme("BLASTP", 11, 1)},  # NCBI's BLOSUM62, with its own B, Z and X
+    "blastn": {"dna": _Scheme((2, -3), 5, 2)},
+    "ssearch": {"protein": _Scheme("BLOSUM50", 10, 2), "dna": _Scheme((5, -4), 12, 4)},
+    "water": {"protein": _Scheme("BLOSUM62", 9.5, 0.5), "dna": _Scheme("NUC.4.4", 9.5, 0.5)},
+    "bwa": {"dna": _Scheme((1, -4), 6, 1)},
+}
+
+
+class ScoringOptions:
+    """Scoring as the user gave it. What depends on the alphabet waits for the sequences."""
+
+    has_statistics = True
+
+    def __init__(
+        self,
+        *,
+        mode: str = "local",
+        alphabet: str = "auto",
+        matrix: str | os.PathLike[str] | None = None,
+        match: float | None = None,
+        mismatch: float | None = None,
+        gap_open: float | None = None,
+        gap_extend: float | None = None,
+        strand: str = "both",
+        preset: str | None = None,
+    ) -> None:
+        self._defaults = _DEFAULTS if preset is None else PRESETS[choice("preset", preset, PRESETS)]
+        self.mode = MODES[choice("mode", mode, MODES)]
+        self._strand = choice("strand", strand, STRANDS)
+        self._gaps = [
+            None if cost is None else abs(number(name, cost))
+            for name, cost in (("gap-open", gap_open), ("gap-extend", gap_extend))
+        ]
+        self._match = None if match is None else number("match", match)
+        self._mismatch = None if mismatch is None else -abs(number("mismatch", mismatch))
+        if self._match is not None and self._match < 0:
+            raise OptionError(f"match must be 0 or more, not {match}")
+        self._implied = None if match is None and mismatch is None else "dna"
+        if matrix is not None and self._implied:
+            raise OptionError("give either a matrix or match and mismatch, not both")
+        self._matrix = None if matrix is None else matrices.load(matrix)
+        if self._matrix:
+            self._implied = self._matrix.alphabet
+
+        alphabet = choice("alphabet", alphabet, ALPHABETS)
+        self._named = None if alphabet == "auto" else alphabet
+        if self._named and self._implied not in (None, self._named):
+            scores = f"matrix {self._matrix.name} is" if self._matrix else "match and mismatch are"
+            raise OptionError(f"{scores} for {self._implied}, but the alphabet is {self._named}")
+        if len(self._defaults) == 1:
+            (only,) = self._defaults
+            if {self._named, self._implied} - {None, only}:
+                raise OptionError(
+                    f"the preset {preset} is for {only}, which the other options are not"
+                )
+            self._implied = only
+        self._scorings: dict[str, Scoring] = {}
+        # Whatever can be refused now is, before a device is opened or a file read.
+        if known := self._named or self._implied:
+            self.strands(self._scoring(known))
+
+    def for_sequences(self, *sides: Sequences) -> Scoring:
+        return self._scoring(self._named or alphabets.choose(list(sides), self._implied))
+
+    def strands(self, scoring: Scoring) -> tuple[bool, ...]:
+        if scoring.alphabet == "dna":
+            return {"both": (False, True), "forward": (False,), "reverse": (True,)}[self._strand]
+        if self._strand == "reverse":
+            raise OptionError("proteins have no reverse strand")
+        return (False,)
+
+    def _scoring(self, alphabet: str) -> Scoring:
+        if alphabet not in self._scorings:
+            self._scorings[alphabet] = self._build(alphabet)
+        return self._scorings[alphabet]
+
+    def _build(self, alphabet: str) -> Scoring:
+        scheme = self._defaults[alphabet]
+        by_matrix = self._matrix or (
+            isinstance(scheme.scores, str) and self._match is self._mismatch is None
+        )
+        matrix = (
+            self._matrix or matrices.load(str(scheme.scores))
+            if by_matrix
+            else self._match_mismatch(scheme)
+        )
+        scored_as = _protein_letters(matrix) if alphabet == "protein" else _dna_letters(matrix)
+        # Proteins keep a code for each letter, so that U and X are not taken for identical.
+        own_code = {a: a if alphabet == "protein" else b for a, b in scored_as.items()}
+        coded = list(dict.fromkeys(own_code.values()))
+        codes = bytearray([UNSCORED]) * 256
+        codes[ord(TERMINATOR)] = 0
+        for letter, representative in own_code.items():
+            codes[ord(letter)] = coded.index(representative) + 1
+
+        as_scored = [scored_as.get(letter, letter) for letter in coded]
+        scores = [number("a score", matrix.scores[a, b]) for a in as_scored for b in as_scored]
+        gaps = [
+            Fraction(default) if given is None else given
+            for given, default in zip(self._gaps, (scheme.gap_open, scheme.gap_extend), strict=True)
+        ]
+        scale = _scale(scores + gaps)
+        table = np.zeros((len(coded) + 1,) * 2, np.int32)
+        table[1:, 1:] = np.reshape([int(score * scale) for score in scores], (len(coded), -1))
+        return Scoring(
+            name=matrix.name,
+            alphabet=alphabet,
+            mode=self.mode,
+            codes=bytes(codes),
+            definite=len(table) if by_matrix else codes[ord("N")],
+            matrix=table,
+            open=int(gaps[0] * scale),
+            extend=int(gaps[1] * scale),
+            scale=scale,
+        )
+
+    def _match_mismatch(self, scheme: _Scheme) -> Matrix:
+        usual = (5, -4) if isinstance(scheme.scores, str) else scheme.scores  # as in NUC.4.4
+        match, mismatch = (
+            float(default if given is None else given)
+            for given, default in zip((self._match, self._mismatch), usual, strict=True)
+        )
+        scores = {
+            (a, b): -1 if "N" in (a, b) else match if a == b else mismatch
+            for a in "ACGTN"
+            for b in "ACGTN"
+        }
+        return Matrix(f"{match:g}/{mismatch:g}", "ACGTN", scores)
+
+
+def _protein_letters(matrix: Matrix) -> dict[str, str]:
+    """Each letter that has a score, and the letter of the matrix that gives it."""
+    scored_as = {letter: letter if letter in matrix.letters else "X" for letter in _PROTEIN_LETTERS}
+    return {a: b for a, b in scored_as.items() if b in matrix.letters}
+
+
+def _dna_letters(matrix: Matrix) -> dict[str, str]:
+    thymine = "T" if "T" in matrix.letters else "U"
+    scored_as = {}
+    for letter in alphabets.NUCLEOTIDE_CODES.decode():
+        own = thymine if letter in "TU" else letter
+        scored_as[letter] = own if own in matrix.letters else "N"
+    return {
+        a: b
+        for a, b in scored_as.items()
+        if b in matrix.letters and scored_as[chr(COMPLEMENT[ord(a)])] in matrix.letters
+    }
+
+
+def _scale(scores: list[Fraction]) -> int:
+    """The least power of ten that makes every score whole."""
+    for scale in (1, 10, 100, 1000):
+        inexact = [score for score in scores if scale % score.denominator]
+        if not inexact:
+            largest = max(map(abs, scores))
+            if largest * scale > _LARGEST_SCORE:
+                raise OptionError(f"a score or gap cost of {float(largest):g} does not fit 32 bits")
+            return scale
+    raise OptionError(f"scores may have up to three decimals, but one is {float(inexact[0])}")

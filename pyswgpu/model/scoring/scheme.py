@@ -1,0 +1,200 @@
+"""A scoring scheme in the kernels' terms: letter codes, integer scores, and what they bound."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, translate
+from pyswgpu.errors import InputError
+from pyswgpu.model.sequences import COMPLEMENT, TERMINATOR, Sequences
+
+UNSCORED = 255  # the code of a letter that the scheme has no score for
+_CHUNK = 1 << 24
+_CHECKED_AT_ONCE = 1 << 20
+_USUAL = b"ACGT"
+
+
+@dataclass(frozen=True)
+class Mode:
+    """Which ends may stay unaligned at no cost. A local alignment may end anywhere."""
+
+    name: str
+    free_query_ends: bool
+    free_target_ends: bool
+
+    @property
+    def local(self) -> bool:
+        return self.name == "local"
+
+
+MODES = {
+    mode.name: mode
+    for mode in (
+        Mode("local", True, True),
+        Mode("global", False, False),
+        Mode("semiglobal", False, True),
+        Mode("overlap", True, True),
+    )
+}
+
+
+@dataclass(frozen=True)
+class Ties:
+    """Which of several best alignments is reported. Walking back, the earlier of `moves` is
+    preferred; M aligns two letters. `last_end` is for local alignment with gaps that cost."""
+
+    moves: str = "MDI"
+    last_end: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Scoring:
+    """All scores are the user's times `scale`. A gap of k letters costs open + k * extend.
+
+    `codes` takes ASCII to rows and columns of `matrix`, which is [query letter][target letter].
+    Code 0 is the terminator's. Equal codes below `definite` are identical letters.
+    """
+
+    name: str
+    alphabet: str
+    mode: Mode
+    codes: bytes
+    definite: int
+    matrix: Array
+    open: int
+    extend: int
+    scale: int
+    ties: Ties = Ties()
+
+    @cached_property
+    def _value(self) -> tuple[object, ...]:
+        values = (getattr(self, field.name) for field in fields(self) if field.name != "matrix")
+        return *values, self.matrix.tobytes()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Scoring) and self._value == other._value
+
+    def __hash__(self) -> int:
+        return hash(self._value)
+
+    @property
+    def letters(self) -> int:
+        return len(self.matrix)
+
+    @property
+    def decimals(self) -> int:
+        return len(str(self.scale)) - 1
+
+    @cached_property
+    def best_pair(self) -> int:
+        return max(int(self.matrix[1:, 1:].max()), 0)
+
+    def in_points(self, scores: Array) -> Array:
+        """In the user's units."""
+        return scores / self.scale if self.scale > 1 else scores
+
+    def encode(self, letters: Array) -> Array:
+        return translate(letters, self.codes)
+
+    def encode_reverse_complement(self, letters: Array) -> Array:
+        return translate(letters[::-1], COMPLEMENT.translate(self.codes))
+
+    @cached_property
+    def tables(self) -> Array:
+        """For kernels/encode.h."""
+        return np.frombuffer(self.codes + COMPLEMENT.translate(self.codes), np.uint8)
+
+    def check_letters(self, sequences: Sequences) -> Sequences:
+        """Returns the same records, marked so that they are checked only once. Refuses a letter
+        that has no score."""
+        scored = bytes(letter for letter in range(256) if self.codes[letter] != UNSCORED)
+        if not sequences.repertoire.translate(None, scored):
+            return sequences
+        usual = [letter for letter in _USUAL if letter in scored]
+        extent = sequences.letters.extent
+        for start in range(extent.start, extent.stop, _CHECKED_AT_ONCE):
+            chunk = sequences.letters.data[start : min(start + _CHECKED_AT_ONCE, extent.stop)]
+            unusual = chunk != ord(TERMINATOR)
+            for letter in usual:  # far faster than a table, and other threads can run
+                unusual &= chunk != letter
+            if unscored := chunk[unusual].tobytes().translate(None, scored)[:1]:
+                at = start + chunk.tobytes().index(unscored)
+                row = int(np.searchsorted(sequences.letters.starts, at, "right")) - 1
+                raise InputError(
+                    f"{sequences.place(row)}: letter {at - sequences.letters.starts[row] + 1} is "
+                    f"'{unscored.decode()}', which has no score in {self.name} for {self.alphabet}"
+                )
+        return replace(sequences, repertoire=scored)
+
+    def check_range(self, queries: Sequences, targets: Sequences, paired: bool) -> None:
+        """Refuses a pair whose score could leave 32 bits."""
+        letters, longest = queries.letters, targets.letters.longest
+        if not letters or not targets:
+            return
+        if letters.longest * self.best_pair < 2**31:  # then the longest query is the worst case
+            worst = int(letters.lengths.argmax())
+            if self.fits(32, letters[worst : worst + 1], longest).all():
+                return
+        fits = self.fits(32, letters, targets.lengths if paired else longest)
+        if not fits.all():
+            row = int(fits.argmin())
+            partner = targets.place(row if paired else int(targets.lengths.argmax()))
+            raise InputError(
+                f"{queries.place(row)} against {partner}: the score could leave 32 bits; "
+                "use smaller scores and gap costs"
+            )
+
+    def fits(self, bits: int, queries: Ragged, target_lengths: Array | int) -> Array:
+        """For each query: is it certain that no cell, nor any step towards one, leaves `bits`?"""
+        limit = 2 ** (bits - 1) - 1
+        shorter = np.minimum(queries.lengths, target_lengths)
+        if self.mode.local:
+            gaps, gap_letters = 0, np.zeros_like(shorter)
+        elif self.mode.free_query_ends and bits == 32:
+            # The pair kernels may move a border inwards, where it is no longer free.
+            gaps, gap_letters = 2, queries.lengths + shorter * self.best_pair / max(self.extend, 1)
+        elif self.mode.free_query_ends:
+            gaps, gap_letters = 1, shorter
+        elif self.mode.free_target_ends:
+            gaps, gap_letters = 1, queries.lengths
+        else:
+            gaps, gap_letters = 2, queries.lengths + target_lengths
+        # Kernels hold H with a gap's price added, and run on into padding rows.
+        margin = 3 * self.open + 12 * self.extend + int(np.abs(self.matrix[1:]).max())
+        # As floats, since these products can pass 64 bits.
+        low_enough = gaps * self.open + gap_letters * float(self.extend) + margin <= limit
+        highest = shorter * float(self.best_pair)
+        for row in np.flatnonzero(low_enough & (highest > limit)):  # only long queries
+            highest[row] = self._highest_score(queries.item(int(row)))
+        fits: Array = low_enough & (highest <= limit)
+        return fits
+
+    def _highest_score(self, query: Array) -> int:
+        best = self.matrix[:, 1:].max(axis=1).clip(0).astype(np.int64)
+        strands = [self.encode] + [self.encode_reverse_complement] * (self.alphabet == "dna")
+        parts = [query[start : start + _CHUNK] for start in range(0, len(query), _CHUNK)]
+        return max(sum(int(best[encode(part)].sum()) for part in parts) for encode in strands)
+
+    def longest_span(self, pairs: Array, score: Array | int) -> Array:
+        """The most letters of either sequence that an alignment can cover, if it aligns at most
+        `pairs` pairs of letters and scores at least `score`."""
+        if self.extend == 0:
+            return np.full_like(pairs, 2**62)
+        span: Array = pairs + (pairs * self.best_pair - score - self.open).clip(0) // self.extend
+        return span
+
+    def reach(self, query_lengths: Array) -> Array | None:
+        """The most target letters that a query's best alignment can cover. None if a target
+        cannot be cut into windows: in the modes where its ends matter, with free extension, or
+        if a tie goes to an end that the first best window may not hold."""
+        if self.extend == 0 or self.ties.last_end:
+            return None
+        if self.mode.local:
+            return self.longest_span(query_lengths, 1)
+        if self.mode.free_target_ends and not self.mode.free_query_ends:
+            return self.longest_span(query_lengths, -self.gap_cost(query_lengths))
+        return None
+
+    def gap_cost(self, lengths: Array) -> Array:
+        return np.where(lengths > 0, self.open + lengths * self.extend, 0)

@@ -1,0 +1,110 @@
+"""Named sequences as flat arrays."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, translate
+
+TERMINATOR = b"\n"
+MAX_LENGTH = 2**31 - 1
+COMPLEMENT = bytes.maketrans(b"ACGTURYKMBVDH", b"TGCAAYRMKVBHD")
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Consecutive records of one source, from its record `first` on.
+
+    `letters` are upper-case ASCII. They lie in order, each record followed by TERMINATOR, which is
+    the form that the sweep kernel streams. `qualities`, if any, run parallel to `letters.data`.
+    `sample` holds the source's first letters, so the alphabet never depends on a record range.
+    `letters_after` estimates the letters still to come, and is infinite if a pipe hides that.
+    No letter is outside the `repertoire`.
+    """
+
+    source: str
+    first: int
+    ids: Ragged
+    descriptions: Ragged
+    letters: Ragged
+    qualities: Array | None
+    sample: bytes
+    letters_after: float = 0
+    repertoire: bytes = bytes(range(256))
+
+    @classmethod
+    def nameless(cls, source: str, letters: Ragged) -> "Sequences":
+        blank = Ragged.blank(len(letters))
+        return cls(source, 0, blank, blank, letters, None, b"")
+
+    def __len__(self) -> int:
+        return len(self.letters)
+
+    def __getitem__(self, records: slice) -> "Sequences":
+        start, stop, _ = records.indices(len(self))
+        if stop - start == len(self):
+            return self
+        left_out = (
+            self.letters.starts[-1] + self.lengths[-1] - self.letters.starts[stop]
+            if stop < len(self)
+            else 0
+        )
+        return replace(
+            self,
+            first=self.first + start,
+            letters_after=self.letters_after + int(left_out),
+            ids=self.ids[records],
+            descriptions=self.descriptions[records],
+            letters=self.letters[records],
+        )
+
+    @property
+    def lengths(self) -> Array:
+        return self.letters.lengths
+
+    @property
+    def stop(self) -> int:
+        return self.first + len(self)
+
+    def between(self, start: int, stop: int | None) -> "Sequences":
+        """The records here whose numbers in the source are in this range."""
+        return self[
+            max(start - self.first, 0) : None if stop is None else max(stop - self.first, 0)
+        ]
+
+    def picked(self, rows: Array) -> "Sequences":
+        """A copy of these records' names and letters, numbered from 0."""
+        ids, descriptions = self.ids[rows].compacted(), self.descriptions[rows].compacted()
+        letters = terminated(self.letters[rows])
+        return Sequences(self.source, 0, ids, descriptions, letters, None, b"", 0, self.repertoire)
+
+    def place(self, row: int) -> str:
+        """Names a record in a message, counting from 1."""
+        return place(self.source, self.first + row, self.ids.text(row))
+
+
+def place(source: str, record: int, title: str) -> str:
+    name = printable("".join(title.split()[:1]))
+    return f"{source}, record {record + 1}" + (f" ({name})" if name else "")
+
+
+def printable(name: str) -> str:
+    """Fit for a one-line message, whatever a file held."""
+    return name[:80] if name.isprintable() else ascii(name[:80])
+
+
+def reverse_complement(letters: Array) -> Array:
+    return translate(letters[::-1], COMPLEMENT)
+
+
+def terminated_words(words: list[bytes]) -> Ragged:
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    data = np.frombuffer(TERMINATOR.join([*words, b""]), np.uint8)
+    return Ragged.packed(data, lengths + 1).part(0, lengths)
+
+
+def terminated(letters: Ragged) -> Ragged:
+    """A copy of any choice of records, in order and terminated again."""
+    with_terminators = letters.part(0, letters.lengths + 1)
+    packed = Ragged.packed(with_terminators.flat(), with_terminators.lengths)
+    return packed.part(0, np.asarray(letters.lengths))

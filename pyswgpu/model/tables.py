@@ -1,0 +1,72 @@
+"""Hits as columns, from the engine to the output formats."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, Table
+
+
+@dataclass(frozen=True)
+class Paths(Table):
+    """0-based, end excluded, on each sequence as given. `runs` are as in cigars.py."""
+
+    query_start: Array
+    query_end: Array
+    target_start: Array
+    target_end: Array
+    runs: Ragged
+
+    @property
+    def query_span(self) -> Array:
+        return np.asarray(self.query_end - self.query_start)
+
+    @property
+    def target_span(self) -> Array:
+        return np.asarray(self.target_end - self.target_start)
+
+
+@dataclass(frozen=True)
+class HitTable(Table):
+    """`query` and `target` are rows of some sequences, and `frame` is -1 where the query's reverse
+    complement was aligned, else 1. Scores are in the kernels' units. Only a query's best hit, with
+    no other as good, is not `tied`. That and `paths` are None unless they were asked for."""
+
+    query: Array
+    target: Array
+    frame: Array
+    score: Array
+    paths: Paths | None
+    tied: Array | None
+
+    @classmethod
+    def empty(cls, paths: bool, tied: bool) -> "HitTable":
+        none = np.arange(0)
+        no_paths = Paths(none, none, none, none, Ragged.blank(0, np.int32)) if paths else None
+        return cls(none, none, none.astype(np.int8), none, no_paths, none > 0 if tied else None)
+
+    @property
+    def reverse(self) -> Array:
+        return self.frame < 0
+
+    @property
+    def traced(self) -> Paths:
+        if self.paths is None:
+            raise AttributeError(
+                "these hits have only scores, so no coordinates, CIGAR or identity"
+            )
+        return self.paths
+
+    def ordered(self) -> "HitTable":
+        """By query, then by falling score, then by target."""
+        return self[np.lexsort((self.target, -self.score, self.query))]
+
+    def shifted(self, queries: int, targets: int) -> "HitTable":
+        """The same hits, numbered for sequences that begin this many records earlier."""
+        return replace(self, query=self.query + queries, target=self.target + targets)
+
+    def compacted(self) -> "HitTable":
+        """With the runs in row order, and none of rows that were dropped."""
+        if (paths := self.paths) is None:
+            return self
+        return replace(self, paths=replace(paths, runs=paths.runs.compacted()))

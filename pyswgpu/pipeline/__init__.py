@@ -1,0 +1,1 @@
+"""Cuts a run into batches, places them on workers, and orders their results."""

@@ -1,0 +1,45 @@
+"""The two inputs of a streaming run. Reading begins at once, so it can overlap a device's start."""
+
+from functools import cached_property
+
+from pyswgpu.base.background import prefetched
+from pyswgpu.inputs.blocks import Blocks, chained
+from pyswgpu.inputs.reading import Source, read_all, read_blocks
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.pipeline.pipeline import Pipeline, Stream
+
+_BLOCKS_AHEAD = 2
+
+
+class Feed:
+    """Good for one run. Unless `whole_targets`, paired targets stream like the queries."""
+
+    def __init__(
+        self, queries: Source, targets: Source, paired: bool, whole_targets: bool = False
+    ) -> None:
+        self._paired, self._streams_targets = paired, paired and not whole_targets
+        self._queries = prefetched(read_blocks(queries, "queries"), _BLOCKS_AHEAD)
+        blocks = read_blocks(targets, "targets") if self._streams_targets else _whole(targets)
+        self._targets = prefetched(blocks, _BLOCKS_AHEAD)
+
+    @cached_property
+    def _first_queries(self) -> Sequences:
+        return next(self._queries)
+
+    @cached_property
+    def targets(self) -> Sequences:
+        """Waits for them all. Bad queries show first, without waiting for a database."""
+        self._first_queries  # noqa: B018
+        return next(self._targets)
+
+    def through(self, pipeline: Pipeline) -> Stream:
+        queries = chained(self._first_queries, self._queries)
+        if not self._paired:
+            return pipeline.search(queries, self.targets)
+        return pipeline.paired(
+            queries, self._targets if self._streams_targets else chained(self.targets)
+        )
+
+
+def _whole(targets: Source) -> Blocks:
+    yield read_all(targets, "targets")

@@ -1,0 +1,57 @@
+"""The keywords that choose hits."""
+
+from typing import TypedDict
+
+from pyswgpu.base import options
+from pyswgpu.base.options import RecordRange
+from pyswgpu.engine.selection import Selection
+from pyswgpu.errors import OptionError
+from pyswgpu.inputs.blocks import Range
+from pyswgpu.model.scoring.scheme import Mode
+
+
+class Filters(TypedDict, total=False):
+    """What `search`, `align_pairs` and `stream` all take. Each is off unless given."""
+
+    hits_per_pair: int
+    min_score: float | None
+    max_evalue: float | None
+    min_identity: float | None
+    min_coverage: float | None
+    skip_self: bool
+    score_only: bool
+    query_range: RecordRange | None
+    target_range: RecordRange | None
+
+
+def selection_of(top: int, filters: Filters, mode: Mode, ties: bool) -> Selection:
+    if unknown := filters.keys() - Filters.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
+    min_score, max_evalue = filters.get("min_score"), filters.get("max_evalue")
+    if max_evalue is not None and options.number("max-evalue", max_evalue) <= 0:
+        raise OptionError(f"max-evalue must be above 0, not {max_evalue}")
+    selection = Selection(
+        top=top,
+        hits_per_pair=options.count("hits-per-pair", filters.get("hits_per_pair", 1), 1),
+        min_score=None if min_score is None else options.number("min-score", min_score),
+        max_evalue=None if max_evalue is None else float(max_evalue),
+        min_identity=options.share("min-identity", filters.get("min_identity") or 0),
+        min_coverage=options.share("min-coverage", filters.get("min_coverage") or 0),
+        skip_self=bool(filters.get("skip_self")),
+        score_only=bool(filters.get("score_only")),
+        ties=ties and not filters.get("score_only"),
+    )
+    if selection.score_only and selection.filters_paths:
+        raise OptionError("min-identity and min-coverage need the traceback that score-only skips")
+    if not mode.local and max_evalue is not None:
+        raise OptionError(f"max-evalue needs E-values, which {mode.name} alignments do not have")
+    if not mode.local and selection.hits_per_pair > 1:
+        raise OptionError(f"hits-per-pair is for local alignments, not {mode.name} ones")
+    return selection
+
+
+def ranges_of(filters: Filters) -> tuple[Range, Range]:
+    return (
+        options.record_range("query-range", filters.get("query_range")),
+        options.record_range("target-range", filters.get("target_range")),
+    )

@@ -1,0 +1,72 @@
+"""Joins a run's batches into one `Results`, each as it comes, while the device does the next."""
+
+import sys
+from collections.abc import Iterator
+from itertools import chain
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.background import THREADS, Pool
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.inputs.spool import Spool
+from pyswgpu.model.results import Results
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.tables import HitTable, Paths
+
+_PAIR = ("query", "target", "frame", "score")
+_COORDINATES = ("query_start", "query_end", "target_start", "target_end")
+
+
+def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -> Results:
+    """`queries` and `targets` hold those of every part."""
+    first = next(parts)
+    spools: dict[str, Spool] = {}
+    pairs = cells = runs = 0
+    with Pool(THREADS) as pool:
+        for part in chain([first], parts):
+            growth = 1.25 * max(len(queries) / max(part.queries.stop - queries.first, 1), 1)
+            columns = _columns(part, queries, targets, runs)
+            appending = []
+            for name, column in columns.items():
+                spool = spools[name] = _able_to_hold(column, spools.get(name))
+                if (
+                    len(part) > LIMITS.hits_gathered_alone
+                ):  # new memory is slow, unless several threads touch it
+                    appending.append(pool.submit(spool.append, column, growth))
+                else:
+                    spool.append(column, growth)
+            for future in appending:
+                future.result()
+            pairs, cells = pairs + part.pair_count, cells + part.cells
+            runs += len(columns.get("runs", ()))
+
+    whole = {name: spool.finish() for name, spool in spools.items()}
+    paths = None
+    if first.hits.paths is not None:
+        all_runs = Ragged(whole["runs"], whole["first_runs"], whole["run_counts"])
+        paths = Paths(**{name: whole[name] for name in _COORDINATES}, runs=all_runs)
+    hits = HitTable(**{name: whole[name] for name in _PAIR}, paths=paths, tied=whole.get("tied"))
+    return Results(first.scoring, first.statistics, queries, targets, hits, pairs, cells)
+
+
+def _able_to_hold(column: Array, spool: Spool | None) -> Spool:
+    """A large pair's runs need 64 bits, where the others' have 32."""
+    if spool and np.can_cast(column.dtype, spool.dtype):
+        return spool
+    wider = Spool(column.dtype, sys.maxsize)
+    if spool:
+        wider.append(spool.finish())
+    return wider
+
+
+def _columns(part: Results, queries: Sequences, targets: Sequences, runs: int) -> dict[str, Array]:
+    hits = part.hits.shifted(part.queries.first - queries.first, part.targets.first - targets.first)
+    columns = {name: getattr(hits, name) for name in _PAIR}
+    if hits.tied is not None:
+        columns["tied"] = hits.tied
+    if (paths := hits.paths) is not None:
+        columns |= {name: getattr(paths, name) for name in _COORDINATES}
+        columns["runs"], columns["run_counts"] = paths.runs.data, paths.runs.lengths
+        columns["first_runs"] = paths.runs.starts + runs
+    return columns

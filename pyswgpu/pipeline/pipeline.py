@@ -1,0 +1,157 @@
+"""The one way from sequences to hits, for the Python interface and for every command."""
+
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import chain, islice
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array
+from pyswgpu.engine import flow
+from pyswgpu.engine.batches import Order
+from pyswgpu.engine.selection import Selection
+from pyswgpu.engine.task import Setup
+from pyswgpu.errors import OptionError
+from pyswgpu.inputs.blocks import Blocks, Range, chained, in_step, within
+from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.source import ScoringSource
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics import published
+from pyswgpu.model.statistics.karlin_altschul import Statistics
+from pyswgpu.model.tables import HitTable
+from pyswgpu.pipeline import simulation
+from pyswgpu.pipeline.batching import Batcher
+from pyswgpu.pipeline.gathering import gathered
+from pyswgpu.pipeline.workers.base import Batch, Workers
+
+Stream = Generator[Results, None, None]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """The streams yield at least once, so that even a run without queries has a header."""
+
+    workers: Workers
+    scoring: ScoringSource
+    selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
+    query_range: Range = (0, None)
+    target_range: Range = (0, None)
+
+    def part(self, start: int, stop: int | None, paired: bool) -> "Pipeline":
+        """The same run for these of its queries, counted from its first."""
+
+        def narrowed(records: Range) -> Range:
+            return records[0] + start, records[1] if stop is None else records[0] + stop
+
+        targets = narrowed(self.target_range) if paired else self.target_range
+        return replace(self, query_range=narrowed(self.query_range), target_range=targets)
+
+    def load(self, targets: Sequences) -> Sequences:
+        """The same records, ready to serve many runs."""
+        self.workers.check_usable()
+        scoring = self.scoring.for_sequences(targets)
+        targets = scoring.check_letters(targets)
+        self.workers.load(targets, scoring)
+        return targets
+
+    def whole(self, queries: Sequences, targets: Sequences, paired: bool = False) -> Results:
+        """All the hits at once."""
+        if paired:
+            parts = self.paired(chained(queries), chained(targets))
+        else:
+            parts = self.search(chained(queries), targets)
+        return gathered(
+            parts, queries.between(*self.query_range), targets.between(*self.target_range)
+        )
+
+    def search(self, query_blocks: Blocks, all_targets: Sequences) -> Stream:
+        targets, batcher = all_targets.between(*self.target_range), self._batcher()
+        database = all_targets.letters.total, len(all_targets)
+
+        def batches() -> Generator[Batch[HitTable], None, None]:
+            with closing(within(query_blocks, self.query_range)) as blocks:
+                first = next(blocks)
+                setup = self._with_statistics(self._setup(first, targets), database)
+                order = Order(partial(flow.search, self.selection), setup)
+                most = flow.most_queries(self.selection, len(targets))
+                yield from batcher.all_against_all(order, chain([first], blocks), targets, most)
+
+        with self._keeping(targets), closing(batcher.carry_out(batches())) as done:
+            for batch, hits in done:
+                if batch.shard and batch.shard.count > 1:
+                    shards = [(batch, hits), *islice(done, batch.shard.count - 1)]
+                    parts = [it.shifted(0, of.targets.first - targets.first) for of, it in shards]
+                    hits = flow.merged(self.selection, parts)
+                queries = batch.queries
+                cells = queries.letters.total * targets.letters.total
+                results = _results(batch, targets, hits, len(queries) * len(targets), cells)
+                yield from results.in_parts()
+
+    def paired(self, query_blocks: Blocks, target_blocks: Blocks) -> Stream:
+        batcher = self._batcher()
+
+        def batches() -> Generator[Batch[HitTable], None, None]:
+            with (
+                closing(within(query_blocks, self.query_range)) as query_side,
+                closing(within(target_blocks, self.target_range)) as target_side,
+            ):
+                for queries, targets in in_step(query_side, target_side):
+                    setup = self._with_statistics(self._setup(queries, targets), None)
+                    order = Order(partial(flow.paired, self.selection), setup)
+                    yield from batcher.in_pairs(order, queries, targets)
+
+        with closing(batcher.carry_out(batches())) as done:
+            for batch, hits in done:
+                cells = int((batch.queries.lengths * 1.0 * batch.targets.lengths).sum())
+                yield _results(batch, batch.targets, hits, len(batch.queries), cells)
+
+    def scores(self, queries: Sequences, targets: Sequences) -> Array:
+        order, batcher = Order(flow.score_table, self._setup(queries, targets)), self._batcher()
+        table = np.empty((len(queries), len(targets)), np.int32)
+        batches = batcher.all_against_all(order, [queries], targets, len(queries))
+        with self._keeping(targets), closing(batcher.carry_out(batches)) as done:
+            for batch, scores in done:
+                row, column = (
+                    batch.queries.first - queries.first,
+                    batch.targets.first - targets.first,
+                )
+                table[row : row + scores.shape[0], column : column + scores.shape[1]] = scores
+        return order.setup.scoring.in_points(table)
+
+    @contextmanager
+    def _keeping(self, targets: Sequences) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.workers.unload(targets)
+
+    def _batcher(self) -> Batcher:
+        return Batcher(self.workers, needs_ids=self.selection.skip_self)
+
+    def _setup(self, queries: Sequences, targets: Sequences) -> Setup:
+        scoring = self.scoring.for_sequences(queries, targets)
+        scoring.check_letters(targets)
+        return Setup(scoring, self.scoring.strands(scoring))
+
+    def _with_statistics(self, setup: Setup, database: tuple[int, int] | None) -> Setup:
+        scoring = setup.scoring
+        if scoring.mode.local and self.scoring.has_statistics:
+            parameters = published.lookup(scoring) or simulation.estimate(self.workers, scoring)
+            if parameters:
+                return replace(setup, statistics=Statistics(parameters, database))
+        if self.selection.max_evalue is not None and not self.selection.evalue_optional:
+            raise OptionError(
+                "max-evalue needs E-values, and this scoring has none: chance alignments under it "
+                "grow with the sequences (the linear regime) or never score; raise the penalties"
+            )
+        return setup
+
+
+def _results(
+    batch: Batch[HitTable], targets: Sequences, hits: HitTable, pairs: int, cells: int
+) -> Results:
+    setup = batch.order.setup
+    cells *= len(setup.strands)
+    return Results(setup.scoring, setup.statistics, batch.queries, targets, hits, pairs, cells)

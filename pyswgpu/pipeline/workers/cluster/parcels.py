@@ -1,0 +1,46 @@
+"""Sequences as they travel: only what a device needs of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.model.sequences import TERMINATOR, Sequences
+
+
+@dataclass(frozen=True, eq=False)
+class Parcel:
+    first: int
+    letters: Array  # each record followed by its terminator
+    lengths: Array
+    ids: Ragged | None
+
+    @classmethod
+    def of(cls, sequences: Sequences, with_ids: bool) -> "Parcel":
+        """The letters are not copied, and a pickle holds no more of their block than they."""
+        extent = sequences.letters.extent
+        return cls(
+            sequences.first,
+            sequences.letters.data[extent.start : extent.stop + len(TERMINATOR)],
+            sequences.lengths.astype(np.int32),
+            sequences.ids.compacted() if with_ids else None,
+        )
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        """Always the same object, for which a device keeps its letters and plans."""
+        lengths = self.lengths.astype(np.int64)
+        letters = Ragged.packed(self.letters, lengths + len(TERMINATOR)).part(0, lengths)
+        nameless = Sequences.nameless("a parcel", letters)
+        return replace(nameless, first=self.first, ids=self.ids or nameless.ids)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without `sequences`, when Dask moves it to disk."""
+        return Parcel, (self.first, self.letters, self.lengths, self.ids)
+
+    def __sizeof__(self) -> int:
+        """For Dask's account of a worker's memory."""
+        ids = (self.ids.data, self.ids.starts, self.ids.lengths) if self.ids else ()
+        return sum(array.nbytes for array in (self.letters, self.lengths, *ids))

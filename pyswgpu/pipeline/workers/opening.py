@@ -1,0 +1,23 @@
+"""From the options that choose devices to open workers."""
+
+from collections.abc import Iterable
+
+from pyswgpu.backends import discovery
+from pyswgpu.base import options
+from pyswgpu.pipeline.workers import cluster
+from pyswgpu.pipeline.workers.base import Workers
+from pyswgpu.pipeline.workers.local import LocalWorkers
+
+
+def open_workers(
+    framework: str = "auto",
+    device: int | str | Iterable[int] | None = None,
+    device_type: str | None = None,
+    max_memory: float | str = 0.8,
+    scheduler: object = None,
+) -> Workers:
+    cap = options.memory_cap(max_memory)
+    choice = options.device_choice(framework, device, device_type)
+    if scheduler is None:
+        return LocalWorkers(discovery.choose_all(*choice), cap)
+    return cluster.connect(scheduler, *choice, cap)

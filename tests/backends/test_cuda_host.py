@@ -1,0 +1,106 @@
+"""The CUDA backend's host code, against a fake driver."""
+
+import gc
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
+
+import pytest
+import sabotage
+from fake_cuda import FakeCuda
+
+from pyswgpu import Aligner, DeviceError, KernelFault
+from pyswgpu.backends import discovery, nvcc
+from pyswgpu.cli.main import main
+
+GAPPED = ["ACGGTCATTGCAAGTCGGATACCGTTAGCTAG"], ["ACGGTCATTGCAAGTCTTGGATACCGTTAGCTAG"]
+
+
+@pytest.fixture
+def fake(monkeypatch, cpu):
+    driver = FakeCuda(monkeypatch, cpu.info)
+    yield driver
+    gc.collect()
+    assert (driver.complaints, driver.thread.stack, driver.contexts) == ([], [], 0)
+    driver.twin.close(after_fault=False)
+
+
+def test_only_the_chosen_device_is_touched_from_any_thread(fake):
+    with Aligner(device=1) as aligner, ThreadPoolExecutor(1) as pool:
+        assert "CUDA device 1 (Fake 1)" in repr(aligner)
+        assert pool.submit(aligner.search, *GAPPED).result()[0].cigar == "16=2D16="
+        assert aligner.scores(*GAPPED).tolist() == [[55]]
+        assert fake.thread.stack == []
+    assert (fake.touched, fake.buffers) == ({1}, {})
+
+
+def test_an_aligner_that_is_never_closed_cleans_up(fake):
+    Aligner().load(GAPPED[1])
+    gc.collect()
+    assert (fake.touched, fake.buffers) == ({0}, {})
+
+
+@pytest.mark.parametrize(("launch", "kernel"), [(1, "encode"), (3, "sweep"), (10, "walk")])
+def test_a_sticky_fault_leaves_nothing_to_complain(fake, launch, kernel):
+    fake.launches_to_fault = launch
+    with Aligner() as aligner, pytest.raises(KernelFault, match=f"'{kernel}' .* illegal memory"):
+        aligner.search(*GAPPED)
+
+
+def test_a_failed_allocation_is_planned_around(fake):
+    fake.room = 1 << 20
+    with Aligner(strand="forward") as aligner:
+        assert set(aligner.align_pairs(GAPPED[0] * 200, GAPPED[1] * 200).cigar) == {"16=2D16="}
+
+
+def test_a_missing_device_lists_the_others(fake):
+    with pytest.raises(DeviceError, match=r"cuda has no device 2; .* 1 \(gpu, Fake 1\)"):
+        Aligner(device=2)
+
+
+def old_driver(fake, patch):
+    fake.version = 12040
+
+
+def no_pycuda(fake, patch):
+    patch.setitem(sys.modules, "pycuda.driver", None)
+
+
+def no_nvcc(fake, patch):
+    patch.setattr(nvcc.Nvcc, "find", REAL_FIND)
+    patch.setattr(nvcc, "shutil", SimpleNamespace(which=lambda *_, **__: None))
+
+
+REAL_FIND = nvcc.Nvcc.find
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause", "remedy"),
+    [
+        (old_driver, "newer than the driver", "update the driver"),
+        (no_pycuda, "PyCUDA is not installed", "[cuda]"),
+        (no_nvcc, "nvcc was not found", "PATH"),
+    ],
+)
+def test_unusable_cuda_is_explained_and_only_auto_falls_back(
+    fake, monkeypatch, capsys, spoil, cause, remedy
+):
+    spoil(fake, monkeypatch)
+    with pytest.raises(DeviceError, match=cause):
+        Aligner(framework="CUDA")
+    with Aligner() as aligner:
+        assert "OpenCL" in repr(aligner)
+    assert main(["devices"]) == 0
+    _, unusable, advice, *rest = capsys.readouterr().out.splitlines()
+    assert cause in unusable and remedy in advice and "    self-test passed" in rest
+
+
+def test_a_failed_self_test_is_explained_and_no_device_is_exit_3(fake, monkeypatch, capsys):
+    no_pycuda(fake, monkeypatch)
+    open_backend, wrong = discovery.open_backend, sabotage.WRONG_SWEEP
+    monkeypatch.setattr(
+        discovery, "open_backend", lambda at: sabotage.Edited(open_backend(at), *wrong)
+    )
+    assert main(["devices"]) == 3
+    *_, verdict, remedy = capsys.readouterr().out.splitlines()
+    assert verdict.startswith("    self-test failed: kernel") and "update its driver" in remedy

@@ -1,0 +1,119 @@
+"""Bound-then-verify returns exactly the hits of the exact sweep."""
+
+import random
+from functools import partial
+
+import numpy as np
+import pytest
+from reference import reverse_complement
+from support import DNA, PROTEIN, mutated, random_letters, related
+
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.search import screening, sweeping
+from pyswgpu.inputs.reading import read_all
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.plan import scans, shapes
+
+SCHEMES = {
+    "protein": {"matrix": "BLOSUM62"},
+    "dna": {},
+    "cheap-gaps": {"match": 2, "mismatch": -1, "gap_open": 1, "gap_extend": 1},
+    "linear": {"match": 1, "mismatch": -2, "gap_open": 0, "gap_extend": 3},
+    "free-extension": {"matrix": "BLOSUM62", "gap_open": 14, "gap_extend": 0},
+    "32-bit": {"match": 3000, "mismatch": -4001, "gap_open": 5000, "gap_extend": 999},
+}
+
+
+def workload(rng, alphabet):
+    """With exact ties, relatives, short noise, and a long target that holds a query twice."""
+    queries = [random_letters(rng, n, alphabet) for n in (0, 3, 31, 32, 33, 64, 150, 1100)]
+    targets = [random_letters(rng, rng.randrange(60), alphabet) for _ in range(400)]
+    targets += [mutated(rng, query, alphabet, 0.3)[:300] for query in queries * 3] * 2
+    targets += related(rng, [40] * 20, alphabet)
+    targets.append((queries[2] + random_letters(rng, 5000, alphabet)) * 2)
+    if alphabet == DNA:
+        targets.append(queries[5] + reverse_complement(queries[5]))
+    return queries, rng.sample(targets, len(targets))
+
+
+@pytest.mark.parametrize("few_survivors", [10**4, 6], ids=["verified", "partly-given-up"])
+@pytest.mark.parametrize("name", SCHEMES)
+def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypatch):
+    queries, targets = workload(random.Random(name), PROTEIN if "matrix" in SCHEMES[name] else DNA)
+    high = 25 * SCHEMES[name].get("match", 2)
+    searches = [
+        {"top": 1},
+        {"top": 7},
+        {"top": 40, "min_score": high // 3},  # too few targets for seeds
+        {"top": 0, "min_score": high},
+        {"top": 3, "skip_self": True, "min_score": high // 2},
+        {"top": 2, "min_coverage": 0.2, "query_range": (2, 6)},
+    ]
+    given_up, run = [], screening.Screen.run
+
+    def spy(*arguments):
+        found, left = run(*arguments)
+        given_up.append(len(left))
+        return found, left
+
+    def results(screened):
+        monkeypatch.setattr(screening, "worthwhile", lambda *_: screened)
+        found = [aligner.search(queries, targets, **options) for options in searches]
+        return [(list(hits), hits._results.hits.tied.tolist()) for hits in found]
+
+    monkeypatch.setattr(screening.Screen, "run", spy)
+    monkeypatch.setattr(LIMITS, "few_survivors", few_survivors)
+    monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
+    with device.aligner(**SCHEMES[name]) as aligner:
+        assert results(screened=True) == results(screened=False)
+    assert given_up and any(given_up) == (few_survivors == 6)
+
+
+@pytest.mark.parametrize("name", SCHEMES)
+@pytest.mark.wavefront(name="dna")
+def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, monkeypatch):
+    """The longest target takes the offsets to the end of their range."""
+    rng, alphabet = random.Random(name), PROTEIN if "matrix" in SCHEMES[name] else DNA
+    queries, targets = workload(rng, alphabet)
+    with device.aligner(strand="forward", **SCHEMES[name]) as aligner:
+        scoring = ScoringOptions(**SCHEMES[name]).for_sequences(read_all(queries, "queries"))
+        longest = min(scans.longest_bounded(scoring, 16), 12000)
+        targets = [
+            *targets[:150],
+            random_letters(rng, max(longest - 1100, 0), alphabet) + queries[-1],
+        ]
+        exact = aligner.scores(queries, targets)
+        monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=True))
+        bits = 16 if device.info.packed and longest > 0 else 32
+        for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True, True)[::2]:
+            monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
+            excess = aligner.scores(queries, targets) + scoring.open + 3 * scoring.extend - exact
+            assert excess.min() >= 0
+            if name in ("protein", "dna", "32-bit"):
+                assert np.median(excess[2:]) <= scoring.open + 4 * scoring.extend
+
+
+def test_reads_in_repeats_get_the_same_places_and_qualities(device, monkeypatch):
+    rng = random.Random(2)
+    unit, tandem = random_letters(rng, 300), random_letters(rng, 7) * 40
+    parts = [unit, tandem, unit, reverse_complement(unit[:150]), mutated(rng, unit)]
+    genome = "".join(random_letters(rng, rng.randrange(3700, 4100)) + part for part in parts)
+    reads = [mutated(rng, genome[at : at + 60], rate=0.03) for at in range(0, len(genome), 37)]
+    results = []
+    with device.aligner() as aligner:
+        for screened in (True, False):
+            monkeypatch.setattr(screening, "worthwhile", lambda *_, screened=screened: screened)
+            hits = aligner.search(reads, [genome], top=1, min_score=35)
+            results.append((list(hits), hits._results.hits.tied.tolist()))
+    assert results[0] == results[1] and 10 < results[0][1].count(True) < 100
+
+
+def test_cut_offs_carry_from_block_to_block(device, monkeypatch):
+    monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
+    queries, targets = workload(random.Random(1), DNA)
+    monkeypatch.setattr(LIMITS, "block_target_letters", 12000)
+    monkeypatch.setattr("pyswgpu.plan.budget.resident_room", lambda *_: 0)
+    with device.aligner() as aligner:
+        exact = list(aligner.search(queries, targets, top=4))
+        monkeypatch.setattr(screening, "worthwhile", lambda *_: True)
+        assert list(aligner.search(queries, targets, top=4)) == exact

@@ -1,0 +1,19 @@
+"""Runs that must give the same bytes however they are shared out."""
+
+from support import DATA
+
+from pyswgpu.cli.main import main
+
+JOBS = {
+    "search": (DATA / "queries.fa", DATA / "proteins.fa"),
+    "paired": (DATA / "reads.fq", DATA / "reads.fq", "--paired", "--query-range=:150"),
+    "sam": (DATA / "reads.fq", DATA / "lambda.fa", "--format=sam", "--query-range=:60"),
+}
+JOBS["paired"] += ("--target-range=50:",)
+
+
+def output(capfd, *words):
+    assert main(list(map(str, words))) == 0
+    text = capfd.readouterr().out
+    assert text.count("\n") > 60
+    return text

@@ -1,0 +1,221 @@
+"""Plans stay under the cap and cover all the work once. No device is needed, nor any letters."""
+
+import itertools
+
+import numpy as np
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from reference import MODES
+
+from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.base.arrays import Ragged
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.plan import budget, pairs, regions, scans, shapes, tapes
+
+GIGABYTE, TERABYTE = 2**30, 2**40
+
+
+def sizes(low, high):
+    """Even on a logarithmic scale."""
+    return st.floats(np.log2(low + 1), np.log2(high + 1)).map(
+        lambda x: min(max(round(2**x) - 1, low), high)
+    )
+
+
+@st.composite
+def devices(draw):
+    gpu, shared = draw(st.booleans()), draw(st.sampled_from([32, 48, 64, 99, 227])) * 1024
+    largest, units = draw(sizes(2**20, TERABYTE)), draw(st.sampled_from([1, 8, 132]))
+    kind = "gpu" if gpu else "cpu"
+    facts = (TERABYTE, largest, units, shared, shared + 1024, 1024, gpu, draw(st.booleans()))
+    return DeviceInfo("cuda", 0, "imagined", kind, "", *facts)
+
+
+CAPS = sizes(budget.MIN_CAP, 4 * TERABYTE)
+
+
+def imagined(lengths):
+    lengths = np.array(lengths, np.int64)
+    letters = np.broadcast_to(np.uint8(ord("A")), int(lengths.sum()) + len(lengths))
+    return Ragged.packed(letters, lengths + 1).part(0, lengths)
+
+
+def scoring_for(mode, alphabet, gap_extend=None):
+    return ScoringOptions(mode=mode, alphabet=alphabet, gap_extend=gap_extend).for_sequences()
+
+
+def assert_within(sizes, cap, info):
+    allocated = [budget.rounded(size) for size in sizes.values()]
+    assert sum(allocated) + budget.FIXED_BYTES <= cap and max(allocated) <= info.largest_buffer
+
+
+def assert_each_tile_runs_once(sweep):
+    heights = np.diff(sweep.band_tiles)
+    done = np.zeros((len(heights), len(sweep.segments) // sweep.shape.groups), int)
+    for launch in sweep.launches():
+        items = np.ix_(launch.bands, launch.bundles)
+        assert (done[items] == np.minimum(launch.tiles.start, heights[launch.bands, None])).all()
+        done[items] = np.minimum(launch.tiles.stop, heights[launch.bands, None])
+        assert launch.tiles.start == 0 or launch.blocks == done[items].size
+        edge_bytes = launch.edge_stride * sweep.shape.groups * 2 * sweep.shape.cells_bytes
+        assert 0 < launch.blocks * edge_bytes <= sweep.sizes["edges"]
+    assert (done == heights[:, None]).all()
+
+
+def assert_scan_is_sound(queries, targets, scoring, info, cap, top, check_launches=True):
+    room, strands = (
+        budget.working_budget(info, cap, 0),
+        (False, True)[: 1 + (scoring.alphabet == "dna")],
+    )
+    classes = list(scans.classify(queries, targets, scoring, info, room))
+    assert sorted(np.concatenate([group.queries for group in classes])) == list(range(len(queries)))
+    for group in classes:
+        pieces, members = group.pieces, imagined(queries.lengths[group.queries])
+        assert np.array_equal(
+            np.sort(np.r_[np.unique(pieces.target), group.unswept]), range(len(targets))
+        )
+        ends, same = pieces.starts + pieces.lengths, pieces.target[1:] == pieces.target[:-1]
+        if same.any():
+            assert (ends[:-1] - pieces.starts[1:])[same].min() >= scoring.reach(
+                members.lengths
+            ).max()
+        covered = pieces.lengths.sum() - (ends[:-1] - pieces.starts[1:])[same].sum()
+        assert covered == targets.lengths.sum() - targets.lengths[group.unswept].sum()
+        next_piece = np.zeros(len(members), int)
+        for block in scans.blocks(members, group, strands, top, None, room):
+            assert_within(block.sweep.sizes, cap, info)
+            assert (pieces.starts[next_piece[block.queries]] == block.pieces.starts[0]).all()
+            next_piece[block.queries] += len(block.pieces)
+            if check_launches:
+                assert_each_tile_runs_once(block.sweep)
+        assert (next_piece == len(pieces)).all()
+
+
+@settings(max_examples=150)
+@given(
+    queries=st.lists(sizes(0, 300_000), min_size=1, max_size=25),
+    targets=st.lists(sizes(0, 1_000_000), min_size=1, max_size=25),
+    mode=st.sampled_from(MODES),
+    alphabet=st.sampled_from(["dna", "protein"]),
+    info=devices(),
+    cap=CAPS,
+    gap_extend=st.sampled_from([None, None, 0, 0.001, 500]),
+    top=st.sampled_from([None, 0, 1, 10]),
+)
+def test_scans(queries, targets, mode, alphabet, info, cap, gap_extend, top):
+    assert_scan_is_sound(
+        imagined(queries),
+        imagined(targets),
+        scoring_for(mode, alphabet, gap_extend),
+        info,
+        cap,
+        top,
+    )
+
+
+def test_a_scan_of_a_terabyte():
+    info = DeviceInfo(
+        "cuda", 0, "", "gpu", "", TERABYTE, TERABYTE, 132, 227 << 10, 228 << 10, 1024, True, True
+    )
+    queries, targets = imagined([9000] * 3), imagined([2**31 - 1] * 513)
+    assert targets.lengths.sum() > TERABYTE
+    assert_scan_is_sound(
+        queries, targets, scoring_for("local", "dna"), info, 80 * GIGABYTE, 10, False
+    )
+
+
+@given(
+    lengths=st.lists(st.tuples(sizes(0, 9000), st.integers(1, 300)), min_size=1, max_size=12),
+    info=devices(),
+)
+def test_tapes_hold_every_row_once_and_in_order(lengths, info):
+    lengths = np.repeat(*np.array(lengths).T)
+    for shape in shapes.sweep_shapes(info, 6, 16, True):
+        slots, band_tiles = tapes.lay_out(lengths, shape)
+        slots = slots.reshape(-1, shape.tapes)
+        used = slots["sequence"] >= 0
+        last = used & (slots["row"] + shape.rows == lengths[slots["sequence"]])
+        assert sorted(slots["sequence"][last]) == list(range(len(lengths)))
+        goes_on = slots["row"] > 0
+        above, below = slots[:-1][goes_on[1:]], slots[1:][goes_on[1:]]
+        assert (above["sequence"] == below["sequence"]).all()
+        assert (above["row"] + shape.rows == below["row"]).all()
+        assert not goes_on[band_tiles[:-1] * shape.lanes].any()
+        assert band_tiles[-1] * shape.lanes == len(slots)
+
+
+PAIR_SIDES = st.one_of(sizes(0, 3000), sizes(0, 2**31 - 1))
+
+
+SMALL_GPU = DeviceInfo(
+    "cuda", 0, "", "gpu", "", GIGABYTE, GIGABYTE, 1, 1 << 16, 1 << 16, 32, True, True
+)
+
+
+@settings(max_examples=300)
+@example(
+    kinds=[(20, 4000, 2**31, 200), (320, 400, 2**31, 200)],
+    info=SMALL_GPU,
+    cap=budget.MIN_CAP,
+    trace=False,
+)
+@given(
+    kinds=st.lists(st.tuples(*[PAIR_SIDES] * 3, sizes(1, 2000)), min_size=1, max_size=20),
+    info=devices(),
+    cap=CAPS,
+    trace=st.booleans(),
+)
+def test_pair_batches(kinds, info, cap, trace):
+    *sides, counts = np.array(kinds).T
+    order = np.random.default_rng(0).permutation(counts.sum())
+    rows, columns, bands = (np.repeat(side, counts)[order] for side in sides)
+    dimensions = pairs.Dimensions(rows, columns, bands.clip(max=pairs.NO_BAND), rows // 3)
+    room = budget.working_budget(info, cap, 0)
+    batches, large = pairs.plan_pairs(dimensions, shapes.pair_shapes(info, 28, trace), room, trace)
+    seen = large.tolist()
+    for batch in batches:
+        stretched = dict(batch.sizes)
+        for name, factor in itertools.product(("queries", "targets"), (1, 2, 4, 15)):
+            size = batch.stretch_bytes(name, factor * batch.sizes[name], False)
+            stretched[name] = size or stretched[name]
+        assert_within(stretched, cap, info)
+        members = np.arange(len(rows))[batch.members].tolist()
+        assert len(batch.scratch) == -(-len(members) // batch.shape.jobs_per_block)
+        assert sorted(batch.order) == list(range(len(members)))
+        in_blocks = dimensions[batch.members][batch.order]
+        firsts = np.arange(0, len(members), batch.shape.jobs_per_block)
+        moves = np.maximum.reduceat(in_blocks.steps(batch.shape), firsts) * batch.shape.pass_rows
+        ends = batch.scratch["moves"] + moves // 8 * batch.shape.jobs_per_block
+        assert not trace or ends.tolist() == [
+            *batch.scratch["moves"][1:],
+            batch.sizes["moves"] // 4,
+        ]
+        seen += members
+    assert sorted(seen) == list(range(len(rows)))
+
+
+def test_each_run_of_a_cpu_s_blocks_gets_an_even_share_of_the_work(cpu):
+    rows = np.repeat([1000, 30], 200)
+    dimensions = pairs.Dimensions(rows, rows // 2, 0 * rows + pairs.NO_BAND, 0 * rows)
+    room = budget.working_budget(cpu.info, GIGABYTE, 0)
+    (batch,), _ = pairs.plan_pairs(dimensions, shapes.pair_shapes(cpu.info, 6, False), room, False)
+    large = (rows[batch.members][batch.order] == 1000).reshape(8, 50).sum(axis=1)
+    assert 23 <= large.min() <= large.max() <= 27
+
+
+@given(
+    rows=sizes(1, 2**31 - 1), columns=sizes(1, 2**31 - 1), info=devices(), cap=CAPS, data=st.data()
+)
+def test_halving_ends_in_regions_that_fit(rows, columns, info, cap, data):
+    region, trace = regions.Region(range(rows), range(columns)), data.draw(st.booleans())
+    shape, room = shapes.pair_shapes(info, 28, trace)[-1], budget.working_budget(info, cap, 0)
+    while not (tiling := regions.plan_region(region, len(region.rows), shape, room, trace)):
+        halves = region.halves()
+        areas = [len(part.rows) * len(part.columns) for part in (region, *halves)]
+        assert areas[0] == areas[1] + areas[2] and min(areas) > 0
+        assert halves[1].rows.start % shape.pass_rows == 0
+        region = halves[data.draw(st.booleans())]
+    assert_within(tiling.sizes, cap, info)
+    assert tiling.down * tiling.rows >= len(region.rows)
+    assert tiling.across * tiling.columns >= len(region.columns)
+    assert sum(len(tiles) for _, tiles in tiling.diagonals()) == tiling.down * tiling.across
