@@ -114,7 +114,8 @@ def test_tables_agree_with_blasts(cli, tmp_path, program):
         "BLOSUM62 9 2",
         "BLOSUM90 10 1",
         "PAM30 9 1",
-        "PAM70 6 2",
+        *("PAM30 15 3", "PAM30 14 2", "PAM30 14 1", "PAM30 13 3"),
+        *("PAM70 6 2", "PAM70 11 2", "PAM70 12 3"),
         "PAM250 14 2",
         "2/-3 5 2",
         "1/-2 5 2",
@@ -141,6 +142,20 @@ def test_published_parameters_are_those_that_blast_reports(tmp_path, scheme):
     options |= {"gap_open": int(gap_open), "gap_extend": int(gap_extend)}
     ours = published.lookup(ScoringOptions(**options).for_sequences())
     assert (ours.lambda_, ours.k) == pytest.approx(tuple(map(float, theirs)), rel=0.004)
+
+
+def test_odd_scores_count_as_blastn_counts_them_under_3_and_4(cli, tmp_path):
+    letters = next(iter(letters_by_id(LAMBDA).values()))[:2000]
+    queries = write_fasta(tmp_path / "q.fa", [letters[100:130], letters[100:131]], "q")
+    targets = write_fasta(tmp_path / "t.fa", [letters])
+    options = "-task blastn -dust no -reward 3 -penalty -4 -gapopen 6 -gapextend 3 -max_hsps 1"
+    theirs = blast_rows("blastn", queries, targets, tmp_path, *options.split())
+    options = "--match 3 --mismatch 4 --gap-open 6 --gap-extend 3 --columns score,evalue"
+    ours = table(cli(queries, targets, *options.split()).out)[1:]
+    assert [row[0] for row in ours] == [row[12] for row in theirs] == ["90", "93"]
+    assert [float(row[1]) for row in ours] == pytest.approx(
+        [float(row[10]) for row in theirs], rel=0.02, abs=0
+    )
 
 
 @pytest.mark.simulates

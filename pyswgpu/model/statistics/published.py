@@ -35,9 +35,12 @@ _PROTEIN = {
         6/2 .259 .048 1.2 -16, 11/1 .302 .093 .78 -8, 10/1 .290 .075 1.04 -15,
         9/1 .265 .044 1.3 -19""",
     "PAM30": """7/2 .305 .15 .35 -3, 6/2 .287 .11 .42 -4, 5/2 .264 .079 .59 -7,
-        10/1 .309 .15 .35 -3, 9/1 .294 .11 .48 -6, 8/1 .270 .072 .68 -10""",
+        10/1 .309 .15 .35 -3, 9/1 .294 .11 .48 -6, 8/1 .270 .072 .68 -10,
+        15/3 .339 .28 .20 -.5, 14/2 .337 .27 .21 -.8, 14/1 .333 .27 .23 -1.4,
+        13/3 .338 .27 .20 -.5""",
     "PAM70": """8/2 .301 .12 .56 -5, 7/2 .286 .093 .67 -7, 6/2 .264 .064 .90 -12,
-        11/1 .305 .12 .59 -6, 10/1 .291 .091 .71 -9, 9/1 .270 .060 .97 -14""",
+        11/1 .305 .12 .59 -6, 10/1 .291 .091 .71 -9, 9/1 .270 .060 .97 -14,
+        11/2 .323 .186 1.32 -27, 12/3 .330 .219 .82 -16""",
     "PAM250": """15/3 .205 .049 1.6 -23, 14/3 .200 .043 1.7 -26, 13/3 .194 .036 1.9 -31,
         12/3 .186 .029 2.2 -41, 11/3 .174 .020 2.5 -48, 17/2 .204 .047 1.7 -28,
         16/2 .198 .038 1.8 -29, 15/2 .191 .031 2.2 -44, 14/2 .182 .024 2.5 -53,
@@ -139,8 +142,8 @@ def _for_dna(scores: Array, gaps: tuple[Fraction, Fraction]) -> Parameters | Non
     found = entries(text).get(gaps)
     if found is None and gaps[0] >= prohibitive[0] and gaps[1] >= prohibitive[1]:
         found = _ungapped(match, mismatch)
-    # The entries for a match of 2 hold only for even scores.
-    return found and replace(found, step=2 if match == 2 else 1)
+    # The entries for a match of 2, and for 3/-4, hold only for even scores.
+    return found and replace(found, step=2 if match == 2 or (match, mismatch) == (3, -4) else 1)
 
 
 def _ungapped(match: int, mismatch: int) -> Parameters:
