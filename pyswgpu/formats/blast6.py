@@ -10,6 +10,8 @@ from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS, counted_from_1
 from pyswgpu.model.results import Results
 
+_NO_HIT = b"*\t0.0\t0\t0\t0\t0\t0\t0\t0\t-1\t0\n"  # as in vsearch's --output_no_hits
+
 
 class Blast6(Writer):
     name = "blast6"
@@ -19,16 +21,16 @@ class Blast6(Writer):
         first = counted_from_1(results.hits.traced.target_start, last)
         counts = ("length", "mismatches", "gap_opens", "query_start", "query_end")
         fields = [
-            COLUMNS["query"](results),
             COLUMNS["target"](results),
             text.rounded(100 * results.identity, 3),
             *(COLUMNS[name](results) for name in counts),
             text.integers(np.where(results.hits.reverse, last, first)),
             text.integers(np.where(results.hits.reverse, first, last)),
-            _evalues(results.evalue) if results.statistics else b"NA",
-            _bit_scores(results.bitscore) if results.statistics else b"NA",
+            _evalues(results.evalue) if results.statistics else b"-1",
+            _bit_scores(results.bitscore) if results.statistics else b"0",
         ]
-        return text.lines(text.tab_separated(fields), len(results))
+        rest = text.replaced(results.runs.lengths == 0, text.tab_separated(fields), [_NO_HIT])
+        return text.lines([COLUMNS["query"](results), b"\t", *rest], len(results))
 
 
 def _evalues(evalues: Array) -> Array:

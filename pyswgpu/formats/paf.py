@@ -8,6 +8,8 @@ from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
 
+_NO_HIT = b"0\t0\t*\t*\t0\t0\t0\t0\t0\t0\n"  # as in minimap2's --paf-no-hit
+
 
 class Paf(Writer):
     name = "paf"
@@ -16,7 +18,6 @@ class Paf(Writer):
     def rows(self, results: Results) -> Iterable[bytes]:
         paths = results.hits.traced
         fields = [
-            *(COLUMNS[name](results) for name in ("query", "query_length")),
             *map(text.integers, (paths.query_start, paths.query_end)),
             *(COLUMNS[name](results) for name in ("strand", "target", "target_length")),
             *map(text.integers, (paths.target_start, paths.target_end)),
@@ -29,4 +30,7 @@ class Paf(Writer):
             *(b"\ttp:A:", text.choose(results.primary, [b"S", b"P"])),
             *(b"\tcg:Z:", text.cigars(results.runs), b"\n"),
         ]
-        return text.lines([*text.tab_separated(fields)[:-1], *tags], len(results))
+        hit = [*text.tab_separated(fields)[:-1], *tags]
+        query = [COLUMNS["query"](results), b"\t", COLUMNS["query_length"](results), b"\t"]
+        rest = text.replaced(results.runs.lengths == 0, hit, [_NO_HIT])
+        return text.lines([*query, *rest], len(results))

@@ -74,6 +74,24 @@ def where(condition: Array, matrix: Array) -> Array:
     return kept
 
 
+def replaced(condition: Array, fields: Sequence[Field], others: Sequence[Field]) -> list[Field]:
+    """The fields, but `others` in the lines where the condition holds."""
+    if not condition.any():
+        return list(fields)
+    return [
+        *(_only(~condition, field) for field in fields),
+        *(_only(condition, field) for field in others),
+    ]
+
+
+def _only(condition: Array, field: Field) -> Field:
+    if isinstance(field, bytes):
+        return choose(condition, [b"", field])
+    if isinstance(field, Ragged):
+        return Ragged(field.data, field.starts, field.lengths * condition)
+    return where(condition, field)
+
+
 def grouped(matrix: Array, counts: Array) -> Ragged:
     """Joins each `counts[i]` consecutive rows into one item."""
     rows = _without_padding(matrix)
