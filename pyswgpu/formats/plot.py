@@ -1,5 +1,8 @@
 """Pictures of hits: along each query for a search, and as a dot plot for one pair."""
 
+import logging
+import re
+import warnings
 from importlib.util import find_spec
 from io import BytesIO
 from typing import Any
@@ -9,6 +12,8 @@ import numpy as np
 from pyswgpu.errors import OptionError
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import Sequences, printable
+
+log = logging.getLogger(__name__)
 
 MOST_QUERIES = 8
 MOST_HITS = 20  # of each query
@@ -27,12 +32,29 @@ def image_format(path: str) -> str:
 
 def draw(panels: list[Results], pair_count: int, more_queries: bool, extension: str) -> bytes:
     """`panels` hold one query each."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        image = _image(panels, pair_count, more_queries, extension, {})
+        lacks_letters = any(str(warning.message).startswith("Glyph ") for warning in caught)
+        if lacks_letters and extension == "svg":  # as text, for the viewer's fonts to draw
+            image = _image(panels, pair_count, more_queries, extension, {"svg.fonttype": "none"})
+    if lacks_letters and extension != "svg":
+        log.warning("the plot's font lacks letters of some ids; an .svg plot shows them")
+    for message in dict.fromkeys(" ".join(str(warning.message).split()) for warning in caught):
+        if not re.match("Glyph |Matplotlib currently does not support", message):
+            log.warning("the plot: %s", message)
+    return image
+
+
+def _image(
+    panels: list[Results], pair_count: int, more_queries: bool, extension: str, style: Any
+) -> bytes:
     from matplotlib import colors, rc_context
     from matplotlib.cm import ScalarMappable
     from matplotlib.figure import Figure
 
     settings: Any = {"text.parse_math": False, "font.size": 9, "svg.hashsalt": "pyswgpu"}
-    with rc_context(settings):
+    with rc_context(settings | style):
         scores = np.concatenate([[], *(panel.score for panel in panels)])
         span = (min(scores.min(), 0), max(scores.max(), 1)) if len(scores) else (0, 1)
         palette = ScalarMappable(colors.Normalize(*span), _COLOURS)
