@@ -11,9 +11,10 @@ import numpy as np
 from pyswgpu import formats
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.output import Output
-from pyswgpu.formats import pairwise, text
+from pyswgpu.formats import pairwise, text, tsv
 from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
+from pyswgpu.model.scoring import matrices
 
 if TYPE_CHECKING:
     from Bio.Align import Alignment
@@ -132,19 +133,32 @@ class Hits(Sequence[Hit]):
         writer = formats.writer(format, os.fspath(path), columns, results.hits.paths is not None)
         writer.check(results.scoring)
         writer.prepare(results.targets)
-        with Output(os.fspath(path), [results.queries.source, results.targets.source]) as output:
+        inputs = [results.queries.source, results.targets.source]
+        inputs += filter(matrices.is_file, [results.scoring.name])
+        with Output(os.fspath(path), inputs) as output:
             output.start()
             output.write(writer.header())
             output.write(writer.rows(results))
             output.finish()
 
-    def to_pandas(self) -> "DataFrame":
-        """A row for each hit and a column for each field, with Python's coordinates."""
+    def to_pandas(self, columns: str | Sequence[str] | None = None) -> "DataFrame":
+        """A row for each hit, with Python's coordinates. By default there is a column for each
+        field; `columns` may also name any of the tsv format's."""
         from pandas import DataFrame
 
-        names = [field.name for field in fields(Hit) if not field.name.startswith("_")]
-        columns = {name: getattr(self, name, None) for name in names}
-        return DataFrame({name: column for name, column in columns.items() if column is not None})
+        if columns is None:
+            names = [field.name for field in fields(Hit) if not field.name.startswith("_")]
+            made = {name: getattr(self, name, None) for name in names}
+            return DataFrame({name: column for name, column in made.items() if column is not None})
+        own = ("query_id", "target_id", "query_index", "target_index")
+        names = tsv.column_names(columns, self._results.hits.paths is not None, own)
+        return DataFrame(
+            {name: getattr(self, name) if name in own else self._column(name) for name in names}
+        )
+
+    def _column(self, name: str) -> Array:
+        values = tsv.COLUMNS[name].values(self._results)
+        return _strings(values) if isinstance(values, Ragged) else np.asarray(values)
 
 
 def _read_only(column: Array) -> Array:

@@ -1,6 +1,9 @@
 """Tab-separated columns under a header line."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -19,8 +22,35 @@ def counted_from_1(starts: Array, ends: Array) -> Array:
     return firsts
 
 
-def _first(starts: Array, ends: Array) -> Array:
-    return text.integers(counted_from_1(starts, ends))
+@dataclass(frozen=True)
+class Column:
+    """Calling it gives the text. `values` are unrounded, with Python's coordinates."""
+
+    values: Callable[[Results], Any]
+    show: Callable[[Results], Field]
+
+    def __call__(self, results: Results) -> Field:
+        return self.show(results)
+
+
+def _words(values: Callable[[Results], Ragged]) -> Column:
+    return Column(values, values)
+
+
+def _integers(values: Callable[[Results], Array]) -> Column:
+    return Column(values, lambda r: text.integers(values(r)))
+
+
+def _share(values: Callable[[Results], Array]) -> Column:
+    return Column(values, lambda r: text.rounded(values(r), 4))
+
+
+def _start(starts: Callable[[Results], Array], ends: Callable[[Results], Array]) -> Column:
+    return Column(starts, lambda r: text.integers(counted_from_1(starts(r), ends(r))))
+
+
+def _statistic(values: Callable[[Results], Array], show: Callable[[Array], Array]) -> Column:
+    return Column(values, lambda r: show(values(r)) if r.statistics else b"NA")
 
 
 def _description(descriptions: Ragged) -> Ragged:
@@ -28,44 +58,43 @@ def _description(descriptions: Ragged) -> Ragged:
     return Ragged.packed(np.maximum(packed.data, ord(" ")), packed.lengths)  # no tab survives
 
 
-def _counted(results: Results, *operations: int) -> Array:
-    return text.integers(cigars.columns(results.runs, *operations))
+def _counted(*operations: int) -> Column:
+    return _integers(lambda r: cigars.columns(r.runs, *operations))
 
 
-def _bits(results: Results) -> Field:
-    return text.rounded(results.bitscore, 1) if results.statistics else b"NA"
-
-
-_FROM_SCORES: dict[str, Callable[[Results], Field]] = {
-    "query": lambda r: r.queries.ids[r.hits.query],
-    "target": lambda r: r.targets.ids[r.hits.target],
-    "strand": lambda r: text.choose(r.hits.reverse, [b"+", b"-"]),
-    "score": lambda r: text.decimals(r.hits.score, r.scoring.decimals),
-    "evalue": lambda r: text.scientific(r.evalue, 2) if r.statistics else b"NA",
-    "bitscore": _bits,
-    "query_length": lambda r: text.integers(r.query_lengths),
-    "target_length": lambda r: text.integers(r.target_lengths),
-    "query_description": lambda r: _description(r.queries.descriptions[r.hits.query]),
-    "target_description": lambda r: _description(r.targets.descriptions[r.hits.target]),
-}
-_FROM_PATHS: dict[str, Callable[[Results], Field]] = {
-    "query_start": lambda r: _first(r.hits.traced.query_start, r.hits.traced.query_end),
-    "query_end": lambda r: text.integers(r.hits.traced.query_end),
-    "target_start": lambda r: _first(r.hits.traced.target_start, r.hits.traced.target_end),
-    "target_end": lambda r: text.integers(r.hits.traced.target_end),
-    "identity": lambda r: text.rounded(r.identity, 4),
-    "cigar": lambda r: text.cigars(r.runs),
-    "length": _counted,
-    "matches": lambda r: _counted(r, cigars.IDENTICAL),
-    "mismatches": lambda r: _counted(r, cigars.MISMATCH),
-    "gaps": lambda r: _counted(r, cigars.DELETION, cigars.INSERTION),
-    "gap_opens": lambda r: text.integers(r.runs.sums(r.runs.data & 3 >= cigars.DELETION)),
-    "query_coverage": lambda r: text.rounded(r.hits.traced.query_span / r.query_lengths.clip(1), 4),
-    "target_coverage": lambda r: text.rounded(
-        r.hits.traced.target_span / r.target_lengths.clip(1), 4
+_FROM_SCORES = {
+    "query": _words(lambda r: r.queries.ids[r.hits.query]),
+    "target": _words(lambda r: r.targets.ids[r.hits.target]),
+    "strand": Column(
+        lambda r: np.where(r.hits.reverse, "-", "+"),
+        lambda r: text.choose(r.hits.reverse, [b"+", b"-"]),
     ),
-    "query_aligned": lambda r: text.or_else(aligned.query_rows(r), b"*"),
-    "target_aligned": lambda r: text.or_else(aligned.target_rows(r), b"*"),
+    "score": Column(lambda r: r.score, lambda r: text.decimals(r.hits.score, r.scoring.decimals)),
+    "evalue": _statistic(lambda r: r.evalue, partial(text.scientific, places=2)),
+    "bitscore": _statistic(lambda r: r.bitscore, partial(text.rounded, places=1)),
+    "query_length": _integers(lambda r: r.query_lengths),
+    "target_length": _integers(lambda r: r.target_lengths),
+    "query_description": _words(lambda r: _description(r.queries.descriptions[r.hits.query])),
+    "target_description": _words(lambda r: _description(r.targets.descriptions[r.hits.target])),
+}
+_FROM_PATHS = {
+    "query_start": _start(lambda r: r.hits.traced.query_start, lambda r: r.hits.traced.query_end),
+    "query_end": _integers(lambda r: r.hits.traced.query_end),
+    "target_start": _start(
+        lambda r: r.hits.traced.target_start, lambda r: r.hits.traced.target_end
+    ),
+    "target_end": _integers(lambda r: r.hits.traced.target_end),
+    "identity": _share(lambda r: r.identity),
+    "cigar": _words(lambda r: text.cigars(r.runs)),
+    "length": _counted(),
+    "matches": _counted(cigars.IDENTICAL),
+    "mismatches": _counted(cigars.MISMATCH),
+    "gaps": _counted(cigars.DELETION, cigars.INSERTION),
+    "gap_opens": _integers(lambda r: r.runs.sums(r.runs.data & 3 >= cigars.DELETION)),
+    "query_coverage": _share(lambda r: r.hits.traced.query_span / r.query_lengths.clip(1)),
+    "target_coverage": _share(lambda r: r.hits.traced.target_span / r.target_lengths.clip(1)),
+    "query_aligned": _words(lambda r: text.or_else(aligned.query_rows(r), b"*")),
+    "target_aligned": _words(lambda r: text.or_else(aligned.target_rows(r), b"*")),
 }
 COLUMNS = _FROM_SCORES | _FROM_PATHS
 DEFAULT_COLUMNS = (
@@ -74,20 +103,28 @@ DEFAULT_COLUMNS = (
 )
 
 
+def column_names(
+    columns: str | Sequence[str], traced: bool, also: Collection[str] = ()
+) -> list[str]:
+    """Checked, from a list or a string with commas."""
+    available = [*(COLUMNS if traced else _FROM_SCORES), *also]
+    given = columns.split(",") if isinstance(columns, str) else list(columns) or [""]
+    names = [name.strip().lower() for name in given]
+    for name in names:
+        if name not in available and name in COLUMNS:
+            raise OptionError(f"the column {name} needs the traceback that score-only skips")
+        if name not in available:
+            raise OptionError(f"there is no column '{name}'; choose from {','.join(available)}")
+    return names
+
+
 class Tsv(Writer):
     name = "tsv"
 
     def __init__(self, columns: str | Sequence[str] | None, traced: bool) -> None:
-        available = COLUMNS if traced else _FROM_SCORES
         if columns is None:
-            columns = [name for name in DEFAULT_COLUMNS if name in available]
-        names = columns.split(",") if isinstance(columns, str) else columns or [""]
-        self._columns = [name.strip().lower() for name in names]
-        for name in self._columns:
-            if name not in COLUMNS:
-                raise OptionError(f"there is no column '{name}'; choose from {','.join(available)}")
-            if name not in available:
-                raise OptionError(f"the column {name} needs the traceback that score-only skips")
+            columns = [name for name in DEFAULT_COLUMNS if traced or name in _FROM_SCORES]
+        self._columns = column_names(columns, traced)
 
     def header(self) -> Iterable[bytes]:
         return ["\t".join(self._columns).encode() + b"\n"]
