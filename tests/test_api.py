@@ -3,11 +3,13 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from Bio import SeqIO
 from support import DATA, run
 
 from pyswgpu import Aligner, DeviceError, InputError, OptionError
+from pyswgpu.formats.tsv import COLUMNS
 
 QUERIES, PROTEINS = DATA / "queries.fa", DATA / "proteins.fa"
 
@@ -46,6 +48,20 @@ def test_columns_match_the_hits_and_the_table(aligner):
     assert hits[::-1][0] == hits[-1] and hits[0].query_id in str(hits[0])
     with pytest.raises(IndexError):
         hits[12]
+
+
+def test_to_pandas_offers_every_tsv_column(aligner, tmp_path):
+    hits = aligner.search(QUERIES, PROTEINS, top=2, query_range=(0, 3))
+    hits.write(tmp_path / "hits", columns=list(COLUMNS))
+    written = pd.read_csv(tmp_path / "hits", sep="\t", keep_default_na=False)
+    written[["query_start", "target_start"]] -= 1
+    pd.testing.assert_frame_equal(
+        hits.to_pandas(list(COLUMNS)), written, check_dtype=False, rtol=0.005
+    )
+    assert hits.to_pandas("query_index, target_id").columns.tolist() == ["query_index", "target_id"]
+    assert hits[:0].to_pandas(list(COLUMNS)).shape == (0, len(COLUMNS))
+    with pytest.raises(OptionError, match="needs the traceback"):
+        aligner.align_pairs(["ACGT"], ["ACGT"], score_only=True).to_pandas(["gaps"])
 
 
 def test_score_only_leaves_out_what_needs_a_traceback(aligner):

@@ -14,9 +14,3 @@ def block(text: bytes) -> bytes:
     writer.write(text)
     writer.flush()
     return packed.getvalue()
-
-
-def whole_blocks(text: bytes) -> tuple[bytes, bytes]:
-    """The compressed full blocks, and the text that is left over."""
-    full = len(text) - len(text) % BLOCK
-    return b"".join(block(text[at : at + BLOCK]) for at in range(0, full, BLOCK)), text[full:]

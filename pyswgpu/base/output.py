@@ -5,11 +5,12 @@ import select
 import shutil
 import stat
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from pyswgpu.base import bgzf
+from pyswgpu.base import compression
 from pyswgpu.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
@@ -20,16 +21,18 @@ class Output:
     """Opening checks the path and changes no file's content. Then `start`, `write`, `finish`.
 
     With no path it is standard output. That, a pipe or a device is written directly. A name
-    that ends in .gz is compressed, and `pending` is then the text that does not fill a block yet.
+    may ask for compression, and `pending` is then the text that does not fill a block yet.
     """
 
     def __init__(self, path: str | None, inputs: Iterable[str]) -> None:
+        inputs = list(inputs)
         self.name = path or "standard output"
         self.existed = False  # whether an earlier run left the partial file
         self.size = 0
         self.checksum = 0
         self.pending = b""
-        self._compressed = self.name.lower().endswith(".gz")
+        self.compression = compression.split_name(self.name)[1]
+        self._compressed_last: compression.Compression | None = None
         self.path: str | None = None  # the regular file that this will become
         with self._errors():
             if path is None and sys.stdout is None:
@@ -44,7 +47,8 @@ class Output:
                 self.path = os.path.realpath(path)
                 if path.endswith(os.sep) or os.path.isdir(self.path):
                     raise InputError(f"{path}: is a folder; name a file")
-                _refuse_overwriting(self.path, inputs)
+                for suffix in ("", PARTIAL_SUFFIX, RECORD_SUFFIX, RECORD_SUFFIX + PARTIAL_SUFFIX):
+                    refuse_if_input(self.path + suffix, inputs)
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
                 if os.path.exists(self.path) and not os.access(self.path, os.W_OK):
                     raise InputError(f"{path}: the file is write-protected")
@@ -55,6 +59,9 @@ class Output:
                 with suppress(OSError):  # there is no earlier file, or the file system has no modes
                     shutil.copymode(self.path, self.path + PARTIAL_SUFFIX)
         self._open = True
+        if not self.path and _is_input(self._descriptor, inputs):  # as after the shell's >>
+            self._close()
+            raise InputError(f"{self.name}: is an input, and would be overwritten")
 
     def __enter__(self) -> "Output":
         return self
@@ -87,10 +94,14 @@ class Output:
                 os.ftruncate(self._descriptor, size)
                 os.lseek(self._descriptor, size, os.SEEK_SET)
 
+    def compress_last(self) -> None:
+        """Goes on with a partial file that is plain, and compresses all of it when it is whole."""
+        self._compressed_last, self.compression = self.compression, None
+
     def write(self, chunks: Iterable[bytes]) -> None:
         for chunk in chunks:
-            if self._compressed:
-                chunk, self.pending = bgzf.whole_blocks(self.pending + chunk)
+            if self.compression:
+                chunk, self.pending = self.compression.whole_blocks(self.pending + chunk)
             self._write(chunk)
 
     def _write(self, chunk: bytes) -> None:
@@ -110,10 +121,14 @@ class Output:
             os.fsync(self._descriptor)
 
     def finish(self) -> None:
-        if self._compressed:
-            self._write((bgzf.block(self.pending) if self.pending else b"") + bgzf.END)
+        if self.compression:
+            self._write(self.compression.ending(self.pending))
         with self._errors():
-            if self.path:
+            if self.path and self._compressed_last:
+                _compress(self.path + PARTIAL_SUFFIX, self.path, self._compressed_last)
+                self._close()
+                os.remove(self.path + PARTIAL_SUFFIX)
+            elif self.path:
                 os.fsync(self._descriptor)
                 if os.name == "nt":  # which renames no open file; elsewhere the lock must last
                     self._close()
@@ -154,10 +169,28 @@ def _is_stream(path: str) -> bool:
     )
 
 
-def _refuse_overwriting(path: str, inputs: Iterable[str]) -> None:
+def _compress(plain_path: str, path: str, method: compression.Compression) -> None:
+    with tempfile.TemporaryDirectory(dir=os.path.dirname(path)) as folder:
+        with open(plain_path, "rb") as plain, open(os.path.join(folder, "whole"), "wb") as packed:
+            while len(text := plain.read(method.block_bytes)) == method.block_bytes:
+                packed.write(method.block(text))
+            packed.write(method.ending(text))
+            packed.flush()
+            os.fsync(packed.fileno())
+        shutil.copymode(plain_path, packed.name)
+        os.replace(packed.name, path)
+
+
+def refuse_if_input(path: str, inputs: Iterable[str]) -> None:
+    if _is_input(path, inputs):
+        raise InputError(f"{path}: is an input, and would be overwritten")
+
+
+def _is_input(written: str | int, inputs: Iterable[str]) -> bool:
+    """By any name or link. A terminal or /dev/null may well be both read and written."""
     for name in inputs:
-        for written in (path, path + PARTIAL_SUFFIX, path + RECORD_SUFFIX):
-            with suppress(OSError):  # one of them does not exist
-                read = os.fstat(0) if name == "-" else os.stat(name)
-                if os.path.samestat(read, os.stat(written)):
-                    raise InputError(f"{written}: is an input, and would be overwritten")
+        with suppress(OSError):  # one of them does not exist
+            read = os.fstat(0) if name == "-" else os.stat(name)
+            if stat.S_ISREG(read.st_mode) and os.path.samestat(read, os.stat(written)):
+                return True
+    return False

@@ -12,11 +12,11 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from pyswgpu import formats
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import PARTIAL_SUFFIX, RECORD_SUFFIX, Output
 from pyswgpu.errors import InputError, OptionError
 
-VERSION = 1
 _AFRESH = "run without --resume to start afresh"
 
 log = logging.getLogger(__name__)
@@ -69,6 +69,8 @@ class Journal:
             del self._settings["matrix"]
         self._progress = self._saved = _Progress()
         self._begun = False
+        # Version 1 knows no compression but that of .gz, and is written wherever it is enough.
+        self._version = 2 if output.compression and not output.name.lower().endswith(".gz") else 1
         self._saved_at = time.monotonic()
         self._saving = threading.Lock()
         self._path = output.path and output.path + RECORD_SUFFIX
@@ -87,7 +89,8 @@ class Journal:
             )
         if resume and self._path and os.path.exists(self._path) and output.existed:
             self._progress = self._saved = self._load(self._path)
-            log.info("resuming after %s queries", f"{self.queries_done:,}")
+            if self.queries_done:
+                log.info("resuming after %s queries", f"{self.queries_done:,}")
 
     def __enter__(self) -> "Journal":
         return self
@@ -143,7 +146,7 @@ class Journal:
         with self._saving:
             progress = self._progress
             inputs = {role: fingerprint.facts for role, fingerprint in self._inputs.items()}
-            record = {"version": VERSION, "inputs": inputs, "options": self._settings}
+            record = {"version": self._version, "inputs": inputs, "options": self._settings}
             self._output.sync()
             try:
                 with open(self._path + PARTIAL_SUFFIX, "w", encoding="ascii") as file:
@@ -159,17 +162,34 @@ class Journal:
         try:
             with open(path, encoding="ascii") as file:
                 record = json.load(file)
-            if record["version"] != VERSION:
+            if record["version"] not in (1, self._version):
                 raise InputError(f"{path}: version {record['version']} needs a later pyswgpu")
             done, size, crc = (int(record[name]) for name in list(asdict(_Progress()))[:3])
             progress = _Progress(done, size, crc, record["pending"])
             b64decode(progress.pending, validate=True)
+            is_plain = record["version"] < self._version
+            if is_plain and self._was_tsv_by_mistake(record["options"]["format"]):
+                log.warning(
+                    "%s: the unfinished run wrote tsv, not the %s that the name asks for",
+                    self._output.name,
+                    self._settings["format"],
+                )
+                return _Progress()
             self._compare(path, record)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: the record is damaged; {_AFRESH}") from error
         if not self._output.holds(progress.output_size, progress.output_crc32):
             raise InputError(f"{self._output.path}{PARTIAL_SUFFIX}: has been changed; {_AFRESH}")
+        if is_plain:
+            self._version = 1
+            self._output.compress_last()
         return progress
+
+    def _was_tsv_by_mistake(self, then: str) -> bool:
+        """The release that wrote version 1 did not see the format in a name like hits.paf.xz."""
+        return bool(
+            then == "tsv" != self._settings["format"] == formats.named_by(self._output.name)
+        )
 
     def _compare(self, path: str, record: Mapping[str, Any]) -> None:
         for name in sorted({*record["options"], *self._settings}):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from pyswgpu.base import options
+from pyswgpu.base import compression, options
 from pyswgpu.errors import OptionError
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.blast6 import Blast6
@@ -17,17 +17,20 @@ _NEED_ALIGNMENTS: dict[str, type[Writer]] = {
 NAMES = (Tsv.name, *_NEED_ALIGNMENTS)
 
 
+def named_by(path: str) -> str:
+    """The format that the path's extension stands for, else tsv."""
+    _, dot, extension = compression.split_name(path.lower())[0].rpartition(".")
+    if dot and extension in ("bam", "cram"):
+        raise OptionError(f"{extension} is not written; pipe the sam format into samtools")
+    extension = {"m8": "blast6", "b6": "blast6"}.get(extension, extension)
+    return extension if dot and extension in NAMES else Tsv.name
+
+
 def writer(
     name: str | None, path: str | None, columns: str | Sequence[str] | None, traced: bool
 ) -> Writer:
-    """For the named format, else for the path's extension, else tsv."""
-    if name is None:
-        _, dot, extension = (path or "").lower().removesuffix(".gz").rpartition(".")
-        if dot and extension in ("bam", "cram"):
-            raise OptionError(f"{extension} is not written; pipe the sam format into samtools")
-        extension = {"m8": "blast6", "b6": "blast6"}.get(extension, extension)
-        name = extension if dot and extension in NAMES else Tsv.name
-    name = options.choice("format", name, NAMES)
+    """For the named format, else for the one that the path names."""
+    name = options.choice("format", named_by(path or "") if name is None else name, NAMES)
     if name == Tsv.name:
         return Tsv(columns, traced)
     if columns is not None:

@@ -14,7 +14,7 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 
 UNMAPPED, REVERSE, SECONDARY = 4, 16, 256
-_AS_BAM_HOLDS_THEM = bytes.maketrans(b"UX", b"TN")
+_AS_BAM_HOLDS_THEM = bytes.maketrans(b"UXI", b"TNN")
 
 
 class Sam(Writer):

@@ -1,7 +1,7 @@
 """Splits large, plainly written FASTA and FASTQ with NumPy, on several threads.
 
 It only takes text about which there is no doubt. From the first chunk with anything else in it,
-Biopython's parser takes over, so every tolerance and every error message is decided there.
+the format's parser takes over, so every tolerance and every error message is decided there.
 """
 
 from collections import deque
@@ -12,17 +12,21 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.background import THREADS, Pool
+from pyswgpu.base.streams import READ_ERRORS
+from pyswgpu.inputs.fasta import PIR_CODES
 from pyswgpu.inputs.packing import sample_of, split_titles
-from pyswgpu.inputs.streams import READ_ERRORS
-from pyswgpu.model.sequences import MAX_LENGTH, Sequences
+from pyswgpu.model.sequences import MAX_HEADER, Sequences
 
 CHUNK_BYTES = 1 << 24
+# Growing a chunk copies it, so a longer record goes to the parser, which holds it only once.
+_LONGEST_RECORD = 1 << 29
+_PIR_CODES = np.array(PIR_CODES, bytes)
 _NEWLINE = ord("\n")
 _SCANNED_AT_ONCE = 1 << 20  # stays in the processor's cache
 
 
 class Splitter:
-    """Yields blocks that are not yet named or numbered. What it leaves `unused` always holds the
+    """Yields blocks that are not yet named or numbered. What it leaves unused always holds the
     end of the file, and the whole of a small one."""
 
     def __init__(self, read_into: Callable[[memoryview], int], file_format: str) -> None:
@@ -50,8 +54,10 @@ class Splitter:
     def share_used(self) -> float:
         return self._bytes_used / self._bytes_read
 
-    def unused(self) -> bytes:
-        return b"".join([*(chunk.data for chunk, _ in self._pending), self._uncut.data])
+    def take_unused(self) -> list[memoryview]:
+        unused = [*(chunk.data for chunk, _ in self._pending), self._uncut.data]
+        self._pending, self._uncut = deque(), np.empty(0, np.uint8)
+        return unused
 
     def _read_on(self, pool: Pool) -> bool:
         split, last_start = _FORMATS[self._format]
@@ -67,7 +73,8 @@ class Splitter:
             self._pending.append((data[:cut], pool.submit(split, data[:cut])))
             return more
         # A chromosome may fill many chunks, but text with other line ends is not for us.
-        return more and self._format == "fasta" and len(_newlines(data[:CHUNK_BYTES])) > 0
+        may_grow = self._format == "fasta" and len(data) < _LONGEST_RECORD
+        return more and may_grow and _NEWLINE in data[:CHUNK_BYTES]
 
 
 def _newlines(data: Array) -> Array:
@@ -86,9 +93,9 @@ def _line_starts_from_the_end(data: Array) -> Iterator[Array]:
 
 
 def _last_fasta_start(data: Array) -> int:
-    for starts in _line_starts_from_the_end(data):
-        if len(titles := starts[data[starts] == ord(">")]):
-            return int(titles[-1])
+    for start in reversed(range(0, len(data), _SCANNED_AT_ONCE)):
+        if (at := data[start : start + _SCANNED_AT_ONCE + 1].tobytes().rfind(b"\n>")) >= 0:
+            return start + at + 1
     return 0
 
 
@@ -166,10 +173,16 @@ def _block(
     plain = _only_between(titles, " ", "~", len(counts) + tabs)
     if not plain or not ids.lengths.all() or (titles[ends - 1] <= ord(" ")).any():
         return None
-    if counts.max() > MAX_LENGTH:
+    if (ends - ids.starts).max() >= MAX_HEADER or _has_pir_code(ids):
         return None
     sequences = Ragged.packed(letters, counts + 1).part(0, counts)
     return Sequences("", 0, ids, descriptions, sequences, qualities, sample_of(letters))
+
+
+def _has_pir_code(ids: Ragged) -> bool:
+    starts = ids.starts[ids.lengths > 2]
+    starts = starts[ids.data[starts + 2] == ord(";")]
+    return bool(np.isin(ids.data[starts[:, None] + np.arange(3)].view("S3"), _PIR_CODES).any())
 
 
 _FORMATS = {"fasta": (_fasta, _last_fasta_start), "fastq": (_fastq, _last_fastq_start)}

@@ -1,12 +1,16 @@
-"""Blocks of sequences from a file, a pipe or standard input."""
+"""Blocks of sequences from a path, standard input or an open file."""
 
 import logging
 import math
+import re
 from collections.abc import Generator, Iterator
 from dataclasses import replace
+from typing import IO, Any
 
+from pyswgpu.base import streams
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import bulk, streams
+from pyswgpu.inputs import bulk, objects
+from pyswgpu.inputs.flat_files import FIRST_LINE
 from pyswgpu.inputs.packing import in_blocks
 from pyswgpu.inputs.parsing import parse
 from pyswgpu.inputs.sniffing import sniff
@@ -14,36 +18,53 @@ from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
 
+_BARE_SEQUENCES = re.compile(rf"\s*(?!{FIRST_LINE})[A-Za-z*.~-][A-Za-z*.~?\s-]*")
+
 
 def source_name(path: str) -> str:
     return "standard input" if path == streams.STANDARD_INPUT else path
 
 
-def read_file(path: str) -> Iterator[Sequences]:
-    source, done, letters = source_name(path), 0, 0
+def read_file(source: str, file: str | IO[Any], may_be_empty: bool) -> Iterator[Sequences]:
+    """`may_be_empty` holds for what an earlier step wrote to its end: a pipe or a compressed file.
+    An empty plain file is as likely to be left by a step that failed."""
+    done, letters = 0, 0
     try:
-        with streams.opened(path) as stream:
-            for block, share_read in _blocks(source, stream):
+        with streams.opened(file) as stream:
+            if not isinstance(file, str) and _BARE_SEQUENCES.fullmatch(stream.head):
+                # To Python, an open file is also an iterable of lines.
+                yield from in_blocks(source, 0, objects.records(source, stream.text()), True)
+                return
+            for block, share_read in _blocks(source, stream, may_be_empty):
                 done, letters = done + len(block), letters + len(block.letters.data)
                 after = letters * (1 / share_read - 1) if share_read else math.inf
                 first = done - len(block)
                 yield replace(block, source=source, first=first, letters_after=after)
+            stream.report(source)
     except streams.READ_ERRORS as error:
         where = f"{source}, after record {done}" if done else source
         raise InputError(f"{where}: {streams.describe(error)}") from error
 
 
-def _blocks(source: str, stream: streams.Stream) -> Iterator[tuple[Sequences, float]]:
+def _blocks(
+    source: str, stream: streams.Stream, may_be_empty: bool
+) -> Iterator[tuple[Sequences, float]]:
     """Each with the share of the file that has been used so far, or 0 if that is unknown."""
-    found = sniff(source, stream.head)
+    found = sniff(source, stream.head, stream.head_is_all)
+    if found is None:
+        if not may_be_empty or stream.is_plain_file:
+            raise InputError(f"{source}: the file is empty")
+        log.warning("%s: holds no records", source)
+        yield next(in_blocks(source, 0, [], False)), 1
+        return
     if found.title_lines:
         log.warning(
             "%s: skipped %d line(s) of text above the first record", source, found.title_lines
         )
-    done, unread = 0, b""
+    done = 0
     if found.format in bulk.FORMATS and not found.lines_before and stream.is_utf8:
-        done, unread = yield from _in_bulk(stream, found.format)
-    text = stream.text(unread.lstrip(b"\r\n") if done else unread)
+        done = yield from _in_bulk(stream, found.format)
+    text = stream.text()
     for _ in range(found.lines_before):
         text.readline()
     for block in in_blocks(source, done, parse(source, done, text, found.format), False):
@@ -52,9 +73,10 @@ def _blocks(source: str, stream: streams.Stream) -> Iterator[tuple[Sequences, fl
 
 def _in_bulk(
     stream: streams.Stream, file_format: str
-) -> Generator[tuple[Sequences, float], None, tuple[int, bytes]]:
+) -> Generator[tuple[Sequences, float], None, int]:
     splitter, done = bulk.Splitter(stream.read_into, file_format), 0
     for block in splitter:
         done += len(block)
         yield block, stream.share_read() * splitter.share_used()
-    return done, splitter.unused()
+    stream.put_back(splitter.take_unused())
+    return done

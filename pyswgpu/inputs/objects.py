@@ -1,6 +1,6 @@
 """Records from Python objects."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pyswgpu.errors import InputError
@@ -8,20 +8,26 @@ from pyswgpu.inputs.packing import Record
 
 
 def records(source: str, items: Iterable[object]) -> Iterator[Record]:
-    """An item with no id of its own is named by its index."""
-    for index, item in enumerate(items):
+    """A mapping's keys are the ids. An item with no id of its own is named by its index."""
+    for index, item in enumerate(items.items() if isinstance(items, Mapping) else items):
         yield record(f"{source}, record {index + 1}", item, str(index))
 
 
 def record(where: str, item: Any, default_id: str) -> Record:
     if isinstance(item, tuple | list) and len(item) == 2:
         name = item[0].decode(errors="surrogateescape") if isinstance(item[0], bytes) else item[0]
+        if hasattr(item[1], "seq"):
+            return _from_seq_record(where, item[1], _checked_id(where, name))
         return _checked_id(where, name), _letters(where, item[1])
     if not hasattr(item, "seq"):
         return default_id, _letters(where, item)
     name = default_id if item.id in (None, "", "<unknown id>") else _checked_id(where, item.id)
+    return _from_seq_record(where, item, name)
+
+
+def _from_seq_record(where: str, item: Any, name: str) -> Record:
     words = [] if item.description == "<unknown description>" else str(item.description).split()
-    title = name + "\t" + " ".join(words[1:] if words[:1] == [name] else words)
+    title = name + "\t" + " ".join(words[1:] if words[:1] in ([name], [item.id]) else words)
     phred = item.letter_annotations.get("phred_quality")
     if phred is None:
         return title, _letters(where, item.seq)

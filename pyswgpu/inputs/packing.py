@@ -10,6 +10,8 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import InputError
+from pyswgpu.inputs.cleaning import Cleaner
+from pyswgpu.inputs.lines import TOO_LONG
 from pyswgpu.model.sequences import MAX_LENGTH, TERMINATOR, Sequences, place
 
 # Title and letters, and from FASTQ the qualities.
@@ -33,23 +35,30 @@ def in_blocks(
 ) -> Iterator[Sequences]:
     """At least one block. All but the last have unknown `letters_after`."""
     batch: list[Record] = []
-    letters = 0
+    letters, cleaner = 0, Cleaner(source)
     for record in records:
         if letters >= BLOCK_LETTERS or len(batch) >= BLOCK_RECORDS:
-            yield replace(pack(source, first, batch, spaces_in_ids), letters_after=math.inf)
+            block = pack(source, first, batch, spaces_in_ids, cleaner)
+            yield replace(block, letters_after=math.inf)
             first, batch, letters = first + len(batch), [], 0
         batch.append(record)
         letters += len(record[1])
-    yield pack(source, first, batch, spaces_in_ids)
+    yield pack(source, first, batch, spaces_in_ids, cleaner)
 
 
-def pack(source: str, first: int, records: list[Record], spaces_in_ids: bool) -> Sequences:
+def pack(
+    source: str,
+    first: int,
+    records: list[Record],
+    spaces_in_ids: bool,
+    cleaner: Cleaner | None = None,
+) -> Sequences:
     """Raises InputError for the first bad record. An id ends at the title's first blank, or with
     `spaces_in_ids` at its first tab."""
     sequences = [record[1] for record in records]
     text = _joined(sequences).translate(_UPPER_CASE)
     if _NOT_A_LETTER in text or text.count(TERMINATOR) != len(records):
-        sequences = [_cleaned(source, first + row, record) for row, record in enumerate(records)]
+        sequences = (cleaner or Cleaner(source)).cleaned(first, records)
         text = _joined(sequences).translate(_UPPER_CASE)
     lengths = np.fromiter(map(len, sequences), np.int64, len(records))
     letters = Ragged.packed(np.frombuffer(text, np.uint8), lengths + 1).part(0, lengths)
@@ -58,7 +67,7 @@ def pack(source: str, first: int, records: list[Record], spaces_in_ids: bool) ->
     ids, descriptions = split_titles(titles, spaces_in_ids)
     for flagged, cause in (
         (ids.lengths == 0, "the header has no name"),
-        (lengths > MAX_LENGTH, f"longer than the limit of {MAX_LENGTH:,} letters"),
+        (lengths > MAX_LENGTH, TOO_LONG),
     ):
         if flagged.any():
             row = int(flagged.argmax())
@@ -111,31 +120,3 @@ def _qualities(source: str, first: int, records: list[Record]) -> Array | None:
             "qualities, which must run from '!' to '~'"
         )
     return np.frombuffer(text, np.uint8)
-
-
-def _cleaned(source: str, number: int, record: Record) -> str:
-    """The letters without white space, alignment gaps and position numbers."""
-    letters = record[1]
-    if len(record) == 3:  # each letter has its quality, so none may go
-        letters = letters.replace(".", "N")
-    else:
-        letters = re.sub(r"[\s.~-]+", "", letters)
-        if _numbers_are_positions(letters):
-            letters = re.sub(r"[0-9]+", "", letters)
-    if odd := re.search(r"[^A-Za-z*]", letters):
-        cause = f"{odd[0]!a} after letter {odd.start()} is not a sequence letter"
-        if ">" in letters:
-            cause = "a '>' inside the sequence; a header must begin its own line"
-        elif odd[0].isdigit():
-            cause += "; has a header lost its '>'?"
-        raise InputError(f"{place(source, number, record[0])}: {cause}")
-    return letters
-
-
-def _numbers_are_positions(letters: str) -> bool:
-    """As in text copied from GenBank (before each line) or EMBL (after it)."""
-    offsets, digits = set(), 0
-    for number in re.finditer(r"[0-9]{1,12}", letters):
-        offsets.add(int(number[0]) - (number.start() - digits))
-        digits += len(number[0])
-    return offsets == {0} or (len(offsets) == 1 and letters[0].isdigit())

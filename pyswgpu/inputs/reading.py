@@ -6,6 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
+from typing import IO, Any, TypeGuard
 
 import numpy as np
 
@@ -19,14 +20,15 @@ from pyswgpu.inputs.spool import Spool
 from pyswgpu.model.sequences import Sequences
 
 BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
+_MAY_BE_EMPTY = ("queries", "reads")  # an earlier step's filter may leave none
 
 
 Source = str | os.PathLike[str] | Database | Iterable[object]
 
 
 def read_one(item: object, role: str) -> Sequences:
-    """A single sequence. Here a string is the sequence itself, and only a Path is a file."""
-    if not isinstance(item, os.PathLike):
+    """A single sequence. Here a string is the sequence itself, and a file is a Path or is open."""
+    if isinstance(item, str) or not (isinstance(item, os.PathLike) or _is_open_file(item)):
         return pack(
             f"the {role}", 0, [objects.record(f"the {role}", item, role)], spaces_in_ids=True
         )
@@ -82,14 +84,23 @@ def read_all(source: Source, role: str) -> Sequences:
     )
 
 
+def _is_open_file(source: object) -> TypeGuard[IO[Any]]:
+    return callable(getattr(source, "read", None))
+
+
 def _blocks(source: Source, role: str) -> tuple[str, Iterator[Sequences]]:
     if isinstance(source, str | os.PathLike):
-        return files.source_name(os.fspath(source)), files.read_file(os.fspath(source))
+        name = files.source_name(os.fspath(source))
+        return name, files.read_file(name, os.fspath(source), role in _MAY_BE_EMPTY)
+    if _is_open_file(source):
+        path = getattr(source, "name", None)
+        name = path if path and isinstance(path, str) else f"the {role}"
+        return name, files.read_file(name, source, role in _MAY_BE_EMPTY)
     one_sequence = isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement")
     if one_sequence or not isinstance(source, Iterable):
         raise InputError(
-            f"the {role} must be a path or an iterable of sequences, not {type(source).__name__}; "
-            "put a single sequence in a list"
+            f"the {role} must be a path, an open file, a mapping or an iterable of sequences, "
+            f"not {type(source).__name__}; put a single sequence in a list"
         )
     name = f"the {role}"
     return name, in_blocks(name, 0, objects.records(name, source), spaces_in_ids=True)

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from pyswgpu.errors import InputError
+from pyswgpu.inputs.flat_files import FIRST_LINE
 from pyswgpu.model.alphabets import NUCLEOTIDE_CODES
 
 _READABLE = "FASTA, FASTQ, GenBank or EMBL"
@@ -21,9 +22,7 @@ _UNREADABLE = [
 _FIRST_LINES = [
     (r">", "fasta"),
     (r"@", "fastq"),
-    (r"LOCUS ", "genbank"),
-    (r"ID   .* AA\.\s*$", "swiss"),
-    (r"ID   ", "embl"),
+    (FIRST_LINE, "flat"),
 ]
 
 
@@ -36,32 +35,34 @@ class Sniffed:
     title_lines: int
 
 
-def sniff(source: str, head: str) -> Sniffed:
+def sniff(source: str, head: str, head_is_all: bool) -> Sniffed | None:
+    """None for a file with nothing but blank lines and comments."""
     for pattern, what in _UNREADABLE:
         if re.match(pattern, head):
             raise InputError(f"{source}: not {_READABLE}: this is {what}")
     title_lines = 0
     for number, line in enumerate(re.split(r"\r\n?|\n", head)):
+        line = line.lstrip("\ufeff")
         for pattern, file_format in _FIRST_LINES:
             if re.match(pattern, line):
                 return Sniffed(file_format, number, title_lines)
         if re.search(r"[\0-\x08\x0e-\x1f]", line):
             raise InputError(f"{source}: not {_READABLE}: this is binary data")
-        if not line.strip() or line.startswith(";"):
+        if not line.strip() or line.startswith((";", "#")):
             continue
         if line.lstrip().startswith((">", "@")):
             raise InputError(f"{source}, line {number + 1}: a header must begin its line")
-        if not line.startswith("#") and _looks_like_sequence(line):
+        if looks_like_sequence(line):
             raise InputError(f"{source}, line {number + 1}: a sequence with no '>' header above it")
         title_lines += 1
         if title_lines > _MOST_TITLE_LINES:
             break
-    if not head.strip():
-        raise InputError(f"{source}: the file is empty")
+    if head_is_all and not title_lines:
+        return None
     raise InputError(f"{source}: not {_READABLE}: no record begins in its first lines")
 
 
-def _looks_like_sequence(line: str) -> bool:
+def looks_like_sequence(line: str) -> bool:
     letters = re.sub(r"[\d\s*.-]", "", line)
     if not (letters.isascii() and letters.isalpha()):
         return False

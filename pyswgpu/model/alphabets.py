@@ -1,9 +1,12 @@
 """Tells nucleotides from proteins by their letters."""
 
+from collections.abc import Callable
+
 from pyswgpu.errors import InputError
 from pyswgpu.model.sequences import Sequences
 
 NUCLEOTIDE_CODES = b"ACGTUNRYKMSWBDHVX"  # IUPAC's, and the X of masked sequence
+INOSINE = b"I"  # in primers; it scores as N
 _BASES = b"ACGTUN"
 # From this length on, a protein spelled in bases alone is too unlikely to align without asking.
 _SURELY_DNA = 100
@@ -12,12 +15,16 @@ _SURELY_DNA = 100
 def guess(sample: bytes) -> str | None:
     """'dna' or 'protein', or None where the letters could be either."""
     letters = sample.replace(b"X", b"")
+    if _is_mostly_n(letters):  # a scaffold's gap or a run of asparagine, so the rest decides
+        letters = letters.replace(b"N", b"")
     if letters and _share_of_bases(letters) >= 0.9:
         return "dna"
-    return "protein" if letters.translate(None, NUCLEOTIDE_CODES) else None
+    others = letters.translate(None, NUCLEOTIDE_CODES)
+    may_be_primer = others and not others.strip(INOSINE) and _share_of_bases(letters) >= 0.4
+    return "protein" if others and not may_be_primer else None
 
 
-def choose(sides: list[Sequences], implied: str | None) -> str:
+def choose(sides: list[Sequences], implied: str | None, warn: Callable[[str], None]) -> str:
     """The alphabet for aligning these. `implied` is that of the scoring options, if any."""
     by_guess = {guess(side.sample): side for side in sides}
     if "dna" in by_guess and "protein" in by_guess:
@@ -31,7 +38,26 @@ def choose(sides: list[Sequences], implied: str | None) -> str:
         if alphabet:
             return alphabet
     letters = b"".join(side.sample for side in sides)
+    alphabet = _likelier(letters)
+    if _is_mostly_n(letters):
+        warn(f"the sequences are mostly N, and are taken for {alphabet}; if not, set the alphabet")
+    return alphabet
+
+
+def _likelier(letters: bytes) -> str:
+    """For letters that could be either."""
+    if INOSINE in letters:
+        is_primer = len(letters) >= 30 and _share_of_bases(letters.replace(INOSINE, b"")) >= 0.9
+        return "dna" if is_primer else "protein"
+    # An oligo such as NNKNNK uses few of the ambiguity codes, and a protein many.
+    if _is_mostly_n(letters) and len(set(letters.translate(None, _BASES))) >= 4:
+        letters = letters.replace(b"N", b"")
     return "dna" if not letters or _share_of_bases(letters) >= 0.6 else "protein"
+
+
+def _is_mostly_n(letters: bytes) -> bool:
+    """And with enough other than bases to raise a doubt."""
+    return 2 * letters.count(b"N") > len(letters) and _share_of_bases(letters) < 0.99
 
 
 def _share_of_bases(letters: bytes) -> float:

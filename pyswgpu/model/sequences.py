@@ -8,6 +8,7 @@ from pyswgpu.base.arrays import Array, Ragged, translate
 
 TERMINATOR = b"\n"
 MAX_LENGTH = 2**31 - 1
+MAX_HEADER = 2**23  # NCBI's nr joins the titles of identical proteins into very long ones
 COMPLEMENT = bytes.maketrans(b"ACGTURYKMBVDH", b"TGCAAYRMKVBHD")
 
 

@@ -21,7 +21,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import published
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline import simulation
+from pyswgpu.pipeline import gap_advice, simulation
 from pyswgpu.pipeline.batching import Batcher
 from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.workers.base import Batch, Workers
@@ -137,15 +137,20 @@ class Pipeline:
 
     def _with_statistics(self, setup: Setup, database: tuple[int, int] | None) -> Setup:
         scoring = setup.scoring
-        if scoring.mode.local and self.scoring.has_statistics:
+        expected = scoring.mode.local and self.scoring.has_statistics
+        if expected:
             parameters = published.lookup(scoring) or simulation.estimate(self.workers, scoring)
             if parameters:
                 return replace(setup, statistics=Statistics(parameters, database))
         if self.selection.max_evalue is not None and not self.selection.evalue_optional:
+            remedy = gap_advice.remedy(self.workers, scoring) if expected else None
             raise OptionError(
                 "max-evalue needs E-values, and this scoring has none: chance alignments under it "
-                "grow with the sequences (the linear regime) or never score; raise the penalties"
+                "grow with the sequences (the linear regime) or never score; "
+                + (remedy or "raise the penalties")
             )
+        if expected:
+            gap_advice.warn_once(self.workers, self.scoring, scoring)
         return setup
 
 

@@ -10,7 +10,7 @@ from typing import NoReturn
 
 from pyswgpu.base.background import consume
 from pyswgpu.base.command import exit_status, run_and_exit
-from pyswgpu.base.output import Output
+from pyswgpu.base.output import PARTIAL_SUFFIX, Output, refuse_if_input
 from pyswgpu.errors import InputError
 from pyswgpu.model.scoring.source import FixedScoring
 from pyswgpu.model.tables import HitTable
@@ -50,8 +50,7 @@ def _align(settings: Settings) -> None:
         log.warning("with llimit below 1, a pair may give many hits, and each takes time")
     if not _overrides(settings.override_output) and os.path.isfile(settings.out_file):
         raise InputError(f"{settings.out_file}: the file exists; remove it, or give -O T")
-    inputs = settings.queries, settings.targets, settings.configfile, settings.custom_matrix
-    with Output(settings.out_file, filter(None, inputs)) as output:
+    with Output(settings.out_file, settings.inputs) as output:
         info = devices.choose(settings)
         sides = records.read(settings, scheme)
         writer = WRITERS[settings.out_format](sides, scheme)
@@ -96,6 +95,7 @@ def _logging(settings: Settings) -> Iterator[None]:
         if settings.logfile is None:
             yield
             return
+        _check_log(settings.logfile, settings)
         with closing(_appending(settings.logfile)) as handler:
             log.handlers = [handler]
             try:
@@ -112,6 +112,12 @@ def _logging(settings: Settings) -> Iterator[None]:
 def _is_not_about_empty_records(record: logging.LogRecord) -> bool:
     """The reader says that it keeps them, but this command drops them."""
     return "empty record" not in record.msg
+
+
+def _check_log(path: str, settings: Settings) -> None:
+    refuse_if_input(os.path.abspath(path), settings.inputs)  # as the handler will spell it
+    if os.path.realpath(path) == os.path.realpath(settings.out_file) + PARTIAL_SUFFIX:
+        raise InputError(f"{path}: the output grows in this file, so the log cannot go there")
 
 
 def _appending(path: str) -> logging.Handler:

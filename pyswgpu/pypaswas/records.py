@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from io import BytesIO
 from typing import Any
 
 import numpy as np
 
+from pyswgpu.base import streams
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import InputError
 from pyswgpu.formats import aligned, text
@@ -18,6 +20,10 @@ from pyswgpu.pypaswas.settings import Settings
 log = logging.getLogger(__name__)
 
 _READ_BY_CONTENT = ("fasta", "fastq", "fastq-sanger", "genbank", "gb", "embl", "swiss")
+_READ_AS_BYTES = (
+    *("abi", "abi-trim", "gck", "nib", "seqxml", "sff", "sff-trim", "snapgene", "twobit"),
+    *("uniprot-xml", "xdna"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,13 +45,12 @@ class Records:
 
 
 def read(settings: Settings, scheme: Scheme) -> Records:
-    queries, targets = (
-        _wanted(_read(path, file_type, scheme).between(start, end or None), settings, scheme)
-        for path, file_type, start, end in (
-            (settings.queries, settings.filetype1, settings.start_query, settings.end_query),
-            (settings.targets, settings.filetype2, settings.start_target, settings.end_target),
-        )
-    )
+    queries = _read(settings.queries, settings.filetype1, "queries", scheme)
+    queries = queries.between(settings.start_query, settings.end_query or None)
+    queries = _wanted(queries, settings, scheme)
+    targets = _read(settings.targets, settings.filetype2, "targets", scheme)
+    targets = targets.between(settings.start_target, settings.end_target or None)
+    targets = _wanted(targets, settings, scheme)
     searched = _with_other_strand(targets, scheme.other_strand) if scheme.other_strand else targets
     ids = np.array(_listed(queries.ids) + _listed(searched.ids), object)
     query_ranks, searched_ranks = np.split(np.unique(ids, return_inverse=True)[1], [len(queries)])
@@ -62,11 +67,11 @@ def _picked(sequences: Sequences, rows: Array) -> Sequences:
     return replace(sequences.picked(rows), qualities=qualities)
 
 
-def _read(path: str, file_type: str, scheme: Scheme) -> Sequences:
+def _read(path: str, file_type: str, role: str, scheme: Scheme) -> Sequences:
     if scheme.scoring.name == "IRYS":  # whose letters beyond Z the usual reader refuses
         return _verbatim(path, list(_parsed(path, file_type)))
     if file_type in _READ_BY_CONTENT:
-        return read_all(path, "sequences")
+        return read_all(path, role)
     return replace(read_all(_parsed(path, file_type), f"file {path}"), source=path)
 
 
@@ -75,14 +80,18 @@ def _parsed(path: str, file_type: str) -> Iterator[Any]:
 
     done = 0
     try:
-        for record in SeqIO.parse(path, file_type):
-            record.description = ""
-            record.seq = record.seq.upper()
-            bytes(record.seq)  # raises if the entry only gives a length
-            yield record
-            done += 1
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from error
+        with streams.opened(path) as stream:
+            as_bytes = file_type in _READ_AS_BYTES  # some of those parsers seek
+            file = BytesIO(stream.binary().read()) if as_bytes else stream.text()
+            for record in SeqIO.parse(file, file_type):
+                record.description = ""
+                record.seq = record.seq.upper()
+                bytes(record.seq)  # raises if the entry only gives a length
+                yield record
+                done += 1
+        stream.report(path)
+    except streams.READ_ERRORS as error:
+        raise InputError(f"{path}: {streams.describe(error)}") from error
     except Exception as error:  # its parsers also fail by assertion and by index
         cause = " ".join(str(error).split())[:200]
         raise InputError(f"{path}, record {done + 1}: not read as {file_type}: {cause}") from error
@@ -95,7 +104,7 @@ def _verbatim(path: str, records: list[Any]) -> Sequences:
         if not record.id or not bytes(record.seq).isascii():
             cause = "a letter is not ASCII" if record.id else "the header has no name"
             raise InputError(f"{place(path, number, record.id)}: {cause}")
-    ids = terminated_words([record.id.encode() for record in records])
+    ids = terminated_words([record.id.encode(errors="surrogateescape") for record in records])
     letters = terminated_words([bytes(record.seq) for record in records])
     return replace(Sequences.nameless(path, letters), ids=ids)
 

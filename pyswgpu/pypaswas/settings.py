@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
 from decimal import Decimal, InvalidOperation
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, NoReturn
 
+from pyswgpu.base import streams
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.version import VERSION
 
@@ -160,6 +162,10 @@ class Settings:
         "--maximum_memory_usage", _share, "0.8", "share of the device's memory"
     )
 
+    @property
+    def inputs(self) -> list[str]:
+        return list(filter(None, (self.queries, self.targets, self.configfile, self.custom_matrix)))
+
     def table(self) -> Iterator[str]:
         for each in fields(self):
             if (value := getattr(self, each.name)) is not None:
@@ -237,10 +243,7 @@ def _config_values(path: str) -> dict[str, str]:
     # No section is special, not even [DEFAULT].
     config = configparser.ConfigParser(interpolation=None, strict=False, default_section="")
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-            config.read_file(file)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+        config.read_string(streams.small_text(Path(path), path))
     except configparser.MissingSectionHeaderError as error:
         raise InputError(f"{path}, line {error.lineno}: expected a [section] first") from error
     except configparser.ParsingError as error:

@@ -127,7 +127,7 @@ def test_changes_are_refused_and_cost_nothing(job):
             "is not the QUERY of that run",
         ),
         (job.partial, b"read1", b"READ1", "has been changed"),
-        (job.record, b'"version": 1', b'"version": 2', "needs a later pyswgpu"),
+        (job.record, b'"version": 1', b'"version": 3', "needs a later pyswgpu"),
         (job.record, b"{", b"", "damaged"),
     ]:
         original = path.read_bytes()

@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 import pytest
 from Bio import SeqIO
-from Bio.bgzf import BgzfWriter
 from Bio.Seq import MutableSeq, Seq
 from Bio.SeqRecord import SeqRecord
 from hypothesis import given, settings
@@ -17,9 +16,10 @@ from hypothesis import strategies as st
 from support import CASES, DATA, outside
 
 from pyswgpu import InputError
+from pyswgpu.base import bgzf
+from pyswgpu.base.compression import zstd
 from pyswgpu.inputs import bulk, packing, reading
 from pyswgpu.inputs.reading import read_all
-from pyswgpu.inputs.streams import zstd
 
 FILES = CASES / "files"
 CLEAN = [(record.id, str(record.seq)) for record in SeqIO.parse(FILES / "clean.fa", "fasta")]
@@ -134,15 +134,38 @@ def test_what_could_lose_a_record_is_refused(from_bytes, content, cause):
         from_bytes(content)
 
 
-def test_bgzip_cut_between_blocks(tmp_path, from_bytes):
-    with BgzfWriter(tmp_path / "whole") as file:
-        file.write(b">a\nACGT\n")
-    whole = (tmp_path / "whole").read_bytes()
-    assert from_bytes(whole) == [("a", "ACGT")]
-    assert from_bytes(whole + gzip.compress(b">b\nAC\n")) == [("a", "ACGT"), ("b", "AC")]
-    for cut in (whole[:-28], whole + whole[:-28]):
+def bgzip(text):
+    """Without the end block."""
+    return b"".join(
+        bgzf.block(text[at : at + bgzf.BLOCK]) for at in range(0, len(text), bgzf.BLOCK)
+    )
+
+
+def test_bgzip_without_its_end_block(from_bytes, caplog):
+    block = bgzip(b">a\nACGT\n")
+    assert from_bytes(block + bgzf.END + gzip.compress(b">b\nAC\n")) == [("a", "ACGT"), ("b", "AC")]
+    assert not caplog.text
+    for content, count in ((block, 1), (block + bgzf.END + block, 2)):
+        caplog.clear()
+        assert from_bytes(content) == [("a", "ACGT")] * count
+        assert caplog.text.count("no BGZF end block") == 1
+    caplog.clear()
+    full_block_in_a_line = bgzip(b">a\n".ljust(bgzf.BLOCK, b"A"))
+    for cut in (block[:-1], block + block[:1], full_block_in_a_line, bgzip(b"@a\nACGT\n")):
         with pytest.raises(InputError, match="truncated"):
             from_bytes(cut)
+    assert not caplog.text
+
+
+def test_bytes_after_gzip_are_left_out_unless_they_may_hold_records(from_bytes, caplog):
+    member = gzip.compress(b">a\nACGT\n")
+    for junk in (b"\n", b"\0\0\2index", b"<html>" * 50000):
+        caplog.clear()
+        assert from_bytes(member + junk) == [("a", "ACGT")]
+        assert caplog.text.count("left out") == 1
+    for more in (b"x" + member[1:], b"junk" + member, b">b\nAC\n", bz2.compress(b">b\nAC\n")):
+        with pytest.raises(InputError, match="may hold records"):
+            from_bytes(member + more)
 
 
 @pytest.mark.parametrize("file_format", ["genbank", "embl"])
@@ -212,18 +235,33 @@ def everything(path):
         ]
     ),
     flaw=st.sampled_from(
-        [b"", b"", b"\n", b"\r", b" ", b"A", b"-", b"\0", b"\xe9", b"\n;", b"\n>", b"\n@"]
+        [
+            b"",
+            b"",
+            b"\n",
+            b"\r",
+            b" ",
+            b"A",
+            b"-",
+            b"\0",
+            b"\xe9",
+            b"\n;",
+            b"\n#",
+            b"\n>P1;",
+            b"\n>",
+            b"\n@",
+        ]
     ),
     at=st.integers(1, 300),
     chunk=st.integers(20, 150),
 )
-def test_bulk_splitting_agrees_with_biopython(tmp_path_factory, wanted, layout, flaw, at, chunk):
+def test_bulk_splitting_agrees_with_the_parsers(tmp_path_factory, wanted, layout, flaw, at, chunk):
     path = tmp_path_factory.getbasetemp() / "bulk"
     text = "".join(
         layout.format(name, letters, "@" * len(letters)) for name, letters in wanted
     ).encode()
     path.write_bytes(text[:at] + flaw + text[at:])
-    expected = everything(path)  # a small file goes to Biopython whole
+    expected = everything(path)  # a small file goes to its parser whole
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bulk, "CHUNK_BYTES", chunk)
         found = everything(path)

@@ -1,9 +1,12 @@
 """Matrices by name and from files."""
 
+import gzip
+
 import pytest
 from Bio.Align import substitution_matrices
+from support import CASES
 
-from pyswgpu import Aligner, InputError
+from pyswgpu import Aligner, InputError, OptionError
 from pyswgpu.model.scoring import matrices
 
 
@@ -27,3 +30,49 @@ def test_bad_matrix_files(tmp_path, text, cause):
     (tmp_path / "matrix").write_text(text)
     with pytest.raises(InputError, match=cause):
         Aligner(matrix=tmp_path / "matrix")
+
+
+def test_a_matrix_file_is_opened_like_any_input(tmp_path):
+    text = str(substitution_matrices.load("PAM30")).replace("\n", "\r\n")
+    (tmp_path / "matrix").write_bytes(gzip.compress(text.encode("utf-16")))
+    assert matrices.load(tmp_path / "matrix").scores == matrices.load("PAM30").scores
+
+
+def test_arrays_and_dicts(cpu):
+    array = substitution_matrices.load("BLOSUM62")
+    triangle = {(a + b).lower(): int(score) for (a, b), score in array.items() if a <= b}
+    for table in (array, dict(array.items()), triangle):
+        assert matrices.load(table).scores == matrices.load("BLOSUM62").scores
+    lopsided = {("A", "A"): 1, ("C", "C"): 1, ("A", "C"): 0.5, ("C", "A"): -2}
+    with cpu.aligner(
+        matrix={**lopsided, **{a + "N": 0 for a in "ACN"}}, mode="global", strand="forward"
+    ) as aligner:
+        assert aligner.scores(["A", "C"], ["A", "C"]).tolist() == [[1, 0.5], [-2, 1]]
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        ({"AA": 1, "CC": 1}, "no score for .'A', 'C'."),
+        ({"AA": 1, "aa": 2}, "two scores"),
+        ({"AA": float("nan")}, "finite number"),
+        ({"A": {"A": 1}}, "pairs of single letters"),
+        (substitution_matrices.load("SCHNEIDER"), "pairs of single letters"),
+        ({}, "empty"),
+        ([[1]], "not list"),
+    ],
+)
+def test_bad_tables(table, cause):
+    with pytest.raises(OptionError, match=cause):
+        Aligner(matrix=table)
+
+
+@pytest.mark.simulates
+def test_gap_costs_that_have_evalues_are_named(cli):
+    words = *[CASES / "reported/one.faa"] * 2, "--matrix=BLOSUM45", "--columns=evalue", "-q"
+    done = cli(*words)
+    assert done.out == "evalue\nNA\n" and "gap-open 15 and gap-extend 2 have them" in done.err
+    assert "gap-open 15" in cli(*words, "--max-evalue=1", status=2).err
+    done = cli(*words, "--gap-open=15", "--gap-extend=2")
+    assert float(done.out.split()[1]) < 1e-30 and not done.err
+    assert not cli(*words, "--mode=global").err

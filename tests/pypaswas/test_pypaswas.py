@@ -390,3 +390,20 @@ def test_f14_records_with_one_id_are_all_kept(pypaswas):
     queries, targets = [("q", MOTIF), ("q", MOTIF[:30])], [("t", MOTIF), ("t", MOTIF)]
     hits = pypaswas(queries, targets, "--filter_factor=0.9").hits
     assert [hit.key for hit in hits] == [("q", "t", 150)] * 2 + [("q", "t", 200)] * 2
+
+
+@pytest.mark.parametrize("log", ["q", "./t", "link", "config", "matrix"])
+def test_the_log_never_lands_on_an_input(pypaswas, log):
+    Path("config").write_text("[General]\n")
+    Path("matrix").write_text(" A\nA 1\n")
+    Path("link").symlink_to("q")
+    words = "-c", "config", "--customMatrix", "matrix", "-L", log
+    assert "is an input" in pypaswas([("q", "A")], [("t", "A")], *words, status=1).log
+    assert len(Path(log).read_text().splitlines()) <= 2 and ":" not in Path(log).read_text()
+
+
+def test_every_text_input_may_be_utf_16(pypaswas):
+    expected = pypaswas([("q", MOTIF)], [("t", MOTIF)]).output
+    Path("config").write_text("[General]\r\nfiletype1 = tab\r\n", "utf-16")
+    Path("q").write_text(f"q\t{MOTIF}\r\n", "utf-16")
+    assert pypaswas(None, None, "-c", "config").output == expected

@@ -1,6 +1,6 @@
 """Turns the user's scoring options and presets into a `Scoring`."""
 
-import os
+import logging
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -10,9 +10,11 @@ from pyswgpu.base.options import choice, number
 from pyswgpu.errors import OptionError
 from pyswgpu.model import alphabets
 from pyswgpu.model.scoring import matrices
-from pyswgpu.model.scoring.matrices import Matrix
+from pyswgpu.model.scoring.matrices import Matrix, MatrixSource
 from pyswgpu.model.scoring.scheme import MODES, UNSCORED, Scoring
 from pyswgpu.model.sequences import COMPLEMENT, TERMINATOR, Sequences
+
+log = logging.getLogger(__name__)
 
 ALPHABETS = ("auto", "dna", "protein")
 STRANDS = ("both", "forward", "reverse")
@@ -39,6 +41,13 @@ PRESETS = {
 }
 
 
+def has_default_gaps(scoring: Scoring) -> bool:
+    """Whether its gap costs are ours or a preset's, which need not suit other scores."""
+    schemes = (each.get(scoring.alphabet) for each in (_DEFAULTS, *PRESETS.values()))
+    costs = scoring.open / scoring.scale, scoring.extend / scoring.scale
+    return costs in [(scheme.gap_open, scheme.gap_extend) for scheme in schemes if scheme]
+
+
 class ScoringOptions:
     """Scoring as the user gave it. What depends on the alphabet waits for the sequences."""
 
@@ -49,7 +58,7 @@ class ScoringOptions:
         *,
         mode: str = "local",
         alphabet: str = "auto",
-        matrix: str | os.PathLike[str] | None = None,
+        matrix: MatrixSource | None = None,
         match: float | None = None,
         mismatch: float | None = None,
         gap_open: float | None = None,
@@ -88,12 +97,14 @@ class ScoringOptions:
                 )
             self._implied = only
         self._scorings: dict[str, Scoring] = {}
+        self._warnings: set[str] = set()
         # Whatever can be refused now is, before a device is opened or a file read.
         if known := self._named or self._implied:
             self.strands(self._scoring(known))
 
     def for_sequences(self, *sides: Sequences) -> Scoring:
-        return self._scoring(self._named or alphabets.choose(list(sides), self._implied))
+        alphabet = self._named or alphabets.choose(list(sides), self._implied, self._warn_once)
+        return self._scoring(alphabet)
 
     def strands(self, scoring: Scoring) -> tuple[bool, ...]:
         if scoring.alphabet == "dna":
@@ -101,6 +112,11 @@ class ScoringOptions:
         if self._strand == "reverse":
             raise OptionError("proteins have no reverse strand")
         return (False,)
+
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warnings:
+            self._warnings.add(message)
+            log.warning("%s", message)
 
     def _scoring(self, alphabet: str) -> Scoring:
         if alphabet not in self._scorings:
@@ -170,7 +186,7 @@ def _protein_letters(matrix: Matrix) -> dict[str, str]:
 def _dna_letters(matrix: Matrix) -> dict[str, str]:
     thymine = "T" if "T" in matrix.letters else "U"
     scored_as = {}
-    for letter in alphabets.NUCLEOTIDE_CODES.decode():
+    for letter in (alphabets.NUCLEOTIDE_CODES + alphabets.INOSINE).decode():
         own = thymine if letter in "TU" else letter
         scored_as[letter] = own if own in matrix.letters else "N"
     return {

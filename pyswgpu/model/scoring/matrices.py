@@ -1,14 +1,25 @@
-"""Substitution matrices: Biopython's by name, and files in NCBI's format."""
+"""Substitution matrices: Biopython's by name, files in NCBI's format, and Python's tables."""
 
-import json
 import math
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any, Protocol
 
+from pyswgpu.base import options, streams
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.model.alphabets import NUCLEOTIDE_CODES
+
+
+class PairScores(Protocol):
+    """A dict from pairs of letters to scores, or Biopython's `substitution_matrices.Array`."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
+MatrixSource = str | os.PathLike[str] | PairScores
 
 
 @dataclass(frozen=True)
@@ -29,14 +40,39 @@ def is_file(matrix: str | os.PathLike[str]) -> bool:
     return not (isinstance(matrix, str) and matrix.upper() in _biopython_matrices())
 
 
-def load(matrix: str | os.PathLike[str]) -> Matrix:
-    """A matrix by its name in any letter case, else from the file at that path."""
+def load(matrix: MatrixSource) -> Matrix:
+    """A string is a matrix's name in any letter case, else the path of a file."""
+    if not isinstance(matrix, str | os.PathLike):
+        return _from_pairs(matrix)
     named = _biopython_matrices()
     if not is_file(matrix):
         return _read(named[str(matrix).upper()], str(matrix).upper())
     if not os.path.exists(matrix):
         raise OptionError(f"matrix '{matrix}' is neither a file nor one of {', '.join(named)}")
     return _read(Path(matrix), os.fspath(matrix))
+
+
+def _from_pairs(table: PairScores) -> Matrix:
+    if not hasattr(table, "items"):
+        raise OptionError(
+            "matrix must be a name, a path, a Biopython Array or a dict of letter pairs, "
+            f"not {type(table).__name__}"
+        )
+    scores: dict[tuple[str, str], float] = {}
+    for key, value in table.items():
+        pair = tuple(key) if isinstance(key, str | tuple) else ()
+        if len(pair) != 2 or not all(isinstance(a, str) and len(a) == 1 for a in pair):
+            raise OptionError(f"a matrix's keys must be pairs of single letters, not {key!r}")
+        score = float(options.number(f"the matrix's score for {key!r}", value))
+        if scores.setdefault((pair[0].upper(), pair[1].upper()), score) != score:
+            raise OptionError(f"the matrix has two scores for {key!r}, since case is ignored")
+    if not scores:
+        raise OptionError("the matrix is empty")
+    scores = {(b, a): score for (a, b), score in scores.items()} | scores  # a triangle is enough
+    letters = "".join(dict.fromkeys(a for a, _ in scores))
+    if missing := [(a, b) for a in letters for b in letters if (a, b) not in scores]:
+        raise OptionError(f"the matrix has no score for {missing[0]!r}")
+    return Matrix(f"<{type(table).__name__}>", letters, scores)
 
 
 def _biopython_matrices() -> dict[str, Path]:
@@ -54,11 +90,7 @@ def _biopython_matrices() -> dict[str, Path]:
 
 def _read(path: Path, name: str) -> Matrix:
     # Biopython's reader gives short or missing rows a score of 0 without a word.
-    try:
-        raw = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{name}: {error.strerror}") from error
-    text = raw.decode(json.detect_encoding(raw), "replace")
+    text = streams.small_text(path, name)
     letters: list[str] = []
     scores: dict[tuple[str, str], float] = {}
     for number, line in enumerate(text.upper().splitlines(), 1):

@@ -1,0 +1,70 @@
+"""FASTA records, and those of PIR, which look like them."""
+
+import re
+from collections.abc import Iterator
+from typing import TextIO
+
+from pyswgpu.inputs.lines import Letters, checked_header, stretches
+from pyswgpu.inputs.packing import Record
+from pyswgpu.inputs.sniffing import looks_like_sequence
+
+PIR_CODES = ("P1;", "F1;", "D1;", "DL;", "DC;", "RL;", "RC;", "N1;", "N3;", "XX;")
+_HEADER_OR_COMMENT = re.compile(r"\n([>;#])(.*)")
+# MMseqs2 ends each entry so. A longer run that begins inside a line is damage.
+_NUL_BETWEEN_RECORDS = re.compile(r"(?:(?<=\n)\0+|\0)(?=[>#])")
+_PIR_ANNOTATION = re.compile(r"(?m)^[A-Z];.*")
+_SHORTEST_FULL_LINE = 40
+
+
+def records(text: TextIO) -> Iterator[Record]:
+    """The text begins with a header."""
+    title, body, is_pir, header_commented_out = None, Letters(), False, False
+    for mark, content in _parts(text):
+        if mark == ">":
+            if title is not None:
+                yield _record(title, body.take(), is_pir)
+            title = checked_header(content).rstrip()
+            is_pir, header_commented_out = title.startswith(PIR_CODES), False
+        elif mark:
+            header_commented_out |= checked_header(content).lstrip("#; ").startswith(">")
+        elif header_commented_out and content.strip():
+            raise ValueError("the next header is commented out, but its sequence is not")
+        else:
+            body.add(content if is_pir else content.replace("\n", "").replace(" ", ""))
+    if title is not None:
+        yield _record(title, body.take(), is_pir)
+
+
+def _parts(text: TextIO) -> Iterator[tuple[str, str]]:
+    """Headers and comments with their marks, and what lies between them with none."""
+    line_end = "\n"
+    for stretch in stretches(text):
+        stretch = line_end + stretch
+        line_end = "\n" * stretch.endswith("\n")
+        stretch = stretch.removesuffix("\n")
+        if "\0" in stretch:
+            stretch = _NUL_BETWEEN_RECORDS.sub("\n", stretch)
+        before, *parts = _HEADER_OR_COMMENT.split(stretch)
+        yield "", before
+        for mark, line, after in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            yield mark, line
+            yield "", after
+
+
+def _record(title: str, body: str, may_be_pir: bool) -> Record:
+    body = body.removesuffix("\0")
+    return (may_be_pir and _pir_record(title, body)) or (title, body)
+
+
+def _pir_record(header: str, body: str) -> Record | None:
+    """None if the line under the header is sequence, as in FASTA with an id like F1;size=9."""
+    description, _, rest = body.removeprefix("\n").partition("\n")
+    letters = "".join(_PIR_ANNOTATION.sub("", rest).split())
+    description = description.strip()
+    if letters.endswith("*"):
+        is_pir = len(description) < _SHORTEST_FULL_LINE or not looks_like_sequence(description)
+    else:
+        is_pir = " " in description and not looks_like_sequence(description)
+    if not is_pir:
+        return None
+    return f"{header.partition(';')[2]} {description}", letters.removesuffix("*")

@@ -1,0 +1,60 @@
+"""Text in pieces of bounded size, so that no line is held before its length is judged."""
+
+import re
+from collections.abc import Iterator
+from itertools import chain
+from typing import TextIO
+
+from pyswgpu.model.sequences import MAX_HEADER, MAX_LENGTH
+
+TOO_LONG = f"longer than the limit of {MAX_LENGTH:,} letters"
+_STRETCH = 1 << 16
+_LINE = re.compile(r".+\n?|\n")
+_BYTE_ORDER_MARK = "\ufeff"
+_MARK_AT_LINE_START = re.compile(r"(?m)^\ufeff+")
+_MARK_AFTER_UNENDED_LINE = re.compile(r"\ufeff+(?=[>@]|LOCUS|ID   )")
+
+
+def stretches(text: TextIO) -> Iterator[str]:
+    """Whole lines, save that one too long for a header comes in several stretches."""
+    while stretch := text.read(_STRETCH):
+        if not stretch.endswith("\n"):
+            stretch += text.readline(MAX_HEADER + 2)
+        if _BYTE_ORDER_MARK in stretch:  # of files that were joined
+            stretch = _MARK_AFTER_UNENDED_LINE.sub("\n", _MARK_AT_LINE_START.sub("", stretch))
+        yield stretch
+
+
+def lines(text: TextIO) -> Iterator[str]:
+    """Each with its newline. A piece without one is continued by the next, if there is any."""
+    return chain.from_iterable(map(_LINE.findall, stretches(text)))
+
+
+def checked_header(header: str) -> str:
+    if len(header) > MAX_HEADER:
+        raise ValueError(f"the header is longer than the limit of {MAX_HEADER:,} characters")
+    return header
+
+
+class Letters:
+    """A sequence that grows up to the limit, at a byte for each letter however short its lines."""
+
+    def __init__(self) -> None:
+        self._joined: list[str] = []
+        self._recent: list[str] = []
+        self.count = 0
+
+    def add(self, letters: str) -> None:
+        self.count += len(letters)
+        if self.count > MAX_LENGTH:
+            raise ValueError(TOO_LONG)
+        self._recent.append(letters)
+        if len(self._recent) == 256:
+            self._joined.append("".join(self._recent))
+            self._recent.clear()
+
+    def take(self) -> str:
+        """All of them, after which it is empty again."""
+        letters = "".join(self._joined + self._recent)
+        self._joined, self._recent, self.count = [], [], 0
+        return letters
