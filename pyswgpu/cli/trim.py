@@ -11,16 +11,19 @@ from pyswgpu.cli import arguments
 from pyswgpu.errors import OptionError
 from pyswgpu.inputs.reading import read_blocks
 from pyswgpu.pipeline.workers.opening import open_workers
-from pyswgpu.trimming import adapters
+from pyswgpu.trimming import adapter_file
+from pyswgpu.trimming.adapters import Tolerance
 from pyswgpu.trimming.cutting import Cutter
 from pyswgpu.trimming.finding import Finder
+from pyswgpu.trimming.output_format import as_named
 
 log = logging.getLogger(__name__)
 
 _DESCRIPTION = """\
 Removes from each read the adapter that matches it best, whole or running off the read's end.
 A 3' adapter goes with all that follows it. A 5' adapter, which has end=5 in its header
-(>name end=5), goes with all that precedes it. FASTQ stays FASTQ; - is standard input."""
+(>name end=5), goes with all that precedes it. As in cutadapt, ^A and A$ are anchored to the
+read's ends, and A...B is a 5' adapter linked to a 3' one. - is standard input."""
 _EPILOG = """\
 example:
   pyswgpu trim reads.fq.gz adapters.fa --min-length 20 -o trimmed.fq.gz"""
@@ -42,7 +45,8 @@ def parser() -> arguments.Parser:
     add("--max-error-rate", type=arguments.number, default=0.1, metavar="F", help=about)
     add("--min-length", type=int, default=0, metavar="N", help="discard reads that end up shorter")
     add("--discard-untrimmed", action="store_true", help="discard reads without an adapter")
-    add("-o", "--output", metavar="FILE", help="default: standard output; .gz compresses")
+    about = "default: standard output; .fa drops qualities; .gz, .bz2, .xz and .zst compress"
+    add("-o", "--output", metavar="FILE", help=about)
     arguments.add_device(made)
     arguments.add_messages(made)
     return made
@@ -59,7 +63,7 @@ def run(given: argparse.Namespace) -> None:
     if given.reads == given.adapters == "-":
         raise OptionError("only one of READS and ADAPTERS can be standard input")
     device = arguments.chosen(given, arguments.DEVICE)
-    sought = adapters.read(given.adapters)
+    sought = adapter_file.read(given.adapters, Tolerance(error_rate, min_overlap))
     cutter = Cutter(sought, min_length, given.discard_untrimmed)
     path = None if given.output == "-" else given.output
 
@@ -67,11 +71,11 @@ def run(given: argparse.Namespace) -> None:
         Output(path, [given.reads, given.adapters]) as output,
         closing(open_workers(**device)) as workers,
     ):
-        finder = Finder(workers, sought, min_overlap, error_rate)
+        finder = Finder(workers, sought)
         blocks = prefetched(read_blocks(given.reads, "reads"))
         output.start()
         consume(
-            ((reads, finder.best_copies(reads)) for reads in blocks),
+            ((reads, finder.best_cuts(reads)) for reads in as_named(blocks, path)),
             lambda found: output.write(cutter.cut(*found)),
         )
         output.finish()

@@ -1,15 +1,13 @@
 """Adapters, and how many errors a copy of each may have."""
 
-import math
+import enum
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array
-from pyswgpu.errors import InputError
-from pyswgpu.inputs.reading import read_all
-from pyswgpu.model.sequences import Sequences
 
 BASES_OF = {
     **{base: base for base in "ACGT"},
@@ -18,39 +16,62 @@ BASES_OF = {
 }
 
 
+class Placement(enum.Enum):
+    ANYWHERE = enum.auto()  # whole, or running off the read's end
+    AT_END = enum.auto()  # whole or partial
+    ANCHORED = enum.auto()  # whole, at the read's end
+
+
 @dataclass(frozen=True)
-class Adapter:
-    name: str
+class Tolerance:
+    error_rate: Fraction
+    min_overlap: int
+
+
+@dataclass(frozen=True)
+class Part:
+    """What an adapter has at one end of a read. Without a `required` part, it is not there."""
+
     letters: bytes
     five_prime: bool
+    placement: Placement
+    tolerance: Tolerance
+    required: bool
 
     @property
     def inner_first(self) -> bytes:
         """The letters from the end that touches the insert. A partial copy is a prefix of these."""
         return self.letters[::-1] if self.five_prime else self.letters
 
-    def allowed_errors(self, rate: Fraction) -> Array:
+    @cached_property
+    def allowed_errors(self) -> Array:
         """For a copy of each length, from 0 to the whole. An N earns none."""
         definite = np.cumsum([0, *(letter != ord("N") for letter in self.inner_first)])
-        return np.array([math.floor(rate * count) for count in definite.tolist()])
+        errors, letters = self.tolerance.error_rate.as_integer_ratio()
+        return np.array([count * errors // letters for count in definite.tolist()])
+
+    @property
+    def most_errors(self) -> int:
+        return int(self.allowed_errors[-1])
+
+    @property
+    def lengths_at_end(self) -> range:
+        """Those of the copies that count only at the read's very end."""
+        whole, shortest = len(self.letters), self.tolerance.min_overlap
+        if self.placement is Placement.ANYWHERE:
+            return range(shortest, whole)
+        return range(
+            min(shortest, whole) if self.placement is Placement.AT_END else whole, whole + 1
+        )
 
 
-def read(path: str) -> list[Adapter]:
-    records = read_all(path, "adapters")
-    return [_adapter(records, row) for row in range(len(records))]
+@dataclass(frozen=True)
+class Adapter:
+    """A linked adapter has a 5' part and then a 3' part. Any other has one."""
 
+    name: str
+    parts: tuple[Part, ...]
 
-def _adapter(records: Sequences, row: int) -> Adapter:
-    letters = records.letters.text(row).replace("U", "T")
-    words = records.descriptions.text(row).lower().split()
-    marks = {word.rstrip("'") for word in words if word.startswith("end=")}
-    if marks not in (set(), {"end=3"}, {"end=5"}):
-        raise InputError(f"{records.place(row)}: the header may say either end=3 or end=5")
-    for at, letter in enumerate(letters):
-        if letter not in BASES_OF:
-            raise InputError(
-                f"{records.place(row)}: letter {at + 1} is '{letter}', which is no nucleotide code"
-            )
-    if not letters.strip("N"):
-        raise InputError(f"{records.place(row)}: the adapter is empty, or all N")
-    return Adapter(records.ids.text(row), letters.encode(), marks == {"end=5"})
+    @property
+    def linked(self) -> bool:
+        return len(self.parts) > 1

@@ -8,32 +8,26 @@ import numpy as np
 from pyswgpu.formats import text
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.trimming.adapters import Adapter
-from pyswgpu.trimming.finding import NO_ADAPTER, Copies
+from pyswgpu.trimming.finding import Cuts
 
 
 class Cutter:
     def __init__(self, adapters: list[Adapter], min_length: int, discard_untrimmed: bool) -> None:
         self._adapters = adapters
         self._min_length, self._discard_untrimmed = min_length, discard_untrimmed
-        self._five_prime = np.array([adapter.five_prime for adapter in adapters])
-        self._lengths = np.array([len(adapter.letters) for adapter in adapters])
-        self._trimmed, self._whole, self._bases = np.zeros((3, len(adapters)), np.int64)
+        self._trimmed, self._complete, self._bases = np.zeros((3, len(adapters)), np.int64)
         self._reads = self._too_short = self._written = 0
 
-    def cut(self, reads: Sequences, copies: Copies) -> Iterator[bytes]:
+    def cut(self, reads: Sequences, cuts: Cuts) -> Iterator[bytes]:
         """The text of the reads that stay: FASTQ if they have qualities, else FASTA."""
-        trimmed = copies.adapter != NO_ADAPTER
-        five_prime = self._five_prime[copies.adapter]
-        rest = reads.letters.part(
-            np.where(trimmed & five_prime, copies.end, 0),
-            np.where(trimmed & ~five_prime, copies.start, reads.lengths),
-        )
+        trimmed = cuts.found
+        rest = reads.letters.part(cuts.front, reads.lengths - cuts.back)
         too_short = rest.lengths < self._min_length
         kept = ~too_short & (trimmed | (not self._discard_untrimmed))
 
-        adapter = copies.adapter[trimmed]
+        adapter = cuts.adapter[trimmed]
         np.add.at(self._trimmed, adapter, 1)
-        np.add.at(self._whole, adapter[copies.length[trimmed] == self._lengths[adapter]], 1)
+        np.add.at(self._complete, adapter, cuts.complete[trimmed])
         np.add.at(self._bases, adapter, (reads.lengths - rest.lengths)[trimmed])
         self._reads += len(reads)
         self._too_short += int(too_short.sum())
@@ -48,12 +42,17 @@ class Cutter:
         return text.lines([b"@", titles, b"\n", rest, b"\n+\n", qualities, b"\n"], len(rest))
 
     def summary(self) -> Iterator[str]:
-        for adapter, reads, whole, bases in zip(
-            self._adapters, self._trimmed, self._whole, self._bases, strict=True
+        for adapter, reads, complete, bases in zip(
+            self._adapters, self._trimmed, self._complete, self._bases, strict=True
         ):
+            if adapter.linked:
+                kind, shares = "linked", f"{complete:,} at both ends, {reads - complete:,} at one"
+            else:
+                kind = "5'" if adapter.parts[0].five_prime else "3'"
+                shares = f"{complete:,} whole, {reads - complete:,} partial"
             yield (
-                f"{adapter.name} ({5 if adapter.five_prime else 3}'): {reads:,} reads trimmed "
-                f"({whole:,} whole, {reads - whole:,} partial), {bases:,} bases removed"
+                f"{adapter.name} ({kind}): {reads:,} reads trimmed ({shares}), "
+                f"{bases:,} bases removed"
             )
         untrimmed = self._reads - self._too_short - self._written
         yield (

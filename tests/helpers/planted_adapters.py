@@ -22,12 +22,19 @@ def with_edits(rng, letters, count):
 def planted_read(rng, adapter, five_prime, longest_insert=120):
     """One in five has no adapter. Of the others half have a whole one and half a partial one, and
     half have 1 to 4 edits, which is often more than is allowed."""
+    if "..." in adapter:
+        halves = zip(adapter.split("..."), (True, False), strict=True)
+        return "".join(planted_read(rng, *half, longest_insert // 2) for half in halves)
+    written = adapter.split(";")[0]
+    adapter = written.strip("^$X")
     insert, kind = random_letters(rng, rng.randint(0, longest_insert)), rng.randrange(5)
     if kind == 0:
         return insert
     copy = "".join(rng.choice(ambiguous_dna_values[code]) for code in adapter)
     copy = copy[::-1] if five_prime else copy
     beyond = random_letters(rng, rng.randint(0, 30)) if kind < 3 else ""
+    if adapter != written:  # most lie at the very end, or one or two letters from it
+        beyond = beyond[: rng.choice([0, 0, 0, 0, 1, 2, 30])]
     copy = copy if kind < 3 else copy[: rng.randrange(1, len(copy))]
     read = insert + with_edits(rng, copy, rng.randint(1, 4) * (kind % 2)) + beyond
     return read[::-1] if five_prime else read
@@ -68,8 +75,13 @@ def _fewest_edits(adapter, read):
     return table
 
 
-def _copy(read, adapter, five_prime, min_overlap, rate):
+def _copy(read, written, five_prime, min_overlap, rate):
     """(score, -errors, start, end), or None."""
+    adapter = written.strip("^$X")
+    lengths = range(min_overlap, len(adapter))
+    if adapter != written:
+        shortest = min(min_overlap, len(adapter)) if "X" in written else len(adapter)
+        lengths = range(shortest, len(adapter) + 1)
 
     def passing(letters, edits, end):
         errors, missing, extra = edits
@@ -79,7 +91,7 @@ def _copy(read, adapter, five_prime, min_overlap, rate):
         return len(letters) - 2 * errors - missing, -errors, start, end
 
     best, rest = None, read
-    while True:
+    while adapter == written:
         edits, end = min((edits, end) for end, edits in enumerate(_fewest_edits(adapter, rest)[-1]))
         if not (whole := passing(adapter, edits, end)):
             break
@@ -88,18 +100,31 @@ def _copy(read, adapter, five_prime, min_overlap, rate):
         return best
     step = -1 if five_prime else 1
     table = _fewest_edits(adapter[::step], read[::step])
-    for length in range(min_overlap, len(adapter)):
+    for length in lengths:
         partial = passing(adapter[::step][:length], table[length][-1], len(read))
         if partial and (not best or partial[:2] > best[:2]):
             best = (*partial[:2], 0, len(read) - partial[2]) if five_prime else partial
     return best
 
 
+def _match(read, written, five_prime, min_overlap, rate):
+    """(score, -errors, what is kept), or None. With `five_prime`, a link needs both its parts."""
+    front, link, back = written.partition("...")
+    if not link:
+        front, back = (written, "") if five_prime else ("", written)
+    first = front and _copy(read, front, True, min_overlap, rate)
+    start = first[3] if first else 0
+    second = back and _copy(read[start:], back, False, min_overlap, rate)
+    for part, copy in ((front, first), (back, second)):
+        if part and not copy and (five_prime or part != part.strip("^$X")):
+            return None
+    if not (copies := [copy for copy in (first, second) if copy]):
+        return None
+    kept = slice(start, start + second[2] if second else None)
+    return sum(copy[0] for copy in copies), sum(copy[1] for copy in copies), kept
+
+
 def kept_stretch(read, adapters, min_overlap=3, rate="0.1"):
     """The slice of the read that trimming leaves."""
-    best, kept = None, slice(None)
-    for adapter, five_prime in adapters:
-        copy = _copy(read, adapter, five_prime, min_overlap, rate)
-        if copy and (not best or copy[:2] > best[:2]):
-            best, kept = copy, slice(copy[3], None) if five_prime else slice(copy[2])
-    return kept
+    matches = filter(None, (_match(read, *adapter, min_overlap, rate) for adapter in adapters))
+    return max(matches, key=lambda match: match[:2], default=[slice(None)])[-1]

@@ -14,6 +14,7 @@ from planted_adapters import (
     TRUSEQ,
     kept_stretch,
     planted_read,
+    with_edits,
     write_adapters,
     write_reads,
 )
@@ -23,8 +24,11 @@ from pyswgpu.backends import discovery
 from pyswgpu.cli import trim
 from pyswgpu.cli.main import main
 from pyswgpu.inputs import bulk
+from pyswgpu.trimming.edits import EditScores
 
 MIXED = [(TRUSEQ, False), (NEXTERA, False), (DEGENERATE, False), (SMALL_RNA_5, True)]
+LINKED = f"{SMALL_RNA_5}...{NEXTERA}"
+PLACED = [(f"^{SMALL_RNA_5}", True), (f"{DEGENERATE}$", False), (f"X{NEXTERA}", True)]
 INSERT = "CCATTGGCCTTAACCGGTTTCCCATTTCCC"
 
 
@@ -50,8 +54,11 @@ def fastq(text):
         (MIXED, 3, "0.1"),
         ([(TRUSEQ + SMALL_RNA_5, True), ("ACACAC", False)], 5, "0.2"),
         ([(NEXTERA, True), (DEGENERATE, True), ("GAT", False)], 1, "0"),
+        ([*PLACED, (f"{TRUSEQ}X", False)], 3, "0.15"),
+        ([(LINKED, False), (f"^{DEGENERATE}...GATTACA", False)], 3, "0.1"),
+        ([(LINKED, True), (f"XGATTACA...{DEGENERATE}$", False), (NEXTERA, False)], 4, "0.2"),
     ],
-    ids=["defaults", "lenient", "exact"],
+    ids=["defaults", "lenient", "exact", "placed", "linked", "linked-required"],
 )
 def test_cuts_equal_those_of_a_plain_search(
     device, tmp_path, monkeypatch, capfd, adapters, min_overlap, rate
@@ -71,13 +78,29 @@ def test_cuts_equal_those_of_a_plain_search(
 @pytest.mark.parametrize(
     ("adapters", "ours", "theirs"),
     [
-        ([(TRUSEQ, False)], "", ""),
-        ([(SMALL_RNA_5, True)], "", ""),
-        (MIXED, "", ""),
-        (MIXED, "--min-overlap 6 --max-error-rate 0.2", "-O 6 -e 0.2"),
-        (MIXED, "--min-length 40 --discard-untrimmed", "-m 40 --discard-untrimmed"),
+        pytest.param([(TRUSEQ, False)], "", "", id="3-prime"),
+        pytest.param([(SMALL_RNA_5, True)], "", "", id="5-prime"),
+        pytest.param(MIXED, "", "", id="mixed"),
+        pytest.param(MIXED, "--min-overlap 6 --max-error-rate 0.2", "-O 6 -e 0.2", id="lenient"),
+        pytest.param(
+            MIXED,
+            "--min-length 40 --discard-untrimmed",
+            "-m 40 --discard-untrimmed",
+            id="discarding",
+        ),
+        pytest.param([(f"^{SMALL_RNA_5}", True)], "", "", id="anchored-5"),
+        pytest.param([(f"{TRUSEQ}$", False)], "", "", id="anchored-3"),
+        pytest.param([(f"X{NEXTERA}", True), (f"{TRUSEQ}X", False)], "", "", id="at-the-ends"),
+        pytest.param([(LINKED, False)], "", "", id="linked"),
+        pytest.param([(LINKED, True)], "", "", id="linked-required"),
+        pytest.param([(f"^{LINKED}", False)], "", "", id="linked-anchored"),
+        pytest.param(
+            [(f"^{SMALL_RNA_5};optional;e=1...{TRUSEQ};required;o=8", False), (NEXTERA, False)],
+            "",
+            "",
+            id="options",
+        ),
     ],
-    ids=["3-prime", "5-prime", "mixed", "lenient", "discarding"],
 )
 def test_agreement_with_cutadapt(cli, tmp_path, adapters, ours, theirs):
     if not find_spec("cutadapt"):
@@ -91,10 +114,69 @@ def test_agreement_with_cutadapt(cli, tmp_path, adapters, ours, theirs):
     original, by_us, by_cutadapt = (
         {record[0]: record for record in fastq(text)} for text in (reads.read_text(), *texts)
     )
-    assert sum(by_cutadapt.get(title) != original[title] for title in original) > 5000
+    assert sum(by_cutadapt.get(title) != original[title] for title in original) > 2000
     agreeing = sum(by_us.get(title) == by_cutadapt.get(title) for title in original)
     print(f"{agreeing} of {len(original)} reads agree")
     assert agreeing >= 9900
+
+
+@pytest.mark.parametrize("five_prime", [False, True])
+@pytest.mark.parametrize("counts_extra", [True, False])
+def test_a_long_adapters_search_equals_a_plain_one(
+    cli, tmp_path, monkeypatch, five_prime, counts_extra
+):
+    """Its lengths are searched by halving, and the longest have no room to count extra letters."""
+    monkeypatch.setattr(EditScores, "for_adapter", lambda *_: EditScores(15, counts_extra))
+    adapters = [(random_letters(random.Random(2), 140), five_prime)]
+    reads, adapter_file = planted(tmp_path, adapters, 30, longest_insert=10)
+    expected = [read[kept_stretch(read, adapters)] for _, read, _, _ in fastq(reads.read_text())]
+    assert [record[1] for record in fastq(cli("trim", reads, adapter_file).out)] == expected
+
+
+def test_an_adapter_of_12900_letters(cli, tmp_path):
+    rng = random.Random(3)
+    adapter = random_letters(rng, 12_900)
+    copy = adapter[:50] + with_edits(rng, adapter[50:], 400)
+    reads = [INSERT + copy + "ACGT", INSERT + copy[:1500], INSERT + adapter[:20], INSERT]
+    adapters = write_adapters(tmp_path / "a.fa", [(adapter, False)])
+    done = cli("trim", write_fasta(tmp_path / "r.fa", reads), adapters)
+    assert done.out.split()[1::2] == [INSERT] * 4
+
+
+def test_a_letter_beyond_the_read_is_missing_and_no_mismatch(cli, tmp_path):
+    """That leaves the second adapter 17 points, as the first has with its mismatch."""
+    adapters = [(f"{TRUSEQ[1:10]}T{TRUSEQ[11:20]}$", False), (f"{TRUSEQ[:20]}$", False)]
+    reads = write_fasta(tmp_path / "r.fa", [TRUSEQ[1:20]])
+    assert "a0 (3'): 1 reads" in cli("trim", reads, write_adapters(tmp_path / "a.fa", adapters)).err
+
+
+def test_a_linked_adapters_summary_and_untrimmed_reads(cli, tmp_path):
+    reads = [SMALL_RNA_5 + INSERT + NEXTERA, SMALL_RNA_5 + INSERT, INSERT + NEXTERA, ""]
+    adapters = write_adapters(tmp_path / "a.fa", [(f"^{LINKED}", False)])
+    done = cli("trim", write_fasta(tmp_path / "r.fa", reads), adapters, "--discard-untrimmed")
+    assert done.out == f">s0\n{INSERT}\n>s1\n{INSERT}\n"
+    assert "a0 (linked): 2 reads trimmed (1 at both ends, 1 at one), 71 bases removed" in done.err
+    none = write_fasta(tmp_path / "r.fa", reads[2:])
+    assert cli("trim", none, adapters).out == none.read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "fasta"),
+    [("o.fasta", True), ("o.FA.gz", True), ("o.fna", True), ("o.fa.fq", False), ("fa", False)],
+)
+def test_an_output_named_as_fasta_holds_fasta(cli, tmp_path, name, fasta):
+    (tmp_path / "r.fq").write_text(f"@r one\nCC{NEXTERA}\n+\n{'I' * 21}\n")
+    done = cli("trim", "r.fq", write_adapters(tmp_path / "a.fa", [(NEXTERA, False)]), "-o", name)
+    with (gzip.open if name.endswith(".gz") else open)(name, "rt") as written:
+        assert written.read() == (">r one\nCC\n" if fasta else "@r one\nCC\n+\nII\n")
+    assert "qualities" not in done.err
+
+
+@pytest.mark.parametrize("name", ["o.fq", "o.FASTQ.bz2", "o.fq.xz", "o.fq.zst"])
+def test_fasta_under_a_fastq_name_gets_a_warning(cli, tmp_path, name):
+    adapters = write_adapters(tmp_path / "a.fa", [(NEXTERA, False)])
+    done = cli("trim", write_fasta(tmp_path / "r.fa", [INSERT]), adapters, "-o", name)
+    assert done.err.count(f"{name} will hold FASTA, not FASTQ") == 1
 
 
 def test_the_first_whole_copy_counts_and_not_the_best(cli, tmp_path):

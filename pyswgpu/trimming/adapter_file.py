@@ -1,0 +1,63 @@
+"""Reads a file of adapters."""
+
+import logging
+from collections.abc import Iterator
+
+from pyswgpu.errors import InputError
+from pyswgpu.inputs import streams
+from pyswgpu.inputs.files import source_name
+from pyswgpu.inputs.packing import Record, pack
+from pyswgpu.inputs.parsing import parse
+from pyswgpu.inputs.sniffing import sniff
+from pyswgpu.model.sequences import place
+from pyswgpu.trimming import edits, headers, notation
+from pyswgpu.trimming.adapters import Adapter, Tolerance
+
+log = logging.getLogger(__name__)
+
+
+def read(path: str, tolerance: Tolerance) -> list[Adapter]:
+    """`tolerance` is for the adapters that do not state their own."""
+    source, adapters = source_name(path), []
+    for number, record in enumerate(_records_as_written(source, path)):
+        try:
+            adapters.append(_adapter(source, number, record, tolerance))
+        except ValueError as error:
+            raise InputError(f"{place(source, number, record[0])}: {error}") from error
+    if not adapters:
+        raise InputError(f"{source}: there is no adapter in it")
+    return adapters
+
+
+def _records_as_written(source: str, path: str) -> Iterator[Record]:
+    """The usual readers would take a link's dots for gaps, and refuse the other marks."""
+    try:
+        with streams.opened(path) as stream:
+            found, text = sniff(source, stream.head), stream.text(b"")
+            if found.title_lines:
+                log.warning(
+                    "%s: skipped %d line(s) above the first adapter", source, found.title_lines
+                )
+            for _ in range(found.lines_before):
+                text.readline()
+            yield from parse(source, 0, text, found.format)
+    except streams.READ_ERRORS as error:
+        raise InputError(f"{source}: {streams.describe(error)}") from error
+
+
+def _adapter(source: str, number: int, record: Record, tolerance: Tolerance) -> Adapter:
+    title, text, *qualities = record
+
+    def cleaned(letters: str) -> str:
+        return pack(source, number, [(title, letters)], spaces_in_ids=False).letters.text(0)
+
+    if qualities:  # each has its letter, so in FASTQ a dot is a base that was not called
+        text = text.replace(".", "N")
+    end = headers.named_end(title)
+    parts = notation.parts(text, end, tolerance, cleaned)
+    for part in parts:
+        edits.check_size(len(part.letters), part.most_errors)
+    if end is None and not parts[0].five_prime and headers.hints_at_five_prime(title):
+        where = place(source, number, title)
+        log.warning("%s: taken for a 3' adapter, as its header does not say end=5", where)
+    return Adapter(title.split()[0], parts)
