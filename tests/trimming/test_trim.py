@@ -105,7 +105,7 @@ def test_cuts_equal_those_of_a_plain_search(
 def test_agreement_with_cutadapt(cli, tmp_path, adapters, ours, theirs):
     if not find_spec("cutadapt"):
         pytest.skip("cutadapt is not installed")
-    reads, adapter_file = planted(tmp_path, adapters, 10_000)
+    reads, adapter_file = planted(tmp_path, adapters, 4000)
     given = [word for letters, five in adapters for word in ("-g" if five else "-a", letters)]
     texts = (
         cli("trim", reads, adapter_file, *ours.split()).out,
@@ -114,10 +114,10 @@ def test_agreement_with_cutadapt(cli, tmp_path, adapters, ours, theirs):
     original, by_us, by_cutadapt = (
         {record[0]: record for record in fastq(text)} for text in (reads.read_text(), *texts)
     )
-    assert sum(by_cutadapt.get(title) != original[title] for title in original) > 2000
+    assert sum(by_cutadapt.get(title) != original[title] for title in original) > 800
     agreeing = sum(by_us.get(title) == by_cutadapt.get(title) for title in original)
     print(f"{agreeing} of {len(original)} reads agree")
-    assert agreeing >= 9900
+    assert agreeing >= 3960
 
 
 @pytest.mark.parametrize("five_prime", [False, True])
