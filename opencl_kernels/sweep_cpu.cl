@@ -15,7 +15,7 @@ FUNCTION bool unbroken(global const u8* letters, int position, int end) {
   return real;
 }
 
-KERNEL(1, 1) sweep(SWEEP_PARAMETERS) {
+VECTOR_KERNEL sweep(SWEEP_PARAMETERS) {
   local Quad profile[PROFILE_QUADS];
   local MatrixRow matrix_rows[LETTERS];
   load_matrix(matrix_rows, matrix);
