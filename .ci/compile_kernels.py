@@ -1,21 +1,16 @@
 """Compiles the CUDA kernels without a GPU. Warnings are errors.
 
-nvcc builds every variant that the engine can ask for on an H100, for the built-in alphabets. One
-variant of each kind is built fully optimised for every supported architecture, by nvcc and
-NVRTC 12.
+NVRTC builds every variant that the engine can ask for on an H100, for the built-in alphabets, as
+far as PTX. One variant of each kind is built fully optimised for every supported architecture.
 """
 
-import ctypes
 import itertools
-import os
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from importlib.util import find_spec
-from pathlib import Path
 
+from pyswgpu.backends import nvrtc
 from pyswgpu.backends.base import DeviceInfo
-from pyswgpu.backends.nvcc import Nvcc
 from pyswgpu.backends.sources import assemble
+from pyswgpu.base import cores
 from pyswgpu.device.device import encode_constants
 from pyswgpu.engine.pairs.kernels import fill_constants, walk_constants
 from pyswgpu.engine.search.sweeping import sweep_constants
@@ -30,7 +25,8 @@ FILLS = [
     (True, Ties(), True, False),
     (True, Ties("IDM", last_end=True), True, True),
 ]
-SHARED_KILOBYTES = {75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
+SHARED_KILOBYTES = {60: 48, 75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
+OLD_CARD_NOTICE = "nvrtc: warning: Architectures prior to"  # no option turns it off
 
 
 def scoring_for(mode, alphabet):
@@ -59,38 +55,20 @@ def variants(architecture, every):
     return sorted({assemble("cuda", file, constants) for file, constants in found})
 
 
-def build_with_nvrtc(library, source, architecture):
-    program, size = ctypes.c_void_p(), ctypes.c_size_t()
-    library.nvrtcCreateProgram(ctypes.byref(program), source.encode(), b"kernel.cu", 0, None, None)
-    options = (ctypes.c_char_p * 1)(f"-arch=sm_{architecture}".encode())
-    failed = library.nvrtcCompileProgram(program, 1, options)
-    library.nvrtcGetProgramLogSize(program, ctypes.byref(size))
-    log = ctypes.create_string_buffer(size.value)
-    library.nvrtcGetProgramLog(program, log)
-    if failed or log.value.strip():
-        raise SystemExit(f"NVRTC 12, sm_{architecture}:\n{log.value.decode()}")
-
-
 def main():
-    nvcc = Nvcc.find()
-    if nvcc.major != 13:
-        raise SystemExit(f"expected nvcc 13, found {nvcc.version}")
-    folder = find_spec("nvidia.cuda_nvrtc").submodule_search_locations[0]
-    ctypes.CDLL(str(max(Path(folder, "lib").glob("libnvrtc-builtins.so.12*"))))
-    nvrtc = ctypes.CDLL(str(Path(folder, "lib", "libnvrtc.so.12")))
-    builds = []
+    compiler = nvrtc.choose(min(SHARED_KILOBYTES), driver=(13, 0))
+    builds = [(source, "-arch=compute_90", "-Ofc=max") for source in variants(90, every=True)]
     for architecture in SHARED_KILOBYTES:
-        flags = "-cubin", f"-arch=sm_{architecture}", "-Werror=all-warnings"
-        one_of_each = variants(architecture, every=False)
-        for source in variants(architecture, every=architecture == 90):
-            haste = ["-Ofc=max"] * (source not in one_of_each)
-            builds.append(partial(nvcc.build, source, *flags, *haste))
-        if architecture < 120:
-            for source in one_of_each:
-                builds.append(partial(build_with_nvrtc, nvrtc, source, architecture))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda build: build(), builds))
-    print(f"{len(builds)} kernel builds succeeded, with nvcc {nvcc.version} and NVRTC 12")
+        builds += [(source, f"-arch=sm_{architecture}") for source in variants(architecture, False)]
+
+    def check(build):
+        log = compiler.build(*build)[1].splitlines()
+        if warnings := "\n".join(line for line in log if not line.startswith(OLD_CARD_NOTICE)):
+            raise SystemExit(f"{compiler} {' '.join(build[1:])}:\n{warnings}")
+
+    with ThreadPoolExecutor(cores.available()) as pool:
+        list(pool.map(check, builds))
+    print(f"{len(builds)} kernel builds succeeded, with {compiler}")
 
 
 if __name__ == "__main__":

@@ -92,7 +92,7 @@ class Device:
     def backend(self):
         backend = discovery.open_backend(self.info)
         if self.name == "cuda-sm75":
-            backend.flags = ["-fatbin", "-gencode=arch=compute_75,code=compute_75"]
+            backend.flags = ["-arch=compute_75"]
         return backend
 
     def workers(self):
@@ -171,7 +171,7 @@ def _programs_shared_on_the_cpu():
     contexts, programs = {}, {}
 
     def compile_once(backend, source):
-        if backend.info.kind != "cpu" or backend.info.part is not None:
+        if backend.info.kind != "cpu":
             return compile_program(backend, source)
         if (key := (backend._context, source)) not in programs:
             programs[key] = compile_program(backend, source)
@@ -179,8 +179,8 @@ def _programs_shared_on_the_cpu():
 
     def start_in_kept_context(backend, info):
         start(backend, info)
-        if info.kind == "cpu" and info.part is None:
-            backend._context = contexts.setdefault(info.number, backend._context)
+        if info.kind == "cpu":
+            backend._context = contexts.setdefault(backend._device, backend._context)
             backend._queue = backend._cl.CommandQueue(backend._context)
 
     with pytest.MonkeyPatch.context() as patch:

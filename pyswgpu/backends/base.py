@@ -42,6 +42,8 @@ class DeviceInfo:
     inline_ptx: bool = False
     platform: str = ""  # OpenCL's
     part: int | None = None  # which of an OpenCL device's equal parts of `compute_units` this is
+    divisible: bool = False  # into such parts
+    buildable: bool = True  # a compiler for it is installed
 
     def __str__(self) -> str:
         framework = {"cuda": "CUDA", "opencl": "OpenCL"}[self.framework]

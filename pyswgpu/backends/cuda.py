@@ -4,10 +4,12 @@ import ctypes
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from functools import cache
 from typing import Any
 
+from pyswgpu.backends import nvrtc
 from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
-from pyswgpu.backends.nvcc import Nvcc
+from pyswgpu.base import forks
 from pyswgpu.base.arrays import Array
 
 
@@ -25,11 +27,9 @@ def _driver() -> Any:
     return driver
 
 
-def _library() -> ctypes.CDLL | None:
-    try:
-        return ctypes.CDLL("nvcuda" if os.name == "nt" else "libcuda.so.1")
-    except OSError:
-        return None
+def _library() -> ctypes.CDLL:
+    """The driver that PyCUDA has loaded."""
+    return ctypes.CDLL("nvcuda" if os.name == "nt" else "libcuda.so.1")
 
 
 @contextmanager
@@ -37,61 +37,77 @@ def _started_beforehand(number: int | None) -> Iterator[None]:
     """Starts the driver, and that device's context. PyCUDA would hold the GIL for the half second
     that this takes, while the readers have work. Any failure is left for PyCUDA to meet."""
     with ExitStack() as stack:
-        if library := _library():
-            device, context = ctypes.c_int(), ctypes.c_void_p()
-            failed = (
-                library.cuInit(0)
-                or number is None
-                or library.cuDeviceGet(ctypes.byref(device), number)
-                or library.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
-            )
-            if not failed:
-                stack.callback(library.cuDevicePrimaryCtxRelease_v2, device)
+        library, device, context = _library(), ctypes.c_int(), ctypes.c_void_p()
+        failed = (
+            library.cuInit(0)
+            or number is None
+            or library.cuDeviceGet(ctypes.byref(device), number)
+            or library.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
+        )
+        if not failed:
+            stack.callback(library.cuDevicePrimaryCtxRelease_v2, device)
         yield
 
 
+@cache
+def _starter() -> int:
+    """Starts the driver, and gives the process that did."""
+    with _started_beforehand(None):
+        _driver().init()
+    return os.getpid()
+
+
 def devices() -> list[DeviceInfo]:
-    """Touches no device: only opening a backend makes a context."""
+    """Touches no device: only opening a backend makes a context. At least one is buildable."""
     driver = _driver()
     try:
-        with _started_beforehand(None):
-            driver.init()
+        forks.refuse_if_inherited("CUDA", _starter())
         found = [driver.Device(number) for number in range(driver.Device.count())]
         if not found:
             raise driver.Error("no CUDA device was found")
-        driver_major, rest = divmod(driver.get_driver_version(), 1000)
-        nvcc = Nvcc.find()
-        if nvcc.major > driver_major:
-            raise Unusable(
-                "CUDA",
-                f"the toolkit ({nvcc.version}) is newer than the driver (CUDA {driver_major})",
-                f"update the driver, or put a CUDA {driver_major} nvcc first on PATH",
-            )
-        versions = f"driver for CUDA {driver_major}.{rest // 10}, nvcc {nvcc.version}"
-        return [_describe(driver, device, n, versions) for n, device in enumerate(found)]
+        infos = [_describe(driver, device, number) for number, device in enumerate(found)]
+        if not any(info.buildable for info in infos):
+            _compiler(driver, found[0])  # raises the cause
+        return infos
     except driver.Error as error:
         raise Unusable("CUDA", str(error), "check nvidia-smi and CUDA_VISIBLE_DEVICES") from error
 
 
-def _describe(driver: Any, device: Any, number: int, versions: str) -> DeviceInfo:
+def _version(driver: Any) -> nvrtc.Version:
+    major, rest = divmod(driver.get_driver_version(), 1000)
+    return major, rest // 10
+
+
+def _compiler(driver: Any, device: Any) -> nvrtc.Nvrtc:
+    major, minor = device.compute_capability()
+    return nvrtc.choose(10 * major + minor, _version(driver))
+
+
+def _describe(driver: Any, device: Any, number: int) -> DeviceInfo:
     def attribute(name: str) -> int:
         return int(device.get_attribute(getattr(driver.device_attribute, name)))
 
     major, minor = device.compute_capability()
+    compiler = None
+    with suppress(Unusable):  # opening it gives the cause
+        compiler = _compiler(driver, device)
     return DeviceInfo(
         framework="cuda",
         number=number,
         name=device.name(),
         kind="gpu",
-        versions=f"compute capability {major}.{minor}, {versions}",
+        versions="compute capability {}.{}, driver for CUDA {}.{}, {}".format(
+            major, minor, *_version(driver), compiler or "no compiler"
+        ),
         memory=device.total_memory(),
         largest_buffer=device.total_memory(),
         compute_units=attribute("MULTIPROCESSOR_COUNT"),
-        shared_per_block=attribute("MAX_SHARED_MEMORY_PER_BLOCK_OPTIN"),
+        shared_per_block=attribute("MAX_SHARED_MEMORY_PER_BLOCK" + "_OPTIN" * (major >= 7)),
         shared_per_unit=attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
         max_threads=attribute("MAX_THREADS_PER_BLOCK"),
         wavefront=True,
         packed=major >= 9,
+        buildable=compiler is not None,
     )
 
 
@@ -102,7 +118,6 @@ class CudaBackend:
     def __init__(self, info: DeviceInfo) -> None:
         self.info = info
         self._driver = _driver()
-        self._nvcc = Nvcc.find()
         # All that must be dropped while the context is current. Callers hold only indices.
         self._allocations: dict[int, Any] = {}
         self._modules: list[Any] = []
@@ -110,7 +125,8 @@ class CudaBackend:
         self._prepared: set[int] = set()
         with self._translated_errors(), _started_beforehand(info.number):
             device = self._driver.Device(info.number)
-            self.flags = ["-cubin", "-arch=sm_{}{}".format(*device.compute_capability())]
+            self._nvrtc = _compiler(self._driver, device)
+            self.flags = ["-arch=sm_{}{}".format(*device.compute_capability())]
             self._context = device.retain_primary_context()
 
     @contextmanager
@@ -145,12 +161,17 @@ class CudaBackend:
             self._detach()
             raise
 
-    def _detach(self) -> None:
+    def _detach(self, current: bool = True) -> None:
         """Let go of the context while it is current. PyCUDA then skips the clean-up that, after a
         fault, would print a warning for each buffer and abort at exit."""
         context, self._context = self._context, None
+        if current:  # PyCUDA takes a primary context off its own stack, but not off the driver's
+            _library().cuCtxPopCurrent_v2(ctypes.byref(ctypes.c_void_p()))
         with suppress(self._driver.Error):
             context.detach()
+        self._drop_objects()
+
+    def _drop_objects(self) -> None:
         self._kernels.clear()
         self._modules.clear()
         self._allocations.clear()
@@ -160,7 +181,7 @@ class CudaBackend:
             return int(self._driver.mem_get_info()[0])
 
     def compile(self, source: str) -> int:
-        image = self._nvcc.cached_build(source, *self.flags)
+        image = self._nvrtc.cached_build(source, *self.flags)
         with self._current():
             self._modules.append(self._driver.module_from_buffer(image))
         return len(self._modules) - 1
@@ -205,11 +226,11 @@ class CudaBackend:
     def close(self, after_fault: bool) -> None:
         if self._context is None:
             return
+        pushed = False
         with suppress(self._driver.Error):
             self._context.push()
+            pushed = True
             if not after_fault:
                 self._context.synchronize()  # a fault must show here, and not in each destructor
-                self._kernels.clear()
-                self._modules.clear()
-                self._allocations.clear()
-        self._detach()
+                self._drop_objects()
+        self._detach(current=pushed)

@@ -1,7 +1,10 @@
 """Chooses a device. A framework is imported only when it is tried."""
 
+from dataclasses import replace
+
 from pyswgpu.backends import cuda, opencl
 from pyswgpu.backends.base import Backend, DeviceInfo, DriverError, Unusable
+from pyswgpu.base import cores
 from pyswgpu.base.options import DeviceNumbers
 from pyswgpu.errors import DeviceError, OptionError
 
@@ -27,6 +30,7 @@ def choose_all(framework: str, numbers: DeviceNumbers, kind: str | None) -> list
             continue
         if isinstance(numbers, list):
             return [_first(found, number, kind) for number in numbers]
+        found = [info for info in found if info.buildable]
         first = _first(found, None, kind)
         # Two drivers may offer the same hardware, and a CPU would only hold GPUs back.
         alike = [
@@ -43,6 +47,21 @@ def _first(found: list[DeviceInfo], number: int | None, kind: str | None) -> Dev
     wanted = " ".join(str(word) for word in (kind, "device", number) if word is not None)
     listed = ", ".join(f"{info.number} ({info.kind}, {info.name})" for info in found)
     raise DeviceError(f"{found[0].framework} has no {wanted}; its devices are {listed}")
+
+
+def within_cores(infos: list[DeviceInfo], threads: int | None) -> list[DeviceInfo]:
+    """With each CPU cut down to its share of the cores. Drivers heed neither affinity nor quota."""
+    allowed = min(filter(None, (threads, cores.available())))
+    share = max(allowed // max(sum(info.kind == "cpu" for info in infos), 1), 1)
+    return [
+        replace(info, compute_units=share, part=0)
+        if info.kind == "cpu"
+        and info.divisible
+        and info.part is None
+        and info.compute_units > share
+        else info
+        for info in infos
+    ]
 
 
 def open_backend(info: DeviceInfo) -> Backend:

@@ -14,21 +14,27 @@ from typing import Any
 
 import numpy as np
 
-from pyswgpu.backends import pocl
+from pyswgpu.backends import pocl, pocl_cache
 from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
 from pyswgpu.backends.sources import errors_first
+from pyswgpu.base import environment, forks
 from pyswgpu.base.arrays import Array
+from pyswgpu.base.cache import cached
 from pyswgpu.errors import KernelCompileError
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
 _COMPILING = threading.Lock()  # catch_warnings is not safe on two threads
+_LISTING = threading.Lock()  # nor is changing the environment for a while
 _REMEDY = "install your GPU's driver with its OpenCL library, or PoCL to run on the CPU"
 
 
+@cache
 def _pyopencl() -> Any:
     try:
-        import pyopencl
+        # Its own caches end the run if they are read-only or damaged.
+        with environment.variable("PYOPENCL_NO_CACHE", "1"):
+            import pyopencl.characterize
     except ImportError as error:
         raise Unusable("OpenCL", f"PyOpenCL does not load ({error})", "reinstall it") from error
     return pyopencl
@@ -51,11 +57,8 @@ def _nvidia_registered() -> Iterator[None]:
             with suppress(OSError):  # the loader would pass over it too
                 shutil.copy(file, vendors)
         Path(vendors, "nvidia.icd").write_text(_NVIDIA_LIBRARY + "\n")
-        os.environ["OCL_ICD_VENDORS"] = vendors
-        try:
+        with environment.variable("OCL_ICD_VENDORS", vendors):
             yield
-        finally:
-            del os.environ["OCL_ICD_VENDORS"]
 
 
 def _loads(library: str) -> bool:
@@ -67,25 +70,43 @@ def _loads(library: str) -> bool:
 
 
 @cache
+def _starter() -> int:
+    """The process that first asks. Listing devices starts their drivers' threads."""
+    return os.getpid()
+
+
+@cache
 def _native_devices() -> list[Any]:
     """GPUs first."""
     cl = _pyopencl()
-    try:
-        with _nvidia_registered():
-            platforms = cl.get_platforms()
-    except cl.Error as error:
-        raise Unusable("OpenCL", "no platform was found", _REMEDY) from error
     found = []
-    for platform in dict.fromkeys(platforms):  # the loader may list one twice
-        with suppress(cl.Error):  # a driver whose hardware is absent
-            found += platform.get_devices()
+    with _nvidia_registered(), pocl_cache.announced():
+        try:
+            platforms = dict.fromkeys(cl.get_platforms())  # the loader may list one twice
+        except cl.Error as error:
+            raise Unusable("OpenCL", "no platform was found", _REMEDY) from error
+        for platform in platforms:
+            with suppress(cl.Error):  # a driver whose hardware is absent
+                found += platform.get_devices()
     if not found:
+        for platform in platforms:
+            pocl.check_cache(platform)
         raise Unusable("OpenCL", "no platform has a device", _REMEDY)
     return sorted(found, key=lambda device: bool(device.type & cl.device_type.CPU))
 
 
 def devices() -> list[DeviceInfo]:
-    return [_describe(device, number) for number, device in enumerate(_native_devices())]
+    forks.refuse_if_inherited("OpenCL", _starter())
+    with _LISTING:
+        found = _native_devices()
+    return [_describe(device, number) for number, device in enumerate(found)]
+
+
+@cache
+def _parts(number: int, compute_units: int) -> list[Any]:
+    """Kept for good, since a driver's threads may look at a part after its last command."""
+    equally = [_pyopencl().device_partition_property.EQUALLY, compute_units]
+    return list(_native_devices()[number].create_sub_devices(equally))
 
 
 def _describe(device: Any, number: int) -> DeviceInfo:
@@ -109,11 +130,13 @@ def _describe(device: Any, number: int) -> DeviceInfo:
         packed=capability >= 9 or not nvidia,
         inline_ptx=nvidia,
         platform=device.platform.name,
+        divisible=cpu
+        and _pyopencl().device_partition_property.EQUALLY in device.partition_properties,
     )
 
 
 class OpenClBackend:
-    """Programs are cached on disk by the driver (NVIDIA, PoCL) or else by PyOpenCL."""
+    """Programs are cached on disk by the driver (NVIDIA, PoCL) or else by us."""
 
     def __init__(self, info: DeviceInfo) -> None:
         self.info = info
@@ -123,8 +146,7 @@ class OpenClBackend:
         pocl.prepare(self._device)
         with self._translated_errors():
             if info.part is not None:
-                equally = [self._cl.device_partition_property.EQUALLY, info.compute_units]
-                self._device = self._device.create_sub_devices(equally)[info.part]
+                self._device = _parts(info.number, info.compute_units)[info.part]
             self._context = self._cl.Context([self._device])
             self._queue = self._cl.CommandQueue(self._context)
 
@@ -140,19 +162,44 @@ class OpenClBackend:
     def free_memory(self) -> int:
         return self.info.memory  # OpenCL cannot tell what other processes hold
 
-    def compile(self, source: str) -> Any:
+    @contextmanager
+    def _compiling(self, failure: str) -> Iterator[None]:
         try:
             with _COMPILING, warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # drivers chat in the build log
-                # PoCL would print its count of warnings past Python.
-                return self._cl.Program(self._context, source).build(["-w"])
+                yield
+        except self._cl.MemoryError as error:
+            raise OutOfDeviceMemory(f"{self.info} is out of memory") from error
         except self._cl.Error as error:
             raise KernelCompileError(
-                f"a kernel did not compile with {self.info.versions}:\n{errors_first(str(error))}"
+                f"{failure} with {self.info.versions}:\n{errors_first(str(error))}"
+                + pocl.advice(self._device.platform)
             ) from error
 
+    def compile(self, source: str) -> Any:
+        with self._compiling("a kernel did not compile"):
+            return self._program(source)
+
+    def _program(self, source: str) -> Any:
+        def built(*content: object) -> Any:
+            # PoCL would print its count of warnings past Python.
+            return self._cl.Program(self._context, *content).build(["-w"])
+
+        if self._cl.characterize.has_src_build_cache(self._device):
+            return built(source)
+        fresh = None
+
+        def binary() -> bytes:
+            nonlocal fresh
+            fresh = built(source)
+            return bytes(fresh.binaries[0])
+
+        key = "\n".join([self.info.name, self.info.versions, self._device.version, source])
+        stored = cached("opencl", key, binary)
+        return fresh or built([self._device], [stored])
+
     def kernel(self, program: Any, name: str, large_shared_bytes: int) -> Any:
-        with self._translated_errors():
+        with self._compiling(f"kernel '{name}' did not load"):
             return self._cl.Kernel(program, name)
 
     def allocate(self, size: int) -> Buffer:

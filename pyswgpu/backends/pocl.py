@@ -1,13 +1,16 @@
-"""Makes PoCL 3.0, the only one on PyPI, work where it otherwise would not."""
+"""Makes PoCL, and above all 3.0, the only one on PyPI, work where it otherwise would not."""
 
 import ctypes
 import shutil
+import struct
 from pathlib import Path
 from typing import Any
 
+from pyswgpu.backends import pocl_cache
 from pyswgpu.backends.base import Unusable
 
 _FRAMEWORK = "OpenCL on the CPU"
+_NAME = "Portable Computing Language"
 _POCL_3_0 = "OpenCL 3.0 PoCL 3.0"
 _UNKNOWN_CPU = b"generic"
 # The best processor that its compiler knows, by the instructions needed.
@@ -17,16 +20,46 @@ _STAND_INS = {
     b"x86-64": set(),
 }
 _DEVICE_WORDS = 128
+_LINK_FLAGS = [b"-nostartfiles", b"-shared"]
+_BARE_LINK_FLAGS = (ctypes.c_char_p * 3)(b"-nostdlib", b"-shared", None)
+
+
+def check_cache(platform: Any) -> None:
+    if platform.name == _NAME and pocl_cache.folder() is None:
+        raise Unusable(
+            _FRAMEWORK,
+            "PoCL has no folder where it may write and run its kernels",
+            "set POCL_CACHE_DIR to one",
+        )
+
+
+def advice(platform: Any) -> str:
+    """To follow a failure to build or load a kernel."""
+    if platform.name != _NAME:
+        return ""
+    return f"\nif PoCL's cache is damaged, delete {pocl_cache.folder()}"
 
 
 def prepare(device: Any) -> None:
     """Before the first context is made on a PyOpenCL device. Other drivers are left alone."""
+    check_cache(device.platform)
     if not device.platform.version.startswith(_POCL_3_0):
         return
     if not shutil.which("ld"):  # it would abort the process at the first launch
         raise Unusable(_FRAMEWORK, "PoCL finds no linker (ld)", "install binutils")
+    _link_without_libraries(device.int_ptr)
     if "-x86_64-" in device.version and device.version.endswith(f"-{_UNKNOWN_CPU.decode()}"):
         _name_the_cpu(device.int_ptr)
+
+
+def _link_without_libraries(device_address: int) -> None:
+    """It links each kernel to libgcc and libc, and aborts where their development files are absent.
+    Ours need nothing that the process has not loaded. The flags too are only in the structure."""
+    words = (ctypes.c_uint64 * _DEVICE_WORDS).from_address(device_address)
+    for at, word in enumerate(words):
+        first, second, end = struct.unpack("3Q", _memory_at(word, 24).ljust(24, b"\0"))
+        if [_text_at(first), _text_at(second)] == _LINK_FLAGS and not end:
+            words[at] = ctypes.addressof(_BARE_LINK_FLAGS)
 
 
 def _name_the_cpu(device_address: int) -> None:
@@ -47,10 +80,14 @@ def _name_the_cpu(device_address: int) -> None:
 
 
 def _text_at(address: int) -> bytes:
+    return _memory_at(address, 32).partition(b"\0")[0]
+
+
+def _memory_at(address: int, size: int) -> bytes:
     """Read through the system, which refuses a word that is no pointer instead of crashing."""
     try:
         with open("/proc/self/mem", "rb", buffering=0) as memory:
             memory.seek(address)
-            return memory.read(32).partition(b"\0")[0]
+            return memory.read(size)
     except (OSError, OverflowError, ValueError):
         return b""

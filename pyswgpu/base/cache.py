@@ -3,36 +3,71 @@
 import hashlib
 import logging
 import os
+import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 log = logging.getLogger(__name__)
 
 
-def folder() -> Path:
+def folders() -> Iterator[Path]:
+    """The usual one, and then a spare for those who cannot write there."""
     if chosen := os.environ.get("PYSWGPU_CACHE_DIR"):
-        return Path(chosen)
-    from platformdirs import user_cache_path
+        yield Path(chosen)
+    else:
+        from platformdirs import user_cache_path
 
-    return user_cache_path("pyswgpu")
+        with suppress(RuntimeError):  # this user has no home
+            if (usual := user_cache_path("pyswgpu")).is_absolute():
+                yield usual
+    if spare := _spare():
+        yield spare
+
+
+def _spare() -> Path | None:
+    """Code is loaded from it, so it must be this user's alone."""
+    if os.name != "posix":
+        return None
+    try:
+        path = Path(tempfile.gettempdir(), f"pyswgpu-cache-{os.geteuid()}")
+        path.mkdir(0o700, exist_ok=True)
+        found = path.lstat()
+    except OSError:
+        return None
+    private = found.st_uid == os.geteuid() and not found.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    return path if private and stat.S_ISDIR(found.st_mode) else None
 
 
 def cached(kind: str, key: str, make: Callable[[], bytes]) -> bytes:
     """What `make` returns, from the cache if an intact copy is there."""
-    path = folder() / kind / hashlib.sha256(key.encode()).hexdigest()
-    try:
-        stored = path.read_bytes()
-        if stored[:32] == hashlib.sha256(stored[32:]).digest():
-            return stored[32:]
-    except OSError:
-        pass
+    name = Path(kind, hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest())
+    for folder in folders():
+        with suppress(OSError):
+            stored = (folder / name).read_bytes()
+            if stored[:32] == hashlib.sha256(stored[32:]).digest():
+                return stored[32:]
+        if is_writable(folder / kind):
+            break
+    else:
+        return make()
     content = make()
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(hashlib.sha256(content).digest() + content)
-        os.replace(file.name, path)
+        with tempfile.TemporaryDirectory(dir=folder / kind) as scratch:
+            Path(scratch, "new").write_bytes(hashlib.sha256(content).digest() + content)
+            Path(scratch, "new").replace(folder / name)
     except OSError as error:
-        log.debug("cannot cache in %s: %s", path.parent, error.strerror)
+        log.debug("cannot cache in %s: %s", folder, error.strerror)
     return content
+
+
+def is_writable(folder: Path) -> bool:
+    """Makes it if need be. Only trying tells, because of quotas and read-only mounts."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(1 << 16))
+    except OSError:
+        return False
+    return True

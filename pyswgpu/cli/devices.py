@@ -51,5 +51,5 @@ def _remedy(info: DeviceInfo, error: PyswgpuError) -> str:
     if isinstance(error, Unusable):
         return error.remedy
     if isinstance(error, KernelCompileError) and info.framework == "cuda":
-        return "install a toolkit that knows this GPU and a C++ compiler that it supports"
+        return "update the wheel nvidia-cuda-nvrtc-cu12, and please report this"
     return "check that no other process fills or owns the device, and update its driver"

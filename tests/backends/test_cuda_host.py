@@ -1,16 +1,17 @@
 """The CUDA backend's host code, against a fake driver."""
 
 import gc
+import os
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
+from contextlib import suppress
 
 import pytest
 import sabotage
-from fake_cuda import FakeCuda
+from fake_cuda import NVRTC_12, NVRTC_13, FakeCuda
 
 from pyswgpu import Aligner, DeviceError, KernelFault
-from pyswgpu.backends import discovery, nvcc
+from pyswgpu.backends import discovery, nvrtc
 from pyswgpu.cli.main import main
 
 GAPPED = ["ACGGTCATTGCAAGTCGGATACCGTTAGCTAG"], ["ACGGTCATTGCAAGTCTTGGATACCGTTAGCTAG"]
@@ -21,7 +22,8 @@ def fake(monkeypatch, cpu):
     driver = FakeCuda(monkeypatch, cpu.info)
     yield driver
     gc.collect()
-    assert (driver.complaints, driver.thread.stack, driver.contexts) == ([], [], 0)
+    assert (driver.complaints, driver.contexts) == ([], 0)
+    assert driver.thread.stack == driver.thread.pycuda_stack == []
     driver.twin.close(after_fault=False)
 
 
@@ -47,6 +49,38 @@ def test_a_sticky_fault_leaves_nothing_to_complain(fake, launch, kernel):
         aligner.search(*GAPPED)
 
 
+@pytest.mark.parametrize("launches_to_fault", [-1, 1])
+def test_the_callers_contexts_stay_as_they_were(fake, launches_to_fault):
+    fake.thread.stack.append("PyTorch's")
+    callers = fake.Device(1).retain_primary_context()
+    callers.push()
+    fake.launches_to_fault = launches_to_fault
+    with Aligner() as aligner, suppress(KernelFault):
+        aligner.load(GAPPED[1])
+    assert fake.faulted == (launches_to_fault == 1)
+    assert (fake.thread.stack, fake.thread.pycuda_stack) == (["PyTorch's", callers], [callers])
+    callers.detach()
+    fake.thread.stack.clear()
+
+
+def test_a_forked_child_is_refused_and_does_not_fall_back(fake, monkeypatch):
+    Aligner().close()
+    monkeypatch.setattr(os, "getpid", lambda: -1)
+    with pytest.raises(DeviceError, match=r"^CUDA was started before .*spawn"):
+        Aligner()
+
+
+def test_a_card_that_no_compiler_knows_is_passed_over_unless_named(fake):
+    fake.capabilities[0] = 6, 0
+    with Aligner(device="all") as aligner:
+        assert repr(aligner).endswith("on CUDA device 1 (Fake 1)>")
+    with pytest.raises(DeviceError, match=r"cannot build for compute capability 6\.0"):
+        Aligner(device=0)
+    fake.compilers = [NVRTC_13, NVRTC_12]
+    versions = [info.versions for info in discovery.choose_all("auto", "all", None)]
+    assert [text.rpartition(", ")[2] for text in versions] == ["NVRTC 12.9", "NVRTC 13.0"]
+
+
 def test_a_failed_allocation_is_planned_around(fake):
     fake.room = 1 << 20
     with Aligner(strand="forward") as aligner:
@@ -66,12 +100,16 @@ def no_pycuda(fake, patch):
     patch.setitem(sys.modules, "pycuda.driver", None)
 
 
-def no_nvcc(fake, patch):
-    patch.setattr(nvcc.Nvcc, "find", REAL_FIND)
-    patch.setattr(nvcc, "shutil", SimpleNamespace(which=lambda *_, **__: None))
+def old_cards(fake, patch):
+    fake.capabilities = [(6, 0), (6, 1)]
 
 
-REAL_FIND = nvcc.Nvcc.find
+def no_nvrtc(fake, patch):
+    patch.setattr(nvrtc, "installed", REALLY_INSTALLED)
+    patch.setattr(nvrtc, "_folders", list)
+
+
+REALLY_INSTALLED = nvrtc.installed
 
 
 @pytest.mark.parametrize(
@@ -79,7 +117,8 @@ REAL_FIND = nvcc.Nvcc.find
     [
         (old_driver, "newer than the driver", "update the driver"),
         (no_pycuda, "PyCUDA is not installed", "[cuda]"),
-        (no_nvcc, "nvcc was not found", "PATH"),
+        (no_nvrtc, "NVRTC 12 or later was not found", "[cuda]"),
+        (old_cards, "cannot build for compute capability 6.0", "nvidia-cuda-nvrtc-cu12"),
     ],
 )
 def test_unusable_cuda_is_explained_and_only_auto_falls_back(

@@ -16,7 +16,7 @@ def prepared(*fields, platform="OpenCL 3.0 PoCL 3.0-rc2", cpu="generic"):
     words = (ctypes.c_char_p * 128)(*fields)
     pocl.prepare(
         SimpleNamespace(
-            platform=SimpleNamespace(version=platform),
+            platform=SimpleNamespace(name="", version=platform),
             version=f"OpenCL 1.2 PoCL HSTR: pthread-{TRIPLE.decode()}-{cpu}",
             int_ptr=ctypes.addressof(words),
         )

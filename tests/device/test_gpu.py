@@ -106,6 +106,21 @@ def test_threads_share_one_aligner(gpu):
         assert [hit.score for hit in hits] == [8 * n for n in range(1, 30)]
 
 
+def test_closing_leaves_no_context_current(gpu):
+    script = f"""
+        import ctypes
+        from pyswgpu import Aligner
+        with Aligner(framework="{gpu.info.framework}") as aligner:
+            aligner.align("ACGT", "ACGT")
+        context = ctypes.c_void_p()
+        print(ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(context)), context.value)
+    """
+    if gpu.info.framework != "cuda":
+        pytest.skip("only CUDA has a stack of contexts")
+    done = subprocess.run([sys.executable, "-c", textwrap.dedent(script)], capture_output=True)
+    assert (done.stdout, done.stderr) == (b"0 None\n", b"")
+
+
 @pytest.mark.parametrize("library", ["torch", "cupy"])
 def test_beside_another_gpu_library(gpu, library):
     make = {"torch": "torch.arange(100, device='cuda')", "cupy": "cupy.arange(100)"}[library]

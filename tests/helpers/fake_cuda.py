@@ -1,16 +1,22 @@
-"""A stand-in for `pycuda.driver` and nvcc, so that the CUDA backend runs without a GPU.
+"""A stand-in for `pycuda.driver`, the driver's library and NVRTC, so that the CUDA backend runs
+without a GPU.
 
-It keeps PyCUDA's rules (a context stack for each thread, sticky faults, and complaints from objects
-dropped without a healthy context) and runs each kernel's OpenCL twin on the CPU.
+It keeps PyCUDA's rules (sticky faults, complaints from objects dropped without a healthy context,
+and two stacks of contexts for each thread) and runs each kernel's OpenCL twin on the CPU.
 """
 
 import re
 import struct
 import sys
 import threading
+from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
-from pyswgpu.backends import cuda, discovery, nvcc, sources
+from pyswgpu.backends import cuda, discovery, nvrtc, sources
+
+NVRTC_12 = nvrtc.Nvrtc(Path("12"), (12, 9), (60, 75, 90, 120))
+NVRTC_13 = nvrtc.Nvrtc(Path("13"), (13, 0), (75, 90, 110, 120))
 
 
 class Error(Exception):
@@ -27,7 +33,8 @@ class LogicError(Error):
 
 class PerThread(threading.local):
     def __init__(self):
-        self.stack = []
+        self.stack = []  # the driver's, which PyTorch and CuPy use too
+        self.pycuda_stack = []  # of which only the top is also on the driver's
 
 
 class FakeCuda:
@@ -35,6 +42,7 @@ class FakeCuda:
     function_attribute = SimpleNamespace(MAX_DYNAMIC_SHARED_SIZE_BYTES=8)
     device_attribute = SimpleNamespace(
         MULTIPROCESSOR_COUNT=1,
+        MAX_SHARED_MEMORY_PER_BLOCK=9000,
         MAX_SHARED_MEMORY_PER_BLOCK_OPTIN=9000,
         MAX_SHARED_MEMORY_PER_MULTIPROCESSOR=9000,
         MAX_THREADS_PER_BLOCK=32,
@@ -45,6 +53,7 @@ class FakeCuda:
         self.thread = PerThread()
         self.version, self.room, self.launches_to_fault, self.faulted = 13000, 1 << 30, -1, False
         self.touched, self.complaints, self.buffers, self.contexts = set(), [], {}, 0
+        self.capabilities, self.compilers = [(9, 0), (9, 0)], [NVRTC_13]
         fake = self
 
         class Device:
@@ -52,7 +61,7 @@ class FakeCuda:
 
             def __init__(self, number):
                 self.name = lambda: f"Fake {number}"
-                self.compute_capability = lambda: (9, 0)
+                self.compute_capability = lambda: fake.capabilities[number]
                 self.total_memory = lambda: 1 << 30
                 self.get_attribute = lambda value: value
                 self.retain_primary_context = lambda: Context(fake, number)
@@ -60,9 +69,10 @@ class FakeCuda:
         self.Device = Device
         patch.setitem(sys.modules, "pycuda", SimpleNamespace(driver=self))
         patch.setitem(sys.modules, "pycuda.driver", self)
-        patch.setattr(cuda, "_library", lambda: None)
-        patch.setattr(nvcc.Nvcc, "find", lambda: nvcc.Nvcc("nvcc", "13.0.88"))
-        patch.setattr(nvcc.Nvcc, "cached_build", lambda _, source, *flags: source.encode())
+        patch.setattr(cuda, "_library", lambda: Library(self))
+        patch.setattr(cuda, "_starter", cache(cuda._starter.__wrapped__))
+        patch.setattr(nvrtc, "installed", lambda: self.compilers)
+        patch.setattr(nvrtc.Nvrtc, "cached_build", lambda _, source, *flags: source.encode())
 
     def init(self):
         pass
@@ -98,14 +108,41 @@ class FakeCuda:
         return Module(self, image.decode())
 
 
+class Library:
+    def __init__(self, fake):
+        self.fake = fake
+
+    def cuInit(self, flags):
+        return 0
+
+    def cuDeviceGet(self, device, number):
+        return 0
+
+    def cuDevicePrimaryCtxRetain(self, context, device):
+        self.fake.contexts += 1
+        return 0
+
+    def cuDevicePrimaryCtxRelease_v2(self, device):
+        self.fake.contexts -= 1
+
+    def cuCtxPopCurrent_v2(self, context):
+        self.fake.thread.stack.pop()
+
+
 class Context:
+    """A primary context, as in PyCUDA's cuda.hpp."""
+
     def __init__(self, fake, number):
-        self.fake, self.detached = fake, False
+        self.fake, self.detached, self.maker = fake, False, threading.get_ident()
         fake.touched.add(number)
         fake.contexts += 1
 
     def push(self):
-        self.fake.thread.stack.append(self)
+        thread = self.fake.thread
+        if thread.pycuda_stack:
+            thread.stack.pop()
+        thread.stack.append(self)
+        thread.pycuda_stack.append(self)
 
     def synchronize(self):
         self.fake.current()
@@ -113,12 +150,22 @@ class Context:
     def pop(self):
         self.fake.current()
         self.fake.thread.stack.pop()
+        self._uncover_the_next()
 
     def detach(self):
+        """It never pops the driver's stack."""
         self.detached = True
-        self.fake.contexts -= 1
-        if self.fake.thread.stack[-1:] == [self]:
-            self.fake.thread.stack.pop()
+        if self.fake.thread.pycuda_stack[-1:] == [self]:
+            self.fake.contexts -= 1
+            self._uncover_the_next()
+        elif self.maker == threading.get_ident():
+            self.fake.thread.stack.append(self)
+            self.fake.contexts -= 1
+
+    def _uncover_the_next(self):
+        thread = self.fake.thread
+        thread.pycuda_stack.pop()
+        thread.stack += thread.pycuda_stack[-1:]
 
 
 class Owned:
