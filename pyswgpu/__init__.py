@@ -1,17 +1,20 @@
 """Exact sequence alignment on CUDA and OpenCL. Only the names exported here are public."""
 
-from pyswgpu.aligner import Aligner
-from pyswgpu.errors import (
-    DeviceError,
-    InputError,
-    KernelCompileError,
-    KernelFault,
-    OptionError,
-    PyswgpuError,
-)
-from pyswgpu.hits import Hit, Hits
-from pyswgpu.inputs.database import Database
 from pyswgpu.version import VERSION
+
+TYPE_CHECKING = False  # without importing `typing`
+if TYPE_CHECKING:
+    from pyswgpu.aligner import Aligner
+    from pyswgpu.errors import (
+        DeviceError,
+        InputError,
+        KernelCompileError,
+        KernelFault,
+        OptionError,
+        PyswgpuError,
+    )
+    from pyswgpu.hits import Hit, Hits
+    from pyswgpu.inputs.database import Database
 
 __version__ = VERSION
 __all__ = [
@@ -26,3 +29,17 @@ __all__ = [
     "OptionError",
     "PyswgpuError",
 ]
+_MODULES = {"Aligner": "aligner", "Database": "inputs.database", "Hit": "hits", "Hits": "hits"}
+
+
+def __getattr__(name: str) -> object:
+    """Imports on first use, so that a command can see to Ctrl-C before NumPy loads."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'errors')}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -1,3 +1,14 @@
-from pyswgpu.cli.main import run
+"""The `pyswgpu` command."""
 
-run()
+from pyswgpu.base import interrupts
+
+
+def run() -> None:
+    interrupts.take_over()  # before the imports, which take a while
+    from pyswgpu.cli import main
+
+    main.run()
+
+
+if __name__ == "__main__":
+    run()

@@ -3,9 +3,10 @@
 import os
 import weakref
 from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from typing import TYPE_CHECKING, Unpack
 
-from pyswgpu.base import options
+from pyswgpu.base import background, forks, options
 from pyswgpu.base.arrays import Array
 from pyswgpu.hits import Hit, Hits
 from pyswgpu.inputs.database import Database
@@ -15,6 +16,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.feed import Feed
 from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
 from pyswgpu.pipeline.pipeline import Pipeline
+from pyswgpu.pipeline.workers.base import Workers
 from pyswgpu.pipeline.workers.opening import open_workers
 
 if TYPE_CHECKING:
@@ -50,6 +52,8 @@ class Aligner:
         device_type: str | None = None,
         max_memory: float | str = 0.8,
         scheduler: "str | Client | None" = None,
+        threads: int | None = None,
+        worker_timeout: float | None = None,
     ) -> None:
         self._scoring = ScoringOptions(
             mode=mode,
@@ -62,8 +66,11 @@ class Aligner:
             strand=strand,
             preset=preset,
         )
-        self._workers = open_workers(framework, device, device_type, max_memory, scheduler)
-        self._close = weakref.finalize(self, self._workers.close)
+        self._threads, self._owner = options.threads(threads), os.getpid()
+        self._workers = open_workers(
+            framework, device, device_type, max_memory, scheduler, threads, worker_timeout
+        )
+        self._close = weakref.finalize(self, _close, self._workers, self._owner)
 
     def __enter__(self) -> "Aligner":
         return self
@@ -80,29 +87,33 @@ class Aligner:
 
     def load(self, targets: Source) -> Database:
         """Read sequences once for many calls. They stay on the device if they fit."""
-        return Database(self._pipeline(0, {}).load(read_all(targets, "targets")))
+        with self._working():
+            return Database(self._pipeline(0, {}).load(read_all(targets, "targets")))
 
     def align(self, query: object, target: object) -> Hit | None:
         """The best alignment of two sequences; None if it is local and nothing scores above 0."""
-        pair = read_one(query, "query"), read_one(target, "target")
-        (hit,) = Hits(Pipeline(self._workers, self._scoring).whole(*pair, paired=True))
+        with self._working():
+            pair = read_one(query, "query"), read_one(target, "target")
+            (hit,) = Hits(Pipeline(self._workers, self._scoring).whole(*pair, paired=True))
         return None if self._scoring.mode.local and hit.score == 0 else hit
 
     def search(
         self, queries: Source, targets: Source, *, top: int = 10, **filters: Unpack[Filters]
     ) -> Hits:
         """Each query's `top` best targets (0 keeps all), by query, then score descending."""
-        return Hits(
-            self._pipeline(options.count("top", top), filters).whole(*_read(queries, targets))
-        )
+        pipeline = self._pipeline(options.count("top", top), filters)
+        with self._working():
+            return Hits(pipeline.whole(*_read(queries, targets)))
 
     def align_pairs(self, queries: Source, targets: Source, **filters: Unpack[Filters]) -> Hits:
         """Record i against record i: a row for each pair, also where the score is 0."""
-        return Hits(self._pipeline(0, filters).whole(*_read(queries, targets), paired=True))
+        with self._working():
+            return Hits(self._pipeline(0, filters).whole(*_read(queries, targets), paired=True))
 
     def scores(self, queries: Source, targets: Source) -> Array:
         """Every pair's score, as an array of queries by targets."""
-        return self._pipeline(0, {}).scores(*_read(queries, targets))
+        with self._working():
+            return self._pipeline(0, {}).scores(*_read(queries, targets))
 
     def stream(
         self,
@@ -122,12 +133,31 @@ class Aligner:
         self, pipeline: Pipeline, queries: Source, targets: Source, paired: bool
     ) -> Iterator[Hits]:
         """A method, so that the Aligner lives as long as the stream."""
-        yield from map(Hits, Feed(queries, targets, paired).through(pipeline))
+        with self._working():
+            batches = Feed(queries, targets, paired).through(pipeline)
+        with closing(batches):
+            while True:
+                with self._working():  # not across a yield, where the caller's own code runs
+                    results = next(batches, None)
+                if results is None:
+                    return
+                yield Hits(results)
+
+    @contextmanager
+    def _working(self) -> Iterator[None]:
+        forks.refuse_if_inherited("this Aligner", self._owner)
+        with background.at_most(self._threads):
+            yield
 
     def _pipeline(self, top: int, filters: Filters) -> Pipeline:
         """With ties, since `Hits.write` chooses its format later."""
         selection = selection_of(top, filters, self._scoring.mode, ties=True)
         return Pipeline(self._workers, self._scoring, selection, *ranges_of(filters))
+
+
+def _close(workers: Workers, owner: int) -> None:
+    if owner == os.getpid():  # a forked child leaves them to its parent
+        workers.close()
 
 
 def _read(queries: Source, targets: Source) -> tuple[Sequences, Sequences]:

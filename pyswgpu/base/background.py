@@ -1,7 +1,6 @@
 """Lets reading, devices and writing overlap. An error anywhere stops them all."""
 
 import math
-import os
 import queue
 import sys
 import threading
@@ -9,12 +8,15 @@ import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
+from functools import partial
 from typing import TypeVar
+
+from pyswgpu.base import cores
 
 T = TypeVar("T")
 R = TypeVar("R")
 
-THREADS = min(os.cpu_count() or 1, 6)  # for the host's work; more would only queue for the GIL
+THREADS = min(cores.available(), 6)  # for the host's work; more would only queue for the GIL
 _POLL_SECONDS = 0.1
 
 
@@ -24,6 +26,7 @@ class Abandoned(Exception):
 
 class _PerThread(threading.local):
     abandoned: tuple[Callable[[], bool], ...] = ()
+    most_threads: int | None = None
 
 
 _this_thread = _PerThread()
@@ -46,15 +49,36 @@ def abandoned_if(*conditions: Callable[[], bool]) -> Iterator[None]:
         _this_thread.abandoned = earlier
 
 
+@contextmanager
+def at_most(threads: int | None) -> Iterator[None]:
+    """Bounds each Pool that is made meanwhile, also by the threads that this one starts."""
+    earlier, _this_thread.most_threads = _this_thread.most_threads, threads
+    try:
+        yield
+    finally:
+        _this_thread.most_threads = earlier
+
+
+def bounded(threads: int) -> int:
+    return min(threads, _this_thread.most_threads or threads)
+
+
+def _start(name: str, target: Callable[[], None]) -> threading.Thread:
+    run = at_most(_this_thread.most_threads)(target)
+    thread = threading.Thread(target=run, name=f"pyswgpu {name}", daemon=True)
+    thread.start()
+    return thread
+
+
 class Pool:
     """Leaving its `with` abandons the work, and waits for it to stop.
 
     Python would finish all of a ThreadPoolExecutor's work before exiting, and give none to a thread
-    that outlives the main one.
+    that outlives the main one. Threads that are `waiting`, as for a device, need no bound.
     """
 
-    def __init__(self, size: int) -> None:
-        self._size = size
+    def __init__(self, size: int, waiting: bool = False) -> None:
+        self._size = size if waiting else bounded(size)
         self._closed = threading.Event()
         self._conditions = (*_this_thread.abandoned, self._closed.is_set)
         self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
@@ -88,9 +112,7 @@ class Pool:
                 raise Abandoned
             self._work.put(work)
             if len(self._threads) < self._size:
-                thread = threading.Thread(target=self._serve, name="pyswgpu worker", daemon=True)
-                thread.start()
-                self._threads.append(thread)
+                self._threads.append(_start("worker", self._serve))
         return future
 
     def _serve(self) -> None:
@@ -107,7 +129,8 @@ def in_order(
     ahead: Callable[[], float] = lambda: math.inf,
 ) -> Generator[R, None, None]:
     """`map` on several threads. No more items are under way than `ahead` gives at the time. Errors
-    are raised in their turn, and only when all the threads have stopped."""
+    are raised in their turn, and only when all the threads have stopped. They may be waiting
+    for devices, so a caller whose threads compute passes a `bounded` number."""
     changed, taken = threading.Condition(), 0
 
     def submitted() -> Generator[Future[R], None, None]:
@@ -119,7 +142,10 @@ def in_order(
                         stop_if_abandoned()
                         changed.wait(_POLL_SECONDS)
 
-    with Pool(threads) as pool, closing(prefetched(submitted(), threads)) as futures:
+    with (
+        Pool(threads, waiting=True) as pool,
+        closing(prefetched(submitted(), threads)) as futures,
+    ):
         for future in futures:
             result = future.result()
             with changed:
@@ -158,7 +184,7 @@ def prefetched(items: Generator[T, None, None], ahead: int = 1) -> Generator[T, 
             abandoned.set()
 
     # A daemon that is never joined, since it may be waiting on a pipe that stays silent.
-    threading.Thread(target=produce, name="pyswgpu reader", daemon=True).start()
+    _start("reader", produce)
     receiver = received()
     weakref.finalize(receiver, abandoned.set)  # one that never started runs no `finally`
     return receiver
@@ -185,8 +211,7 @@ def consume(items: Iterable[T], handle: Callable[[T], None]) -> None:
                 worker.join()
             if failure:
                 break
-            worker = threading.Thread(target=work, args=(item,), name="pyswgpu writer", daemon=True)
-            worker.start()
+            worker = _start("writer", partial(work, item))
     except KeyboardInterrupt:
         patience = 1  # it may be stuck on a full pipe
         raise

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NoReturn
 
+from pyswgpu.base import interrupts
 from pyswgpu.errors import DeviceError, OptionError, PyswgpuError
 
 # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
@@ -35,7 +36,7 @@ def exit_status(program: str, command: Callable[[], int], debug: bool = False) -
     handler.setFormatter(_Formatter(program))
     log.addHandler(handler)
     try:
-        return command()
+        return interrupts.interruptibly(command)
     except BrokenPipeError:
         return 0
     except KeyboardInterrupt:
@@ -55,6 +56,7 @@ def exit_status(program: str, command: Callable[[], int], debug: bool = False) -
 
 
 def run_and_exit(main: Callable[[Sequence[str]], int]) -> NoReturn:
+    interrupts.take_over()
     _reuse_freed_memory()
     status = main(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):

@@ -58,6 +58,16 @@ def top(value: int | None, paired: bool) -> int:
     return 0 if paired else count("top", 10 if value is None else value)
 
 
+def threads(value: object) -> int | None:
+    return None if value is None else count("threads", value, 1)
+
+
+def seconds(name: str, value: object) -> float | None:
+    if value is not None and number(name, value) <= 0:
+        raise OptionError(f"{name} must be a number of seconds above 0, not {value!r}")
+    return None if value is None else float(number(name, value))
+
+
 def device_choice(
     framework: str, device: object, device_type: str | None
 ) -> tuple[str, DeviceNumbers, str | None]:

@@ -12,7 +12,7 @@ from typing import cast
 
 from pyswgpu import formats
 from pyswgpu.base import options
-from pyswgpu.base.background import THREADS, consume, in_order
+from pyswgpu.base.background import THREADS, bounded, consume, in_order
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
@@ -36,11 +36,10 @@ from pyswgpu.pipeline.workers.opening import open_workers
 
 log = logging.getLogger(__name__)
 
-_REPLACED = ("-o", "--output", "--plot", "--query-range", "--target-range")
 _SAM_MAX_EVALUE = 0.001
 
 
-def run(given: argparse.Namespace, words: list[str]) -> None:
+def run(given: argparse.Namespace) -> None:
     path = None if given.output == "-" else given.output
     _check(given, path)
     writer = formats.writer(given.format, path, given.columns, traced=not given.score_only)
@@ -49,7 +48,7 @@ def run(given: argparse.Namespace, words: list[str]) -> None:
         inputs["matrix"] = given.matrix
     settings = {**arguments.chosen(given, arguments.AFFECTING_RESULTS), "format": writer.name}
 
-    with _reproducible(words), ExitStack() as stack:
+    with _reproducible(given, writer), ExitStack() as stack:
         output = stack.enter_context(Output(path, inputs.values()))
         picture = Picture(given.plot, inputs.values()) if given.plot else None
         if picture:
@@ -86,7 +85,8 @@ def run(given: argparse.Namespace, words: list[str]) -> None:
             for results in Feed(given.query, given.target, paired).through(first):
                 picture.add(results)
         batches = feed.through(whole.part(done, None, paired))
-        consume(stack.enter_context(closing(in_order(formatted, batches, THREADS))), write)
+        texts = in_order(formatted, batches, bounded(THREADS))
+        consume(stack.enter_context(closing(texts)), write)
         journal.finish()
         if picture:
             picture.write()
@@ -138,19 +138,15 @@ def _prepare_header(pipeline: Pipeline, targets: Sequences, writer: Writer) -> N
 
 
 @contextmanager
-def _reproducible(words: list[str]) -> Iterator[None]:
+def _reproducible(given: argparse.Namespace, writer: Writer) -> Iterator[None]:
     """Adds to a fault the command that runs only the records in flight."""
     try:
         yield
     except KernelFault as fault:
         if fault.query_range and fault.target_range:
-            kept, rest = ["pyswgpu"], iter(words)
-            for word in rest:
-                if word in _REPLACED:
-                    next(rest, None)
-                elif word.partition("=")[0] not in (*_REPLACED, "--resume") and word[:2] != "-o":
-                    kept.append(word)
-            kept += ["--query-range", "{}:{}".format(*fault.query_range)]
-            kept += ["--target-range", "{}:{}".format(*fault.target_range)]
-            fault.add_note(f"reproduce with: {shlex.join(kept)}")
+            ranges = {"query_range": fault.query_range, "target_range": fault.target_range}
+            dropped = "output", "plot", "resume", *ranges
+            kept = {name: value for name, value in vars(given).items() if name not in dropped}
+            again = {**kept, "format": writer.name, **ranges}  # -o may have implied the format
+            fault.add_note(f"reproduce with: {shlex.join(arguments.spelled(again))}")
         raise

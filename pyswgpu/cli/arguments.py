@@ -21,6 +21,8 @@ DEVICE = tuple(inspect.signature(open_workers).parameters)
 FILTERS = tuple(Filters.__annotations__)
 AFFECTING_RESULTS = (*SCORING, *FILTERS, "paired", "top", "columns")
 
+COMMANDS = "align", "devices", "trim"
+
 _DESCRIPTION = """\
 Exact alignment of every sequence in QUERY against every sequence in TARGET.
 Files are FASTA, FASTQ, GenBank or EMBL, plain or compressed; - is standard input."""
@@ -50,6 +52,23 @@ class Parser(argparse.ArgumentParser):
 
 def chosen(given: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(given, name) for name in names if getattr(given, name) is not None}
+
+
+def spelled(values: dict[str, Any]) -> list[str]:
+    """The main command that parses to these values."""
+    words = ["pyswgpu"]
+    for name, value in values.items():
+        flag = "--" + name.replace("_", "-")
+        if name in ("query", "target"):
+            ambiguous = value in COMMANDS or (value.startswith("-") and value != "-")
+            words.append(f"./{value}" if ambiguous else value)
+        elif value is True:
+            words.append(flag)
+        elif isinstance(value, tuple):
+            words += [flag, "{}:{}".format(*value)]
+        elif value is not None and value is not False:
+            words += [f"{flag}={value}"] if str(value).startswith("-") else [flag, str(value)]
+    return words
 
 
 def number(text: str) -> float:
@@ -141,8 +160,12 @@ def add_device(parser: Parser) -> None:
     _choice(group, "--device-type", options.DEVICE_TYPES, "only a device of this kind")
     about = "cap on device memory: a share of what is free (0.8), or a size like 512M or 4G"
     group.add_argument("--max-memory", metavar="CAP", help=about)
+    about = "most cores to compute on; default: those that this process may use"
+    group.add_argument("--threads", type=int, metavar="N", help=about)
     about = "run on a Dask cluster; the options above then apply to each worker"
     group.add_argument("--scheduler", metavar="ADDRESS", help=about)
+    about = "give up when the cluster has had no worker for this long; default: wait for the first"
+    group.add_argument("--worker-timeout", type=number, metavar="SECONDS", help=about)
 
 
 def add_messages(parser: Parser) -> None:

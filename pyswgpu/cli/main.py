@@ -1,17 +1,19 @@
 """Picks the command."""
 
 import logging
+import os
 from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
 from pyswgpu.base.command import DEVICE, exit_status, run_and_exit
-from pyswgpu.cli import align, arguments, devices, trim
 
 log = logging.getLogger("pyswgpu")
 
 
 def run() -> NoReturn:
+    # NumPy's BLAS would set a thread spinning on every core, whatever --threads says.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     run_and_exit(main)
 
 
@@ -20,7 +22,11 @@ def main(words: Sequence[str]) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    command = words.pop(0) if words[:1] in (["align"], ["devices"], ["trim"]) else "align"
+    # Only now, when Ctrl-C is seen to.
+    from pyswgpu.base import background, options
+    from pyswgpu.cli import align, arguments, devices, trim
+
+    command = words.pop(0) if words and words[0] in arguments.COMMANDS else "align"
     if command == "devices":
         arguments.devices_parser().parse_args(words)
         return 0 if devices.report() else DEVICE
@@ -28,8 +34,9 @@ def _dispatch(words: list[str]) -> int:
     log.setLevel(
         logging.DEBUG if given.verbose else logging.WARNING if given.quiet else logging.INFO
     )
-    if command == "trim":
-        trim.run(given)
-    else:
-        align.run(given, words)
+    with background.at_most(options.threads(given.threads)):
+        if command == "trim":
+            trim.run(given)
+        else:
+            align.run(given)
     return 0

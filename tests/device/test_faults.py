@@ -1,13 +1,16 @@
 """The first fault stops everything, with one message."""
 
+import gzip
 import os
 import shlex
 
 import pytest
 import sabotage
-from support import DATA, run
+from support import DATA, run, write_fasta
 
 from pyswgpu import KernelCompileError, KernelFault
+from pyswgpu.backends import discovery
+from pyswgpu.cli.main import main
 
 PROTEINS = (DATA / "queries.fa", DATA / "proteins.fa")
 GAPPED = ["ACGGTCATTGCAAGTCGGATACCGTTAGCTAG"], ["ACGGTCATTGCAAGTCTTTTGGATACCGTTAGCTAG"]
@@ -68,6 +71,32 @@ def test_a_driver_fault_in_any_kernel_gives_one_line_and_its_command(cpu, tmp_pa
     program, *again = shlex.split(message.partition("reproduce with: ")[2])
     assert program == "pyswgpu" and "-o" not in again
     assert run(*again).stdout.count(b"\n") == 31
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("-q.fa", "-qo out.sam --mismatch=-1e0 -- -q.fa -q.fa"),
+        ("trim", "trim -o out.paf.gz trim --skip-self --resume --top 2"),
+    ],
+)
+def test_a_faults_command_writes_what_the_run_would_have(
+    cpu, tmp_path, monkeypatch, capfd, name, words
+):
+    monkeypatch.chdir(tmp_path)
+    write_fasta(tmp_path / name, [*GAPPED[0], *GAPPED[1]])
+    words = ["align", *cpu.flags, *words.split()]
+    with monkeypatch.context() as patch:
+        backend = sabotage.Faulting(cpu.backend(), 3)
+        patch.setattr(discovery, "open_backend", lambda _: backend)
+        assert main(words) == 3
+    _, *again = shlex.split(capfd.readouterr().err.partition("reproduce with: ")[2])
+    assert main(again) == main(words) == 0
+    (written,) = (path for path in tmp_path.iterdir() if path.suffix in (".sam", ".gz"))
+    content = written.read_bytes()
+    assert capfd.readouterr().out.encode() == (
+        gzip.decompress(content) if written.suffix == ".gz" else content
+    )
 
 
 @pytest.mark.parametrize(

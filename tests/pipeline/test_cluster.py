@@ -308,16 +308,19 @@ def test_an_unfit_worker_is_left_out_and_a_cluster_of_them_is_refused(client, ex
         on(client, max_memory="1K")
 
 
-def test_a_lost_scheduler_gives_one_line(cpu):
+def test_a_scheduler_without_workers_is_waited_for_until_the_limit_or_its_loss(cpu):
     with local_cluster(0) as client:
         impatient = "from pyswgpu.pipeline.workers.cluster import roster; roster.NOTICE_SECONDS = 0"
         address = client.scheduler.address
         starting = command(*PROTEINS, *flags(client), prelude=impatient)
+        with pytest.raises(DeviceError, match=r"no usable worker for 0.1 s; start one with `dask"):
+            Aligner(scheduler=client, worker_timeout=0.1)
         process = subprocess.Popen(starting, stderr=subprocess.PIPE, text=True)
         first = process.stderr.readline()
     with process:
         assert [first, *process.stderr] == [
-            f"pyswgpu: warning: waiting for a worker at {address}\n",
+            f"pyswgpu: warning: waiting for a worker at {address}, until one comes; "
+            "worker-timeout sets a limit\n",
             f"pyswgpu: error: the connection to the scheduler at {address} was lost\n",
         ]
     assert process.returncode == 3
@@ -356,6 +359,11 @@ def test_data_that_arrives_after_closing_is_freed(client):
         patch.setattr(link, "POLL_SECONDS", 60)
         handle = connection.send("some data", worker, threading.Event())
     until(lambda: not client.who_has().get(handle.key))
+
+
+def test_threads_apply_to_each_worker(client):
+    with Aligner(scheduler=client, device_type="cpu", threads=1) as aligner:
+        assert {seat.info.compute_units for seat in aligner._workers._placement.seats} == {1}
 
 
 def test_a_workers_address_is_refused(client):

@@ -22,7 +22,10 @@ SHORT_CALLS = {"gpu": 4, "cpu": 2}  # at once, on one device
 
 
 class LocalWorkers:
-    def __init__(self, infos: list[DeviceInfo], max_memory: float | int) -> None:
+    def __init__(
+        self, infos: list[DeviceInfo], max_memory: float | int, threads: int | None = None
+    ) -> None:
+        infos = discovery.within_cores(infos, threads)
         with ExitStack() as opened:
             self._places: dict[Device, int] = {}  # how many more short calls each can take
             for info in infos:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pyswgpu.backends import discovery
 from pyswgpu.base import options
+from pyswgpu.errors import OptionError
 from pyswgpu.pipeline.workers import cluster
 from pyswgpu.pipeline.workers.base import Workers
 from pyswgpu.pipeline.workers.local import LocalWorkers
@@ -15,9 +16,15 @@ def open_workers(
     device_type: str | None = None,
     max_memory: float | str = 0.8,
     scheduler: object = None,
+    threads: int | None = None,
+    worker_timeout: float | None = None,
 ) -> Workers:
     cap = options.memory_cap(max_memory)
     choice = options.device_choice(framework, device, device_type)
-    if scheduler is None:
-        return LocalWorkers(discovery.choose_all(*choice), cap)
-    return cluster.connect(scheduler, *choice, cap)
+    threads = options.threads(threads)
+    timeout = options.seconds("worker-timeout", worker_timeout)
+    if scheduler is not None:
+        return cluster.connect(scheduler, *choice, cap, threads, timeout)
+    if timeout is not None:
+        raise OptionError("worker-timeout is for a cluster, so it needs a scheduler")
+    return LocalWorkers(discovery.choose_all(*choice), cap, threads)

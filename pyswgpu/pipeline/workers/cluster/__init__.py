@@ -18,8 +18,10 @@ def connect(
     numbers: DeviceNumbers,
     kind: str | None,
     max_memory: float | int,
+    threads: int | None,
+    timeout: float | None,
 ) -> Workers:
-    """Waits for a first worker. The choice of device and the cap apply to each."""
+    """Waits for a first worker. The choice of device, the cap and the threads apply to each."""
     if numbers == "all" or len(numbers or ()) > 1:
         raise OptionError(
             "on a cluster each worker uses one device, so device must be one number; "
@@ -31,4 +33,6 @@ def connect(
     from pyswgpu.pipeline.workers.cluster.station import Settings
 
     number = numbers[0] if numbers else None
-    return ClusterWorkers(scheduler, Settings(framework, number, kind, max_memory))
+    return ClusterWorkers(
+        scheduler, Settings(framework, number, kind, max_memory, threads), timeout
+    )

@@ -12,7 +12,7 @@ from typing import Any
 
 from pyswgpu.base.background import stop_if_abandoned
 from pyswgpu.engine.batches import Outcome
-from pyswgpu.errors import DeviceError, KernelFault, PyswgpuError
+from pyswgpu.errors import KernelFault, PyswgpuError
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.base import Batch, T
@@ -26,7 +26,7 @@ from pyswgpu.plan import pacing, shards
 
 log = logging.getLogger(__name__)
 
-DESERTED_SECONDS = 300.0  # without any worker, before a run gives up
+DESERTED_SECONDS = 300.0  # without any worker, before a run that has no timeout gives up
 _MOST_DEATHS = 3  # of workers that had one call, before the call is blamed
 _SHARDS_ON_THEIR_WAY = 4  # more would only share the network, and take memory
 
@@ -34,7 +34,8 @@ _SHARDS_ON_THEIR_WAY = 4  # more would only share the network, and take memory
 class ClusterWorkers:
     most_width = 4096
 
-    def __init__(self, scheduler: object, settings: Settings) -> None:
+    def __init__(self, scheduler: object, settings: Settings, timeout: float | None) -> None:
+        self._timeout = timeout
         self.shard_letters = shards.MOST_LETTERS
         self.peak_bytes = 0
         self._link, self._placement = Link(scheduler), Placement()
@@ -43,7 +44,7 @@ class ClusterWorkers:
         self._unannounced = threading.Lock()
         try:
             self._roster = Roster(self._link, settings, self._placement)
-            self._roster.wait_for_workers()
+            self._roster.wait_for_workers(timeout)
         except BaseException:
             self._link.close()
             raise
@@ -138,15 +139,13 @@ class ClusterWorkers:
             self._placement.leave(ticket)
 
     def _seat_for(self, ticket: Ticket) -> Seat:
-        last_manned = time.monotonic()
+        last_manned, patience = time.monotonic(), self._timeout or DESERTED_SECONDS
         while not (ticket.ready.wait(POLL_SECONDS) and ticket.seat):
             self._check_failure()
             if self._placement.seats:
                 last_manned = time.monotonic()
-            elif time.monotonic() - last_manned > DESERTED_SECONDS:
-                raise DeviceError(
-                    f"{self._link.address} has had no usable worker for {DESERTED_SECONDS:g} s"
-                )
+            elif time.monotonic() - last_manned > patience:
+                raise self._roster.deserted(patience)
         return ticket.seat
 
     def _shard(self, batch: Batch[Any], seat: Seat, copy: Copy) -> Handle:

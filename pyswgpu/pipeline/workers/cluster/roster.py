@@ -18,7 +18,7 @@ from pyswgpu.version import VERSION
 
 log = logging.getLogger(__name__)
 
-NOTICE_SECONDS = 10.0  # without a worker, before saying so
+NOTICE_SECONDS = 2.0  # without a worker, before saying so
 _STRAGGLER_SECONDS = 10.0  # that a run's start waits for workers which are busy with other things
 _TRIES = 3
 
@@ -35,9 +35,9 @@ class Roster:
         self._started = False
         threading.Thread(target=self._follow, name="pyswgpu roster", daemon=True).start()
 
-    def wait_for_workers(self) -> None:
-        """For as long as it takes, since they may be in a batch system's queue."""
-        notice_due, first_seated = time.monotonic() + NOTICE_SECONDS, None
+    def wait_for_workers(self, timeout: float | None) -> None:
+        """By default for as long as it takes, since they may be in a batch system's queue."""
+        began, first_seated, noticed = time.monotonic(), None, False
         with self._changed:
             while not self._started:
                 self._changed.wait(POLL_SECONDS)
@@ -49,11 +49,26 @@ class Roster:
                     self._started = not self._joining or now > first_seated + _STRAGGLER_SECONDS
                 elif self._unfit and not self._joining:
                     raise next(iter(self._unfit.values()))
-                elif now > notice_due:
-                    log.warning("waiting for a worker at %s", self._link.address)
-                    notice_due = float("inf")
+                elif timeout and now - began > timeout:
+                    raise self.deserted(timeout)
+                elif not noticed and now - began > self._quiet_seconds():
+                    limit = f"for {timeout:g} s" if timeout else "until one comes"
+                    hint = "" if timeout else "; worker-timeout sets a limit"
+                    log.warning("waiting for a worker at %s, %s%s", self._link.address, limit, hint)
+                    noticed = True
             for error in self._unfit.values():
                 log.warning("left out %s", error)
+
+    def _quiet_seconds(self) -> float:
+        """A worker that is there needs a while to open its device."""
+        return _STRAGGLER_SECONDS if self._joining else NOTICE_SECONDS
+
+    def deserted(self, seconds: float) -> DeviceError:
+        address = self._link.address
+        return DeviceError(
+            f"{address} has had no usable worker for {seconds:g} s; "
+            f"start one with `dask worker {address}`, or raise worker-timeout"
+        )
 
     def dismiss(self, seat: Seat) -> bool:
         """Closes its station. If the worker is still there, it joins anew."""

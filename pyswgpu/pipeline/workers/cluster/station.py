@@ -35,6 +35,7 @@ class Settings:
     number: int | None
     kind: str | None
     max_memory: float | int
+    threads: int | None
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,7 @@ def open_station(settings: Settings) -> Reply:
         if key in _stations:  # Dask may repeat a task
             raise Lost
         info = discovery.choose(settings.framework, settings.number, settings.kind)
+        (info,) = discovery.within_cores([info], settings.threads)
         _stations[key] = LocalWorkers([info], settings.max_memory)
         threading.Thread(
             target=_close_when_unwanted, args=(worker, key), name="pyswgpu station", daemon=True
