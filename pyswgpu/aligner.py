@@ -12,6 +12,7 @@ from pyswgpu.hits import Hit, Hits
 from pyswgpu.inputs.database import Database
 from pyswgpu.inputs.reading import Source, read_all, read_one
 from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.scoring.matrices import MatrixSource
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.feed import Feed
 from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
@@ -30,9 +31,9 @@ class Aligner:
     ...     aligner.align("HEAGAWGHEE", "PAWHEAE").cigar
     '3='
 
-    A gap of k letters costs `gap_open + k * gap_extend`. A collection of sequences is a path, a
-    loaded `Database`, or an iterable of str, bytes, Seq, SeqRecord or (id, sequence). Any thread
-    may use an Aligner.
+    A gap of k letters costs `gap_open + k * gap_extend`. A collection of sequences is a path, an
+    open file, a loaded `Database`, a mapping from ids, or an iterable of str, bytes, Seq, SeqRecord
+    or (id, sequence). Any thread may use an Aligner.
     """
 
     def __init__(
@@ -40,7 +41,7 @@ class Aligner:
         *,
         mode: str = "local",
         alphabet: str = "auto",
-        matrix: str | os.PathLike[str] | None = None,
+        matrix: MatrixSource | None = None,
         match: float | None = None,
         mismatch: float | None = None,
         gap_open: float | None = None,

@@ -145,7 +145,10 @@ def _add_selection(group: Any) -> None:
 
 def _add_output(group: Any) -> None:
     group.add_argument(
-        "-o", "--output", metavar="FILE", help="default: standard output; .gz compresses"
+        "-o",
+        "--output",
+        metavar="FILE",
+        help="default: standard output; .gz, .bz2, .xz and .zst compress",
     )
     _choice(group, "--format", formats.NAMES, "default: from the extension of -o, else tsv")
     group.add_argument("--columns", metavar="A,B", help=f"for tsv, from: {', '.join(COLUMNS)}")

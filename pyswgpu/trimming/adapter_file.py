@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Iterator
 
+from pyswgpu.base import streams
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import streams
 from pyswgpu.inputs.files import source_name
 from pyswgpu.inputs.packing import Record, pack
 from pyswgpu.inputs.parsing import parse
@@ -33,7 +33,9 @@ def _records_as_written(source: str, path: str) -> Iterator[Record]:
     """The usual readers would take a link's dots for gaps, and refuse the other marks."""
     try:
         with streams.opened(path) as stream:
-            found, text = sniff(source, stream.head), stream.text(b"")
+            if (found := sniff(source, stream.head, stream.head_is_all)) is None:
+                return
+            text = stream.text()
             if found.title_lines:
                 log.warning(
                     "%s: skipped %d line(s) above the first adapter", source, found.title_lines
@@ -41,6 +43,7 @@ def _records_as_written(source: str, path: str) -> Iterator[Record]:
             for _ in range(found.lines_before):
                 text.readline()
             yield from parse(source, 0, text, found.format)
+            stream.report(source)
     except streams.READ_ERRORS as error:
         raise InputError(f"{source}: {streams.describe(error)}") from error
 

@@ -1,10 +1,10 @@
 """Whether trimmed reads keep their qualities, going by the output's name."""
 
 import logging
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from pyswgpu.base import compression
 from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
@@ -14,7 +14,7 @@ _FASTQ = {"fq", "fastq"}
 
 
 def as_named(blocks: Iterable[Sequences], path: str | None) -> Iterator[Sequences]:
-    name = re.sub(r"\.(gz|bgz|bz2|xz|zst)$", "", (path or "").lower())
+    name = compression.split_name((path or "").lower())[0]
     extension = name.rpartition(".")[2] if "." in name else ""
     needs_qualities = extension in _FASTQ
     for reads in blocks:
