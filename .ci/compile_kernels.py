@@ -12,14 +12,15 @@ from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.backends.sources import assemble
 from pyswgpu.base import cores
 from pyswgpu.device.device import encode_constants
-from pyswgpu.engine.pairs.kernels import fill_constants, walk_constants
+from pyswgpu.engine.pairs.kernels import pair_constants
+from pyswgpu.engine.search.near import near_constants
 from pyswgpu.engine.search.sweeping import sweep_constants
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import MODES, Ties
 from pyswgpu.plan.shapes import flat_threads, pair_shapes, sweep_shapes
 
 # Local, the tie rule, blocking, and huge scores.
-FILLS = [
+PAIR_VARIANTS = [
     (True, Ties(), False, False),
     (False, Ties(), False, False),
     (True, Ties(), True, False),
@@ -37,6 +38,7 @@ def variants(architecture, every):
     shared, dpx = SHARED_KILOBYTES[architecture] << 10, architecture >= 90
     info = DeviceInfo("cuda", 0, "", "gpu", "", 0, 0, 1, shared, shared + 1024, 1024, True, dpx)
     found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
+    found.append(("near", near_constants(info)))
     for alphabet in ("dna", "protein")[not every :]:
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
         letters = schemes[0].letters
@@ -47,11 +49,10 @@ def variants(architecture, every):
                     : None if every else 1
                 ]:
                     found.append(("sweep", sweep_constants(shape, scoring, transposed, bound)))
-        for trace in (False, True):
-            for shape in pair_shapes(info, letters, trace):
-                for local, ties, *flags in FILLS[: None if every else 1]:
-                    found += [("walk", walk_constants(shape, local, ties))] * trace
-                    found.append(("fill", fill_constants(shape, local, ties, trace, *flags)))
+        for shape in (shapes := pair_shapes(info, letters)):
+            for variant in PAIR_VARIANTS[: None if every and alphabet == "dna" else 1 + every]:
+                found.append(("align", pair_constants(shape, *variant)))
+                found += [("tiles", found[-1][1])] * (shape is shapes[-1])
     return sorted({assemble("cuda", file, constants) for file, constants in found})
 
 

@@ -6,6 +6,7 @@ typedef long long i64;
 
 #define KERNEL(threads, resident_blocks) \
   extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
+#define PAIR_KERNEL KERNEL(THREADS, RESIDENT_BLOCKS)
 #define FUNCTION __device__ __forceinline__
 #define GLOBAL
 #define SHARED
@@ -34,12 +35,13 @@ typedef long long i64;
   ((void)exchange, a = __shfl_up_sync(~0u, a, 1, LANES), b = __shfl_up_sync(~0u, b, 1, LANES))
 #endif
 
-// The same pointer into shared memory, which the compiler can no longer work out. So it stays in
-// a register instead of being computed anew in every turn of an inner loop.
+// The same number, which the compiler can neither fold nor work out anew in an inner loop.
+FUNCTION int opaque(int number) { return __shfl_xor_sync(__activemask(), number, 0); }
+
+// The same for a pointer into shared memory.
 template <typename T>
 FUNCTION T* pinned(T* pointer) {
-  const u32 address = (u32)__cvta_generic_to_shared(pointer);
-  return (T*)__cvta_shared_to_generic(__shfl_xor_sync(__activemask(), address, 0));
+  return (T*)__cvta_shared_to_generic((u32)opaque((int)__cvta_generic_to_shared(pointer)));
 }
 
 #include "checks.h"

@@ -95,7 +95,7 @@ class Aligner:
         """The best alignment of two sequences; None if it is local and nothing scores above 0."""
         with self._working():
             pair = read_one(query, "query"), read_one(target, "target")
-            (hit,) = Hits(Pipeline(self._workers, self._scoring).whole(*pair, paired=True))
+            hit = Hits(Pipeline(self._workers, self._scoring).one(*pair))[0]
         return None if self._scoring.mode.local and hit.score == 0 else hit
 
     def search(

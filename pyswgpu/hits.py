@@ -112,10 +112,10 @@ class Hits(Sequence[Hit]):
     target_id = _Column(lambda results: _strings(results.targets.ids[results.hits.target]))
     strand = _Column(lambda results: np.where(results.hits.reverse, "-", "+"))
     score = _Column(lambda results: _read_only(results.score))
-    query_start = _Column(lambda results: _read_only(results.hits.traced.query_start))
-    query_end = _Column(lambda results: _read_only(results.hits.traced.query_end))
-    target_start = _Column(lambda results: _read_only(results.hits.traced.target_start))
-    target_end = _Column(lambda results: _read_only(results.hits.traced.target_end))
+    query_start = _Column(lambda results: _wide(results.hits.traced.query_start))
+    query_end = _Column(lambda results: _wide(results.hits.traced.query_end))
+    target_start = _Column(lambda results: _wide(results.hits.traced.target_start))
+    target_end = _Column(lambda results: _wide(results.hits.traced.target_end))
     cigar = _Column(lambda results: _strings(text.cigars(results.runs)))
     identity = _Column(lambda results: _read_only(results.identity))
     evalue = _Column(lambda results: _read_only(results.evalue))
@@ -165,6 +165,10 @@ def _read_only(column: Array) -> Array:
     view = column.view()
     view.flags.writeable = False
     return view
+
+
+def _wide(column: Array) -> Array:
+    return _read_only(column.astype(np.int64, copy=False))
 
 
 def _strings(items: Ragged) -> Array:

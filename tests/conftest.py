@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from functools import cache
 
+import emulator
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -37,15 +38,11 @@ DEVICES = {
     "opencl-gpu": ("opencl", "gpu", {}),
     "opencl-gpu-portable": ("opencl", "gpu", {"inline_ptx": False, "max_threads": 256}),
     "opencl-cpu": ("opencl", "cpu", {}),
-    # The GPU-shaped kernels, so that they are tested where there is no GPU.
-    "opencl-cpu-wavefront": (
-        "opencl",
-        "cpu",
-        {"wavefront": True, "shared_per_block": 36000, "shared_per_unit": 1, "max_threads": 32},
-    ),
+    # CUDA's kernels on the CPU, so that they are tested where there is no GPU.
+    "cuda-emulated": ("emulator", "cpu", {}),
 }
 GPUS = ("cuda", "opencl-gpu")
-EMULATED = "opencl-cpu-wavefront"
+EMULATED = "cuda-emulated"
 
 
 def pytest_addoption(parser):
@@ -74,6 +71,8 @@ def _absence(name):
 
 @cache
 def _found(framework, kind):
+    if framework == "emulator":
+        return emulator.absence() or emulator.INFO
     try:
         return discovery.choose(framework, None, kind)
     except DeviceError as error:
@@ -90,6 +89,8 @@ class Device:
         return ["--framework", self.info.framework, "--device", str(self.info.number)]
 
     def backend(self):
+        if self.name == EMULATED:
+            return emulator.Emulator()
         backend = discovery.open_backend(self.info)
         if self.name == "cuda-sm75":
             backend.flags = ["-arch=compute_75"]
@@ -105,7 +106,8 @@ class Device:
         backend = backend or self.backend()
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(discovery, "open_backend", lambda _: backend)
-            return Aligner(framework=self.info.framework, device=self.info.number, **options)
+            patch.setattr(discovery, "choose_all", lambda *_: [self.info])
+            return Aligner(**options)
 
 
 def _device(name):
@@ -142,9 +144,9 @@ def pytest_collection_modifyitems(config, items):
         if name is None and "cpu" not in item.fixturenames:
             return not _named(config) or "opencl-cpu" in chosen
         item.user_properties.append(("device", name or "opencl-cpu"))
-        # A wavefront on a CPU is many times slower than either real shape.
+        # Emulating is slow, so it takes a cross-section.
         marked = (
-            mark.kwargs.items() <= parameters.items() for mark in item.iter_markers("wavefront")
+            mark.kwargs.items() <= parameters.items() for mark in item.iter_markers("emulated")
         )
         return (name or "opencl-cpu") in chosen and (name != EMULATED or any(marked))
 

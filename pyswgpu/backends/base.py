@@ -82,7 +82,7 @@ class Backend(Protocol):
     ) -> None:
         """Does not wait. Buffers are passed as pointers and integers as 64 bits."""
 
-    def download(self, buffer: Buffer, array: Array) -> None:
+    def download(self, buffer: Buffer, array: Array, offset: int) -> None:
         """Waits for all earlier launches, and raises their fault."""
 
     def close(self, after_fault: bool) -> None:

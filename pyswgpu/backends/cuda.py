@@ -219,9 +219,9 @@ class CudaBackend:
                 self._prepared.add(kernel)
             function.prepared_call((blocks, 1, 1), (threads, 1, 1), *values, shared_size=shared)
 
-    def download(self, buffer: Buffer, array: Array) -> None:
+    def download(self, buffer: Buffer, array: Array, offset: int) -> None:
         with self._current():
-            self._driver.memcpy_dtoh(array, buffer.handle)
+            self._driver.memcpy_dtoh(array, buffer.handle + offset)
 
     def close(self, after_fault: bool) -> None:
         if self._context is None:

@@ -24,6 +24,7 @@ from pyswgpu.errors import KernelCompileError
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
+_SMALL_COPY_BYTES = 1 << 16
 _COMPILING = threading.Lock()  # catch_warnings is not safe on two threads
 _LISTING = threading.Lock()  # nor is changing the environment for a while
 _REMEDY = "install your GPU's driver with its OpenCL library, or PoCL to run on the CPU"
@@ -143,6 +144,8 @@ class OpenClBackend:
         self._cl = _pyopencl()
         self._device = _native_devices()[info.number]
         self._buffers: set[Buffer] = set()
+        self._arguments: dict[Any, Sequence[Buffer | int]] = {}  # each kernel's latest
+        self._uploads: list[Any] = []
         pocl.prepare(self._device)
         with self._translated_errors():
             if info.part is not None:
@@ -217,22 +220,30 @@ class OpenClBackend:
 
     def upload(self, buffer: Buffer, array: Array, offset: int) -> None:
         with self._translated_errors():
-            self._cl.enqueue_copy(self._queue, buffer.handle, array, dst_offset=offset)
+            # Waiting costs more than a small copy. Its event keeps that copy alive.
+            waits = array.nbytes > _SMALL_COPY_BYTES
+            source = array if waits else array.copy()
+            event = self._cl.enqueue_copy(
+                self._queue, buffer.handle, source, dst_offset=offset, is_blocking=waits
+            )
+            self._uploads += [] if waits else [event]
 
     def launch(
         self, kernel: Any, blocks: int, threads: int, arguments: Sequence[Buffer | int]
     ) -> None:
         with self._translated_errors():
+            earlier, self._arguments[kernel] = self._arguments.get(kernel), arguments
             for index, value in enumerate(arguments):
-                kernel.set_arg(
-                    index, value.handle if isinstance(value, Buffer) else np.int64(value)
-                )
+                if not earlier or earlier[index] != value:  # each takes longer than a small kernel
+                    given = value.handle if isinstance(value, Buffer) else np.int64(value)
+                    kernel.set_arg(index, given)
             self._cl.enqueue_nd_range_kernel(self._queue, kernel, (blocks * threads,), (threads,))
 
-    def download(self, buffer: Buffer, array: Array) -> None:
+    def download(self, buffer: Buffer, array: Array, offset: int) -> None:
         with self._translated_errors():
+            self._cl.enqueue_copy(self._queue, array, buffer.handle, src_offset=offset)
             self._queue.finish()
-            self._cl.enqueue_copy(self._queue, array, buffer.handle)
+            self._uploads.clear()
 
     def close(self, after_fault: bool) -> None:
         if not after_fault:
@@ -241,4 +252,6 @@ class OpenClBackend:
         while self._buffers:
             with suppress(self._cl.Error):
                 self._buffers.pop().handle.release()
+        self._arguments.clear()
+        self._uploads.clear()
         self._queue = self._context = None

@@ -9,7 +9,11 @@ class Limits:
     batch_candidates: int = 1 << 22  # scored pairs held for one batch
     batch_paths: int = 1 << 17  # pairs traced at once
     block_target_letters: int = 1 << 30  # streamed to the device, through host memory
-    region_side: int = 1 << 21  # of a large pair's matrix, filled at once
+    thread_rows: int = 1024  # the most query letters of a pair that a GPU's lone thread takes
+    threads_for_a_warp: float = 12  # lone threads that fill as much as it does, in the same time
+    first_band: int = 1024  # columns of a large pair; a narrower probe takes as many launches
+    region_side: int = 1 << 23  # of a large pair's matrix, filled at once
+    walked_side: int = 1 << 20  # of such a region, with all its lines kept
     few_survivors: int = 64  # of a query's bounds, always verified
     targets_per_seed: int = 128  # with fewer, the highest bounds are not verified first
     formatted_letters: int = 1 << 24  # of queries, which SAM repeats for each hit

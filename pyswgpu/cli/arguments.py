@@ -136,6 +136,8 @@ def _add_selection(group: Any) -> None:
     add("--max-evalue", type=number, metavar="E", help="drop hits with a larger E-value")
     add("--min-identity", type=number, metavar="F", help="identical columns, as a fraction")
     add("--min-coverage", type=number, metavar="F", help="aligned part of the query, as a fraction")
+    add("--min-target-coverage", type=number, metavar="F", help="the same for the target")
+    add("--min-length", type=int, metavar="N", help="fewest columns of an alignment")
     _switch(group, "--skip-self", "drop pairs with the same id")
     _switch(group, "--score-only", "no traceback, so no coordinates or CIGAR")
     for side in ("query", "target"):

@@ -209,12 +209,12 @@ class Device:
     def zero(self, counter: Buffer) -> Buffer:
         return self.upload(counter, np.zeros(1, np.int32))
 
-    def download(self, buffer: Buffer, dtype: DTypeLike, count: int) -> Array:
-        if not 0 <= count * np.dtype(dtype).itemsize <= buffer.size:
+    def download(self, buffer: Buffer, dtype: DTypeLike, count: int, offset: int = 0) -> Array:
+        if not 0 <= count * np.dtype(dtype).itemsize <= buffer.size - offset:
             self.fail(f"it reported {count} results, more than there is room for")
         array = np.empty(count, dtype)
         if count:
-            self._driver(self._backend.download, buffer, array.view(np.uint8))
+            self._driver(self._backend.download, buffer, array.view(np.uint8), offset)
         return array
 
     def download_count(self, counter: Buffer) -> int:
@@ -228,11 +228,13 @@ class Device:
         self._thread.running = name
         return self._driver(self._programs.kernel, file, name, constants, large_shared_bytes)
 
-    def launcher(self, kernel: Kernel, *arguments: Buffer | int | None) -> Callable[..., None]:
+    def launcher(
+        self, kernel: Kernel, *arguments: Buffer | int | None, status: Buffer | None = None
+    ) -> Callable[..., None]:
         """A function that launches so many blocks, with any further integers, and does not wait.
         The status word goes first, and each buffer with its size; None stands for a buffer that
-        these launches do not use."""
-        passed: list[Buffer | int] = [self._status]
+        these launches do not use. With a `status` word of their own, the caller must `check` it."""
+        passed: list[Buffer | int] = [status or self._status]
         for argument in arguments:
             if isinstance(argument, Buffer):
                 passed += [argument, argument.size]
@@ -247,8 +249,11 @@ class Device:
         return launch
 
     def wait(self) -> None:
-        if line := self.download_count(self._status):
-            self.fail(f"its bounds check at line {line} failed")
+        self.check(self.download_count(self._status))
+
+    def check(self, status: int) -> None:
+        if status:
+            self.fail(f"its bounds check at line {status} failed")
         stop_if_abandoned()
 
     def run(self, kernel: Kernel, blocks: int, *arguments: Buffer | int | None) -> None:

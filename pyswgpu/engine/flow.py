@@ -7,14 +7,17 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.pairs import aligning, alignments
-from pyswgpu.engine.pairs.tables import ScoredPairs
-from pyswgpu.engine.search import scan
+from pyswgpu.engine import identity
+from pyswgpu.engine.pairs import aligning, single
+from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
+from pyswgpu.engine.search import near, scan
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.model.tables import HitTable
 
 _WIDENING = 16
+_PAIR_COST = 4  # of tracing a pair, against sweeping it
+_STRICT_WIDTH = 48  # for each target wanted; most of the best bounds belong to pairs that fail
 
 
 def most_queries(selection: Selection, targets: int) -> int:
@@ -31,6 +34,12 @@ def search(selection: Selection, task: Task) -> HitTable:
     queries, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
     if task.scoring.mode.local:
         min_scores = min_scores.clip(1)
+    targets = len(task.targets)
+    if not 0 < selection.top < targets and scan.sweeps_none(task):  # scoring first would be in vain
+        hits = _of_whole_pairs(
+            task, selection, *np.divmod(np.arange(len(queries) * targets), targets), min_scores
+        )
+        return _best_of(hits.ordered(), selection)
     if selection.filters_paths:
         return _best_of(_best_passing(task, selection, queries, min_scores), selection)
     ranked = _best_allowed(task, selection, queries, min_scores)
@@ -42,18 +51,13 @@ def search(selection: Selection, task: Task) -> HitTable:
 
 def paired(selection: Selection, task: Task) -> HitTable:
     """Row i of the queries against row i of the targets."""
-    both, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
+    both = np.arange(len(task.queries))
+    hits = _of_whole_pairs(task, selection, both, both, selection.min_scores(task))
+    return _finished(hits, selection, hits[:0])
 
-    def finish() -> HitTable:
-        ends = aligning.locate_best_strand(task, both, both)
-        wanted = (ends.score >= min_scores) & selection.allows(task, ends.pairs)
-        ends = ends if wanted.all() else ends[wanted]
-        if not selection.needs_paths:
-            return ends.scored.hits()
-        best = alignments.of_located(task, ends, selection.ties)
-        return _finished(_completed(task, selection, best, min_scores), selection, best[:0])
 
-    return task.device.replanning(finish)
+def one_pair(task: Task) -> HitTable:
+    return task.device.replanning(partial(single.align, task)) or paired(Selection(), task)
 
 
 def score_table(task: Task) -> Array:
@@ -70,8 +74,12 @@ def _wanted(selection: Selection) -> int:
     return selection.top and max(selection.top, 1 + selection.ties)
 
 
-def _best_targets(task: Task, queries: Array, top: int, min_scores: Array) -> ScoredPairs:
-    return task.device.replanning(partial(scan.best_targets, task, queries, top, min_scores))
+def _best_targets(
+    task: Task, queries: Array, top: int, min_scores: Array, identity: float | None = None
+) -> ScoredPairs:
+    return task.device.replanning(
+        partial(scan.best_targets, task, queries, top, min_scores, identity)
+    )
 
 
 def _best_allowed(
@@ -93,25 +101,52 @@ def _best_allowed(
 
 
 def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: Array) -> HitTable:
-    """Ranked. Looks ever further down each query's targets until enough have passed."""
-    wanted = _wanted(selection)
-    parts, pending = [], [(queries, 2 * wanted)]
-    while pending:
-        queries, width = pending.pop()
-        found = _best_targets(task, queries, width, min_scores)
+    """Ranked. Looks ever further down each query's targets until enough have passed. Under a strict
+    identity they are first ranked by a bound on the alignments that reach it."""
+    wanted, parts, targets = _wanted(selection), [], len(task.targets)
+    near_identity = selection.min_identity if near.suits(task, selection.min_identity) else None
+    strict = None if near_identity else identity.stricter(task, selection.min_identity)
+
+    def look(queries: Array, width: int, ranking: Task, exact: bool) -> Array:
+        """Returns the queries that it leaves unsettled."""
+        found = _best_targets(ranking, queries, width, min_scores, near_identity)
         allowed = found[selection.allows(task, found.pairs)]
-        hits = _aligned(task, selection, allowed, min_scores).ordered()
-        # A target not yet seen may still beat a further hit that scores no more than the last seen.
+        if (
+            strict
+            and exact
+            and selection.hits_per_pair == 1
+            and _PAIR_COST * len(allowed) > len(queries) * targets
+        ):
+            bounds = task.device.replanning(partial(scan.all_scores, strict, queries))
+            allowed = allowed[
+                bounds[np.searchsorted(queries, allowed.pairs.query), allowed.pairs.target]
+                >= allowed.score
+            ]
+        pairs = (
+            allowed
+            if exact
+            else aligning.whole_pairs(task, allowed.pairs.query, allowed.pairs.target)
+        )
+        hits = _aligned(task, selection, pairs, min_scores).ordered()
+        # A target not yet seen may still tie with a hit that scores no more than the last seen.
         last_seen = np.full(len(task.queries), 2**31)
         np.minimum.at(last_seen, found.pairs.query, found.score)
-        certain = hits.score + (selection.hits_per_pair == 1) > last_seen[hits.query]
-        queries = _unsettled(
-            task, found, hits.query[certain & _is_first_of_pair(hits)], width, wanted
-        )
-        parts.append(hits[~np.isin(hits.query, queries)])
-        width *= _WIDENING
-        step = LIMITS.batch_candidates // (min(width, len(task.targets)) + 1) + 1
-        pending += [(queries[at : at + step], width) for at in range(0, len(queries), step)]
+        certain = hits.score + (exact and selection.hits_per_pair == 1) > last_seen[hits.query]
+        left = _unsettled(task, found, hits.query[certain & _is_first_of_pair(hits)], width, wanted)
+        parts.append(hits[~np.isin(hits.query, left)])
+        return left
+
+    width = (8 if near_identity else 2) * wanted
+    by_chance = min_scores.max() <= task.scoring.best_pair and task.scoring.mode.local
+    if strict and by_chance and 0 < _PAIR_COST * _STRICT_WIDTH * wanted < targets:
+        queries, width = look(queries, _STRICT_WIDTH * wanted, strict, exact=False), targets
+    pending = [(queries, width)]
+    while pending:
+        queries, width = pending.pop()
+        step = LIMITS.batch_candidates // (min(width, targets) + 1) + 1
+        for some in (queries[at : at + step] for at in range(0, len(queries), step)):
+            left = look(some, width, task, exact=not near_identity)
+            pending.append((left, _WIDENING * width * (_WIDENING if strict else 1)))
     return HitTable.concatenate(parts).ordered()
 
 
@@ -125,26 +160,27 @@ def _unsettled(
     return np.flatnonzero((seen == width) & (width < len(task.targets)) & (kept < wanted))
 
 
-def _aligned(task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array) -> HitTable:
-    def align(some: ScoredPairs) -> HitTable:
-        return _completed(
-            task, selection, alignments.of_scored(task, some, selection.ties), min_scores
-        )
-
-    starts = range(0, max(len(scored), 1), LIMITS.batch_paths)
-    parts = [
-        task.device.replanning(partial(align, scored[at : at + LIMITS.batch_paths]))
-        for at in starts
-    ]
-    found = HitTable.concatenate(parts)
-    return found.ordered() if len(parts) > 1 and selection.hits_per_pair > 1 else found
+def _of_whole_pairs(
+    task: Task, selection: Selection, queries: Array, targets: Array, min_scores: Array
+) -> HitTable:
+    pairs = aligning.whole_pairs(task, queries, targets)
+    if selection.skip_self:
+        pairs = pairs[selection.allows(task, pairs)]
+    if not selection.needs_paths:
+        return task.device.replanning(partial(aligning.scores, task, pairs, min_scores)).hits()
+    return _aligned(task, selection, pairs, min_scores)
 
 
-def _completed(task: Task, selection: Selection, best: HitTable, min_scores: Array) -> HitTable:
-    if selection.hits_per_pair > 1:
-        least = min_scores[best.query]
-        best = alignments.with_further_hits(task, best, selection.hits_per_pair, least).ordered()
-    return selection.passing(task, best)
+def _aligned(
+    task: Task, selection: Selection, pairs: Pairs | ScoredPairs, min_scores: Array
+) -> HitTable:
+    sites, parts = selection.hits_per_pair, []
+    for at in range(0, max(len(pairs), 1), LIMITS.batch_paths):
+        some = pairs[at : at + LIMITS.batch_paths]
+        align = partial(aligning.align, task, some, min_scores, sites=sites, ties=selection.ties)
+        parts.append(selection.passing(task, task.device.replanning(align)))
+    hits = HitTable.concatenate(parts)
+    return hits.ordered() if sites > 1 else hits
 
 
 def _is_first_of_pair(hits: HitTable) -> Array:

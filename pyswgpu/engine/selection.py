@@ -7,9 +7,9 @@ from math import ceil
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.engine import identity
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.task import Task
-from pyswgpu.model import cigars
 from pyswgpu.model.tables import HitTable
 
 _SCORE_LIMIT = 2**31
@@ -27,14 +27,20 @@ class Selection:
     max_evalue: float | None = None
     min_identity: float = 0
     min_coverage: float = 0
+    min_target_coverage: float = 0
+    min_length: int = 0
     skip_self: bool = False
     score_only: bool = False
     evalue_optional: bool = False
     ties: bool = False
 
     @property
+    def demands_length(self) -> bool:
+        return self.min_coverage > 0 or self.min_target_coverage > 0 or self.min_length > 0
+
+    @property
     def filters_paths(self) -> bool:
-        return self.min_identity > 0 or self.min_coverage > 0
+        return self.min_identity > 0 or self.demands_length
 
     @property
     def needs_paths(self) -> bool:
@@ -49,7 +55,17 @@ class Selection:
         if self.max_evalue is not None and (statistics := task.setup.statistics):
             spaces = statistics.spaces(task.queries.lengths, task.targets.lengths)
             scores = scores.clip(statistics.parameters.least_scores(self.max_evalue, spaces))
+        if self.min_identity > 0 and task.targets:
+            columns = self._least_columns(task)
+            scores = scores.clip(identity.least_scores(task, self.min_identity, columns))
         return scores
+
+    def _least_columns(self, task: Task) -> Array:
+        mode = task.scoring.mode
+        of_query = self.min_coverage if mode.free_query_ends else 1
+        of_target = self.min_target_coverage if mode.free_target_ends else 1
+        least = max(of_target * float(task.targets.lengths.min()), min(self.min_length, 2.0**32))
+        return np.asarray(np.maximum(of_query * task.queries.lengths, least))
 
     def allows(self, task: Task, pairs: Pairs) -> Array:
         allowed = np.ones(len(pairs), bool)
@@ -65,9 +81,11 @@ class Selection:
     def passing(self, task: Task, found: HitTable) -> HitTable:
         if not self.filters_paths:
             return found
-        paths, lengths = found.traced, task.queries.lengths[found.query]
-        coverage = paths.query_span / np.maximum(lengths, 1)
-        kept = found[
-            (cigars.identity(paths.runs) >= self.min_identity) & (coverage >= self.min_coverage)
-        ]
-        return kept.compacted()
+        paths = found.traced
+        lengths = task.queries.lengths[found.query], task.targets.lengths[found.target]
+        return found[
+            (paths.identity >= self.min_identity)
+            & (paths.query_span / lengths[0].clip(1) >= self.min_coverage)
+            & (paths.target_span / lengths[1].clip(1) >= self.min_target_coverage)
+            & (paths.length >= self.min_length)
+        ].compacted()

@@ -76,6 +76,18 @@ def pack(
     return Sequences(source, first, ids, descriptions, letters, qualities, sample_of(letters.data))
 
 
+def plain_record(source: str, name: str, text: str) -> Sequences | None:
+    """What `pack` gives, far sooner. None unless there are only letters."""
+    if not (text.isascii() and text.isalpha() and len(text) <= _SAMPLE_LETTERS):
+        return None
+    letters = text.upper().encode()
+    zero, name_length, length = np.array([[0], [len(name)], [len(text)]])
+    ids = Ragged(np.frombuffer(name.encode(), np.uint8), zero, name_length)
+    terminated = Ragged(np.frombuffer(letters + TERMINATOR, np.uint8), zero, length)
+    blank, repertoire = Ragged(ids.data, zero, zero), letters.translate(None, b"ACGT") + b"ACGT"
+    return Sequences(source, 0, ids, blank, terminated, None, letters, 0, repertoire)
+
+
 def _joined(texts: list[str]) -> bytes:
     text = "\n".join([*texts, ""])
     try:

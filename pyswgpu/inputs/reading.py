@@ -15,7 +15,7 @@ from pyswgpu.errors import InputError
 from pyswgpu.inputs import files, objects
 from pyswgpu.inputs.census import Census
 from pyswgpu.inputs.database import Database, sequences_of
-from pyswgpu.inputs.packing import READABLE, in_blocks, pack
+from pyswgpu.inputs.packing import READABLE, in_blocks, pack, plain_record
 from pyswgpu.inputs.spool import Spool
 from pyswgpu.model.sequences import Sequences
 
@@ -28,6 +28,8 @@ Source = str | os.PathLike[str] | Database | Iterable[object]
 
 def read_one(item: object, role: str) -> Sequences:
     """A single sequence. Here a string is the sequence itself, and a file is a Path or is open."""
+    if isinstance(item, str) and (plain := plain_record(f"the {role}", role, item)):
+        return plain
     if isinstance(item, str) or not (isinstance(item, os.PathLike) or _is_open_file(item)):
         return pack(
             f"the {role}", 0, [objects.record(f"the {role}", item, role)], spaces_in_ids=True

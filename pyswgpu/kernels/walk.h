@@ -1,109 +1,130 @@
-// Follows a job's moves back from its last cell, and writes the path as runs: length * 4 + operation.
-// The path is rescored from the letters on the way, and a local one stops when that adds up.
+// Walks back from a cell, and writes the path as runs: length * 4 + operation.
 //
-// A lone thread would wait for memory at every step. So the lanes each fetch one of the cells
-// straight ahead, and then all take the same steps, until the path turns.
-#include "moves.h"
+// The fill leaves a log: the line above each stripe. Those scores show where the path can have
+// entered the stripe, so only that window is filled again, now with its moves. Leaving cells out
+// only lowers the paths that lose, so the moves are those of the whole matrix. The path is rescored
+// from the letters on the way, and a local one stops when that adds up.
 
 #define NO_GAP 0
 #define IDENTICAL 0  // the operations are this, DIAGONAL (a mismatch), DELETION and INSERTION
 #define SAME_LETTERS 16
-#define NOT_FILLED 32
+#define NOT_KEPT 32
 
-// The walk ended with `row` and `column` letters left; unless `stopped`, at a border, in `gap`.
-typedef struct ALIGNED(16) { i64 score; int row, column, gap, stopped, first_run, runs; } Path;
+// `row` and `column` letters are left, and `score` to account for; the walk is in `gap`. Its runs
+// are written backwards, by the first lane, and the `last` one is still growing.
+typedef struct { i64 score; int row, column, gap, stopped, matches, length, runs, last; } Walk;
 
-// `moves` also has the two flags above. `score` is that of aligning the cell's letters.
-typedef struct ALIGNED(8) { int moves, score; } Cell;
+// A log begins with two items for each line: its offset and highest score, then its first and last
+// column. An offset of 0 stands for the matrix's own border.
+FUNCTION void note_line(GLOBAL Border* log, int row, int offset, Line line) {
+  const Border place = {offset, line.highest}, columns = {line.first, line.last};
+  GLOBAL Border* const entry = log + (i64)(row / STRIPE_ROWS) * 2 * PAIRS_PER_BLOCK;
+  if (LANE == 0) entry[0] = place, entry[PAIRS_PER_BLOCK] = columns;
+}
 
-// The runs so far are written backwards from `end`, by the first lane. `last` is still growing.
-typedef struct { GLOBAL int* end; int count, last; } Runs;
+FUNCTION Line noted_line(Pair pair, Scheme scheme, GLOBAL const Border* log, int row) {
+  GLOBAL const Border* const entry = log + (i64)(row / STRIPE_ROWS) * 2 * PAIRS_PER_BLOCK;
+  const Border place = entry[0], columns = entry[PAIRS_PER_BLOCK];
+  if (place.H == 0) return outer_line(pair, scheme);
+  return stored_line(scheme, log + (i64)place.H * PAIRS_PER_BLOCK, columns.H, columns.gap, place.gap);
+}
 
-FUNCTION Cell cell_at(Job job, int row, int column, GLOBAL const u8* query, GLOBAL const u8* target,
-                      GLOBAL const u32* moves, GLOBAL const int* matrix, int definite_letters) {
-  const int lane = row / ROWS % LANES, step = column - pass_start(job, row - row % PASS_ROWS);
-  Cell cell = {NOT_FILLED, 0};
-  if (row >= 0 && step >= 0 && step < pass_width(job)) {
-    const int a = query[row], b = target[column], shift = 4 * (WORD_ROWS - 1 - row % WORD_ROWS);
-    cell.moves = moves[move_word(job, row, step + lane, lane)] >> shift & 15;
-    cell.moves |= a == b && a < definite_letters ? SAME_LETTERS : 0;
-    cell.score = matrix[a * LETTERS + b];
+// The column before the first from which a path could reach the walk's cell with its score.
+FUNCTION int window_start(Pair pair, Scheme scheme, Walk walk, Line line, GLOBAL const Border* left, int row) {
+  const i64 needed = walk.score - value_of_rows(pair, scheme, row, walk.row);
+  const i64 diagonal = walk.column - (walk.row - row), extend = scheme.extend;
+  i64 first = max_long(min_long(diagonal - affordable(line.highest - needed, extend), walk.column), 1);
+  if (!LOCAL && line.cells) first = max_long(first, line.first);
+
+  i64 entry = walk.column;
+  for (i64 column = first + LANE; column < entry; column += LANES)
+    if (line_at(line, scheme, (int)column).H - max_long(diagonal - column, 0) * extend >= needed) entry = column;
+  for (int at = row + LANE; at <= walk.row; at += LANES)
+    if (left_at(pair, scheme, left, 0, at).H - max_long(diagonal, 0) * extend >= needed) entry = 0;
+  return (int)max_long(-lanes_max(scheme, -entry) - 1, 0);
+}
+
+// The cell's moves with the two flags above, and the score of aligning its letters.
+FUNCTION Border cell_at(Pair pair, Scheme scheme, Stripe stripe, int row, int column) {
+  Border cell = {NOT_KEPT, 0};
+  if (row > stripe.row && column > stripe.first_kept) {
+    const int a = query_code(pair, row - 1), b = scheme.board->target_codes[pair.target[column - 1]];
+    const int within = row - 1 - stripe.row, shift = 4 * (WORD_ROWS - 1 - within % WORD_ROWS);
+    cell.H = *move_word(stripe.moves, within / ROWS, within % ROWS, column - 1 - stripe.first_kept) >> shift & 15;
+    cell.H |= a == b && a < scheme.scoring->definite_letters ? SAME_LETTERS : 0;
+    cell.gap = scheme.board->matrix[a * LETTERS + b] - scheme.open - scheme.extend;
   }
   return cell;
 }
 
-FUNCTION void take(Path* path, Runs* runs, int operation, int length) {
-  if (operation != DELETION) path->row -= length;
-  if (operation != INSERTION) path->column -= length;
-  if (runs->last == 0 || (runs->last & 3) != operation) {
-    if (runs->last && THREAD % LANES == 0) runs->end[-runs->count] = runs->last;
-    runs->last = operation, runs->count++;
+FUNCTION void close_run(Walk* walk, GLOBAL Border* runs) {
+  if (walk->last && LANE == 0) *word_at(runs, walk->runs - 1) = walk->last;
+  if ((walk->last & 3) == IDENTICAL) walk->matches += walk->last >> 2;
+  walk->length += walk->last >> 2;
+}
+
+FUNCTION void take(Walk* walk, GLOBAL Border* runs, int operation, int length) {
+  if (operation != DELETION) walk->row -= length;
+  if (operation != INSERTION) walk->column -= length;
+  if (walk->last == 0 || (walk->last & 3) != operation) {
+    close_run(walk, runs);
+    walk->last = operation, walk->runs++;
   }
-  runs->last += 4 * length;
+  walk->last += 4 * length;
 }
 
 // Takes the step from this cell, and says whether it went in the direction `ahead`.
-FUNCTION bool step_back(Path* path, Runs* runs, Job job, Cell cell, int ahead, int open, int extend) {
-  const int source = path->gap != NO_GAP ? path->gap : source_of(cell.moves);
+FUNCTION bool step_back(Walk* walk, GLOBAL Border* runs, Scheme scheme, int moves, int score, int ahead) {
+  const int best = !(moves & NOT_FIRST_MOVE) ? FIRST_MOVE : !(moves & NOT_SECOND_MOVE) ? SECOND_MOVE : THIRD_MOVE;
+  const int source = walk->gap != NO_GAP ? walk->gap : best;
   if (source == DIAGONAL) {
-    path->score += cell.score;
+    walk->score -= score;
   } else {
-    const bool goes_on = cell.moves & (source == DELETION ? DELETION_GOES_ON : INSERTION_GOES_ON);
-    path->score -= goes_on ? extend : open + extend;
-    path->gap = goes_on ? source : NO_GAP;
+    const bool goes_on = moves & (source == DELETION ? DELETION_GOES_ON : INSERTION_GOES_ON);
+    walk->score += goes_on ? scheme.extend : scheme.open + scheme.extend;
+    walk->gap = goes_on ? source : NO_GAP;
   }
-  take(path, runs, source == DIAGONAL && cell.moves & SAME_LETTERS ? IDENTICAL : source, 1);
-  path->stopped = LOCAL && path->gap == NO_GAP && path->score == job.score;
-  return source == ahead && !path->stopped;
+  take(walk, runs, source == DIAGONAL && moves & SAME_LETTERS ? IDENTICAL : source, 1);
+  walk->stopped = LOCAL && walk->gap == NO_GAP && walk->score == 0;
+  return source == ahead && !walk->stopped;
 }
 
-// Each walk begins in `gap`, which is NO_GAP unless it comes from another region of a large pair.
-// Runs go to a stretch of `loose_runs` as long as any path, and then are packed, so that only what
-// is used crosses the bus. `taken` counts what has been given out of each.
-KERNEL(THREADS, 1) walk(
-    GLOBAL int* status, ARRAY(const Job, jobs), ARRAY(const int, order), ARRAY(const Scratch, scratch),
-    ARRAY(const u8, queries), ARRAY(const u8, targets), ARRAY(const int, matrix), ARRAY(const u32, moves),
-    ARRAY(Path, paths), ARRAY(int, loose_runs), ARRAY(int, packed_runs), ARRAY(int, taken), i64 job_count,
-    i64 gap, i64 definite_letters, i64 open, i64 extend) {
-  SHARED_VARIABLE Cell fetched[LANES];
-  const int lane = THREAD % LANES;
-  const i64 at = BLOCK * JOBS_PER_BLOCK + THREAD / LANES, first_move = scratch[BLOCK].moves;
-  const int number = at < job_count ? order[at] : 0;
-  const Job job = jobs[number];
-  const int most_runs = min_int(job.rows + job.columns, 2 * min_int(job.rows, job.columns) + 1);
-  const int wanted = at < job_count && lane == 0 ? atomic_add_int(taken + 1, most_runs) : 0;
-  const int loose = HOLDS(loose_runs, wanted, at < job_count ? most_runs : 0) ? wanted : 0;
-  const bool fits = at < job_count && HOLDS(queries, job.query, job.rows) &&
-                    HOLDS(targets, job.target, job.columns) && HOLDS(moves, first_move, move_words(job)) &&
-                    HOLDS(loose_runs, 0, most_runs);
-
-  Path path = {0, job.rows, job.columns, (int)gap, !fits, 0, 0};
-  Runs runs = {loose_runs + loose + most_runs, 0, 0};
-  while (path.row > 0 && path.column > 0 && !path.stopped) {
-    const int ahead = path.gap != NO_GAP ? path.gap : DIAGONAL;
-    const Cell own = cell_at(job, path.row - 1 - (ahead != DELETION) * lane,
-                             path.column - 1 - (ahead != INSERTION) * lane, queries + job.query,
-                             targets + job.target, moves + first_move + THREAD / LANES, matrix,
-                             (int)definite_letters);
-    if (LANES > 1) fetched[lane] = own;
+// A lone thread would wait for memory at every step. So the lanes each fetch one of the cells
+// straight ahead, and then all take the same steps, until the path turns.
+FUNCTION void follow_moves(Walk* walk, GLOBAL Border* runs, Pair pair, Scheme scheme, Stripe stripe) {
+  while (walk->row > stripe.row && walk->column > stripe.first_kept && !walk->stopped) {
+    const int ahead = walk->gap != NO_GAP ? walk->gap : DIAGONAL;
+    const Border own = cell_at(pair, scheme, stripe, walk->row - (ahead != DELETION) * LANE,
+                               walk->column - (ahead != INSERTION) * LANE);
+    if (LANES > 1) scheme.board->borders[LANE] = own;
     lanes_barrier();
-    for (int next = 0; next < LANES; next++) {
-      const Cell cell = LANES > 1 ? fetched[next] : own;
-      if (cell.moves & NOT_FILLED) path.stopped = next == 0;  // only wrong moves lead there
-      if (cell.moves & NOT_FILLED || !step_back(&path, &runs, job, cell, ahead, (int)open, (int)extend)) break;
+    bool straight_on = true;
+    for (int next = 0; next < LANES && straight_on; next++) {
+      const Border cell = LANES > 1 ? scheme.board->borders[next] : own;
+      straight_on = !(cell.H & NOT_KEPT) && step_back(walk, runs, scheme, cell.H, cell.gap, ahead);
     }
     lanes_barrier();
   }
-
-  if (!fits || lane > 0) return;
-  const int rest = path.row + path.column;
-  if (!path.stopped && rest && !(job.flags & (path.row > 0 ? FREE_LEFT : FREE_TOP))) {
-    path.score -= open + (i64)rest * extend;  // along a border that is not free, the rest is one gap
-    take(&path, &runs, path.row > 0 ? INSERTION : DELETION, rest);
-  }
-  if (runs.last) runs.end[-runs.count] = runs.last;
-  path.runs = runs.count, path.first_run = atomic_add_int(taken, runs.count);
-  if (!HOLDS(packed_runs, path.first_run, path.runs) || !HOLDS(paths, number, 1)) return;
-  for (int run = 0; run < path.runs; run++) packed_runs[path.first_run + run] = runs.end[run - path.runs];
-  paths[number] = path;
 }
+
+// As far as a border. `left` is null if that is the matrix's own, and `moves` has `room` items.
+FUNCTION void walk_back(Walk* walk, GLOBAL Border* runs, Pair pair, Scheme scheme, GLOBAL const Border* log,
+                        GLOBAL const Border* left, GLOBAL Border* moves, i64 room) {
+  const int kept_columns = (int)min_long(2 * room / STEP_WORDS - LANES, pair.columns);
+  while (walk->row > 0 && walk->column > 0 && !walk->stopped) {
+    const int row = (walk->row - 1) / STRIPE_ROWS * STRIPE_ROWS;
+    const Line line = noted_line(pair, scheme, log, row);
+    const int start = window_start(pair, scheme, *walk, line, left, row);
+    const int corner = start ? line_at(line, scheme, start).H : left_at(pair, scheme, left, 0, row).H;
+    const Stripe stripe = {row, start, walk->column, corner, max_int(start, walk->column - kept_columns),
+                           line, start ? 0 : left, 0, 0, moves};
+    fill_stripe(pair, scheme, stripe, end_at(0, 0, 0), true);
+    follow_moves(walk, runs, pair, scheme, stripe);
+  }
+}
+
+// Gaps of both kinds can touch, but no two runs along the longer side can.
+FUNCTION i64 most_runs(int rows, int columns) { return min_long((i64)rows + columns, 2 * (i64)min_int(rows, columns) + 1); }
+
+// The least room for moves, in items.
+#define LEAST_MOVES ((STRIPE_ROWS + 2 * LANES) * STEP_WORDS / 2)

@@ -34,11 +34,6 @@ def columns(runs: Ragged, *operations: int) -> Array:
     return runs.sums(lengths)
 
 
-def identity(runs: Ragged) -> Array:
-    fractions: Array = columns(runs, IDENTICAL) / np.maximum(columns(runs), 1)
-    return fractions
-
-
 def operations(runs: Ragged) -> Ragged:
     """The operation of each column. `runs` must be packed."""
     return Ragged.packed(np.repeat((runs.data & 3).astype(np.uint8), runs.data >> 2), columns(runs))

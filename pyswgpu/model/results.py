@@ -86,7 +86,7 @@ class Results:
 
     @cached_property
     def identity(self) -> Array:
-        return cigars.identity(self.runs)
+        return self.hits.traced.identity
 
     @property
     def query_lengths(self) -> Array:

@@ -9,13 +9,25 @@ from pyswgpu.base.arrays import Array, Ragged, Table
 
 @dataclass(frozen=True)
 class Paths(Table):
-    """0-based, end excluded, on each sequence as given. `runs` are as in cigars.py."""
+    """0-based, end excluded, on each sequence as given. `matches` of its `length` columns are
+    identical. `runs` are as in cigars.py. Columns may have 32 bits."""
 
     query_start: Array
     query_end: Array
     target_start: Array
     target_end: Array
+    matches: Array
+    length: Array
     runs: Ragged
+
+    @classmethod
+    def blank(cls, count: int) -> "Paths":
+        zeros = np.zeros(count, np.int32)
+        return cls(zeros, zeros, zeros, zeros, zeros, zeros, Ragged.blank(count, np.int32))
+
+    @property
+    def identity(self) -> Array:
+        return np.asarray(self.matches / np.maximum(self.length, 1))
 
     @property
     def query_span(self) -> Array:
@@ -42,7 +54,7 @@ class HitTable(Table):
     @classmethod
     def empty(cls, paths: bool, tied: bool) -> "HitTable":
         none = np.arange(0)
-        no_paths = Paths(none, none, none, none, Ragged.blank(0, np.int32)) if paths else None
+        no_paths = Paths.blank(0) if paths else None
         return cls(none, none, none.astype(np.int8), none, no_paths, none > 0 if tied else None)
 
     @property

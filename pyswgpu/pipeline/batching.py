@@ -19,9 +19,9 @@ _SPARE_BATCHES = 2  # ready for when a device becomes free
 class Batcher:
     """For one run, whose speed it learns."""
 
-    def __init__(self, workers: Workers, needs_ids: bool) -> None:
+    def __init__(self, workers: Workers, needs_ids: bool, threads: bool) -> None:
         workers.check_usable()
-        self._workers, self._needs_ids = workers, needs_ids
+        self._workers, self._needs_ids, self._threads = workers, needs_ids, threads
         self._pacer = Pacer(workers.first_batch_cells, workers.devices)
         self._bounds = BoundsTally()
 
@@ -65,6 +65,8 @@ class Batcher:
     ) -> Generator[tuple[Batch[T], T], None, None]:
         """In order, and only as far ahead as keeps the workers busy."""
         workers = self._workers
+        if not self._threads:
+            return (self._call(batch) for batch in batches)
         return in_order(
             self._call, batches, workers.most_width, ahead=lambda: workers.width + _SPARE_BATCHES
         )

@@ -1,5 +1,6 @@
 """The keywords that choose hits."""
 
+import logging
 from typing import TypedDict
 
 from pyswgpu.base import options
@@ -8,6 +9,8 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import OptionError
 from pyswgpu.inputs.blocks import Range
 from pyswgpu.model.scoring.scheme import Mode
+
+log = logging.getLogger(__name__)
 
 
 class Filters(TypedDict, total=False):
@@ -18,6 +21,8 @@ class Filters(TypedDict, total=False):
     max_evalue: float | None
     min_identity: float | None
     min_coverage: float | None
+    min_target_coverage: float | None
+    min_length: int | None
     skip_self: bool
     score_only: bool
     query_range: RecordRange | None
@@ -37,16 +42,30 @@ def selection_of(top: int, filters: Filters, mode: Mode, ties: bool) -> Selectio
         max_evalue=None if max_evalue is None else float(max_evalue),
         min_identity=options.share("min-identity", filters.get("min_identity") or 0),
         min_coverage=options.share("min-coverage", filters.get("min_coverage") or 0),
+        min_target_coverage=options.share(
+            "min-target-coverage", filters.get("min_target_coverage") or 0
+        ),
+        min_length=options.count("min-length", filters.get("min_length") or 0),
         skip_self=bool(filters.get("skip_self")),
         score_only=bool(filters.get("score_only")),
         ties=ties and not filters.get("score_only"),
     )
     if selection.score_only and selection.filters_paths:
-        raise OptionError("min-identity and min-coverage need the traceback that score-only skips")
+        raise OptionError(
+            "filters on identity, coverage and length need the traceback that score-only skips"
+        )
     if not mode.local and max_evalue is not None:
         raise OptionError(f"max-evalue needs E-values, which {mode.name} alignments do not have")
     if not mode.local and selection.hits_per_pair > 1:
         raise OptionError(f"hits-per-pair is for local alignments, not {mode.name} ones")
+    any_length = not selection.demands_length and min_score is max_evalue is None
+    if selection.min_identity and mode.free_query_ends and any_length:
+        log.warning(
+            "min-identity alone lets %s hits of a few letters pass; add --min-length, "
+            "--min-coverage, --min-target-coverage%s",
+            mode.name,
+            " or --max-evalue" if mode.local else " or --min-score",
+        )
     return selection
 
 

@@ -15,12 +15,14 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.tables import HitTable, Paths
 
 _PAIR = ("query", "target", "frame", "score")
-_COORDINATES = ("query_start", "query_end", "target_start", "target_end")
+_OF_PATHS = ("query_start", "query_end", "target_start", "target_end", "matches", "length")
 
 
 def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -> Results:
     """`queries` and `targets` hold those of every part."""
     first = next(parts)
+    if len(first.queries) == len(queries) and next(parts, None) is None:
+        return first
     spools: dict[str, Spool] = {}
     pairs = cells = runs = 0
     with Pool(THREADS) as pool:
@@ -45,7 +47,7 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
     paths = None
     if first.hits.paths is not None:
         all_runs = Ragged(whole["runs"], whole["first_runs"], whole["run_counts"])
-        paths = Paths(**{name: whole[name] for name in _COORDINATES}, runs=all_runs)
+        paths = Paths(**{name: whole[name] for name in _OF_PATHS}, runs=all_runs)
     hits = HitTable(**{name: whole[name] for name in _PAIR}, paths=paths, tied=whole.get("tied"))
     return Results(first.scoring, first.statistics, queries, targets, hits, pairs, cells)
 
@@ -66,7 +68,7 @@ def _columns(part: Results, queries: Sequences, targets: Sequences, runs: int) -
     if hits.tied is not None:
         columns["tied"] = hits.tied
     if (paths := hits.paths) is not None:
-        columns |= {name: getattr(paths, name) for name in _COORDINATES}
+        columns |= {name: getattr(paths, name) for name in _OF_PATHS}
         columns["runs"], columns["run_counts"] = paths.runs.data, paths.runs.lengths
         columns["first_runs"] = paths.runs.starts + runs
     return columns

@@ -27,6 +27,7 @@ from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.workers.base import Batch, Workers
 
 Stream = Generator[Results, None, None]
+_SMALL_CELLS = 1e8  # of a call that has too little to overlap for threads to pay
 
 
 @dataclass(frozen=True)
@@ -59,15 +60,26 @@ class Pipeline:
     def whole(self, queries: Sequences, targets: Sequences, paired: bool = False) -> Results:
         """All the hits at once."""
         if paired:
-            parts = self.paired(chained(queries), chained(targets))
+            parts = self.paired(
+                chained(queries), chained(targets), _is_small(queries, targets, True)
+            )
         else:
-            parts = self.search(chained(queries), targets)
+            parts = self.search(chained(queries), targets, _is_small(queries, targets))
         return gathered(
             parts, queries.between(*self.query_range), targets.between(*self.target_range)
         )
 
-    def search(self, query_blocks: Blocks, all_targets: Sequences) -> Stream:
-        targets, batcher = all_targets.between(*self.target_range), self._batcher()
+    def one(self, query: Sequences, target: Sequences) -> Results:
+        """A pair's best alignment, whatever the selection."""
+        self.workers.check_usable()
+        setup = self._with_statistics(self._setup(query, target), None)
+        setup.scoring.check_letters(query)
+        setup.scoring.check_range(query, target, paired=True)
+        batch = Batch(Order(flow.one_pair, setup), query, target, short=True)
+        return _results(batch, target, self.workers.call(batch).found, 1, 0)
+
+    def search(self, query_blocks: Blocks, all_targets: Sequences, small: bool = False) -> Stream:
+        targets, batcher = all_targets.between(*self.target_range), self._batcher(small)
         database = all_targets.letters.total, len(all_targets)
 
         def batches() -> Generator[Batch[HitTable], None, None]:
@@ -89,8 +101,8 @@ class Pipeline:
                 results = _results(batch, targets, hits, len(queries) * len(targets), cells)
                 yield from results.in_parts()
 
-    def paired(self, query_blocks: Blocks, target_blocks: Blocks) -> Stream:
-        batcher = self._batcher()
+    def paired(self, query_blocks: Blocks, target_blocks: Blocks, small: bool = False) -> Stream:
+        batcher = self._batcher(small)
 
         def batches() -> Generator[Batch[HitTable], None, None]:
             with (
@@ -108,7 +120,8 @@ class Pipeline:
                 yield _results(batch, batch.targets, hits, len(batch.queries), cells)
 
     def scores(self, queries: Sequences, targets: Sequences) -> Array:
-        order, batcher = Order(flow.score_table, self._setup(queries, targets)), self._batcher()
+        order = Order(flow.score_table, self._setup(queries, targets))
+        batcher = self._batcher(_is_small(queries, targets))
         table = np.empty((len(queries), len(targets)), np.int32)
         batches = batcher.all_against_all(order, [queries], targets, len(queries))
         with self._keeping(targets), closing(batcher.carry_out(batches)) as done:
@@ -127,8 +140,10 @@ class Pipeline:
         finally:
             self.workers.unload(targets)
 
-    def _batcher(self) -> Batcher:
-        return Batcher(self.workers, needs_ids=self.selection.skip_self)
+    def _batcher(self, small: bool) -> Batcher:
+        return Batcher(
+            self.workers, self.selection.skip_self, threads=not small or self.workers.devices > 1
+        )
 
     def _setup(self, queries: Sequences, targets: Sequences) -> Setup:
         scoring = self.scoring.for_sequences(queries, targets)
@@ -152,6 +167,11 @@ class Pipeline:
         if expected:
             gap_advice.warn_once(self.workers, self.scoring, scoring)
         return setup
+
+
+def _is_small(queries: Sequences, targets: Sequences, paired: bool = False) -> bool:
+    columns = targets.letters.longest if paired else targets.letters.total
+    return queries.letters.total * columns < _SMALL_CELLS
 
 
 def _results(

@@ -1,180 +1,169 @@
-"""Plans work on given pairs that one thread or warp can take, in batches."""
+"""Plans work on the pairs that one thread or warp can take whole. See kernels/align.h."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Index, Table, cut_by_cost, starts_of
-from pyswgpu.plan.budget import Budget, Sizes, total
+from pyswgpu.base.arrays import Array, Index, Table, cut_by_cost
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.shapes import PairShape
 
-# The structures of kernels/moves.h and kernels/walk.h.
-JOB = np.dtype(
-    [("query", "i8"), ("target", "i8")]
-    + [(name, "i4") for name in ("rows", "columns", "flags", "score")]
-)
-SCRATCH = np.dtype([("edges", "i8"), ("moves", "i8")])
-END = np.dtype([(name, "i4") for name in ("score", "row", "column", "last_column")])
-PATH = np.dtype(
-    [("score", "i8")]
-    + [(name, "i4") for name in ("row", "column", "gap", "stopped", "first_run", "runs")]
-)
-BAND_SHIFT = 5  # in a job's flags
-NO_BAND = 1 << 25  # wider than any job
-_ROUNDING_RESERVE = 1 << 14
-_UNEVEN = 8
+ITEM_BYTES = 8
+ORDERS_BYTES = 80
+JOB_BYTES = 32
+FOUND_COLUMNS = 11
+# Of the lines that a pair would log if no cell were left out. Few pairs need a later, larger one.
+LOG_SHARES = (1 / 16, 1 / 4, 1)
+_ROUNDING_RESERVE = 1 << 13
 _MOST_IDLE = 1.1  # unequal neighbours also keep a warp's loads and stores from coalescing
-_STRETCH_FACTOR = 16
-_GOLDEN_RATIO = (1 + 5**0.5) / 2  # its multiples spread most evenly
+_UNEVEN = 2
+_WINDOW_STRIPES = 6  # a walk's window is seldom wider, in the stripes' own height
+
+Counts = TypeVar("Counts", int, Array)
 
 
 @dataclass(frozen=True)
 class Dimensions(Table):
-    """Of each pair's rectangle. `bands` is as in kernels/moves.h; `blocked` counts cells."""
+    """`carried` is the bytes of letters and blocked cells that must go up with each pair."""
 
     rows: Array
     columns: Array
-    bands: Array
-    blocked: Array
+    carried: Array
 
     def steps(self, shape: PairShape) -> Array:
-        passes = ((self.rows + (shape.pass_rows - 1)) // shape.pass_rows).clip(1)
-        widths = np.minimum(self.columns, 2 * self.bands + shape.pass_rows)
-        steps: Array = passes * (widths + shape.lanes)
+        """If no cell is left out."""
+        steps: Array = (self.rows // shape.stripe_rows + 1) * (self.columns + shape.lanes)
         return steps
 
-    def largest(self, firsts: Array) -> "Dimensions":
-        """Of each run of pairs that begins at one of `firsts`."""
+    def in_turns(self, shape: PairShape) -> "Dimensions":
+        """The largest of each turn's pairs."""
+        if shape.pairs_per_block == 1:
+            return self
+        firsts = np.arange(0, len(self), shape.pairs_per_block)
         return Dimensions(*(np.maximum.reduceat(column, firsts) for column in self._columns()))
-
-
-def block_bytes(most: Dimensions, steps: Array, shape: PairShape, trace: bool) -> dict[str, Array]:
-    """For blocks none of whose jobs is larger than this."""
-    rows, columns, each = most.rows, most.columns, np.ones_like(steps)
-    per_job = {
-        "jobs": each * JOB.itemsize,
-        "order": each * 4,
-        "queries": 2 * rows + 1,  # on both strands
-        "targets": columns,
-        "top": 8 * columns * (rows > shape.pass_rows),
-        "blocked": 8 * most.blocked,
-        "first_blocked": 16 * each,
-    }
-    if trace:
-        per_job["moves"] = steps * (shape.pass_rows // 2)
-        per_job["paths"] = each * PATH.itemsize
-        # Gaps of both kinds can touch, but no two runs along the longer side can.
-        per_job["runs"] = 4 * np.minimum(rows + columns, 2 * np.minimum(rows, columns) + 1)
-        per_job["loose_runs"] = per_job["runs"]
-    else:
-        per_job["ends"] = each * END.itemsize
-    sizes = {name: size * shape.jobs_per_block for name, size in per_job.items()}
-    return {**sizes, "scratch": each * SCRATCH.itemsize}
-
-
-def fixed_bytes(shape: PairShape) -> dict[str, int]:
-    return {"matrix": 4 * shape.letters**2, "count": 8}
 
 
 @dataclass(frozen=True)
 class PairBlock:
-    """The pairs of one launch, which its blocks take in `order`. `sizes` has room for their
-    letters packed end to end."""
+    """The pairs of one packet, in the order that they are taken. `slots` divides the scratch."""
 
-    shape: PairShape
     members: Index
-    order: Array
-    scratch: Array
+    slots: Array
+    job_steps: int
     sizes: Sizes
-    budget: Budget
 
-    def stretch_bytes(self, name: str, stretch: int, mirrored: bool) -> int | None:
-        """The size of that buffer if the whole stretch that holds the letters should go up, which
-        saves the host gathering them."""
-        size = 2 * stretch + 1 if mirrored else stretch
-        spare = (self.budget.size - total(self.sizes)) // 3
-        limit = min(_STRETCH_FACTOR * self.sizes[name], self.sizes[name] + spare * 7 // 8)
-        return size if size <= min(limit, self.budget.largest_buffer) else None
+
+def scoring_bytes(letters: int) -> int:
+    return -(-(24 + 768 + 4 * letters * (letters + 1)) // 16) * 16
+
+
+def least_moves(shape: PairShape) -> int:
+    return (shape.stripe_rows + 2 * shape.lanes) * shape.stripe_rows // 16
+
+
+def window_moves(shape: PairShape) -> int:
+    return _WINDOW_STRIPES * least_moves(shape)
+
+
+def most_runs(rows: Counts, columns: Counts) -> Counts:
+    """No fewer than kernels/walk.h reckons with."""
+    runs: Counts = rows + columns - abs(rows - columns) + 1
+    return runs
+
+
+def scratch_items(
+    rows: Counts, columns: Counts, shape: PairShape, strands: int, paths: bool
+) -> tuple[Counts, Counts]:
+    """What a pair surely needs, and the most that it can use beyond that."""
+    lines = rows // shape.stripe_rows
+    if not paths:
+        return columns * (lines > 0) + 1, 0 * rows
+    fixed = most_runs(rows, columns) // 2 + 1 + least_moves(shape) + 2 * strands * (lines + 1)
+    return fixed, strands * lines * columns + window_moves(shape)
+
+
+def plan_single(rows: int, columns: int, shape: PairShape, budget: Budget) -> Sizes | None:
+    """The packet also holds the letters. Sizes are powers of two, so that calls share buffers."""
+    if 2 * (rows + columns) > shape.lone_steps // 8:
+        return None
+    fixed, spare = scratch_items(rows, columns, shape, 2, paths=True)
+    packet = ORDERS_BYTES + scoring_bytes(shape.letters) + 128 + rows + columns
+    packet += 4 * most_runs(rows, columns)
+    scratch = ITEM_BYTES * (fixed + min(spare, shape.lone_steps + window_moves(shape)))
+    sizes = {"packet": 1 << packet.bit_length(), "scratch": 1 << scratch.bit_length()}
+    return sizes if budget.holds(sizes) else None
 
 
 def plan_pairs(
-    pairs: Dimensions, shapes: list[PairShape], budget: Budget, trace: bool
+    pairs: Dimensions, shape: PairShape, share: float, budget: Budget, strands: int, paths: bool
 ) -> tuple[Iterator[PairBlock], Array]:
-    """Batches, and the pairs that are too large for any."""
-    room = budget.room_beside(fixed_bytes(shapes[0])) * 7 // 8 - _ROUNDING_RESERVE
-    left, shares = np.arange(len(pairs)), []
-    for shape in shapes:
-        if not len(left):
-            break
-        some = pairs if len(left) == len(pairs) else pairs[left]
-        steps = some.steps(shape)
-        taken = _taken(some, steps, shape, shapes[-1], room, trace)
-        if taken.all():
-            shares.append(_blocks(left, some, steps, shape, budget, room, trace))
-        elif taken.any():
-            shares.append(
-                _blocks(left[taken], some[taken], steps[taken], shape, budget, room, trace)
-            )
-        left = left[~taken]
-    return chain.from_iterable(shares), left
+    """Blocks in which each pair has at least that `share` for its log, and the pairs left out."""
+    width, order = shape.pairs_per_block, None
+    turns = pairs.in_turns(shape)
+    steps = turns.steps(shape)
+    idle = width > 1 and width * _area(turns) > _MOST_IDLE * _area(pairs)
+    if idle or steps.max() > _UNEVEN * steps.mean():
+        # Like goes with like, and no long pair starts last. Sixteen bits sort in linear time.
+        order = np.argsort((np.log2(pairs.steps(shape)) * -500).astype(np.int16), kind="stable")
+        turns = pairs[order].in_turns(shape)
+        steps = turns.steps(shape)
+
+    sides = turns.rows + turns.columns
+    alike = int(sides.sum()) // max(int(sides.max()), 1)
+    job_steps = min(shape.lone_steps * max(alike // 2, 1), 2 * shape.launch_steps)
+    fixed, spare = scratch_items(turns.rows, turns.columns, shape, strands, paths)
+    spare = np.minimum(spare, job_steps + window_moves(shape))
+    fixed, spare = fixed * width, spare * width
+    runs = 4 * most_runs(turns.rows, turns.columns) * paths
+    own = (JOB_BYTES + 4 * FOUND_COLUMNS + runs) * width + ITEM_BYTES
+    carried = own + turns.carried * width
+
+    head = ORDERS_BYTES + scoring_bytes(shape.letters) + 16
+    room = min(budget.size, budget.largest_buffer) * 7 // 8 - head - _ROUNDING_RESERVE
+    taken = (carried <= room // 3) & ((fixed + share * spare) * ITEM_BYTES <= room * 2 // 3)
+    taken &= 2 * sides <= job_steps
+    if width > 1:  # a lone thread is slow, and may take no longer than warps would for all
+        taken &= (turns.rows <= LIMITS.thread_rows) & (4 * steps <= job_steps)
+        taken &= steps * shape.slots <= steps.sum(where=taken) * width / LIMITS.threads_for_a_warp
+        taken &= np.count_nonzero(taken) * width >= shape.slots
+
+    left = np.arange(0)
+    if not taken.all():
+        order = np.arange(len(pairs)) if order is None else order
+        each_taken = np.repeat(taken, width)[: len(pairs)]
+        order, left = order[each_taken], order[~each_taken]
+        fixed, spare, own, carried = fixed[taken], spare[taken], own[taken], carried[taken]
+
+    def blocks() -> Iterator[PairBlock]:
+        for part in cut_by_cost((carried, room // 3)):
+            items = (room - int(carried[part].sum())) // ITEM_BYTES
+            slots = _slots(fixed[part], spare[part], share, min(items, 2**31), shape)
+            sizes = {"packet": head + int(own[part].sum()), "scratch": ITEM_BYTES * int(slots[-1])}
+            members = slice(part.start * width, part.stop * width)
+            yield PairBlock(members if order is None else order[members], slots, job_steps, sizes)
+
+    return blocks(), left
 
 
-def _taken(
-    pairs: Dimensions, steps: Array, shape: PairShape, widest: PairShape, room: int, trace: bool
-) -> Array:
-    taken: Array = steps <= shape.job_cells // shape.pass_rows
-    if shape is not widest:
-        # A lone thread is slow. It may take no longer than the warps would for all these pairs.
-        rows = max(int(pairs.rows.mean()), 1)
-        padding = (rows + -rows % widest.pass_rows) / (rows + -rows % shape.pass_rows)
-        taken &= steps <= steps.sum(where=taken) * padding / (shape.slots * shape.threads)
-        if np.count_nonzero(taken) < shape.slots:
-            return np.zeros_like(taken)
-    largest = block_bytes(pairs.largest(np.arange(1)), steps.max(keepdims=True), shape, trace)
-    if sum(int(size[0]) for size in largest.values()) > room:
-        # Each of a block's sizes may come from another of its jobs, and any of them may need `top`.
-        costs = np.sum(list(block_bytes(pairs, steps, shape, trace).values()), axis=0)
-        costs += 8 * (shape.jobs_per_block - 1) * pairs.columns
-        taken &= costs <= room // min(shape.jobs_per_block, 5)
-    return taken
+def _area(pairs: Dimensions) -> float:
+    return float(pairs.rows.sum()) * float(pairs.columns.sum()) / len(pairs)
 
 
-def _blocks(
-    members: Array,
-    pairs: Dimensions,
-    steps: Array,
-    shape: PairShape,
-    budget: Budget,
-    room: int,
-    trace: bool,
-) -> Iterator[PairBlock]:
-    width = shape.jobs_per_block
-    firsts = np.arange(0, len(members), width)
-    longest, order = np.maximum.reduceat(steps, firsts), np.arange(len(members))
-    idle = (longest[:-1].sum() * width + longest[-1]) / steps.sum()
-    on_a_cpu = shape.threads == 1
-    if on_a_cpu or idle > _MOST_IDLE or longest.max() > _UNEVEN * longest.mean():
-        # Like goes with like, and no long job starts last. Sixteen bits sort in linear time.
-        order = np.argsort((np.log2(steps) * -1000).astype(np.int16), kind="stable")
-        if on_a_cpu:  # PoCL gives each core a long run of blocks, so every run gets all sizes
-            order = order[np.argsort(np.arange(len(order)) * _GOLDEN_RATIO % 1)]
-        pairs = pairs[order]
-        longest = np.maximum.reduceat(steps[order], firsts)
-    sizes = block_bytes(pairs.largest(firsts), longest, shape, trace)
-    costs, cells = np.sum(list(sizes.values()), axis=0), longest * (shape.pass_rows * width)
-    parts = max(-(-int(costs.sum()) // room), 1)  # even ones, as a small last one would idle
-    even_room = min(room, costs.sum() / parts + costs.max())
-    for blocks in cut_by_cost((costs, even_room), (cells, shape.launch_cells)):
-        scratch = np.zeros(blocks.stop - blocks.start, SCRATCH)
-        scratch["edges"] = starts_of(sizes["top"][blocks] // 8)
-        if trace:
-            scratch["moves"] = starts_of(sizes["moves"][blocks] // 4)
-        totals = {name: int(each[blocks].sum()) for name, each in sizes.items()}
-        chosen: Index = slice(0, len(members))
-        own_order = order[blocks.start * width : blocks.stop * width]
-        if len(own_order) <= members[-1]:  # else they are all the pairs, and need no gathering
-            chosen, own_order = members[own_order], np.arange(len(own_order))
-        own_order = own_order.astype(np.int32)
-        yield PairBlock(shape, chosen, own_order, scratch, totals | fixed_bytes(shape), budget)
+def _slots(fixed: Array, spare: Array, share: float, items: int, shape: PairShape) -> Array:
+    """Each slot has room for its first turn and for every later one, which it may take next."""
+
+    def from_here_on(needs: Array) -> Array:
+        most: Array = np.maximum.accumulate(needs[::-1])[::-1][: shape.slots]
+        return most
+
+    least, most = (
+        from_here_on(fixed + (share * spare).astype(np.int64)),
+        from_here_on(fixed + spare),
+    )
+    count = int(np.searchsorted(np.cumsum(least), items, "right"))
+    least, more = least[:count], (most - least)[:count]
+    extra = (more * min((items - least.sum()) / max(more.sum(), 1), 1)).astype(np.int64)
+    return np.append(0, np.cumsum(least + extra - extra % shape.pairs_per_block))

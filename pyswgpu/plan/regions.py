@@ -1,19 +1,22 @@
-"""Plans work on one large pair, in regions and tiles."""
+"""Plans work on one large pair, in regions and tiles. See kernels/tiles.h."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-
-import numpy as np
+from itertools import accumulate
 
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.plan import pairs
 from pyswgpu.plan.budget import Budget, Sizes
-from pyswgpu.plan.pairs import END, NO_BAND, Dimensions, block_bytes, fixed_bytes
+from pyswgpu.plan.pairs import ITEM_BYTES
 from pyswgpu.plan.shapes import PairShape
 
-_ROW_GRAIN = 512  # a multiple of every shape's pass
-_COLUMN_GRAIN = 256
-_LARGEST_TILE = 4096
+REGION_BYTES = 240
+_ROW_GRAIN = 512  # a multiple of every shape's stripe
+_TILE = 256
+_LARGEST_TILE = 2048
+_TILES_FOR_A_SLOT = 4  # on a diagonal, before tiles grow
 _GRID_CELLS = (16, 8, 4)  # along the longer side
+_USEFUL_LOG_BYTES = {False: 1 << 31, True: 1 << 25}  # on a GPU, and on a CPU, which must clear it
+_NO_LINES = 2**31 - 1
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Region:
     columns: range
 
     def halves(self) -> tuple["Region", "Region"]:
-        """Cut across the longer side. Rows are cut only where a pass ends."""
+        """Cut across the longer side. Rows are cut only where a stripe ends."""
         if len(self.rows) > max(len(self.columns), _ROW_GRAIN):
             cut = -(-len(self.rows) // (2 * _ROW_GRAIN)) * _ROW_GRAIN
             return replace(self, rows=self.rows[:cut]), replace(self, rows=self.rows[cut:])
@@ -34,65 +37,90 @@ class Region:
 
 @dataclass(frozen=True)
 class Tiling:
-    shape: PairShape
-    rows: int
-    columns: int
+    """`offsets` are those of the region's parts in the arena, with "stop" last."""
+
+    tile_rows: int
+    tile_columns: int
     down: int
     across: int
+    row_spacing: int
+    column_spacing: int
+    offsets: dict[str, int]
     sizes: Sizes
-    spacing: int = 0  # of the grid whose borders are kept, if any
-
-    def diagonals(self) -> Iterator[tuple[int, range]]:
-        """Each anti-diagonal's number and tile rows. Its tiles need only earlier diagonals."""
-        for diagonal in range(self.down + self.across - 1):
-            yield diagonal, range(max(diagonal - self.across + 1, 0), min(diagonal + 1, self.down))
 
 
-def plan_region(
-    region: Region, blocked: int, shape: PairShape, budget: Budget, trace: bool
-) -> Tiling | None:
-    """None if the region must be halved first."""
-    rows, columns = len(region.rows), len(region.columns)
-    if max(rows, columns) > LIMITS.region_side:
+def together(tilings: list[Tiling], shape: PairShape) -> Sizes:
+    sizes = {name: sum(each.sizes[name] for each in tilings) for name in tilings[0].sizes}
+    return sizes | {"packet": pairs.scoring_bytes(shape.letters) + REGION_BYTES * len(tilings)}
+
+
+@dataclass(frozen=True)
+class Planner:
+    """For regions with so many `blocked` cells, of which a band this `wide` may be alive. Each
+    method gives None if the region must be divided first."""
+
+    shape: PairShape
+    budget: Budget
+    blocked: int
+    wide: int
+
+    def borders(self, region: Region, bottom: bool, right: bool) -> Tiling | None:
+        rows, columns = len(region.rows), len(region.columns)
+        return self._tiling(region, rows if bottom else _NO_LINES, columns if right else _NO_LINES)
+
+    def walk(self, region: Region) -> Tiling | None:
+        if max(len(region.rows), _ROW_GRAIN) * len(region.columns) > self._useful_side() ** 2:
+            return None
+        return self._tiling(region, self.shape.stripe_rows, _NO_LINES, walks=True)
+
+    def grid(self, region: Region) -> Tiling | None:
+        """It keeps the lines of a grid, if possible one whose cells can be walked at once."""
+        longer = max(len(region.rows), len(region.columns))
+        grain = max(self._tile_side(region), _ROW_GRAIN)
+        for cells in _GRID_CELLS:
+            spacing = max(-(-longer // (cells * grain)), self._useful_side() // grain) * grain
+            if spacing < longer and (tiling := self._tiling(region, spacing, spacing)):
+                return tiling
         return None
-    row_grain = max(shape.pass_rows, _COLUMN_GRAIN)
-    abreast = max(min(shape.slots, rows // row_grain, columns // _COLUMN_GRAIN), 1)
-    tile_rows, tile_columns = (  # powers of two, so that a grid's lines lie between tiles
-        min(grain << max(side // abreast // grain, 1).bit_length() - 1, _LARGEST_TILE)
-        for side, grain in ((rows, row_grain), (columns, _COLUMN_GRAIN))
-    )
-    if abreast < shape.slots:  # a launch takes as long as a tile is wide
-        tile_columns = _COLUMN_GRAIN
-    down, across = -(-rows // tile_rows), -(-columns // tile_columns)
-    pair = Dimensions(*np.array([[rows], [columns], [NO_BAND], [blocked]]))
-    one_job = block_bytes(pair, pair.steps(shape), shape, trace)
-    sizes = {
-        **{name: int(size[0]) for name, size in one_job.items()},
-        **fixed_bytes(shape),
-        "top": 8 * columns,
-        "left": 8 * rows,
-        "corners": 4 * -(-rows // shape.rows),
-        "ends": END.itemsize * down,
-    }
-    longest_launch = min(down, across) * tile_rows * tile_columns
-    if not budget.holds(sizes) or longest_launch > shape.launch_cells:
-        return None
-    return Tiling(shape, tile_rows, tile_columns, down, across, sizes)
 
+    def _useful_side(self) -> int:
+        room = min(self.budget.size // 2, self.budget.largest_buffer * 3 // 4)
+        items = min(room, _USEFUL_LOG_BYTES[self.shape.vectors]) // ITEM_BYTES
+        return min(int((items * self.shape.stripe_rows) ** 0.5), LIMITS.walked_side)
 
-def plan_grid(region: Region, blocked: int, shape: PairShape, budget: Budget) -> Tiling | None:
-    """A fill that keeps the borders of the finest grid that fits, if any does."""
-    if not (tiling := plan_region(region, blocked, shape, budget, trace=False)):
-        return None
-    rows, columns = len(region.rows), len(region.columns)
-    grain = max(tiling.rows, tiling.columns, _ROW_GRAIN)
-    for cells in _GRID_CELLS:
-        spacing = -(-max(rows, columns) // (cells * grain)) * grain
-        sizes = {
-            **tiling.sizes,
-            "grid_rows": 8 * columns * ((rows - 1) // spacing),
-            "grid_columns": 8 * rows * ((columns - 1) // spacing),
+    def _tile_side(self, region: Region) -> int:
+        """A power of two. A launch takes as long as a tile, so tiles grow only when many."""
+        wide = min(self.wide, len(region.rows), len(region.columns))
+        side = wide // (_TILES_FOR_A_SLOT * self.shape.slots * (1 + 3 * self.shape.vectors)) * 8
+        return min(max(1 << max(side, 1).bit_length() - 1, _TILE), _LARGEST_TILE)
+
+    def _tiling(
+        self, region: Region, row_spacing: int, column_spacing: int, walks: bool = False
+    ) -> Tiling | None:
+        rows, columns, shape = len(region.rows), len(region.columns), self.shape
+        if max(rows, columns) > LIMITS.region_side:
+            return None
+        tile_columns = self._tile_side(region)
+        tile_rows = max(tile_columns if shape.vectors else 0, shape.stripe_rows)
+        down, across = -(-rows // tile_rows), -(-columns // tile_columns)
+        items = {
+            "stamps": (down + across + 1) // 2,
+            "ends": 2 * down,
+            "log": (rows // row_spacing + 1) * (columns + 3),
+            "sides": (columns // column_spacing + 1) * (rows + 1),
+            "top": columns + 1,
+            "left": rows + 1,
+            "corners": rows // shape.stripe_rows + 1,
+            "runs": (pairs.most_runs(rows, columns) // 2 + 1) * walks,
+            "moves": pairs.window_moves(shape) * walks,
         }
-        if spacing < max(rows, columns) and budget.holds(sizes):
-            return replace(tiling, sizes=sizes, spacing=spacing)
-    return None
+        offsets = dict(zip([*items, "stop"], accumulate(items.values(), initial=0), strict=True))
+        sizes = {
+            "arena": ITEM_BYTES * offsets["stop"],
+            "letters": rows + columns,
+            "blocked": 8 * self.blocked,
+        }
+        tiling = Tiling(
+            tile_rows, tile_columns, down, across, row_spacing, column_spacing, offsets, sizes
+        )
+        return tiling if self.budget.holds(together([tiling], shape)) else None

@@ -3,6 +3,7 @@ divides the table into blocks that fit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import Enum
 from functools import cached_property, partial
 
 import numpy as np
@@ -18,10 +19,17 @@ from pyswgpu.plan.sweeps import Spans, Sweep
 
 CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
 _LEAST_STRIDE = 4096
+_LONG_QUERY = 4096
 _STRIDE_PER_OVERLAP = 8
 _OFFSET_ROWS = 64  # more than a strip's rows, and its floor
 _TOURNAMENT_FAN_IN = 32
 _BOUNDS_PER_SURVIVOR = 64
+
+
+class Filling(Enum):
+    """What a table holds: scores, or the upper bounds of kernels/bound.h or kernels/near.h."""
+
+    EXACT, BOUND, NEAR = range(3)
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,7 @@ def classify(
     longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
     sweepable = queries.lengths <= sweeps.longest_rows(budget)
+    sweepable &= ~_better_in_pairs(queries, targets, shapes[32][0])
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
     band = np.zeros(len(queries), np.int64)
@@ -109,6 +118,15 @@ def classify(
             cut = partial(_whole, targets, longest if key >= 0 else -1)
         pieces, unswept = targets.remembered(cut.args[1:], cut)
         yield QueryClass(members, shapes[16 if key % 2 else 32], longest, pieces, unswept)
+
+
+def _better_in_pairs(queries: Ragged, targets: Ragged, shape: SweepShape) -> Array:
+    """A sweep gives each pair to one group of threads, so a few long pairs leave it idle."""
+    long = queries.lengths >= _LONG_QUERY
+    longest = np.minimum(targets.longest, _STRIDE_PER_OVERLAP * queries.lengths)
+    pairs = np.count_nonzero(long) * (targets.total / longest.clip(1))
+    few: Array = long & (longest >= _LONG_QUERY) & (pairs < shape.blocks * shape.groups)
+    return few
 
 
 def bound_bias(scoring: Scoring) -> int:
@@ -185,7 +203,7 @@ def blocks(
     top: int | None,
     resident: slice | None,
     budget: Budget,
-    screening: bool = False,
+    filling: Filling = Filling.EXACT,
 ) -> Iterator[Block]:
     """Covers each query and piece once, a query's pieces in order. `queries` are the class's own.
     With `top` None every score is wanted, and with 0 every hit. `resident` is the extent of the
@@ -204,7 +222,9 @@ def blocks(
             "table": 4 * len(rows) * len(strands) * len(pieces),
             **_selection_sizes(len(rows), targets, top),
         }
-        if screening:
+        if filling is Filling.NEAR:
+            sizes["near_spans"] = 16 * (len(rows) * len(strands) + len(pieces))
+        if filling is Filling.BOUND:
             sizes["counts"] = 4 * len(rows)
             sizes["survivors"] = 8 * len(rows) * most_survivors(len(strands) * len(pieces))
         if budget.share(5, 8).holds(sizes) and sizes["targets"] <= LIMITS.block_target_letters:

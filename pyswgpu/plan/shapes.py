@@ -90,7 +90,9 @@ def _wavefront(
 
 @dataclass(frozen=True)
 class PairShape:
-    """See kernels/moves.h. A pair of more than `job_cells` is too large for it."""
+    """See kernels/pairs.h. A step is one column of a stripe. A block stops taking pairs after
+    `launch_steps`, some tenths of a second. A lone pair of more than `lone_steps` is done sooner in
+    tiles, and for one of fewer than `least_guessed_cells` a wrong guess costs too much."""
 
     rows: int
     lanes: int
@@ -98,28 +100,32 @@ class PairShape:
     resident_blocks: int
     letters: int
     slots: int  # blocks that keep the device busy
-    job_cells: int
-    launch_cells: int
+    launch_steps: int
+    lone_steps: int
+    least_guessed_cells: int = 0
 
     @property
-    def pass_rows(self) -> int:
+    def stripe_rows(self) -> int:
         return self.rows * self.lanes
 
     @property
-    def jobs_per_block(self) -> int:
+    def pairs_per_block(self) -> int:
         return self.threads // self.lanes
 
+    @property
+    def vectors(self) -> bool:
+        return self.threads == 1
 
-def pair_shapes(info: DeviceInfo, letters: int, trace: bool) -> list[PairShape]:
+
+def pair_shapes(info: DeviceInfo, letters: int) -> list[PairShape]:
     """On a GPU, a thread for each of many small pairs, and then a warp for each. The last shape
     also takes the tiles of the pairs that are too large for it."""
     units = info.compute_units
     if not info.wavefront:
-        return [PairShape(8, 1, 1, 1, letters, 4 * units, 1 << 24, units << 27)]
-    rows = 8 if trace else 16
+        return [PairShape(64, 1, 1, 1, letters, units, 1 << 24, 1 << 21)]
     return [
-        PairShape(2 * rows, 1, WARP, 12, letters, 5 * units, 1 << 22, units << 31),
-        PairShape(rows, WARP, WARP, 16, letters, 32 * units, 1 << 27, units << 30),
+        PairShape(32, 1, WARP, 12, letters, 12 * units, 1 << 19, 1 << 19, 100_000),
+        PairShape(8, WARP, WARP, 16, letters, 16 * units, 1 << 21, 1 << 18),
     ]
 
 

@@ -30,7 +30,7 @@ def waterman_eggert(query, target, scheme, count):
 
 
 @pytest.mark.parametrize("scheme", [AFFINE, Scheme(match=2, mismatch=-1, gap_open=0, gap_extend=2)])
-@pytest.mark.wavefront(scheme=AFFINE)
+@pytest.mark.emulated(scheme=AFFINE)
 def test_further_hits_share_no_aligned_pair(device, scheme, monkeypatch):
     rng = random.Random(1)
     unit = random_letters(rng, 25)

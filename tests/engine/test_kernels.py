@@ -9,14 +9,12 @@ from reference import MODES, Scheme, alignment_of, check_hit, plain_alignment, r
 from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, related
 
 from pyswgpu import Hits
-from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.pairs import tiled
 from pyswgpu.inputs.reading import read_all
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import Ties
 from pyswgpu.model.scoring.source import FixedScoring
 from pyswgpu.pipeline.pipeline import Pipeline
-from pyswgpu.plan import regions, scans, shapes, sweeps
+from pyswgpu.plan import scans, shapes, sweeps
 
 # Around each strip, pass and tile of every shape.
 BORDERS = [0, 1, 2, *(n + d for n in (8, 16, 32, 64, 128, 256, 512, 1024) for d in (-1, 0, 1))]
@@ -38,16 +36,6 @@ def letters_for(scheme):
     return DNA * 8 + "N" if scheme.is_dna else PROTEIN * 3 + "XBU*"
 
 
-def trace_at_most(patch, side):
-    """Larger regions then go through a grid."""
-
-    def plan_region(region, *arguments):
-        too_large = arguments[-1] and max(len(region.rows), len(region.columns)) > side
-        return None if too_large else regions.plan_region(region, *arguments)
-
-    patch.setattr(tiled, "plan_region", plan_region)
-
-
 def expected_scores(queries, targets, scheme, strand="both"):
     return [
         [scheme.best_strand(query, target, strand)[0] for target in targets] for query in queries
@@ -56,8 +44,8 @@ def expected_scores(queries, targets, scheme, strand="both"):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", SCHEMES)
-@pytest.mark.wavefront(name="affine", mode="local")
-@pytest.mark.wavefront(name="32-bit", mode="global")
+@pytest.mark.emulated(name="affine", mode="local")
+@pytest.mark.emulated(name="32-bit", mode="global")
 def test_scores_and_cigars_around_every_border(device, name, mode):
     rng, scheme = random.Random(name + mode), scheme_for(name, mode)
     lengths = rng.sample(BORDERS, len(BORDERS)) + rng.sample(BORDERS, 7)
@@ -84,8 +72,8 @@ def test_scores_and_cigars_around_every_border(device, name, mode):
 
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.wavefront(mode="semiglobal", transposed=True)
-@pytest.mark.wavefront(mode="local", transposed=False)
+@pytest.mark.emulated(mode="semiglobal", transposed=True)
+@pytest.mark.emulated(mode="local", transposed=False)
 def test_every_tile_height_with_either_side_on_the_tapes(device, mode, transposed, monkeypatch):
     rng, scheme = random.Random(mode), scheme_for("affine", mode)
     sequences = related(rng, [*rng.sample(BORDERS, 12), 1100, 0, *rng.sample(BORDERS, 9), 1200])
@@ -121,8 +109,8 @@ def test_a_cpu_with_little_local_memory_takes_lower_strips(cpu):
 
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ["affine", "linear", "free-extension"])
-@pytest.mark.wavefront(name="affine", mode="local")
-@pytest.mark.wavefront(name="affine", mode="overlap")
+@pytest.mark.emulated(name="affine", mode="local")
+@pytest.mark.emulated(name="affine", mode="overlap")
 def test_tie_rule(device, name, mode, monkeypatch):
     rng, scheme = random.Random(name + mode), scheme_for(name, mode)
     lengths = [(rng.randrange(20), rng.randrange(30)) for _ in range(150)] + [(300, 45), (45, 300)]
@@ -145,7 +133,7 @@ def test_tie_rule(device, name, mode, monkeypatch):
 
 @pytest.mark.parametrize("shape", ["warps", "threads"])
 @pytest.mark.parametrize("name", ["affine", "linear", "32-bit", "30-bit"])
-@pytest.mark.wavefront(name="affine")
+@pytest.mark.emulated(name="affine")
 def test_a_narrow_band_gives_the_path_of_the_whole_matrix(device, name, shape, monkeypatch):
     """Near copies, full of ties, whose one gap reaches the very edge of the band."""
     rng = random.Random(name)
@@ -187,31 +175,6 @@ def test_another_tie_rule(device, name, monkeypatch):
         assert found(slice(None)) == expected
         force_pair_shape(monkeypatch, "tiles")
         assert found(slice(-9, None)) == expected[-9:]
-
-
-@pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("name", ["affine", "linear"])
-@pytest.mark.wavefront(name="affine", mode="local")
-def test_tiles_grids_and_halved_regions_give_the_same_path(device, name, mode, monkeypatch):
-    rng, scheme = random.Random(name + mode), scheme_for(name, mode)
-    base = random_letters(rng, 1100, "AACGT")
-    long_gaps = base[:200] + base[530:800] + random_letters(rng, 300) + base[800:]
-    queries = [mutated(rng, base), base, base[700:], "A" * 600, base[:513], "", base[300:400]]
-    targets = [base, long_gaps, base[:900], "A" * 777, base[:1], base, reverse_complement(base)]
-    queries, targets = queries + targets, targets + queries
-    with device.aligner(**scheme.options) as aligner:
-        whole = list(aligner.align_pairs(queries, targets))
-        force_pair_shape(monkeypatch, "threads")
-        assert list(aligner.align_pairs(queries, targets)) == whole
-        force_pair_shape(monkeypatch, "tiles")
-        assert list(aligner.align_pairs(queries, targets)) == whole
-        trace_at_most(monkeypatch, 512)
-        assert list(aligner.align_pairs(queries, targets)) == whole
-        monkeypatch.setattr(LIMITS, "region_side", 600)
-        assert list(aligner.align_pairs(queries, targets)) == whole
-    for hit, query, target in zip(whole, queries, targets, strict=True):
-        assert hit.score == scheme.best_strand(query, target)[0]
-        check_hit(hit, query, target, scheme)
 
 
 @pytest.mark.parametrize("strand", ["both", "reverse"])

@@ -70,7 +70,7 @@ def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypat
 
 
 @pytest.mark.parametrize("name", SCHEMES)
-@pytest.mark.wavefront(name="dna")
+@pytest.mark.emulated(name="dna")
 def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, monkeypatch):
     """The longest target takes the offsets to the end of their range."""
     rng, alphabet = random.Random(name), PROTEIN if "matrix" in SCHEMES[name] else DNA

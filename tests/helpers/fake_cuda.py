@@ -2,10 +2,9 @@
 without a GPU.
 
 It keeps PyCUDA's rules (sticky faults, complaints from objects dropped without a healthy context,
-and two stacks of contexts for each thread) and runs each kernel's OpenCL twin on the CPU.
+and two stacks of contexts for each thread) and runs the kernels in the emulator.
 """
 
-import re
 import struct
 import sys
 import threading
@@ -13,7 +12,9 @@ from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 
-from pyswgpu.backends import cuda, discovery, nvrtc, sources
+from emulator import Emulator
+
+from pyswgpu.backends import cuda, nvrtc
 
 NVRTC_12 = nvrtc.Nvrtc(Path("12"), (12, 9), (60, 75, 90, 120))
 NVRTC_13 = nvrtc.Nvrtc(Path("13"), (13, 0), (75, 90, 110, 120))
@@ -49,7 +50,7 @@ class FakeCuda:
     )
 
     def __init__(self, patch, cpu_info):
-        self.twin = discovery.open_backend(cpu_info)
+        self.twin = Emulator()
         self.thread = PerThread()
         self.version, self.room, self.launches_to_fault, self.faulted = 13000, 1 << 30, -1, False
         self.touched, self.complaints, self.buffers, self.contexts = set(), [], {}, 0
@@ -102,7 +103,7 @@ class FakeCuda:
 
     def memcpy_dtoh(self, array, address):
         self.current()
-        self.twin.download(self.buffers[address >> 32], array)
+        self.twin.download(self.buffers[address >> 32], array, address & 0xFFFFFFFF)
 
     def module_from_buffer(self, image):
         return Module(self, image.decode())
@@ -204,9 +205,7 @@ class Allocation(Owned):
 class Module(Owned):
     def __init__(self, fake, source):
         super().__init__(fake)
-        defines, name = re.match(r'(?s)(.*?)#line 1 "(\w+)\.cu"', source).groups()
-        constants = {key: int(value) for key, value in re.findall(r"#define (\w+) (\d+)", defines)}
-        self.program = fake.twin.compile(sources.assemble("opencl", name, constants))
+        self.program = fake.twin.compile(source)
 
     def get_function(self, name):
         return Function(self.fake, self.fake.twin.kernel(self.program, name, 0))

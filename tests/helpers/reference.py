@@ -2,9 +2,11 @@
 
 import itertools
 import re
+from collections import defaultdict
 from dataclasses import asdict, dataclass
 from functools import cached_property
 
+import numpy as np
 from Bio.Align import PairwiseAligner, substitution_matrices
 
 MODES = ("local", "global", "semiglobal", "overlap")
@@ -133,32 +135,31 @@ def plain_alignment(query, target, scheme, forbidden=frozenset(), moves="MDI", l
     m, n, local = len(query), len(target), scheme.mode == "local"
     free_query, free_target = scheme.mode in ("local", "overlap"), scheme.mode != "global"
     rows, columns = scheme.as_scored(query), scheme.as_scored(target)
-    best, deletion, insertion, diagonal = (
-        [[MINUS_INFINITY] * (n + 1) for _ in range(m + 1)] for _ in range(4)
-    )
-    for i in range(m + 1):
-        best[i][0] = 0 if free_query else scheme.gap(i)
-    for j in range(n + 1):
-        best[0][j] = 0 if free_target else scheme.gap(j)
+    best, deletion, insertion, diagonal = np.full((4, m + 1, n + 1), MINUS_INFINITY)
+    best[:, 0] = [0 if free_query else scheme.gap(i) for i in range(m + 1)]
+    best[0] = [0 if free_target else scheme.gap(j) for j in range(n + 1)]
     first, extend = scheme.gap(1), scheme.gap_extend
-    for i, j in itertools.product(range(1, m + 1), range(1, n + 1)):
-        deletion[i][j] = max(best[i][j - 1] + first, deletion[i][j - 1] - extend)
-        insertion[i][j] = max(best[i - 1][j] + first, insertion[i - 1][j] - extend)
-        if (i - 1, j - 1) not in forbidden:
-            diagonal[i][j] = best[i - 1][j - 1] + scheme.pairs[rows[i - 1], columns[j - 1]]
-        best[i][j] = max(diagonal[i][j], deletion[i][j], insertion[i][j])
-        if local:
-            best[i][j] = max(best[i][j], 0)
+    scores = {a: np.array([scheme.pairs[a, b] for b in columns]) for a in set(rows)}
+    forbidden_in, slope = defaultdict(list), extend * np.arange(n)
+    for i, j in forbidden:
+        forbidden_in[i + 1].append(j + 1)
+    for i in range(1, m + 1):
+        insertion[i, 1:] = np.maximum(best[i - 1, 1:] + first, insertion[i - 1, 1:] - extend)
+        diagonal[i, 1:] = best[i - 1, :-1] + scores[rows[i - 1]]
+        diagonal[i, forbidden_in[i]] = MINUS_INFINITY
+        best[i, 1:] = np.maximum(diagonal[i, 1:], insertion[i, 1:]).clip(
+            0 if local else None, np.inf
+        )
+        # The best of all deletions that end here. None need begin with another.
+        deletion[i, 1:] = np.maximum.accumulate(best[i, :-1] + slope) - slope + first
+        best[i] = np.maximum(best[i], deletion[i])
 
-    ends = [
-        (i, j)
-        for j in range(n + 1)
-        for i in range(m + 1)
-        if local or (i == m and (free_target or j == n)) or (j == n and free_query)
-    ]
-    i, j = end = max(
-        ends[:: -1 if last_end else 1], key=lambda cell: best[cell[0]][cell[1]]
-    )  # the first of equals
+    may_end = np.full(best.shape, local)
+    may_end[m, :] |= free_target
+    may_end[:, n] |= free_query
+    may_end[m, n] = True
+    ends = np.argwhere((may_end & (best == best[may_end].max())).T)
+    i, j = end = tuple(ends[-1 if last_end else 0, ::-1].tolist())
     path = ""
     while i and j and not (local and best[i][j] == 0):
         sources = {"M": diagonal, "D": deletion, "I": insertion}

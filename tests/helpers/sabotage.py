@@ -36,7 +36,7 @@ class Edited(Wrapper):
 WILD_WRITE = ("table[at] = values", "table[at + ((i64)1 << 44)] = values")
 CAUGHT_WRITE = ("+ place->column_offset;", "+ place->column_offset + 100000000;")
 WRONG_SWEEP = ("table[at] = values", "table[at] = 1 + values")
-WRONG_MOVES = ("with_bit(word, new_E, E)", "with_bit(word, E, E)")
+WRONG_MOVES = ("goes_on = moves &", "goes_on = 0 &")
 SYNTAX_ERROR = ("FUNCTION bool within(", "#warning a mere warning\nnonsense FUNCTION bool within(")
 
 

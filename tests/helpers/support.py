@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from Bio import SeqIO
 
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import kernels as pair_kernels
 from pyswgpu.plan import shapes
 
@@ -62,7 +63,7 @@ def related(rng, lengths, alphabet=DNA):
 
 def force_pair_shape(patch, name):
     """Small tests would otherwise only ever get a warp for each pair."""
-    changes = {"tiles": {"job_cells": 0}, "threads": {"slots": 1e-9}, "warps": {}}[name]
+    changes = {"tiles": {"lone_steps": -1}, "threads": {"slots": 1}, "warps": {}}[name]
 
     def pair_shapes(*arguments):
         *others, last = shapes.pair_shapes(*arguments)
@@ -70,6 +71,8 @@ def force_pair_shape(patch, name):
             return [*(dataclasses.replace(shape, **changes) for shape in others), last]
         return [dataclasses.replace(last, **changes)]
 
+    patch.setattr(LIMITS, "thread_rows", 2000)
+    patch.setattr(LIMITS, "threads_for_a_warp", 1e-9)
     patch.setattr(pair_kernels, "pair_shapes", pair_shapes)
 
 

@@ -14,7 +14,7 @@ def aligned_cells(runs: Ragged, first_rows: Array, first_columns: Array) -> Ragg
     lengths, operations = flat >> 2, flat & 3
     steps = lengths * (((operations != cigars.DELETION) << 32) + (operations != cigars.INSERTION))
     before = np.append(starts_of(steps), 0)  # may wrap, but the differences below come out right
-    origins = (first_rows << 32) + first_columns - before[starts_of(runs.lengths)]
+    origins = (first_rows.astype(np.int64) << 32) + first_columns - before[starts_of(runs.lengths)]
     run_cells = before[:-1] + np.repeat(origins, runs.lengths)
     paired = lengths * (operations <= cigars.MISMATCH)
     cells = np.repeat(run_cells, paired) + ranks_within(paired) * ((1 << 32) + 1)
@@ -43,10 +43,10 @@ def cropped(
     return Ragged.packed(((row << 32) + column)[inside], counts)
 
 
-def kernel_arrays(blocked: Ragged, lane_rows: int) -> dict[str, Array]:
-    """Keys, item after item, each sorted as kernels/fill.h meets its cells."""
-    cells = blocked.flat()
-    row, column = cells >> 32, cells & 0xFFFFFFFF
-    keys = (row // lane_rows << 36) + (column << 5) + row % lane_rows
-    order = np.lexsort((keys, np.repeat(np.arange(len(blocked)), blocked.lengths)))
-    return {"blocked": keys[order], "first_blocked": np.append(0, np.cumsum(blocked.lengths))}
+def kernel_keys(blocked: Ragged, columns: Array, lane_rows: int) -> Array:
+    """Item after item, each sorted as kernels/pairs.h meets its cells."""
+    cells, owners = blocked.flat(), np.repeat(np.arange(len(blocked)), blocked.lengths)
+    strip, row = np.divmod(cells >> 32, lane_rows)
+    keys = (strip * columns[owners] + (cells & 0xFFFFFFFF)) * lane_rows + row
+    in_order: Array = keys[np.lexsort((keys, owners))]
+    return in_order

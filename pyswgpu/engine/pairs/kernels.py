@@ -1,103 +1,90 @@
-"""Launches the fill and walk kernels, for batches and for tiles alike."""
+"""What the launches of the pair kernels share. See kernels/pairs.h."""
 
-from collections.abc import Callable
+import struct
+from functools import lru_cache
 
 import numpy as np
 
-from pyswgpu.backends.base import Buffer
-from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.device.device import Device
-from pyswgpu.engine.pairs.blocking import kernel_arrays
-from pyswgpu.engine.pairs.tables import Rectangles
-from pyswgpu.model.scoring.scheme import Scoring, Ties
-from pyswgpu.plan.pairs import PATH
+from pyswgpu.device.programs import Kernel
+from pyswgpu.model.scoring.scheme import Mode, Scoring, Ties
+from pyswgpu.plan.pairs import scoring_bytes
 from pyswgpu.plan.shapes import PairShape, pair_shapes
 
-_GIVEN = ("jobs", "order", "scratch", "queries", "targets", "matrix")
-_FILL_BUFFERS = (
-    *(*_GIVEN, "top", "left", "corners", "moves", "ends"),
-    *("blocked", "first_blocked", "grid_rows", "grid_columns"),
-)
-_WALK_BUFFERS = (*_GIVEN, "moves", "paths", "loose_runs", "runs")
+FREE_TOP, FREE_LEFT, ENDS_IN_LAST_ROW, ENDS_IN_LAST_COLUMN, ENDS_IN_CORNER = 1, 2, 4, 8, 16
+FORWARD, REVERSE = 32, 64
+NO_SCORE = -(2**31)
 _HUGE_SCORE = 1 << 26
 
 
-def walk_constants(shape: PairShape, local: bool, ties: Ties) -> dict[str, int]:
+def flags_of(mode: Mode) -> int:
+    return (
+        ENDS_IN_CORNER
+        | (FREE_LEFT | ENDS_IN_LAST_COLUMN) * mode.free_query_ends
+        | (FREE_TOP | ENDS_IN_LAST_ROW) * mode.free_target_ends
+    )
+
+
+def strand_flags(strands: tuple[bool, ...]) -> int:
+    return sum(REVERSE if reverse else FORWARD for reverse in strands)
+
+
+@lru_cache
+def _packed(scoring: Scoring, floor: int) -> bytes:
+    """`least_value` is that of the usual letters, so that a rare one does not weaken the bound."""
+    values = scoring.matrix[:, 1:].max(axis=1).clip(0)
+    least = int(np.sort(values[1:])[len(values) // 4])
+    numbers = (
+        scoring.open,
+        scoring.extend,
+        floor,
+        scoring.definite,
+        least,
+        scoring.best_pair,
+    )
+    tables = values.clip(least).astype(np.int32), scoring.matrix
+    parts = struct.pack("6i", *numbers), scoring.tables.tobytes(), bytes(range(256))
+    packed = b"".join([*parts, *(table.tobytes() for table in tables)])
+    return packed.ljust(scoring_bytes(scoring.letters), b"\0")
+
+
+def pair_constants(
+    shape: PairShape, local: bool, ties: Ties, blocking: bool, huge: bool
+) -> dict[str, int]:
     first, second = (1 + "MDI".index(move) for move in ties.moves[:2])
     return {
         "ROWS": shape.rows,
         "LANES": shape.lanes,
         "THREADS": shape.threads,
+        "RESIDENT_BLOCKS": shape.resident_blocks,
         "LETTERS": shape.letters,
+        "VECTORS": shape.vectors,
+        "LEAST_GUESSED_CELLS": shape.least_guessed_cells,
         "LOCAL": local,
         "FIRST_MOVE": first,
         "SECOND_MOVE": second,
         "LAST_END": ties.last_end,
-    }
-
-
-def fill_constants(
-    shape: PairShape, local: bool, ties: Ties, trace: bool, blocking: bool, huge: bool
-) -> dict[str, int]:
-    return {
-        **walk_constants(shape, local, ties),
-        "RESIDENT_BLOCKS": shape.resident_blocks,
-        "TRACE": trace,
         "BLOCKING": blocking,
-        "HUGE_SCORES": huge,
+        "HUGE_SCORES": huge and not shape.vectors,
     }
 
 
 class PairKernels:
+    """For pairs of at most so many rows and columns. `packed` is the kernels' Scoring."""
+
     def __init__(
-        self, device: Device, scoring: Scoring, rectangles: Rectangles, blocking: bool
+        self, device: Device, scoring: Scoring, rows: int, columns: int, blocking: bool
     ) -> None:
-        self.device, self.scoring = device, scoring
-        self._blocking = blocking
-        most_pairs = min(rectangles.queries.longest, rectangles.targets.longest)
-        largest = max(
-            most_pairs * scoring.best_pair,
-            scoring.open + scoring.extend - int(scoring.matrix.min()),
-        )
-        self._huge = largest >= _HUGE_SCORE
+        self.device, self.scoring, self.blocking = device, scoring, blocking
+        self.shapes = pair_shapes(device.info, scoring.letters)
+        lowest = 0 if scoring.mode.local else 2 * scoring.open + (rows + columns) * scoring.extend
+        highest = min(rows, columns) * scoring.best_pair
+        self._huge = max(highest, lowest // 8, scoring.margin) >= _HUGE_SCORE
+        self.floor = scoring.margin - (2**31 - 1) if self._huge else -8 * _HUGE_SCORE
+        self.floor *= not scoring.mode.local
+        self.packed = _packed(scoring, self.floor)
 
-    def shapes(self, trace: bool) -> list[PairShape]:
-        return pair_shapes(self.device.info, self.scoring.letters, trace)
-
-    def upload(
-        self, buffers: dict[str, Buffer], shape: PairShape, blocked: Ragged, **arrays: Array
-    ) -> None:
-        if self._blocking:
-            arrays |= kernel_arrays(blocked, shape.rows)
-        for name, array in {"matrix": self.scoring.matrix, **arrays}.items():
-            self.device.upload(buffers[name], array)
-
-    def filler(
-        self, buffers: dict[str, Buffer], shape: PairShape, jobs: int, spacing: int = 0
-    ) -> Callable[[int, int, int, int, int], None]:
-        """A function that launches so many blocks, given the kernel's last four arguments. Moves
-        are recorded if there is a buffer for them."""
-        scoring, trace = self.scoring, "moves" in buffers
-        constants = fill_constants(
-            shape, scoring.mode.local, scoring.ties, trace, self._blocking, self._huge
-        )
-        return self.device.launcher(
-            self.device.kernel("fill", "fill", constants),
-            *map(buffers.get, _FILL_BUFFERS),
-            *(jobs, scoring.open, scoring.extend, spacing),
-        )
-
-    def walk(
-        self, buffers: dict[str, Buffer], shape: PairShape, jobs: int, gap: int = 0
-    ) -> tuple[Array, Array]:
-        """The paths, and the runs that they point into."""
-        device, scoring = self.device, self.scoring
-        device.run(
-            device.kernel("walk", "walk", walk_constants(shape, scoring.mode.local, scoring.ties)),
-            -(-jobs // shape.jobs_per_block),
-            *(buffers[name] for name in _WALK_BUFFERS),
-            device.upload(buffers["count"], np.zeros(2, np.int32)),
-            *(jobs, gap, scoring.definite, scoring.open, scoring.extend),
-        )
-        runs = device.download(buffers["runs"], np.int32, device.download_count(buffers["count"]))
-        return device.download(buffers["paths"], PATH, jobs), runs
+    def kernel(self, file: str, name: str, shape: PairShape) -> Kernel:
+        mode, ties = self.scoring.mode, self.scoring.ties
+        constants = pair_constants(shape, mode.local, ties, self.blocking, self._huge)
+        return self.device.kernel(file, name, constants)

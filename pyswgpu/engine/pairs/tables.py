@@ -7,7 +7,6 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, Table
 from pyswgpu.model.tables import HitTable, Paths
 
-FREE_TOP, FREE_LEFT, ENDS_IN_LAST_ROW, ENDS_IN_LAST_COLUMN, ENDS_IN_CORNER = 1, 2, 4, 8, 16
 OTHER_STRAND = 2**31
 
 
@@ -43,33 +42,26 @@ class ScoredPairs(Table):
 
 
 @dataclass(frozen=True)
-class Ends(Table):
-    """Where the best alignment ends: after `row` letters of the query's strand, and `column`
-    letters of the whole target. No alignment as good ends beyond `last_column`."""
+class Jobs(Table):
+    """Letters to align, as given. `flags` are as in kernels/pairs.h, and name the strands to try.
+    `blocked` has the cells of each strand, as in blocking.py."""
 
-    scored: ScoredPairs
-    row: Array
-    column: Array
-    last_column: Array
-
-    @property
-    def pairs(self) -> Pairs:
-        return self.scored.pairs
-
-    @property
-    def score(self) -> Array:
-        return self.scored.score
+    queries: Ragged
+    targets: Ragged
+    flags: Array
+    least: Array
+    forward_blocked: Ragged | None
+    reverse_blocked: Ragged | None
 
 
 @dataclass(frozen=True)
-class Rectangles(Table):
-    """Letters to align, as given: on `reverse` rows the query's are to be reverse-complemented.
-    `flags`, `bands` and `scores` are as in kernels/moves.h, and `blocked` as in blocking.py."""
+class Ends(Table):
+    """A job's best alignment ends after `column` letters of its target, and none as good beyond
+    `last_column`. If `score` is below the job's least, nothing else is known, nor is it exact."""
 
-    queries: Ragged
+    score: Array
     reverse: Array
-    targets: Ragged
-    flags: Array
-    bands: Array
-    scores: Array
-    blocked: Ragged
+    strands_tie: Array
+    column: Array
+    last_column: Array
+    paths: Paths | None

@@ -3,16 +3,22 @@
 import numpy as np
 
 from pyswgpu.base.arrays import Array
-from pyswgpu.engine.pairs.tables import ScoredPairs
+from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.solving import solve
+from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import screening, sweeping
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
+from pyswgpu.plan import scans
 
 
-def best_targets(task: Task, queries: Array, top: int, min_scores: Array) -> ScoredPairs:
+def best_targets(
+    task: Task, queries: Array, top: int, min_scores: Array, identity: float | None = None
+) -> ScoredPairs:
     """These queries' `top` best targets (0 for all) that reach their `min_scores`, ranked.
-    A pair's stretch of the target holds its best alignment."""
+    A pair's stretch of the target holds its best alignment. With an `identity` that near.py suits,
+    scores are only upper bounds, and of the alignments that reach it."""
     ranking = Ranking(top)
     if screening.worthwhile(task, queries, top, min_scores):
         found, queries = screening.Screen(task, top, min_scores).run(queries)
@@ -22,17 +28,27 @@ def best_targets(task: Task, queries: Array, top: int, min_scores: Array) -> Sco
         queries,
         top,
         lambda swept: ranking.add(sweeping.select(task, swept, top, min_scores)),
-        lambda scored: ranking.add(scored[scored.score >= min_scores[scored.pairs.query]]),
+        lambda pairs: ranking.add(aligning.scores(task, pairs, min_scores)),
+        identity=identity,
     )
     return ranking.result()
 
 
-def all_scores(task: Task) -> Array:
-    """Queries by targets."""
-    table = np.empty((len(task.queries), len(task.targets)), np.int32)
+def sweeps_none(task: Task) -> bool:
+    """Whether nearly all of the work is left to the pair kernels."""
+    queries, targets, device = task.queries.letters, task.targets.letters, task.device
+    classes = scans.classify(queries, targets, task.scoring, device.info, device.budget)
+    swept = sum(float(queries[of.queries].total) * of.pieces.lengths.sum() for of in classes)
+    return bool(64 * swept < float(queries.total) * targets.total)
+
+
+def all_scores(task: Task, rows: Array | None = None) -> Array:
+    """Queries by targets; with `rows`, which must rise, only those queries."""
+    rows = np.arange(len(task.queries)) if rows is None else rows
+    table = np.empty((len(rows), len(task.targets)), np.int32)
 
     def from_sweep(swept: Swept) -> None:
-        queries, targets = swept.queries, swept.targets
+        queries, targets = np.searchsorted(rows, swept.queries), swept.targets
         sweeping.fold(task, swept, None)
         scores = task.device.download(
             swept.buffers["scores"], np.int32, len(queries) * len(targets)
@@ -45,8 +61,10 @@ def all_scores(task: Task) -> Array:
         else:
             table[np.ix_(queries, targets)] = scores
 
-    def from_pairs(scored: ScoredPairs) -> None:
-        table[scored.pairs.query, scored.pairs.target] = scored.score
+    def from_pairs(pairs: Pairs) -> None:
+        table[np.searchsorted(rows, pairs.query), pairs.target] = solve(
+            task, pairs, either_strand=True
+        ).score
 
-    sweeping.scan(task, np.arange(len(task.queries)), None, from_sweep, from_pairs)
+    sweeping.scan(task, rows, None, from_sweep, from_pairs)
     return table

@@ -11,6 +11,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import sweeping
 from pyswgpu.engine.search.ranking import Ranking
@@ -69,7 +70,7 @@ class Screen:
     def run(self, queries: Array) -> tuple[ScoredPairs, Array]:
         """The hits, and the queries left for the exact sweep because too many pairs survived."""
         task, lengths = self._task, self._task.queries.lengths
-        sweeping.scan(task, queries, self._seeds or 1, self._sift, self._keep, bound=True)
+        sweeping.scan(task, queries, self._seeds or 1, self._sift, self._score, bound=True)
         self._verify_survivors()
         left = queries[self._cut_offs[queries] == _NEVER]
         task.setup.bounds.screened += int(lengths[queries].sum())
@@ -97,13 +98,14 @@ class Screen:
 
     def _verify(self, some: Pairs) -> None:
         """Keeps only the stretch that holds the best alignments, which saves finding them again."""
-        located = aligning.locate(self._task, some)
-        span = self._task.scoring.longest_span(
-            self._task.queries.lengths[some.query], located.score
-        )
-        start, stop = np.maximum(some.target_start, located.column - span), located.last_column
-        narrowed = replace(some, target_start=start, target_stop=stop)
-        self._keep(ScoredPairs(narrowed, located.score, start, stop))
+        ends = solve(self._task, some, self._cut_offs[some.query])
+        span = self._task.scoring.longest_span(self._task.queries.lengths[some.query], ends.score)
+        start, stop = np.maximum(some.target_start, ends.column - span), ends.last_column
+        narrowed = replace(some, target_start=start, target_stop=stop.astype(np.int64))
+        self._keep(ScoredPairs(narrowed, ends.score, start, narrowed.target_stop))
+
+    def _score(self, pairs: Pairs) -> None:
+        self._keep(aligning.scores(self._task, pairs, self._cut_offs))
 
     def _keep(self, exact: ScoredPairs) -> None:
         self._ranking.add(exact[exact.score >= self._cut_offs[exact.pairs.query]])

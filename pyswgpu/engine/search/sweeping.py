@@ -12,11 +12,12 @@ from pyswgpu.device.programs import Kernel
 from pyswgpu.device.residents import Resident
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.tables import OTHER_STRAND, Pairs, ScoredPairs
+from pyswgpu.engine.search import near
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import terminated
 from pyswgpu.plan import scans
-from pyswgpu.plan.scans import CANDIDATE, Block
+from pyswgpu.plan.scans import CANDIDATE, Block, Filling
 from pyswgpu.plan.shapes import SweepShape, flat_threads
 
 _PAIRS_AT_ONCE = 1 << 18
@@ -44,29 +45,37 @@ def scan(
     query_rows: Array,
     top: int | None,
     take_swept: Callable[[Swept], None],
-    take_scored: Callable[[ScoredPairs], None],
+    take_pairs: Callable[[Pairs], None],
     bound: bool = False,
+    identity: float | None = None,
 ) -> None:
-    """Hands on every pair: in a swept block, or else scored exactly by the pair kernels. `top` is
-    as for the planner. With `bound` the blocks hold upper bounds."""
+    """Hands on every pair: in a swept block, or else as `whole_pairs` for the pair kernels. `top`
+    is as for the planner. With `bound` the blocks hold upper bounds, and with `identity`
+    those of near.py."""
     device, queries = task.device, task.queries.letters[query_rows]
     resident = device.resident(task.targets.letters, task.scoring)
     extent, budget = resident.extent if resident else None, device.budget
     letters = task.targets.letters
+    filling = Filling.NEAR if identity else Filling.BOUND if bound else Filling.EXACT
     for group in scans.classify(queries, letters, task.scoring, device.info, budget, bound):
         group_rows, members = query_rows[group.queries], queries[group.queries]
         if len(group.pieces) and group_rows[-1] - group_rows[0] >= len(group_rows):
             members = terminated(members)  # close up the records between them
-        for block in scans.blocks(members, group, task.strands, top, extent, budget, bound):
+        for block in scans.blocks(members, group, task.strands, top, extent, budget, filling):
             rows, targets = group_rows[block.queries], block.pieces.targets
             sizes = dict(block.sweep.sizes)
             edges = {"edges": sizes.pop("edges")}
             with task.in_flight(rows, targets), device.workspace(sizes) as buffers:
-                with device.workspace(edges) as scratch:
-                    _sweep(task, block, members[block.queries], resident, buffers | scratch, bound)
+                some = members[block.queries]
+                sides = _uploaded(task, block, some, resident, buffers)
+                if identity:
+                    near.fill(task, block, some, sides, buffers, identity)
+                else:
+                    with device.workspace(edges) as scratch:
+                        _sweep(task, block, sides, buffers | scratch, bound)
                 take_swept(Swept(block, rows, targets, buffers))
         for rows, targets in _combinations(group_rows, group.unswept):
-            take_scored(aligning.locate_best_strand(task, rows, targets).scored)
+            take_pairs(aligning.whole_pairs(task, rows, targets))
 
 
 def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array]]:
@@ -100,25 +109,27 @@ def sweep_constants(
     }
 
 
+def _uploaded(
+    task: Task, block: Block, queries: Ragged, resident: Resident | None, buffers: dict[str, Buffer]
+) -> list[Buffer]:
+    """The codes of the queries, and of the targets."""
+    device, scoring = task.device, task.scoring
+    letters = queries.data[queries.extent]
+    device.upload_letters(buffers["queries"], letters, scoring, mirrored=any(task.strands))
+    if not resident:
+        letters = task.targets.letters.data[block.target_extent]
+        device.upload_letters(buffers["targets"], letters, scoring)
+    return [buffers["queries"], resident.buffer if resident else buffers["targets"]]
+
+
 def _sweep(
-    task: Task,
-    block: Block,
-    queries: Ragged,
-    resident: Resident | None,
-    buffers: dict[str, Buffer],
-    bound: bool,
+    task: Task, block: Block, sides: list[Buffer], buffers: dict[str, Buffer], bound: bool
 ) -> None:
     device, scoring, sweep = task.device, task.scoring, block.sweep
     constants = sweep_constants(sweep.shape, scoring, sweep.transposed, bound)
     file = "sweep" if device.info.wavefront else "sweep_cpu"
     kernel = device.kernel(file, "sweep", constants, sweep.shape.profile_bytes)
 
-    letters = queries.data[queries.extent]
-    device.upload_letters(buffers["queries"], letters, scoring, mirrored=any(task.strands))
-    sides = [buffers["queries"], resident.buffer if resident else None]
-    if not resident:
-        letters = task.targets.letters.data[block.target_extent]
-        sides[1] = device.upload_letters(buffers["targets"], letters, scoring)
     strides = [len(block.pieces), 1]
     matrix = (scoring.matrix.T if sweep.transposed else scoring.matrix).copy()
     # Padding rows must repeat the top border: along a diagonal if it is free, else along a gap.

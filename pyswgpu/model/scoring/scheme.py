@@ -90,6 +90,16 @@ class Scoring:
     def best_pair(self) -> int:
         return max(int(self.matrix[1:, 1:].max()), 0)
 
+    @cached_property
+    def margin(self) -> int:
+        """Kernels hold H with a gap's price added, and run on into padding rows."""
+        return 3 * self.open + 12 * self.extend + int(np.abs(self.matrix[1:]).max())
+
+    @cached_property
+    def identical(self) -> Array:
+        """For each entry of `matrix`, whether its letters count as identical."""
+        return np.diag(np.arange(self.letters) < self.definite)
+
     def in_points(self, scores: Array) -> Array:
         """In the user's units."""
         return scores / self.scale if self.scale > 1 else scores
@@ -105,10 +115,14 @@ class Scoring:
         """For kernels/encode.h."""
         return np.frombuffer(self.codes + COMPLEMENT.translate(self.codes), np.uint8)
 
+    @cached_property
+    def _scored(self) -> bytes:
+        return bytes(letter for letter in range(256) if self.codes[letter] != UNSCORED)
+
     def check_letters(self, sequences: Sequences) -> Sequences:
         """Returns the same records, marked so that they are checked only once. Refuses a letter
         that has no score."""
-        scored = bytes(letter for letter in range(256) if self.codes[letter] != UNSCORED)
+        scored = self._scored
         if not sequences.repertoire.translate(None, scored):
             return sequences
         usual = [letter for letter in _USUAL if letter in scored]
@@ -130,7 +144,12 @@ class Scoring:
     def check_range(self, queries: Sequences, targets: Sequences, paired: bool) -> None:
         """Refuses a pair whose score could leave 32 bits."""
         letters, longest = queries.letters, targets.letters.longest
-        if not letters or not targets:
+        dearest = max(self.best_pair, self.extend) + self.open
+        if (
+            not letters
+            or not targets
+            or (letters.longest + longest + 2) * 2 * dearest + self.margin < 2**31
+        ):
             return
         if letters.longest * self.best_pair < 2**31:  # then the longest query is the worst case
             worst = int(letters.lengths.argmax())
@@ -160,10 +179,8 @@ class Scoring:
             gaps, gap_letters = 1, queries.lengths
         else:
             gaps, gap_letters = 2, queries.lengths + target_lengths
-        # Kernels hold H with a gap's price added, and run on into padding rows.
-        margin = 3 * self.open + 12 * self.extend + int(np.abs(self.matrix[1:]).max())
         # As floats, since these products can pass 64 bits.
-        low_enough = gaps * self.open + gap_letters * float(self.extend) + margin <= limit
+        low_enough = gaps * self.open + gap_letters * float(self.extend) + self.margin <= limit
         highest = shorter * float(self.best_pair)
         for row in np.flatnonzero(low_enough & (highest > limit)):  # only long queries
             highest[row] = self._highest_score(queries.item(int(row)))

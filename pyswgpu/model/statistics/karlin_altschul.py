@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,7 @@ class Parameters:
 
     def evalues(self, scores: Array, spaces: Array) -> Array:
         counted = scores - scores % self.step
-        evalues: Array = np.exp((np.log(self.k * spaces) - self.lambda_ * counted).clip(max=700))
+        evalues: Array = np.exp(np.minimum(np.log(self.k * spaces) - self.lambda_ * counted, 700))
         return evalues
 
     def least_scores(self, max_evalue: float, spaces: Array) -> Array:
@@ -37,27 +38,34 @@ class Parameters:
 
     def search_spaces(self, query_lengths: Array, letters: Array | int, sequences: int) -> Array:
         """m times n, less the ends in which no chance alignment has room to begin."""
+        if len(query_lengths) == 1:
+            return self._search_space(int(query_lengths[0]), int(np.ravel(letters)[0]), sequences)
         if isinstance(letters, int):
             m, inverse = np.unique(query_lengths, return_inverse=True)
             n = np.full(len(m), letters)
         else:
             both, inverse = np.unique((query_lengths << 31) + letters, return_inverse=True)
             m, n = np.divmod(both, 1 << 31)
-        m, n = m.astype(float), n.astype(float)
+        spaces: Array = self._adjusted(m.astype(float), n.astype(float), sequences)[inverse]
+        return spaces
 
-        def space(cut: Array) -> Array:
-            product: Array = (m - cut).clip(1) * (n - sequences * cut).clip(1)
-            return product
+    def _search_space(self, m: int, n: int, sequences: int) -> Array:
+        """NumPy's scalars are many times faster than arrays of one."""
+        return np.array([self._adjusted(np.float64(m), np.float64(n), sequences)])
+
+    def _adjusted(self, m: Any, n: Any, sequences: int) -> Any:
+        def space(cut: Any) -> Any:
+            rows, columns = m - cut, n - sequences * cut
+            return (rows + (1 - rows) * (rows < 1)) * (columns + (1 - columns) * (columns < 1))
 
         # The largest whole cut that is no longer than a chance alignment in what is left.
-        cut = np.zeros_like(m)
+        cut = 0 * m
         for bit in reversed(range(int(m.max(initial=0)).bit_length())):
             larger = cut + 2**bit
             expected = self.k * space(larger)
             chance_length = self.alpha / self.lambda_ * np.log(expected) + self.beta
-            cut = np.where((larger <= chance_length) & (expected > np.maximum(m, n)), larger, cut)
-        spaces: Array = space(cut)[inverse]
-        return spaces
+            cut = cut + 2**bit * ((larger <= chance_length) & (expected > m) & (expected > n))
+        return space(cut)
 
 
 @dataclass(frozen=True)

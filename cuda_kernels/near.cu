@@ -1,2 +1,2 @@
 #include "dialect.cuh"
-#include "fill.h"
+#include "near.h"

@@ -1,2 +1,2 @@
 #include "dialect.clh"
-#include "walk.h"
+#include "near.h"

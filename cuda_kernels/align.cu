@@ -1,0 +1,4 @@
+#include "dialect.cuh"
+#include "pairs.h"
+#include "stripe.h"
+#include "align.h"

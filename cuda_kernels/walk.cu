@@ -1,2 +1,0 @@
-#include "dialect.cuh"
-#include "walk.h"

@@ -1,0 +1,8 @@
+#include "dialect.clh"
+#include "pairs.h"
+#if VECTORS
+#include "stripe_cpu.clh"
+#else
+#include "stripe.h"
+#endif
+#include "align.h"

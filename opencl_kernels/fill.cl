@@ -1,2 +1,0 @@
-#include "dialect.clh"
-#include "fill.h"

@@ -1,0 +1,50 @@
+"""What a least identity says about scores, so that few pairs need a traceback."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array
+from pyswgpu.engine.task import Task
+
+_STRICT = 0.8  # from this identity on, chance alignments hardly ever reach it
+_DEAREST_EDIT = 64
+
+
+def least_scores(task: Task, identity: float, least_columns: Array) -> Array:
+    """For each query, a score that every alignment of that identity and length reaches.
+
+    Its identical columns earn `usual` each, less what the query's rare letters fall short of that,
+    and the others cost no more than the dearest.
+    """
+    scoring, queries = task.scoring, task.queries.letters
+    own_scores = scoring.matrix.diagonal()[: scoring.definite].astype(np.int64)
+    usual = max(int(np.sort(own_scores[1:])[len(own_scores) // 4]), 0)
+    dearest = max(-int(scoring.matrix.min()), scoring.open + scoring.extend)
+    per_column = identity * usual - (1 - identity) * dearest
+    least = per_column * (least_columns if per_column > 0 else queries.lengths / identity)
+
+    shortfalls = np.zeros(256, np.int64)
+    shortfalls[1 : scoring.definite] = (usual - own_scores[1:]).clip(0)
+    if shortfalls.any():
+        by_letter = shortfalls[scoring.tables].reshape(2, 256)[: 1 + any(task.strands)].max(axis=0)
+        letters = queries.compacted()
+        least -= letters.sums(by_letter[letters.data])
+    return np.asarray(np.floor(least).clip(1 - 2**31, 2**31).astype(np.int64))
+
+
+def stricter(task: Task, identity: float) -> Task | None:
+    """Under a scoring by which an alignment of that identity scores no less, and most others far
+    less: each identical column earns a bonus, and each other pays back as many as it needs."""
+    if identity < _STRICT:
+        return None
+    scoring = task.scoring
+    bonus = max(scoring.best_pair // 8, 1)
+    fine = bonus * int(min(identity / max(1 - identity, 1e-9), _DEAREST_EDIT))
+    matrix = scoring.matrix + np.where(scoring.identical, bonus, -fine)
+    matrix[0] = matrix[:, 0] = 0
+    scoring = replace(scoring, matrix=matrix, extend=scoring.extend + fine)
+    if not scoring.fits(32, task.queries.letters, task.targets.letters.longest).all():
+        return None
+    scoring = replace(scoring, matrix=matrix.astype(np.int32))
+    return replace(task, setup=replace(task.setup, scoring=scoring))

@@ -1,0 +1,157 @@
+"""Runs kernels/align.h on the pairs that one thread or warp can take whole."""
+
+import struct
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.backends.base import Buffer
+from pyswgpu.base.arrays import Array, Ragged, starts_of
+from pyswgpu.engine.pairs import blocking
+from pyswgpu.engine.pairs.kernels import FORWARD, REVERSE, PairKernels
+from pyswgpu.engine.pairs.tables import Ends, Jobs
+from pyswgpu.model.tables import Paths
+from pyswgpu.plan.budget import Budget, rounded
+from pyswgpu.plan.pairs import FOUND_COLUMNS, ORDERS_BYTES, Dimensions, PairBlock
+from pyswgpu.plan.shapes import PairShape
+
+ON_REVERSE, STRANDS_TIE, NO_ROOM, TOO_LONG, WRONG_PATH = 1, 2, 4, 8, 16
+JOB = np.dtype(
+    [("query", "i8"), ("target", "i8")]
+    + [(name, "i4") for name in ("rows", "columns", "least", "flags")]
+)
+_STRETCH_FACTOR = 16
+_BLOCKS_FOR_A_CORE = 4  # PoCL deals out a short list of blocks unevenly
+
+
+def orders(
+    jobs: int,
+    slots: int,
+    wishes: tuple[bool, ...],
+    steps: tuple[int, int],
+    offsets: tuple[int, ...],
+) -> bytes:
+    """`wishes` are the four flags of the kernel's Orders, and `steps` its two limits."""
+    return struct.pack("12i4q", 0, 0, 0, 0, jobs, slots, 0, *wishes, *steps, *offsets)
+
+
+def ends_of(found: Array, runs: Array | None) -> Ends:
+    """From the kernel's columns."""
+    outcome, score, column, last_column, *rest = found
+    paths = None
+    if runs is not None:
+        target_start, query_start, query_end, matches, length, first_run, run_count = rest
+        all_runs = Ragged(runs, first_run.astype(np.int64), run_count.astype(np.int64))
+        paths = Paths(query_start, query_end, target_start, column, matches, length, all_runs)
+    reverse, tie = outcome & ON_REVERSE > 0, outcome & STRANDS_TIE > 0
+    return Ends(score.astype(np.int64), reverse, tie, column, last_column, paths)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """Where one side's letters come from: a resident buffer, else a `stretch` of the host's, which
+    goes up whole, else each job's own."""
+
+    resident: Buffer | None
+    stretch: slice | None
+
+    def staged(self, items: Ragged) -> tuple[Array, Array]:
+        """The letters that must go up, and where each item then starts."""
+        if self.stretch is None:
+            return items.flat(), starts_of(items.lengths)
+        return items.data[: 0 if self.resident else None][
+            self.stretch
+        ], items.starts - self.stretch.start
+
+
+class Packets:
+    """`budget` is what is left for the plans."""
+
+    def __init__(self, kernels: PairKernels, jobs: Jobs, paths: bool, guessing: bool) -> None:
+        self._kernels, self._jobs, self._paths, self._guessing = kernels, jobs, paths, guessing
+        self.budget: Budget = kernels.device.budget
+        either = int(np.bitwise_or.reduce(jobs.flags))
+        self.strands = bool(either & FORWARD) + bool(either & REVERSE)
+        # A complement is that of a letter, and cannot always be told from its code.
+        self._sides = self._side(jobs.queries, not either & REVERSE), self._side(jobs.targets, True)
+
+    def _side(self, items: Ragged, as_codes: bool) -> _Side:
+        residents, codes = self._kernels.device.residents, self._kernels.scoring.codes
+        if as_codes and (resident := residents.find(items, codes)):
+            return _Side(resident.buffer, resident.extent)
+        size, room = items.extent.stop - items.extent.start, self.budget
+        if size > min(_STRETCH_FACTOR * items.total, room.size // 8, room.largest_buffer):
+            return _Side(None, None)
+        self.budget = replace(room, size=room.size - rounded(size))
+        return _Side(None, items.extent)
+
+    def dimensions(self) -> Dimensions:
+        jobs = self._jobs
+        carried = np.broadcast_to(0, len(jobs))
+        for side, items in zip(self._sides, (jobs.queries, jobs.targets), strict=True):
+            carried = carried if side.stretch else carried + items.lengths
+        for cells in (jobs.forward_blocked, jobs.reverse_blocked):
+            carried = carried if cells is None else carried + 8 * cells.lengths + 16
+        return Dimensions(jobs.queries.lengths, jobs.targets.lengths, carried)
+
+    def run(self, jobs: Jobs, block: PairBlock, shape: PairShape) -> tuple[Array, Ends]:
+        """Each job's outcome, and what was found."""
+        device, count, slots = self._kernels.device, len(jobs), len(block.slots) - 1
+        table, arrays, buffers = np.empty(count, JOB), {}, {}
+        for name, side, items in zip(
+            ("query", "target"), self._sides, (jobs.queries, jobs.targets), strict=True
+        ):
+            letters, table[name] = side.staged(items)
+            if side.resident:
+                buffers[name] = side.resident
+            else:
+                arrays[name] = letters
+        table["rows"], table["columns"] = jobs.queries.lengths, jobs.targets.lengths
+        table["least"], table["flags"] = jobs.least, jobs.flags
+        if jobs.forward_blocked is not None and jobs.reverse_blocked is not None:
+            cells = Ragged.concatenate([jobs.forward_blocked, jobs.reverse_blocked])
+            cells = cells[np.arange(2 * count).reshape(2, count).T.ravel()]
+            keys = blocking.kernel_keys(cells, np.repeat(jobs.targets.lengths, 2), shape.rows)
+            firsts = np.cumsum(np.append(2 * count + 1, cells.lengths))
+            arrays["blocked"] = np.append(firsts, keys)
+
+        scoring = self._kernels.packed
+        jobs_at = ORDERS_BYTES + len(scoring)
+        slots_at = jobs_at + table.nbytes
+        found_at = slots_at + block.slots.nbytes
+        wishes = self._paths, self._guessing, *(side.resident is not None for side in self._sides)
+        steps = shape.launch_steps, block.job_steps
+        head = orders(count, slots, wishes, steps, (jobs_at, slots_at, found_at)) + scoring
+
+        sizes = {**block.sizes, **{name: array.nbytes for name, array in arrays.items()}}
+        with device.workspace(sizes) as own:
+            buffers |= own
+            packet = buffers["packet"]
+            for name, array in arrays.items():
+                device.upload(buffers[name], array)
+            for offset, array in ((0, np.frombuffer(head, np.uint8)), (jobs_at, table)):
+                device.upload(packet, array, offset)
+            device.upload(packet, block.slots, slots_at)
+            run_count = self._launch(buffers, shape, count, slots)
+            columns = FOUND_COLUMNS if self._paths else 4
+            found = device.download(packet, np.int32, columns * count, found_at).reshape(-1, count)
+            runs_at = found_at + 4 * FOUND_COLUMNS * count
+            runs = device.download(packet, np.int32, run_count, runs_at) if self._paths else None
+        return found[0], ends_of(found, runs)
+
+    def _launch(self, buffers: dict[str, Buffer], shape: PairShape, count: int, slots: int) -> int:
+        """Until every turn has been taken. Returns the number of runs."""
+        device, packet, first_turn = self._kernels.device, buffers["packet"], 0
+        launch = device.launcher(
+            self._kernels.kernel("align", "align", shape),
+            *map(buffers.get, ("packet", "query", "target", "scratch", "blocked")),
+            status=packet,
+        )
+        while True:
+            launch(slots * _BLOCKS_FOR_A_CORE if shape.vectors and slots > 1 else slots)
+            status, _, turns, runs = device.download(packet, np.int32, 4).tolist()
+            device.check(status)
+            first_turn += slots + turns
+            if first_turn * shape.pairs_per_block >= count:
+                return int(runs)
+            device.upload(packet, np.array([0, 0, 0, runs, count, slots, first_turn], np.int32))

@@ -1,0 +1,196 @@
+"""One strand of a large pair, filled region by region. What does not fit the device is halved."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.engine.pairs import blocking
+from pyswgpu.engine.pairs import kernels as pair
+from pyswgpu.engine.pairs.tiles import SEEKS_END, Answer, End, Request, Steps, best_of
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.plan.budget import Budget
+from pyswgpu.plan.regions import Planner, Region, Tiling
+
+# Rows of (H, gap score) from the region's corner on. None is the matrix's own border if it lies
+# there, and otherwise one that was left out.
+Border = Array | None
+
+
+@dataclass(frozen=True)
+class Goal:
+    """Only cells matter from which a path can get to this one with a score of `least`. See
+    kernels/pruning.h. If it `seeks` an end, then whatever end the mode allows will do."""
+
+    row: int
+    column: int
+    least: int
+    right_cost: int
+    left_cost: int
+    seeks: bool
+
+    def most_to_follow(self, value: int, rows: Array | int, columns: Array | int) -> Array:
+        right = columns - rows + (self.row - self.column)
+        cost = np.maximum(right * self.right_cost, -right * self.left_cost)
+        return np.asarray((self.row - rows) * value - cost)
+
+
+@dataclass(frozen=True)
+class Bordered:
+    region: Region
+    top: Border = None
+    left: Border = None
+
+
+@dataclass
+class Search:
+    """The best end so far, and how far any live cell has come."""
+
+    goal: Goal
+    end: End
+    row: int = 0
+    column: int = 0
+
+
+@dataclass(frozen=True)
+class Strand:
+    query: Array
+    target: Array
+    flags: int
+    blocked: Ragged
+    kernels: pair.PairKernels
+    budget: Budget
+
+    @property
+    def scoring(self) -> Scoring:
+        return self.kernels.scoring
+
+    @property
+    def whole(self) -> Region:
+        return Region(range(len(self.query)), range(len(self.target)))
+
+    def planner(self, region: Region, goal: Goal) -> Planner:
+        corner = region.rows.start, region.columns.start
+        wide = 0
+        if goal.seeks:
+            deficit = int(goal.most_to_follow(self.scoring.best_pair, *corner)) - goal.least
+            wide = deficit // max(goal.right_cost + goal.left_cost, 1)
+        return Planner(self.kernels.shapes[-1], self.budget, self._blocked_in(region).total, wide)
+
+    def fill(
+        self, part: Bordered, search: Search, bottom: bool = False, right: bool = False
+    ) -> Steps[tuple[Border, Border]]:
+        """Returns those of the far borders that are asked for."""
+        region = part.region
+        if tiling := self.planner(region, search.goal).borders(region, bottom, right):
+            if region != self.whole and self.live_part(part, search.goal) is None:
+                return None, None
+            top, left = self.explicit(part)
+            answer = yield from self.fill_at_once(Bordered(region, top, left), search, tiling)
+            answer.rows[:, 0], answer.sides[:, 0] = left[-1], top[-1]
+            return answer.rows[0] if bottom else None, answer.sides[0] if right else None
+        first, second = region.halves()
+        stacked = first.columns == second.columns
+        one = replace(part, region=first)
+        below, beside = yield from self.fill(one, search, bottom or stacked, right or not stacked)
+        other = second_half(part, below if stacked else beside)
+        last_below, last_beside = yield from self.fill(other, search, bottom, right)
+        if stacked:
+            return last_below, self._joined(beside, last_beside, first.rows, second.rows)
+        return self._joined(below, last_below, first.columns, second.columns), last_beside
+
+    def fill_at_once(
+        self, part: Bordered, search: Search, tiling: Tiling, walk: dict[str, int] | None = None
+    ) -> Steps[Answer]:
+        rows, columns, goal = part.region.rows, part.region.columns, search.goal
+        flags, length = self.flags & pair.REVERSE, len(self.query)
+        if goal.seeks:
+            flags = self.flags | SEEKS_END
+            if rows.stop < length:
+                flags &= ~(pair.ENDS_IN_LAST_ROW | pair.ENDS_IN_CORNER)
+            if columns.stop < len(self.target):
+                flags &= ~(pair.ENDS_IN_LAST_COLUMN | pair.ENDS_IN_CORNER)
+        settings = {
+            "flags": flags,
+            "goal_rows": goal.row - rows.start,
+            "goal_diagonal": goal.column - goal.row + rows.start - columns.start,
+            "right_cost": goal.right_cost,
+            "left_cost": goal.left_cost,
+            "least": max(goal.least, search.end.score),
+            **(walk or {}),
+        }
+        first_letter = length - rows.stop if flags & pair.REVERSE else rows.start
+        query, target = (
+            self.query[first_letter:][: len(rows)],
+            self.target[columns.start : columns.stop],
+        )
+        whole = goal.seeks and part.region == self.whole
+        blocked = self._blocked_in(part.region)
+        answer = yield Request(
+            query, target, blocked, *self.explicit(part), tiling, settings, whole
+        )
+        if goal.seeks:
+            score, row, column, last = answer.end
+            end = End(score, row + rows.start, column + columns.start, last + columns.start)
+            search.end = best_of([search.end, end], self.scoring.ties.last_end)
+            search.row = max(search.row, rows.start + int(answer.state["live_row"]))
+            search.column = max(search.column, columns.start + int(answer.state["live_column"]))
+        return answer
+
+    def live_part(self, part: Bordered, goal: Goal) -> Bordered | None:
+        """Without the first rows or columns, if no live path can enter through them."""
+        rows, columns, value = part.region.rows, part.region.columns, self.scoring.best_pair
+        top, left = self.explicit(part)
+        across, down = (np.arange(side.start, side.stop + 1) for side in (columns, rows))
+        on_top = top[:, 0] + goal.most_to_follow(value, rows.start, across) >= goal.least
+        on_left = left[:, 0] + goal.most_to_follow(value, down, columns.start) >= goal.least
+        most_pairs = min(goal.row - rows.start, goal.column - columns.start)
+        fresh = self.scoring.mode.local and most_pairs * value >= goal.least
+        if fresh or (on_top.any() and on_left.any()):
+            return Bordered(part.region, top, left)
+        if on_top.any():
+            cut = max(int(on_top.argmax()) - 1, 0)
+            return Bordered(Region(rows, columns[cut:]), top[cut:], None if cut else left)
+        if on_left.any():
+            cut = max(int(on_left.argmax()) - 1, 0)
+            return Bordered(Region(rows[cut:], columns), None if cut else top, left[cut:])
+        return None
+
+    def explicit(self, part: Bordered) -> tuple[Array, Array]:
+        rows, columns = part.region.rows, part.region.columns
+        top = self._cells(part.top, columns, rows.start == 0, pair.FREE_TOP)
+        left = self._cells(part.left, rows, columns.start == 0, pair.FREE_LEFT)
+        top[0, 0] = left[0, 0] = max(top[0, 0], left[0, 0])  # one may have been left out
+        return top, left
+
+    def _cells(self, border: Border, along: range, outer: bool = False, free: int = 0) -> Array:
+        if border is not None:
+            return border[: len(along) + 1]
+        cells, scoring = np.empty((len(along) + 1, 2), np.int32), self.scoring
+        if outer and not self.flags & free:
+            cells[:, 0] = -scoring.gap_cost(np.arange(along.start, along.stop + 1))
+            cells[:, 1] = cells[:, 0] - scoring.open
+        else:
+            score = 0 if outer else self.kernels.floor
+            cells.view(np.int64)[:] = np.array([score, score - scoring.open], np.int32).view(
+                np.int64
+            )
+        return cells
+
+    def _joined(self, first: Border, second: Border, *along: range) -> Border:
+        if first is None and second is None:
+            return None
+        return np.vstack([self._cells(first, along[0]), self._cells(second, along[1])[1:]])
+
+    def _blocked_in(self, region: Region) -> Ragged:
+        rows, columns = region.rows, region.columns
+        return blocking.cropped(
+            self.blocked, *np.array([[rows.start], [len(rows)], [columns.start], [len(columns)]])
+        )
+
+
+def second_half(part: Bordered, middle: Border) -> Bordered:
+    first, second = part.region.halves()
+    if first.columns == second.columns:
+        return Bordered(second, middle, None if part.left is None else part.left[len(first.rows) :])
+    return Bordered(second, None if part.top is None else part.top[len(first.columns) :], middle)

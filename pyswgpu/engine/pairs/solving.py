@@ -1,0 +1,116 @@
+"""Gives each pair to the smallest kernel shape that can take it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Index, Ragged
+from pyswgpu.engine.pairs import large
+from pyswgpu.engine.pairs.kernels import (
+    FORWARD,
+    FREE_LEFT,
+    NO_SCORE,
+    REVERSE,
+    PairKernels,
+    flags_of,
+    strand_flags,
+)
+from pyswgpu.engine.pairs.packets import NO_ROOM, TOO_LONG, WRONG_PATH, Packets, ends_of
+from pyswgpu.engine.pairs.tables import Ends, Jobs, Pairs
+from pyswgpu.engine.task import Task
+from pyswgpu.plan.pairs import FOUND_COLUMNS, LOG_SHARES, plan_pairs
+
+
+def solve(
+    task: Task,
+    pairs: Pairs,
+    least: Array | int = NO_SCORE,
+    *,
+    paths: bool = False,
+    either_strand: bool = False,
+    guessing: bool = True,
+    blocked: tuple[Ragged, Ragged] | None = None,
+) -> Ends:
+    """In the whole targets' columns. Without `guessing`, `least` should be near the score."""
+    if not len(pairs):
+        return ends_of(
+            np.zeros((FOUND_COLUMNS, 0), np.int32), np.zeros(0, np.int32) if paths else None
+        )
+    flags = np.full(len(pairs), flags_of(task.scoring.mode), np.uint8)
+    flags |= strand_flags(task.strands) if either_strand else _own_strands(pairs)
+    targets = task.targets.letters[pairs.target].part(pairs.target_start, pairs.target_stop)
+    if windowed := bool(pairs.target_start.any()):
+        flags[(pairs.target_start > 0) & (not task.scoring.mode.local)] &= ~np.uint8(FREE_LEFT)
+    least = np.broadcast_to(np.clip(least, NO_SCORE, 2**31 - 1), len(pairs))
+    jobs = Jobs(task.queries.letters[pairs.query], targets, flags, least, *blocked or (None, None))
+    longest = jobs.queries.longest, targets.longest
+    kernels = PairKernels(task.device, task.scoring, *longest, blocked is not None)
+
+    rows, parts = zip(*_solved(task, pairs, kernels, jobs, paths, guessing), strict=True)
+    ends = Ends.concatenate(parts)
+    if len(rows) > 1 or not isinstance(rows[0], slice):
+        every = np.arange(len(pairs))
+        places = np.empty_like(every)
+        places[np.concatenate([every[some] for some in rows])] = every
+        ends = ends[places]
+    return _shifted(ends, pairs.target_start) if windowed else ends
+
+
+def _own_strands(pairs: Pairs) -> Array:
+    return np.where(pairs.reverse, np.uint8(REVERSE), np.uint8(FORWARD))
+
+
+def _solved(
+    task: Task, pairs: Pairs, kernels: PairKernels, jobs: Jobs, paths: bool, guessing: bool
+) -> Iterator[tuple[Index, Ends]]:
+    packets = Packets(kernels, jobs, paths, guessing)
+    dimensions, (*small, widest) = packets.dimensions(), kernels.shapes
+    rounds = [(shape, 1.0) for shape in small] + [(widest, each) for each in LOG_SHARES]
+    left = np.arange(len(jobs))
+    too_long: list[Array] = []
+    for shape, share in rounds:
+        if not len(left):
+            break
+        some, whole = left, len(left) == len(jobs)
+        blocks, skipped = plan_pairs(
+            dimensions if whole else dimensions[some],
+            shape,
+            share,
+            packets.budget,
+            packets.strands,
+            paths,
+        )
+        unsolved = [some[skipped]]
+        for block in blocks:
+            rows = block.members if whole else some[block.members]
+            with task.in_flight(pairs.query[rows], pairs.target[rows]):
+                outcomes, ends = packets.run(jobs[rows], block, shape)
+            if outcomes.max() >= NO_ROOM:
+                rows = some[block.members]
+                _check_paths(task, pairs, rows[outcomes & WRONG_PATH > 0])
+                unsolved.append(rows[outcomes & NO_ROOM > 0])
+                (too_long if shape is widest else unsolved).append(rows[outcomes & TOO_LONG > 0])
+                rows, ends = rows[outcomes < NO_ROOM], ends[outcomes < NO_ROOM]
+            yield rows, ends
+        left = np.sort(np.concatenate(unsolved))
+    for rows in large.groups(jobs, np.concatenate([left, *too_long])):
+        with task.in_flight(pairs.query[rows], pairs.target[rows]):
+            yield rows, large.solve(kernels, jobs[rows], paths, guessing)
+
+
+def _check_paths(task: Task, pairs: Pairs, wrong: Array) -> None:
+    if len(wrong):
+        with task.in_flight(pairs.query[wrong[:1]], pairs.target[wrong[:1]]):
+            task.device.fail(large.WRONG_PATH)
+
+
+def _shifted(ends: Ends, starts: Array) -> Ends:
+    if (paths := ends.paths) is not None:
+        moved = starts * (paths.length > 0)
+        paths = replace(
+            paths, target_start=paths.target_start + moved, target_end=paths.target_end + moved
+        )
+    return replace(
+        ends, column=ends.column + starts, last_column=ends.last_column + starts, paths=paths
+    )

@@ -1,0 +1,233 @@
+// Aligns whole pairs, from letters to runs, in one launch. Each block has scratch memory of its own,
+// and takes pairs until none is left.
+//
+// The score is guessed, and only the cells that can reach the guess are filled. If the guess is
+// reached the result is exact. If not, the place where the last cell died gives a better guess.
+#include "pruning.h"
+#include "walk.h"
+
+// The head of the packet, whose first word is the status. The scoring follows, and the other parts
+// lie at the offsets given here, in bytes. A block stops after `launch_steps`, and a later launch goes
+// on from `first_turn`.
+typedef struct ALIGNED(16) {
+  int status, slots_taken, turns_taken, runs_taken;
+  int jobs, slots, first_turn, with_paths, guessing, queries_coded, targets_coded, launch_steps;
+  i64 job_steps, jobs_at, slots_at, found_at;
+} Orders;
+
+// Offsets of a pair's letters. A score below `least` need not be exact, and gets no path.
+typedef struct ALIGNED(16) { i64 query, target; int rows, columns, least, flags; } Job;
+
+// What is found has a column of ints for each of these, and then the runs of all paths. Without
+// paths there are only the first four.
+enum { OUTCOME, SCORE, TARGET_END, LAST_COLUMN, TARGET_START, QUERY_START, QUERY_END, MATCHES, LENGTH, FIRST_RUN, RUNS, FOUND_COLUMNS };
+
+// The bits of an outcome.
+#define ON_REVERSE 1
+#define STRANDS_TIE 2
+#define NO_ROOM 4
+#define TOO_LONG 8
+#define WRONG_PATH 16
+
+// A pair's part of the scratch memory. If it is `kept`, every line stays, for the walk back.
+typedef struct { GLOBAL Border* items; i64 room, used; bool kept; } Log;
+
+// `deficit` is by how much the score will fall short of `top`, if things go on as they began.
+typedef struct { End end; int failure; float deficit; } Filled;
+
+FUNCTION Goal goal_of(Pair pair, Scheme scheme, i64 least) {
+  const i64 right_cost = (i64)scheme.scoring->least_value + (pair.flags & ENDS_IN_LAST_COLUMN ? 0 : scheme.extend);
+  const Goal goal = {least, value_of_rows(pair, scheme, 0, pair.rows), (i64)pair.columns - pair.rows, right_cost,
+                     pair.flags & ENDS_IN_LAST_ROW ? 0 : scheme.extend};
+  return goal;
+}
+
+// No stripe sees the ends on the matrix's own borders.
+FUNCTION End best_outer_end(Pair pair, Scheme scheme) {
+  End best = end_at(LOCAL ? 0 : NO_SCORE, 0, 0);
+  if (!LOCAL && (pair.flags & ENDS_IN_LAST_ROW || pair.columns == 0))
+    best = end_at(outer_score(scheme, pair.flags & FREE_LEFT, pair.rows), pair.rows, 0);
+  if (!LOCAL && (pair.flags & ENDS_IN_LAST_COLUMN || pair.rows == 0))
+    best = better_of(best, end_at(outer_score(scheme, pair.flags & FREE_TOP, pair.columns), 0, pair.columns));
+  return best;
+}
+
+// With a margin for chance, which shrinks as more of the pair has been seen.
+FUNCTION float extrapolated(float lost, float share_seen, float per_error) {
+  const float rest = lost / (share_seen > 1e-6f ? share_seen : 1e-6f) - lost;
+  return lost + rest * (1.05f + 1.5f * sqrt(per_error / lost)) + 2 * sqrt(per_error * rest) + 2 * per_error;
+}
+
+// Unless `probing`, it gives up as soon as it foresees too many steps.
+FUNCTION Filled fill_pair(Pair pair, Scheme scheme, Goal goal, Log* log, i64* steps_left, bool probing) {
+  const int stripes = (pair.rows + STRIPE_ROWS - 1) / STRIPE_ROWS;
+  const i64 top = most_to_follow(goal, 0), whole_value = goal.value;
+  Filled filled = {best_outer_end(pair, scheme), 0, 0};
+  Line line = outer_line(pair, scheme);
+  i64 offset = 0, lost = max_long(top - goal.least, 1);
+  int row = 0, widest = 0;
+  log->used = log->kept ? 2 * (i64)stripes : 0;
+  for (; row < pair.rows; row += STRIPE_ROWS) {
+    goal.least = max_long(goal.least, filled.end.score);
+    const Reach reach = reach_below(pair, scheme, goal, line, row);
+    const int width = reach.stop - reach.start, rows_left = pair.rows - row;
+    if (width <= 0) {
+      lost = max_long(lost, top - reach.prospect);
+      break;
+    }
+    const i64 next_offset = log->kept ? log->used : reach.start;
+    log->used = next_offset + (rows_left > STRIPE_ROWS ? width : 0);
+    *steps_left -= width + LANES;
+    const i64 foreseen = probing ? 0 : (i64)width * (rows_left / STRIPE_ROWS) / 3;
+    filled.failure = *steps_left < foreseen ? TOO_LONG : log->used > log->room ? NO_ROOM : 0;
+    if (filled.failure) break;
+
+    line.highest = reach.highest;
+    if (log->kept) note_line(log->items, row, (int)offset, line);
+    GLOBAL Border* const below = log->items + next_offset * PAIRS_PER_BLOCK;
+    const int corner = reach.start ? line_at(line, scheme, reach.start).H : left_at(pair, scheme, 0, 0, row).H;
+    const Stripe stripe = {row, reach.start, reach.stop, corner, 0, line, 0, 0, rows_left > STRIPE_ROWS ? below : 0, 0};
+    filled.end = fill_stripe(pair, scheme, stripe, filled.end, false);
+
+    goal.value -= value_of_rows(pair, scheme, row, row + min_int(rows_left, STRIPE_ROWS));
+    goal.diagonal += STRIPE_ROWS, offset = next_offset, widest = max_int(widest, reach.stop);
+    line = stored_line(scheme, below, reach.start + 1, reach.stop, (int)min_long(whole_value - goal.value, 2147483647));
+  }
+  const float down = (float)min_int(row, pair.rows) / (pair.rows + 1), across = (float)widest / (pair.columns + 1);
+  filled.deficit = extrapolated((float)lost, down < across ? down : across, (float)scheme.open + scheme.extend + 1);
+  return filled;
+}
+
+typedef struct { End end; int outcome; Log log; } Best;
+
+// One pair's letters and keys, from which either strand is made.
+typedef struct { Job job; GLOBAL const u8 *queries, *targets; GLOBAL const i64 *keys, *first_keys; bool coded; } Given;
+
+FUNCTION Pair strand_of(Given given, Scheme scheme, int reverse) {
+  const Job job = given.job;
+  const i64 first = BLOCKING ? given.first_keys[reverse] : 0;
+  const Blocked blocked = {given.keys + first, BLOCKING ? given.first_keys[reverse + 1] - first : 0};
+  return pair_of(scheme, given.queries + job.query, given.targets + job.target, job.rows, job.columns, job.flags,
+                 reverse, given.coded, blocked);
+}
+
+// The forward strand wins a tie. engine/pairs/large.py guesses alike for large pairs.
+FUNCTION Best best_end(Given given, Scheme scheme, Log log, i64* steps_left, bool guessing) {
+  const Job job = given.job;
+  const i64 per_column = (i64)scheme.scoring->least_value + scheme.extend;
+  const i64 top = most_to_follow(goal_of(strand_of(given, scheme, !(job.flags & FORWARD)), scheme, 0), 0);
+  const i64 scale = per_column * min_int(job.rows, job.columns) / 2;
+  const bool may_be_empty = LOCAL || (job.flags & FREE_LEFT && job.flags & ENDS_IN_LAST_ROW);
+  bool probing = guessing && job.rows > 2 * STRIPE_ROWS && (i64)job.rows * job.columns >= LEAST_GUESSED_CELLS;
+  i64 deficit = probing ? per_column * max_int(24, 3 * STRIPE_ROWS / 8) + scheme.open + 1 : FAR;
+  i64 least = LOCAL ? max_int(job.least, 1) : job.least;
+  Best best = {end_at(NO_SCORE, 0, 0), 0, log};
+  for (int misses = 0;; misses += !probing) {
+    const i64 guess = max_long(top - deficit, least);
+    float expected = (float)FAR;
+    best.end.score = NO_SCORE;
+    const int last_strand = job.flags & REVERSE ? 1 : 0;
+    for (int reverse = !(job.flags & FORWARD); reverse <= last_strand && best.outcome < NO_ROOM; reverse++) {
+      const Pair pair = strand_of(given, scheme, reverse);
+      const i64 in_use = best.end.score >= guess && log.kept ? best.log.used : 0;
+      Log own = {log.items + in_use * PAIRS_PER_BLOCK, log.room - in_use, 0, log.kept};
+      const Goal goal = goal_of(pair, scheme, max_long(guess, best.end.score));
+      const Filled filled = fill_pair(pair, scheme, goal, &own, steps_left, probing || in_use);
+      expected = filled.deficit < expected ? filled.deficit : expected;
+      if (filled.failure) best.outcome = filled.failure;
+      else if (filled.end.score > best.end.score) best.end = filled.end, best.outcome = reverse, best.log = own;
+      else if (filled.end.score == best.end.score) best.outcome |= STRANDS_TIE;
+    }
+    if (best.outcome >= NO_ROOM || best.end.score >= guess || guess == least) break;
+    least = max_long(least, best.end.score);
+    // A wider probe, while that is cheap and the guess would rest on little.
+    probing = 32 * deficit < (i64)expected && 64 * deficit <= scale;
+    deficit = probing ? 8 * deficit : max_long((i64)expected, deficit + (deficit << 2 * min_int(misses, 2)) / 4);
+    if (misses > 8 || (may_be_empty && 5 * deficit > 3 * top)) deficit = FAR;
+  }
+  if (LOCAL && best.end.score == 0) best.end = end_at(0, 0, 0);
+  return best;
+}
+
+FUNCTION Walk whole_path(Pair pair, Scheme scheme, Best best, GLOBAL Border* runs) {
+  Walk walk = {best.end.score, best.end.row, best.end.column, NO_GAP, 0, 0, 0, 0, 0};
+  const Log log = best.log;
+  lanes_barrier();
+  walk_back(&walk, runs, pair, scheme, log.items, 0, log.items + log.used * PAIRS_PER_BLOCK, log.room - log.used + LEAST_MOVES);
+  const int rest = walk.row + walk.column;
+  if (!walk.stopped && rest && !(pair.flags & (walk.row > 0 ? FREE_LEFT : FREE_TOP))) {
+    walk.score += scheme.open + (i64)rest * scheme.extend;  // along a border that is not free, the rest is one gap
+    take(&walk, runs, walk.row > 0 ? INSERTION : DELETION, rest);
+  }
+  close_run(&walk, runs);
+  return walk;
+}
+
+// Coordinates are on the query as given, and all 0 if there is no path.
+FUNCTION void write_path(GLOBAL int* found, i64 jobs, Walk walk, Best best, int rows, int first_run) {
+  const bool reverse = best.outcome & ON_REVERSE;
+  const int any = walk.runs > 0;
+  found[TARGET_START * jobs] = any * walk.column, found[TARGET_END * jobs] = any * best.end.column;
+  found[QUERY_START * jobs] = any * (reverse ? rows - best.end.row : walk.row);
+  found[QUERY_END * jobs] = any * (reverse ? rows - walk.row : best.end.row);
+  found[MATCHES * jobs] = walk.matches, found[LENGTH * jobs] = walk.length;
+  found[FIRST_RUN * jobs] = first_run, found[RUNS * jobs] = walk.runs;
+}
+
+// The first thread's draw, for the whole block.
+FUNCTION int drawn(SHARED int* ticket, GLOBAL int* counter, bool wanted) {
+  if (THREAD == 0) *ticket = wanted ? atomic_add_int(counter, 1) : 1 << 30;
+  block_barrier();
+  const int number = *ticket;
+  block_barrier();
+  return number;
+}
+
+// A turn is a pair for each of a block's threads or lanes. Slot s has the scratch memory between the
+// offsets s and s + 1, and takes turn s first. `blocked` begins with the offsets of each strand's keys.
+PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const u8, queries),
+                  ARRAY(const u8, targets), ARRAY(Border, scratch), ARRAY(const i64, blocked)) {
+  SHARED_VARIABLE Board board;
+  SHARED_VARIABLE int ticket;
+  LANE_EXCHANGE(int, exchange);
+  GLOBAL Orders* const orders = (GLOBAL Orders*)packet;
+  const Scheme scheme = opened_scheme((GLOBAL const Scoring*)(orders + 1), orders->targets_coded, &board, exchange);
+  const i64 jobs = orders->jobs, runs_at = orders->found_at + 4 * FOUND_COLUMNS * jobs;
+  const bool with_paths = orders->with_paths;
+  const int slot = drawn(&ticket, &orders->slots_taken, true);
+  GLOBAL const i64* const bounds = (GLOBAL const i64*)(packet + orders->slots_at) + min_int(slot, orders->slots - 1);
+  const bool usable = slot < orders->slots && HOLDS(packet, 0, runs_at) && HOLDS(scratch, bounds[0], bounds[1] - bounds[0]);
+  GLOBAL Border* const own = scratch + bounds[0] + THREAD / LANES;
+
+  i64 steps = 0;
+  for (i64 turn = usable ? orders->first_turn + slot : jobs; turn * PAIRS_PER_BLOCK < jobs;
+       turn = (i64)orders->first_turn + orders->slots + drawn(&ticket, &orders->turns_taken, steps < orders->launch_steps)) {
+    const i64 number = turn * PAIRS_PER_BLOCK + THREAD / LANES;
+    Given given = {((GLOBAL const Job*)(packet + orders->jobs_at))[min_long(number, jobs - 1)], queries, targets, blocked,
+                   blocked + 2 * min_long(number, jobs - 1), orders->queries_coded != 0};
+    const i64 run_items = with_paths ? (most_runs(given.job.rows, given.job.columns) + 1) / 2 : 0;
+    const i64 room = (bounds[1] - bounds[0]) / PAIRS_PER_BLOCK - (with_paths ? run_items + LEAST_MOVES : 0);
+    const bool real = number < jobs && within(status, __LINE__, 0, 0, room) && HOLDS(queries, given.job.query, given.job.rows) &&
+                      HOLDS(targets, given.job.target, given.job.columns) &&
+                      HOLDS(blocked, 0, BLOCKING ? given.first_keys[2] : 0);
+    if (!real) given.job.rows = given.job.columns = 0;
+
+    const Log log = {own + run_items * PAIRS_PER_BLOCK, room, 0, with_paths};
+    i64 steps_left = orders->job_steps;
+    Best best = best_end(given, scheme, log, &steps_left, orders->guessing);
+    steps += orders->job_steps - steps_left + given.job.rows + STRIPE_ROWS;
+    GLOBAL int* const found = (GLOBAL int*)(packet + orders->found_at) + number;
+    const bool writes = real && LANE == 0;
+    if (writes)
+      found[SCORE * jobs] = best.end.score, found[TARGET_END * jobs] = best.end.column, found[LAST_COLUMN * jobs] = best.end.last_column;
+
+    if (!with_paths || best.outcome >= NO_ROOM || best.end.score < given.job.least) best.end = end_at(0, 0, 0);
+    const Walk walk = whole_path(strand_of(given, scheme, best.outcome & ON_REVERSE), scheme, best, own);
+    const int first_run = (int)lanes_max(scheme, writes && walk.runs ? atomic_add_int(&orders->runs_taken, walk.runs) : 0);
+    GLOBAL int* const packed = (GLOBAL int*)(packet + runs_at) + first_run;
+    if (HOLDS(packet, runs_at, 4 * ((i64)first_run + walk.runs)))
+      for (int run = LANE; run < walk.runs; run += LANES) packed[run] = *word_at(own, walk.runs - 1 - run);
+    if (writes && with_paths) write_path(found, jobs, walk, best, given.job.rows, first_run);
+    if (writes) found[OUTCOME * jobs] = best.outcome | (walk.score ? WRONG_PATH : 0);
+  }
+}

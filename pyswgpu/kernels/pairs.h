@@ -1,0 +1,236 @@
+// What the kernels for given pairs share. Cell (row, column) comes after so many letters of the
+// query and of the target. The matrix is filled in stripes of STRIPE_ROWS rows, from left to right.
+//
+// LANES threads share a pair, with ROWS rows each. A block is either one pair's lanes, or THREADS
+// pairs with one lane each, whose items of scratch memory then alternate.
+//
+// Cells that are left out count as `floor`, which no true score is below. So every score is a lower
+// bound, and exact if a best path to its cell was filled. Without HUGE_SCORES, there are spare bits
+// for two shortcuts.
+
+#define STRIPE_ROWS (ROWS * LANES)
+#define LANE (THREAD % LANES)
+#define PAIRS_PER_BLOCK (THREADS / LANES)
+#define PADDING 0  // the row letter below a query's end
+#define NO_SCORE (-2147483647 - 1)
+#define FAR ((i64)1 << 60)
+
+// A pair's flags.
+#define FREE_TOP 1
+#define FREE_LEFT 2
+#define ENDS_IN_LAST_ROW 4
+#define ENDS_IN_LAST_COLUMN 8
+#define ENDS_IN_CORNER 16
+#define FORWARD 32
+#define REVERSE 64
+
+// Where a cell's score came from. A deletion uses a target letter, an insertion a query letter.
+// The tie rule is FIRST_MOVE, SECOND_MOVE and LAST_END.
+#define DIAGONAL 1
+#define DELETION 2
+#define INSERTION 3
+#define THIRD_MOVE (DIAGONAL + DELETION + INSERTION - FIRST_MOVE - SECOND_MOVE)
+
+// The four bits that a cell keeps for the walk back. The gaps' say that the gap through this cell
+// opened further back. Eight rows fill a word, the first in its highest bits.
+#define NOT_FIRST_MOVE 8
+#define NOT_SECOND_MOVE 4
+#define DELETION_GOES_ON 2
+#define INSERTION_GOES_ON 1
+#define WORD_ROWS 8
+#define STEP_WORDS (STRIPE_ROWS / WORD_ROWS)
+
+// H, and the score of the gap that crosses a border at this cell.
+typedef struct ALIGNED(8) { int H, gap; } Border;
+
+// The cell with the best score. No cell beyond `last_column` has that score.
+typedef struct { int score, row, column, last_column; } End;
+
+// As the host gives it. A query letter scores at most its `value`, which is never below
+// `least_value`. `codes` are of each byte, of its complement, and of what is a code already.
+typedef struct ALIGNED(16) {
+  int open, extend, floor, definite_letters, least_value, most_value;
+  u8 codes[3][256];
+  int values[LETTERS], matrix[LETTERS * LETTERS];
+} Scoring;
+
+// A block's shared memory. `matrix` has the price of a gap's first letter added.
+typedef struct {
+  i64 numbers[LANES];
+  Border borders[LANES];
+  End ends[LANES];
+  int letters[2 * LANES], matrix[LETTERS * LETTERS];
+  u8 target_codes[256];
+} Board;
+
+typedef struct {
+  int open, extend, floor;
+  GLOBAL const Scoring* scoring;
+  SHARED Board* board;
+  SHARED int* exchange;
+} Scheme;
+
+// Cells at which two letters may not be aligned, as sorted keys: see `blocked_place`.
+typedef struct { GLOBAL const i64* keys; i64 count; } Blocked;
+
+// One strand. The query's letters lie `direction` apart, from the strand's first.
+typedef struct {
+  GLOBAL const u8 *query, *query_codes, *target;
+  int direction, rows, columns, flags;
+  Blocked blocked;
+} Pair;
+
+// A row of the matrix, of which `first` to `last` are stored. The other cells hold
+// `base - slope * column`. None is above `highest`.
+typedef struct { GLOBAL const Border* cells; int first, last, base, slope, highest; } Line;
+
+// The columns after `start` up to `stop`, in the rows after `row`. `corner` is H at (row, start).
+// `left` and `right` are indexed by row, and `below` begins after `start`. Each may be null, and
+// each output may replace its input. Moves are kept for the columns after `first_kept`.
+typedef struct {
+  int row, start, stop, corner, first_kept;
+  Line above;
+  GLOBAL const Border* left;
+  GLOBAL Border *right, *below, *moves;
+} Stripe;
+
+FUNCTION i64 max_long(i64 a, i64 b) { return a > b ? a : b; }
+FUNCTION i64 min_long(i64 a, i64 b) { return a < b ? a : b; }
+
+FUNCTION void lanes_barrier(void) {
+#if LANES > 1
+  block_barrier();
+#endif
+}
+
+// Every lane gets the largest of their numbers, or their sum.
+FUNCTION i64 across_lanes(Scheme scheme, i64 number, bool sum) {
+#if LANES > 1
+  scheme.board->numbers[LANE] = number;
+  block_barrier();
+  number = scheme.board->numbers[0];
+  for (int lane = 1; lane < LANES; lane++)
+    number = sum ? number + scheme.board->numbers[lane] : max_long(number, scheme.board->numbers[lane]);
+  block_barrier();
+#endif
+  return number;
+}
+
+FUNCTION i64 lanes_max(Scheme scheme, i64 number) { return across_lanes(scheme, number, false); }
+
+FUNCTION Scheme opened_scheme(GLOBAL const Scoring* scoring, bool targets_coded, SHARED Board* board,
+                              SHARED int* exchange) {
+  const Scheme scheme = {scoring->open, scoring->extend, LOCAL ? 0 : scoring->floor, scoring, board, exchange};
+  // A local alignment must lose by running on into padding rows.
+  for (int at = THREAD; at < LETTERS * LETTERS; at += THREADS)
+    board->matrix[at] = (at / LETTERS == PADDING ? -LOCAL : scoring->matrix[at]) + scheme.open + scheme.extend;
+  for (int at = THREAD; at < 256; at += THREADS) board->target_codes[at] = scoring->codes[2 * targets_coded][at];
+  block_barrier();
+  return scheme;
+}
+
+FUNCTION Pair pair_of(Scheme scheme, GLOBAL const u8* query, GLOBAL const u8* target, int rows, int columns,
+                      int flags, bool reverse, bool query_coded, Blocked blocked) {
+  GLOBAL const u8* const codes = scheme.scoring->codes[query_coded ? 2 : reverse];
+  const Pair pair = {reverse ? query + rows - 1 : query, codes, target, reverse ? -1 : 1, rows, columns, flags, blocked};
+  return pair;
+}
+
+// Of the letter after so many.
+FUNCTION int query_code(Pair pair, int row) {
+  return row < pair.rows ? pair.query_codes[pair.query[row * pair.direction]] : PADDING;
+}
+
+// The most that the query's letters from `row` up to `stop` can score.
+FUNCTION i64 value_of_rows(Pair pair, Scheme scheme, int row, int stop) {
+  GLOBAL const Scoring* const scoring = scheme.scoring;
+  const bool uniform = scoring->least_value == scoring->most_value;
+  i64 sum = uniform && LANE == 0 ? (i64)(stop - row) * scoring->most_value : 0;
+  for (row += LANE; !uniform && row < stop; row += LANES) sum += scoring->values[query_code(pair, row)];
+  return across_lanes(scheme, sum, true);
+}
+
+// No gap crosses the matrix's own border. Giving it the score at which extending ties with
+// opening says so without a minus infinity that could wrap.
+FUNCTION Border closed_border(Scheme scheme, int H) {
+  const Border border = {H, H - scheme.open};
+  return border;
+}
+
+FUNCTION int outer_score(Scheme scheme, bool is_free, int distance) {
+  return LOCAL || is_free || distance == 0 ? 0 : -scheme.open - distance * scheme.extend;
+}
+
+FUNCTION Line outer_line(Pair pair, Scheme scheme) {
+  const bool is_free = LOCAL || pair.flags & FREE_TOP;
+  const Line line = {0, 1, 0, is_free ? 0 : -scheme.open, is_free ? 0 : scheme.extend, 0};
+  return line;
+}
+
+FUNCTION Line stored_line(Scheme scheme, GLOBAL const Border* cells, int first, int last, int highest) {
+  const Line line = {cells, first, last, scheme.floor, 0, highest};
+  return line;
+}
+
+// From column 1 on.
+FUNCTION Border line_at(Line line, Scheme scheme, int column) {
+  if (column >= line.first && column <= line.last) return line.cells[(i64)(column - line.first) * PAIRS_PER_BLOCK];
+  return closed_border(scheme, line.base - line.slope * column);
+}
+
+// At (row, start). `left` is null where that border is the matrix's own, or was left out.
+FUNCTION Border left_at(Pair pair, Scheme scheme, GLOBAL const Border* left, int start, int row) {
+  if (left) return left[row];
+  return closed_border(scheme, start == 0 ? outer_score(scheme, pair.flags & FREE_LEFT, row) : scheme.floor);
+}
+
+// Scratch memory as words, two in each of a pair's own items.
+FUNCTION GLOBAL u32* word_at(GLOBAL Border* items, i64 word) {
+  return (GLOBAL u32*)items + (PAIRS_PER_BLOCK == 1 ? word : (word >> 1) * (2 * PAIRS_PER_BLOCK) + (word & 1));
+}
+
+// Words lie in the order that the lanes make them, so that their stores coalesce. `r` counts the
+// lane's rows from 0, and `column` the kept columns.
+FUNCTION GLOBAL u32* move_word(GLOBAL Border* moves, int lane, int r, int column) {
+  return word_at(moves, (i64)(column + lane) * STEP_WORDS + (r / WORD_ROWS * LANES + lane));
+}
+
+// A blocked cell's key is this times ROWS, plus its row within the lane.
+FUNCTION i64 blocked_place(Pair pair, int rows_above, int column) {
+  return (i64)(rows_above / ROWS) * pair.columns + column - 1;
+}
+
+FUNCTION i64 first_blocked_from(Pair pair, int rows_above, int column) {
+  i64 low = 0, high = BLOCKING ? pair.blocked.count : 0;
+  while (low < high) {
+    const i64 middle = (low + high) / 2;
+    if (pair.blocked.keys[middle] < blocked_place(pair, rows_above, column) * ROWS) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+// A bit for each of the lane's rows. `next` moves on past this column's keys.
+FUNCTION i64 blocked_rows(Pair pair, int rows_above, int column, i64* next) {
+  i64 rows = 0;
+  while (BLOCKING && *next < pair.blocked.count &&
+         pair.blocked.keys[*next] < (blocked_place(pair, rows_above, column) + 1) * ROWS)
+    rows |= (i64)1 << (int)(pair.blocked.keys[(*next)++] & (ROWS - 1));
+  return rows;
+}
+
+FUNCTION End end_at(int score, int row, int column) {
+  const End end = {score, row, column, column};
+  return end;
+}
+
+FUNCTION End better_of(End a, End b) {
+  if (a.score != b.score) return a.score > b.score ? a : b;
+  const bool a_is_first = a.column != b.column ? a.column < b.column : a.row < b.row;
+  End chosen = a_is_first != LAST_END ? a : b;
+  chosen.last_column = max_int(a.last_column, b.last_column);
+  return chosen;
+}
+
+// Where a lane's search for ends begins, if `best` is known already.
+FUNCTION int score_below(End best) { return LOCAL ? max_int(best.score, 1) - 1 : NO_SCORE; }
