@@ -1,11 +1,13 @@
 """Makes the workloads, runs pyswgpu and each peer whose path is given, and prints a table."""
 
 import argparse
+import os
 import re
 import statistics
 import time
-from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
+from importlib.util import find_spec
 from itertools import islice
 from multiprocessing import get_context
 from pathlib import Path
@@ -19,6 +21,8 @@ SAMPLES = Path(__file__).resolve().parent.parent / "data"
 SAMPLE_PAIRS = 50_000
 ON_CPU = "--framework opencl --device-type cpu"
 SSEARCH_OPTIONS = ("-q", "-s", "BL62", "-f", -11, "-g", -1, "-b", 10, "-d", 10, "-E", 1e6)
+LONG_READS = "long_reads", "long_reads_q.fa", "long_reads_t.fa"
+AMPLICONS = "amplicons", "amplicons_q.fa", "amplicons_t.fa"
 # What makes its files, the files ({data} is the real data's folder), and options.
 WORKLOADS = {
     "search": ("proteins", "queries.fa", "proteins.fa", ""),
@@ -27,6 +31,11 @@ WORKLOADS = {
     "reads": ("reads", "reads.fq", "{data}/lambda.fa.gz", "--format sam"),
     "pairs": ("pairs", "pairs_q.fa", "pairs_t.fa", "--paired --strand forward"),
     "long": ("long", "long_q.fa", "long_t.fa", "--strand forward --max-memory 4G"),
+    "long_reads_local": (*LONG_READS, "--paired --strand forward"),
+    "long_reads_global": (*LONG_READS, "--paired --strand forward --mode global"),
+    "pylori": ("subsets", "{data}/G27.fasta.gz", "{data}/SJM180.fasta.gz", ""),
+    "aureus": ("subsets", "{data}/COL.fasta.gz", "{data}/USA300_FPR3757.fasta.gz", ""),
+    "amplicons": (*AMPLICONS, "--mode global --top 1 --min-identity 0.97"),
     "cpu": ("subsets", "cpu_q.fa", "cpu_t.fa", ON_CPU),
     "example": ("subsets", SAMPLES / "queries.fa", SAMPLES / "proteins.fa", "--top 3 " + ON_CPU),
 }
@@ -65,8 +74,10 @@ def timed(runs, call, *arguments):
 
 
 def loaded(name, queries, targets, cells, given):
-    calls = {"search": ("search", "scores"), "pairs": ("align_pairs",)}.get(name, ("search",))
-    with Aligner(framework=given.framework, strand="forward") as aligner:
+    calls = ["align_pairs" if "--paired" in WORKLOADS[name][-1] else "search"]
+    calls += ["scores"] * (name == "search")
+    mode = "global" if name.endswith("global") else "local"
+    with Aligner(framework=given.framework, strand="forward", mode=mode) as aligner:
         sides = aligner.load(queries), aligner.load(targets)
         for call in calls:
             seconds = timed(given.runs, getattr(aligner, call), *sides)
@@ -121,6 +132,38 @@ def ssearch(name, run, cells, given):
     row(name, "ssearch36, whole", run.seconds, cells, note)
 
 
+def edlib(name, queries, targets, cells, given):
+    """Its costs are not ours, so its distances are compared with ours under unit costs."""
+    from edlib import align
+
+    sides = [[each.tobytes() for _, each in workloads.records(path)] for path in (queries, targets)]
+    with ThreadPoolExecutor(os.cpu_count()) as pool:  # it releases the GIL
+        found = []
+        seconds = timed(
+            given.runs, lambda: found.append(list(pool.map(partial(align, task="path"), *sides)))
+        )
+    unit_costs = {"match": 0, "mismatch": -1, "gap_open": 0, "gap_extend": 1}
+    with Aligner(
+        framework=given.framework, mode="global", strand="forward", **unit_costs
+    ) as aligner:
+        ours = dict(enumerate(-aligner.align_pairs(*sides, score_only=True).score))
+    note = agreement(ours, dict(enumerate(each["editDistance"] for each in found[0])))
+    row(name, f"edlib, {os.cpu_count()} cores, unit costs, in memory", seconds, cells, note)
+
+
+def vsearch(name, queries, targets, cells, given):
+    """It scores otherwise, and leaves end gaps out of the identity."""
+    theirs = given.work / "vsearch.tsv"
+    words = [given.vsearch, "--usearch_global", queries, "--db", targets, "--id", 0.97, "--quiet"]
+    run = median_run(given.runs, *words, "--iddef", 1, "--strand", "both", "--blast6out", theirs)
+    ours, found = (
+        {line.split("\t")[0] for line in path.read_text().splitlines()} - {"query"}
+        for path in (given.work / "result", theirs)
+    )
+    note = f"a hit for {len(found)} queries, {len(ours & found)} of our {len(ours)}"
+    row(name, "vsearch, whole, heuristic", run.seconds, cells, note)
+
+
 def apart(function, *arguments):
     """In a process of its own, since a child's peak memory starts at its parent's."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
@@ -136,6 +179,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--cudasw", type=Path, help="the folder with CUDASW++4's align and makedb")
     parser.add_argument("--gasal", help="GASAL2's test program")
+    parser.add_argument("--vsearch", help="vsearch")
     parser.add_argument("--ssearch", help="ssearch36")
     given = parser.parse_args()
 
@@ -171,12 +215,16 @@ def main():
             cells,
             f"{run.megabytes} MB; first run {first.seconds:.1f} s",
         )
-        if maker in ("proteins", "pairs"):
+        if maker in ("proteins", "pairs", "long_reads"):
             apart(loaded, name, queries, targets, cells, given)
         if maker == "proteins" and given.cudasw:
             cudasw(name, queries, targets, cells, given)
         if name == "pairs" and given.gasal:
             gasal(name, queries, targets, cells, given)
+        if name == "long_reads_global" and find_spec("edlib"):
+            edlib(name, queries, targets, cells, given)
+        if name == "amplicons" and given.vsearch:
+            vsearch(name, queries, targets, cells, given)
         if of_ssearch:
             ssearch(name, *of_ssearch, cells, given)
 
