@@ -3,8 +3,10 @@
 import re
 from collections.abc import Iterator
 from typing import TextIO
+from urllib.parse import quote, unquote
 
-from pyswgpu.inputs.lines import Letters, checked_header, stretches
+from pyswgpu.inputs import biopython
+from pyswgpu.inputs.lines import checked_header, checked_length, stretches
 from pyswgpu.inputs.packing import Record
 from pyswgpu.inputs.sniffing import looks_like_sequence
 
@@ -18,21 +20,30 @@ _SHORTEST_FULL_LINE = 40
 
 def records(text: TextIO) -> Iterator[Record]:
     """The text begins with a header."""
-    title, body, is_pir, header_commented_out = None, Letters(), False, False
+    for title, body in biopython.fasta(_filtered(text)):
+        may_be_pir = title.startswith(PIR_CODES)
+        body = (unquote(body, errors="surrogateescape") if may_be_pir else body).removesuffix("\0")
+        yield (may_be_pir and _pir_record(title, body)) or (title, body)
+
+
+def _filtered(text: TextIO) -> Iterator[str]:
+    """Headers, and their letters in long lines, since the parser keeps each line as an object."""
+    count, may_be_pir, header_commented_out = 0, False, False
     for mark, content in _parts(text):
         if mark == ">":
-            if title is not None:
-                yield _record(title, body.take(), is_pir)
-            title = checked_header(content).rstrip()
-            is_pir, header_commented_out = title.startswith(PIR_CODES), False
+            yield mark + content
+            checked_header(content)  # only now has the parser given up the record before
+            count, may_be_pir, header_commented_out = 0, content.startswith(PIR_CODES), False
         elif mark:
-            header_commented_out |= checked_header(content).lstrip("#; ").startswith(">")
+            is_header = checked_header(content).lstrip("#; ").startswith(">")
+            header_commented_out |= is_header and count > 0  # else it is this one's earlier name
         elif header_commented_out and content.strip():
             raise ValueError("the next header is commented out, but its sequence is not")
-        else:
-            body.add(content if is_pir else content.replace("\n", "").replace(" ", ""))
-    if title is not None:
-        yield _record(title, body.take(), is_pir)
+        elif letters := content if may_be_pir else content.replace("\n", "").replace(" ", ""):
+            count = checked_length(count + len(letters))
+            if may_be_pir:  # the parser would drop the blanks and line ends that tell
+                letters = quote(letters, errors="surrogateescape")
+            yield f" {letters}" if letters[0] == ">" else letters  # that one began no line
 
 
 def _parts(text: TextIO) -> Iterator[tuple[str, str]]:
@@ -49,11 +60,6 @@ def _parts(text: TextIO) -> Iterator[tuple[str, str]]:
         for mark, line, after in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
             yield mark, line
             yield "", after
-
-
-def _record(title: str, body: str, may_be_pir: bool) -> Record:
-    body = body.removesuffix("\0")
-    return (may_be_pir and _pir_record(title, body)) or (title, body)
 
 
 def _pir_record(header: str, body: str) -> Record | None:

@@ -3,60 +3,41 @@
 from collections.abc import Iterator
 from typing import TextIO
 
-from pyswgpu.inputs.lines import Letters, checked_header, lines
+from pyswgpu.inputs import biopython
+from pyswgpu.inputs.lines import checked_header, checked_length, lines
 from pyswgpu.inputs.packing import Record
 
 _BETWEEN_RECORDS = ("", "--")  # grep -A3 writes the second
 
 
 def records(text: TextIO) -> Iterator[Record]:
-    rest, gathered = lines(text), Letters()
+    """The text begins with a header."""
+    return biopython.fastq(_filtered(lines(text)))
+
+
+def _filtered(rest: Iterator[str]) -> Iterator[str]:
+    """Without what lies between records. Only a count tells that from qualities."""
     for line in rest:
-        line = checked_header(line.removeprefix("\0").rstrip())
+        line = line.removeprefix("\0").rstrip()
         if line[:1] != "@":
-            if line in _BETWEEN_RECORDS or line.startswith("#"):
+            if line in _BETWEEN_RECORDS or checked_header(line).startswith("#"):
                 continue
             raise ValueError(
-                f"expected a header with '@', not {line[:20]!a}; "
-                "has the record before it more qualities than letters?"
+                f"{line[:20]!a} follows it, not a header with '@'; "
+                "has it more qualities than letters?"
             )
-        title = line[1:]
-        letters = _letters(rest, title, gathered)
-        yield title, letters, _qualities(rest, len(letters), gathered)
-
-
-def _letters(rest: Iterator[str], title: str, letters: Letters) -> str:
-    """Reads up to and with the '+' line."""
-    last = ""  # is kept apart, since as a rule it is the only line
-    for line in rest:
-        line = line.rstrip()
-        if line[:1] == "+":
-            if line != "+" and line[1:] != title:
-                raise ValueError("the '+' line names another record than the '@' line")
-            if not letters.count:
-                return last
-            letters.add(last)
-            return letters.take()
-        if " " in line or "\t" in line:
-            raise ValueError("white space in the sequence, or a missing '+' line")
-        if last:
-            letters.add(last)
-        last = line
-    raise ValueError("the file ends before the record's qualities; it is truncated")
-
-
-def _qualities(rest: Iterator[str], count: int, qualities: Letters) -> str:
-    """Only their number tells where they end, since a line of them may begin with '@'."""
-    line = next(rest, "") if count else "\n"
-    if len(line) == count + 1 and line[-1] == "\n" and not line[-2:-1].isspace():  # as a rule
-        return line[:-1]
-    qualities.add(line.rstrip())
-    while qualities.count < count or (qualities.count == count and not line.endswith("\n")):
-        if not (line := next(rest, "")):
-            break
-        qualities.add(line.rstrip())
-    if count and not qualities.count:
-        raise ValueError("the file ends inside the record; it is truncated")
-    if qualities.count != count:
-        raise ValueError(f"{count} letters but {qualities.count} qualities")
-    return qualities.take()
+        yield line
+        checked_header(line)  # only now has the parser given up the record before
+        count = 0
+        for line in rest:
+            yield line
+            if line[0] == "+":
+                if not count:
+                    yield "\n"  # its line of no qualities
+                break
+            count = checked_length(count + len(line.rstrip()))
+        while count > 0 and (line := next(rest, "")):
+            yield line
+            count -= len(line.rstrip())
+        if count:  # the parser says what is wrong
+            return

@@ -10,7 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TextIO
 
-from pyswgpu.inputs.lines import Letters, checked_header, lines
+from pyswgpu.inputs.lines import checked_header, checked_length, lines
 from pyswgpu.inputs.packing import Record
 from pyswgpu.model.sequences import printable
 
@@ -44,14 +44,15 @@ def _entry(rest: Iterator[str], is_genbank: bool) -> tuple[dict[str, str], str]:
     """The fields that matter, under EMBL's codes, and the letters."""
     codes, first_word = (_GENBANK_FIELDS, "LOCUS ") if is_genbank else (_EMBL_FIELDS, "ID   ")
     fields: dict[str, str] = defaultdict(str)
-    letters, code = Letters(), None
+    letters, code = "", None
     for line in rest:
         if line.startswith("//") and (code == "SQ" or line.strip() == "//"):
-            return fields, letters.take()
+            return fields, letters
         if line.startswith(first_word):
             raise ValueError("the entry has no closing '//' line")
         if code == "SQ" and not line.startswith(_AFTER_THE_LETTERS):
-            letters.add(line.translate(_LAYOUT))
+            letters += line.translate(_LAYOUT)
+            checked_length(len(letters))
         elif line.strip():
             if not (is_genbank and line.startswith(("   ", "\t"))):  # else the field goes on
                 word = line.split(maxsplit=1)[0]

@@ -36,25 +36,7 @@ def checked_header(header: str) -> str:
     return header
 
 
-class Letters:
-    """A sequence that grows up to the limit, at a byte for each letter however short its lines."""
-
-    def __init__(self) -> None:
-        self._joined: list[str] = []
-        self._recent: list[str] = []
-        self.count = 0
-
-    def add(self, letters: str) -> None:
-        self.count += len(letters)
-        if self.count > MAX_LENGTH:
-            raise ValueError(TOO_LONG)
-        self._recent.append(letters)
-        if len(self._recent) == 256:
-            self._joined.append("".join(self._recent))
-            self._recent.clear()
-
-    def take(self) -> str:
-        """All of them, after which it is empty again."""
-        letters = "".join(self._joined + self._recent)
-        self._joined, self._recent, self.count = [], [], 0
-        return letters
+def checked_length(count: int) -> int:
+    if count > MAX_LENGTH:
+        raise ValueError(TOO_LONG)
+    return count

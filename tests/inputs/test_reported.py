@@ -78,6 +78,9 @@ def test_read_as_meant(name, monkeypatch):
         (">F1;size=9\nACGT\nAC\n>P1;a\nMKLE*\n", "F1;size=9 ACGTAC P1;a MKLE*"),
         (f">P1;a\n{'MKLE' * 15}\nMK*\n", f"P1;a {'MKLE' * 15}MK*"),
         ("# note\n" * 30 + ">a\nAC\n#>b\n#GG\n>c\nT\n", "a AC c T"),
+        (">a\n;>old\nAC\n", "a AC"),
+        ("@a\nAC\n+\nII\n# note\n\0@b\n\n+\n", "a AC b "),
+        (">P1;a\n50%41 \u00e9\nMKLE*\n", "a MKLE"),
         ("\ufeff>a\nAC\ufeff>b\nGT\n\ufeff; note\n>c\nT", "a AC b GT c T"),
         ("\ufeff@a\nAC\n+\nII\n\ufeff@b\nGT\n+\n--\n--\n@c\nT\n+\n#\n", "a AC b GT c T"),
         (">a\nAC\0>b\nGT\n\0\0>c\nT\n\0\n", "a AC b GT c T"),
@@ -102,6 +105,8 @@ def test_pir_is_not_split_in_bulk(monkeypatch):
         ((REPORTED / "lane-cut.fq.gz").read_bytes(), "truncated"),
         (b">a\nACGT\n\0\0\0\0", "x00' after letter 4"),
         (b">a\nAC\0\0\0>b\nAC\n", "x00' after letter 2"),
+        (b">a\n >b\nGT\n", "a '>' inside"),
+        (b"@a\nAC\n+\nII\nI\n", "record 1: 'I' follows it"),
         (b">a\nAC\n#>b\nGT\n", "commented out"),
         (b"LOCUS a_15 bp\nORIGIN\n 1 acgt\n//\n", "length of 15, but holds 4"),
         (b"LOCUS a 4 bp\nCONTIG join(b:1..4)\n//\n", "holds no sequence"),
@@ -171,7 +176,8 @@ def peak_until_refused(source, cause):
     "beginning", [b">", b">a\nAC\n>", b"@", b"@a\nA\n+\nI\n@", b"LOCUS ", b"ID   a\nDE   "]
 )
 def test_an_endless_header(beginning):
-    cause = f"record [12]: the header is longer than the limit of {MAX_HEADER:,}"
+    number = 2 if beginning.endswith((b"\n>", b"\n@")) else 1
+    cause = f"record {number}: the header is longer than the limit of {MAX_HEADER:,}"
     assert peak_until_refused(Endless(beginning, b"x"), cause) < 150e6
 
 
