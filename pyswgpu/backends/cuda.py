@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from pyswgpu.backends import nvrtc
+from pyswgpu.backends import nvcc, nvrtc
 from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
 from pyswgpu.base import forks
 from pyswgpu.base.arrays import Array
@@ -78,9 +78,15 @@ def _version(driver: Any) -> nvrtc.Version:
     return major, rest // 10
 
 
-def _compiler(driver: Any, device: Any) -> nvrtc.Nvrtc:
+def _compiler(driver: Any, device: Any) -> nvrtc.Nvrtc | nvcc.Nvcc:
     major, minor = device.compute_capability()
-    return nvrtc.choose(10 * major + minor, _version(driver))
+    architecture, version = 10 * major + minor, _version(driver)
+    try:
+        return nvrtc.choose(architecture, version)
+    except Unusable:
+        if spare := nvcc.find(architecture, version[0]):
+            return spare
+        raise
 
 
 def _describe(driver: Any, device: Any, number: int) -> DeviceInfo:
@@ -125,7 +131,7 @@ class CudaBackend:
         self._prepared: set[int] = set()
         with self._translated_errors(), _started_beforehand(info.number):
             device = self._driver.Device(info.number)
-            self._nvrtc = _compiler(self._driver, device)
+            self._compiler = _compiler(self._driver, device)
             self.flags = ["-arch=sm_{}{}".format(*device.compute_capability())]
             self._context = device.retain_primary_context()
 
@@ -181,7 +187,7 @@ class CudaBackend:
             return int(self._driver.mem_get_info()[0])
 
     def compile(self, source: str) -> int:
-        image = self._nvrtc.cached_build(source, *self.flags)
+        image = self._compiler.cached_build(source, *self.flags)
         with self._current():
             self._modules.append(self._driver.module_from_buffer(image))
         return len(self._modules) - 1
