@@ -70,7 +70,8 @@ def _pir_record(header: str, body: str) -> Record | None:
     if letters.endswith("*"):
         is_pir = len(description) < _SHORTEST_FULL_LINE or not looks_like_sequence(description)
     else:
-        is_pir = " " in description and not looks_like_sequence(description)
+        is_short = letters and 0 < len(description) < _SHORTEST_FULL_LINE
+        is_pir = bool(is_short or " " in description) and not looks_like_sequence(description)
     if not is_pir:
         return None
     return f"{header.partition(';')[2]} {description}", letters.removesuffix("*")

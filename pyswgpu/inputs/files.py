@@ -57,17 +57,10 @@ def _blocks(
         log.warning("%s: holds no records", source)
         yield next(in_blocks(source, 0, [], False)), 1
         return
-    if found.title_lines:
-        log.warning(
-            "%s: skipped %d line(s) of text above the first record", source, found.title_lines
-        )
     done = 0
     if found.format in bulk.FORMATS and not found.lines_before and stream.is_utf8:
         done = yield from _in_bulk(stream, found.format)
-    text = stream.text()
-    for _ in range(found.lines_before):
-        text.readline()
-    for block in in_blocks(source, done, parse(source, done, text, found.format), False):
+    for block in in_blocks(source, done, parse(source, done, stream, found), False):
         yield block, stream.share_read() if block.letters_after else 1
 
 

@@ -29,7 +29,7 @@ def records(text: TextIO) -> Iterator[Record]:
     rest = lines(text)
     for line in rest:
         line = line.removeprefix("\0")
-        if not line.strip():
+        if not line.strip() or line.startswith(("#", ";")):
             continue
         if not re.match(FIRST_LINE, line):
             raise ValueError("expected a line that starts with LOCUS or ID")

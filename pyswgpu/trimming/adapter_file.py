@@ -33,16 +33,8 @@ def _records_as_written(source: str, path: str) -> Iterator[Record]:
     """The usual readers would take a link's dots for gaps, and refuse the other marks."""
     try:
         with streams.opened(path) as stream:
-            if (found := sniff(source, stream.head, stream.head_is_all)) is None:
-                return
-            text = stream.text()
-            if found.title_lines:
-                log.warning(
-                    "%s: skipped %d line(s) above the first adapter", source, found.title_lines
-                )
-            for _ in range(found.lines_before):
-                text.readline()
-            yield from parse(source, 0, text, found.format)
+            if found := sniff(source, stream.head, stream.head_is_all):
+                yield from parse(source, 0, stream, found)
             stream.report(source)
     except streams.READ_ERRORS as error:
         raise InputError(f"{source}: {streams.describe(error)}") from error

@@ -84,6 +84,8 @@ def test_read_as_meant(name, monkeypatch):
         ("\ufeff>a\nAC\ufeff>b\nGT\n\ufeff; note\n>c\nT", "a AC b GT c T"),
         ("\ufeff@a\nAC\n+\nII\n\ufeff@b\nGT\n+\n--\n--\n@c\nT\n+\n#\n", "a AC b GT c T"),
         (">a\nAC\0>b\nGT\n\0\0>c\nT\n\0\n", "a AC b GT c T"),
+        (">P1;a\nKinase\nMKLE\n>F1;b\n\nACGT\n", "a MKLE F1;b ACGT"),
+        ("# note\nLOCUS p\nORIGIN\nac\n//\n" * 2, "p AC p AC"),
         ("LOCUS\tp\nCOMMENT see\n//example\nORIGIN\nacgt\n//\n", "p ACGT"),
         ("ID   a; 4 BP.\nSQ   Sequence 9 BP;\n acgt\n//\n", "a ACGT"),
         ("LOCUS a_14 bp\nVERSION     .\nORIGIN\n 1 acgt\n//\n", "a_1 ACGT"),
