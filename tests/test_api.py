@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from Bio import SeqIO
-from support import DATA, run
+from support import DATA
 
 from pyswgpu import Aligner, DeviceError, InputError, OptionError
 from pyswgpu.formats.tsv import COLUMNS
@@ -71,13 +71,11 @@ def test_score_only_leaves_out_what_needs_a_traceback(aligner):
         hits.cigar  # noqa: B018
 
 
-def test_write_gives_the_command_lines_bytes(aligner, cpu, tmp_path):
+def test_write_gives_the_command_lines_bytes(aligner, cli, tmp_path):
     hits = aligner.search(QUERIES, PROTEINS)
     for name in ("tsv", "blast6", "paf", "pairwise"):
         hits.write(tmp_path / "hits", name)
-        assert (tmp_path / "hits").read_bytes() == run(
-            QUERIES, PROTEINS, *cpu.flags, "--format", name
-        ).stdout
+        assert (tmp_path / "hits").read_text() == cli(QUERIES, PROTEINS, "--format", name).out
 
 
 def test_nothing_in_gives_nothing_out(aligner):

@@ -5,10 +5,11 @@ import re
 import shlex
 
 import pytest
-from support import DATA, ROOT, run
+from support import DATA, ROOT
 
 from pyswgpu import aligner
 from pyswgpu.cli.arguments import align_parser
+from pyswgpu.cli.main import main
 from pyswgpu.formats.tsv import COLUMNS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,10 +28,11 @@ def _beside_the_data(tmp_path, monkeypatch, cpu):
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if blocks(p, "console")], ids=lambda page: page.name
 )
-def test_commands(page):
+def test_commands(page, capfd):
     for example in re.split(r"(?m)^\$ pyswgpu ", blocks(page, "console"))[1:]:
         words, _, shown = example.strip().partition("\n")
-        printed = run(*shlex.split(words)).stdout.decode()
+        assert main(shlex.split(words)) == 0
+        printed = capfd.readouterr().out
         assert not shown or printed == shown + "\n"
 
 

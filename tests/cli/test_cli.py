@@ -15,6 +15,7 @@ from support import CASES, DATA, command, run, table, write_fasta
 from pyswgpu.inputs import packing
 
 CLEAN = CASES / "files/clean.fa"
+EVERY_SCORE = "--top=0", "--score-only", "-q"  # more text than a pipe holds
 HEADER = "query target strand score query_start query_end target_start target_end identity"
 
 
@@ -193,7 +194,7 @@ def test_compressed_standard_input_and_named_pipes(cli, cpu, tmp_path):
 
 
 def test_a_closed_pipe_ends_quietly(cpu):
-    words = command(DATA / "queries.fa", DATA / "proteins.fa", "--top=0", "-q", *cpu.flags)
+    words = command(DATA / "queries.fa", DATA / "proteins.fa", *EVERY_SCORE, *cpu.flags)
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         assert process.stdout.readline().startswith(b"query")
         process.stdout.close()
@@ -235,7 +236,7 @@ def test_closed_standard_streams(cpu, tmp_path):
 
 
 def test_non_blocking_pipes(cpu):
-    words = command("-", DATA / "proteins.fa", *cpu.flags, "--top=0", "-q")
+    words = command("-", DATA / "proteins.fa", *cpu.flags, *EVERY_SCORE)
     with subprocess.Popen(
         words,
         stdin=subprocess.PIPE,

@@ -3,6 +3,7 @@
 import gzip
 import os
 import shlex
+from unittest.mock import Mock
 
 import pytest
 import sabotage
@@ -50,27 +51,22 @@ def test_compiling_prints_nothing(cpu, tmp_path):
 
 
 @pytest.mark.parametrize("launches", range(1, 9))
-def test_a_driver_fault_in_any_kernel_gives_one_line_and_its_command(cpu, tmp_path, launches):
+def test_a_driver_fault_in_any_kernel_gives_one_line_and_its_command(
+    cpu, cli, tmp_path, monkeypatch, launches
+):
     earlier = tmp_path / "out.tsv"
     earlier.write_text("earlier results")
-    words = (
-        *PROTEINS,
-        *cpu.flags,
-        "-q",
-        "--query-range",
-        "2:5",
-        "--target-range=100:",
-        "-o",
-        earlier,
-    )
-    done = run(*words, prelude=sabotage.prelude(sabotage.Faulting, launches), status=3)
-    (message,) = done.stderr.splitlines()
+    words = *PROTEINS, "-q", "--query-range", "2:5", "--target-range=100:", "-o", earlier
+    with monkeypatch.context() as patch:
+        backend = sabotage.Faulting(cpu.backend(), launches)
+        patch.setattr(discovery, "open_backend", lambda _: backend)
+        (message,) = cli(*words, status=3).err.splitlines()
     assert f"failed on {cpu.info}: an illegal memory access" in message
     assert "in flight: queries 2:5 against targets 1" in message
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier results"]
     program, *again = shlex.split(message.partition("reproduce with: ")[2])
     assert program == "pyswgpu" and "-o" not in again
-    assert run(*again).stdout.count(b"\n") == 31
+    assert cli(*again).out.count("\n") == 31
 
 
 @pytest.mark.parametrize(
@@ -104,10 +100,8 @@ def test_a_faults_command_writes_what_the_run_would_have(
     ["pyswgpu.inputs.packing.pack", "pyswgpu.formats.tsv.Tsv.rows"],
     ids=["reader", "writer"],
 )
-def test_a_failure_in_another_thread_ends_the_run(cpu, tmp_path, broken):
-    prelude = (
-        f"import pyswgpu, unittest.mock as m; m.patch('{broken}', side_effect=MemoryError).start()"
-    )
-    done = run(*PROTEINS, *cpu.flags, "-q", "-o", tmp_path / "out.tsv", prelude=prelude, status=1)
-    assert done.stderr == "pyswgpu: error: the host is out of memory\n"
+def test_a_failure_in_another_thread_ends_the_run(cli, tmp_path, monkeypatch, broken):
+    monkeypatch.setattr(broken, Mock(side_effect=MemoryError))
+    done = cli(*PROTEINS, "-q", "-o", tmp_path / "out.tsv", status=1)
+    assert done.err == "pyswgpu: error: the host is out of memory\n"
     assert not (tmp_path / "out.tsv").exists()

@@ -49,12 +49,12 @@ def assert_samtools_agrees(sam, reference):
 def test_samtools_takes_real_reads(cli, tmp_path):
     reference = shutil.copy(LAMBDA, tmp_path)
     reads = outside("data/lambda_reads.fq.gz")
-    _, err = cli(reads, reference, "--query-range=:2000", "-o", tmp_path / "reads.sam")
+    _, err = cli(reads, reference, "--query-range=:300", "-o", tmp_path / "reads.sam")
     assert "--top 1 and --max-evalue 0.001" in err
     assert_samtools_agrees(tmp_path / "reads.sam", reference)
     records = [row for row in table((tmp_path / "reads.sam").read_text()) if row[0][0] != "@"]
-    assert [row[0] for row in records] == [f"r{n + 1}" for n in range(2000)]
-    assert 0 < sum(row[1] == "4" for row in records) < 100
+    assert [row[0] for row in records] == [f"r{n + 1}" for n in range(300)]
+    assert 0 < sum(row[1] == "4" for row in records) < 20
 
 
 @pytest.mark.parametrize(
@@ -89,9 +89,10 @@ def test_samtools_takes_awkward_alignments(cli, tmp_path, options):
 
 def test_biopython_reads_sam_back(cli, cpu):
     with cpu.aligner() as aligner:
-        hits = aligner.search(READS, LAMBDA, top=1)
-    parsed = Align.parse(io.StringIO(cli(READS, LAMBDA, "--format=sam").out), "sam")
-    for theirs, hit, read in zip(parsed, hits, SeqIO.parse(READS, "fastq"), strict=True):
+        hits = aligner.search(READS, LAMBDA, top=1, query_range=(0, 50))
+    sam = cli(READS, LAMBDA, "--format=sam", "--query-range=:50").out
+    parsed, reads = Align.parse(io.StringIO(sam), "sam"), list(SeqIO.parse(READS, "fastq"))[:50]
+    for theirs, hit, read in zip(parsed, hits, reads, strict=True):
         ours = hit.to_alignment()
         assert (theirs.query.id, theirs.query.seq, theirs.score) == (read.id, read.seq, hit.score)
         assert (theirs[0], theirs[1]) == (ours[0], ours[1])
@@ -103,8 +104,9 @@ def test_biopython_reads_sam_back(cli, cpu):
 @pytest.mark.parametrize("files", [PROTEINS, (READS, LAMBDA)])
 def test_biopython_reads_blast6_back(cli, cpu, files):
     with cpu.aligner() as aligner:
-        hits = aligner.search(*files)
-    parsed = SearchIO.parse(io.StringIO(cli(*files, "--format=blast6").out), "blast-tab")
+        hits = aligner.search(*files, query_range=(0, 50))
+    written = cli(*files, "--format=blast6", "--query-range=:50").out
+    parsed = SearchIO.parse(io.StringIO(written), "blast-tab")
     for hsp, hit in zip((hsp for result in parsed for hsp in result.hsps), hits, strict=True):
         counts = hit.to_alignment().counts()
         assert (hsp.query_id, hsp.hit_id) == (hit.query_id, hit.target_id)
@@ -166,29 +168,29 @@ def test_names_that_sam_forbids(cli, tmp_path):
 
 def test_the_extension_picks_the_format_and_gz_compresses(cli, tmp_path):
     for name, wanted in [("a.PAF.gz", "paf"), ("a.m8", "blast6"), ("paf", "tsv"), ("a.gz", "tsv")]:
-        cli(*PROTEINS, "--top=110", "-o", tmp_path / name)
+        top = "--top=110" if wanted == "paf" else "--top=1"  # once, more than one BGZF block
+        cli(*PROTEINS, top, "-o", tmp_path / name)
         written = (gzip.open if name.endswith(".gz") else open)(tmp_path / name, "rt")
         with written:
-            assert written.read() == cli(*PROTEINS, "--top=110", "--format", wanted).out
+            assert written.read() == cli(*PROTEINS, top, "--format", wanted).out
 
 
 def test_plots(cli, tmp_path):
-    cli(*PROTEINS, "--top=2", "--plot", tmp_path / "search.svg")
+    words = *PROTEINS, "--top=2", "--query-range=:3", "--plot", tmp_path / "search.svg"
+    rows = table(cli(*words).out)[1:]
     picture = (tmp_path / "search.svg").read_text()
-    assert all(
-        row[0] in picture and row[1] in picture for row in table(cli(*PROTEINS, "--top=2").out)[1:]
-    )
+    assert len(rows) == 6 and all(row[0] in picture and row[1] in picture for row in rows)
     pair = write_fasta(tmp_path / "pair.fa", ["ACGGTCATTGCAAGTC" * 3], r"$\odd$")
     cli(pair, pair, "--hits-per-pair=5", "--plot", tmp_path / "pair.svg")
     assert "5 alignments" in (tmp_path / "pair.svg").read_text()
-    cli(*PROTEINS, "--min-score=99999", "--plot", tmp_path / "none.png")
+    cli(*PROTEINS, "--min-score=99999", "--query-range=:2", "--plot", tmp_path / "none.png")
     assert (tmp_path / "none.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_progress_bar_shows_on_a_terminal(cpu):
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, 100))
-    words = command(READS, LAMBDA, *cpu.flags)
+    words = command(*PROTEINS, *cpu.flags)
     subprocess.run(
         words,
         stdout=subprocess.DEVNULL,

@@ -218,7 +218,8 @@ def everything(path):
     except InputError as error:
         return str(error)
     qualities = None if read.qualities is None else read.qualities.tobytes()
-    return records(path), [read.descriptions.text(row) for row in range(len(read))], qualities
+    parts = read.ids, read.descriptions, read.letters
+    return [part.text(row) for row in range(len(read)) for part in parts], qualities
 
 
 @settings(max_examples=400)

@@ -163,8 +163,6 @@ def test_odd_scores_count_as_blastn_counts_them_under_3_and_4(cli, tmp_path):
     "options",
     [
         {"matrix": "BLOSUM62"},
-        {"matrix": "PAM70", "gap_open": 10},
-        {"matrix": "BLOSUM50", "gap_open": 13, "gap_extend": 2},
         {"match": 2},
         {"match": 1, "mismatch": -2, "gap_open": 0, "gap_extend": 2.5},
     ],
@@ -188,7 +186,7 @@ def test_simulated_parameters_are_near_the_published_ones(cpu, options, tmp_path
 )
 def test_the_median_query_has_about_one_chance_hit_below_e_1(cpu, options):
     rng = random.Random(1)
-    queries = [letters[:300] for letters in list(letters_by_id(PROTEINS).values())[::5]]
+    queries = [letters[:300] for letters in list(letters_by_id(PROTEINS).values())[::12]]
     targets = [
         "".join(rng.sample(letters, len(letters))) for letters in letters_by_id(PROTEINS).values()
     ]

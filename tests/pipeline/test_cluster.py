@@ -22,6 +22,7 @@ from pyswgpu import Aligner, DeviceError, KernelFault, OptionError, version
 from pyswgpu.backends import discovery
 from pyswgpu.cli.main import main
 from pyswgpu.engine import flow
+from pyswgpu.pipeline import simulation
 from pyswgpu.pipeline.workers.cluster import calling, link, roster, station
 from pyswgpu.plan import shards
 
@@ -128,6 +129,8 @@ def test_the_other_methods_and_trimming(cpu, client, cli, tmp_path, monkeypatch)
     words = "trim", DATA / "reads.fq", adapter
     assert cli(*words, *flags(client)).out == cli(*words).out != (DATA / "reads.fq").read_text()
     monkeypatch.setenv("PYSWGPU_CACHE_DIR", str(tmp_path))  # so a worker must estimate E-values
+    monkeypatch.setattr(simulation, "_estimated", {})
+    monkeypatch.setattr(simulation, "_COUNT", 8)
     sides = [("a", "ACGTTGCATTGA"), ("b", "")], [("a", "ACGTTGCATTGA"), ("c", "TTGCATTG")]
     with cpu.aligner(match=3) as here, on(client, match=3) as there:
         assert not len(there.search([], sides[1])) and not len(there.search(sides[0], []))

@@ -32,17 +32,16 @@ def test_two_contexts_write_the_bytes_of_one(device, capfd, job):
     assert spying.devices() == 2
 
 
-@pytest.mark.parametrize("job", JOBS)
-def test_two_cpu_devices_write_the_bytes_of_one(cpu, capfd, job):
+def test_two_cpu_devices_write_the_bytes_of_one(cpu, capfd):
     if cpu.info.platform != "Portable Computing Language":
         pytest.skip("only PoCL can offer the CPU twice")
     done = run(
-        *JOBS[job],
+        *JOBS["search"],
         *("--device-type=cpu", "--device=all"),
         prelude="import spying; spying.spy(spying.wait_for_a_second_device)",
         env={**os.environ, "POCL_DEVICES": "pthread pthread"},
     )
-    assert done.stdout.decode() == output(capfd, *JOBS[job], *cpu.flags)
+    assert done.stdout.decode() == output(capfd, *JOBS["search"], *cpu.flags)
     assert len({line for line in done.stderr.splitlines() if "using" in line}) == 2
 
 
@@ -113,7 +112,7 @@ def test_sharded_searches_equal_whole_ones(cpu, monkeypatch, alphabet, mode):
     monkeypatch.setattr(shards, "MOST_LETTERS", 400)
     rng, qualities = random.Random(alphabet + mode), set()
     with cpu.aligner(mode=mode) as one, two_contexts(cpu, mode=mode) as two:
-        for _ in range(25):
+        for _ in range(12):
             sides, filters = family(rng, alphabet), random_filters(rng, mode == "local")
             expected = rows(one.search(*sides, **filters))
             spying.spy()

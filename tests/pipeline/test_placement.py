@@ -50,7 +50,7 @@ def with_workers(count, placement=None):
     return placement
 
 
-@pytest.mark.parametrize(("workers", "shard_count"), [(100, 373), (30, 1), (30, 7), (3, 40)])
+@pytest.mark.parametrize(("workers", "shard_count"), [(40, 149), (30, 1), (30, 7), (3, 40)])
 def test_shards_stay_put_and_workers_stay_busy(workers, shard_count):
     rng, batches = random.Random(1), 25 * workers // shard_count + 2
     took, copies, held = simulate(

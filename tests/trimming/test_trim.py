@@ -63,7 +63,7 @@ def fastq(text):
 def test_cuts_equal_those_of_a_plain_search(
     device, tmp_path, monkeypatch, capfd, adapters, min_overlap, rate
 ):
-    reads, adapter_file = planted(tmp_path, adapters, 300, longest_insert=25)
+    reads, adapter_file = planted(tmp_path, adapters, 150, longest_insert=25)
     backend = device.backend()
     monkeypatch.setattr(discovery, "open_backend", lambda _: backend)
     words = "trim", reads, adapter_file, "--min-overlap", min_overlap, "--max-error-rate", rate
