@@ -47,7 +47,7 @@ def until(condition):
     deadline = time.monotonic() + 60
     while not (found := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.01)
+        time.sleep(0.03)
     return found
 
 

@@ -45,7 +45,9 @@ def test_arrays_and_dicts(cpu):
         assert matrices.load(table).scores == matrices.load("BLOSUM62").scores
     lopsided = {("A", "A"): 1, ("C", "C"): 1, ("A", "C"): 0.5, ("C", "A"): -2}
     with cpu.aligner(
-        matrix={**lopsided, **{a + "N": 0 for a in "ACN"}}, mode="global", strand="forward"
+        matrix={a + b: 0 for a in "GTN" for b in "ACGTN"} | lopsided,
+        mode="global",
+        strand="forward",
     ) as aligner:
         assert aligner.scores(["A", "C"], ["A", "C"]).tolist() == [[1, 0.5], [-2, 1]]
 

@@ -27,14 +27,19 @@ from pyswgpu.pipeline.workers.cluster import calling, link, roster, station
 from pyswgpu.plan import shards
 
 PROTEINS = JOBS["search"]
+SETTINGS = {
+    # Otherwise a worker that is restarting 15 s after an earlier death is given up.
+    "distributed.deploy.lost-worker-timeout": "1h",
+    "distributed.worker.multiprocessing-method": "forkserver",  # imports Dask once for all
+    "distributed.worker.profile.enabled": False,
+}
 _OPEN_BACKEND = discovery.open_backend
 
 
 @contextmanager
 def local_cluster(workers):
     with (
-        # Otherwise a worker that is restarting 15 s after an earlier death is given up.
-        dask.config.set({"distributed.deploy.lost-worker-timeout": "1h"}),
+        dask.config.set(SETTINGS),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -199,7 +204,8 @@ def test_killing_a_worker_loses_and_repeats_nothing(
     assert f"lost worker {doomed[0]}" in caplog.text
 
 
-def test_workers_that_come_late_or_all_vanish(expected, small_steps, monkeypatch):
+def test_workers_that_come_late_or_all_vanish(expected, monkeypatch):
+    monkeypatch.setattr(flow, "most_queries", lambda *_: 1)
     with local_cluster(1) as client, on(client) as aligner:
         stream = aligner.stream(list(letters_by_id(PROTEINS[0]).items()) * 4, PROTEINS[1])
         found, early = rows(next(stream)), set(client.nthreads())
