@@ -22,7 +22,7 @@ _EMBL_FIELDS = {code: code for code in _GENBANK_FIELDS.values()}
 _LOCUS = re.compile(r"LOCUS\s+(.*?\s|)(\S*\d) ?(?:bp|aa|rc)\b", re.IGNORECASE)
 _STATED_LENGTH = re.compile(r"\b(\d{1,12}) (?:BP|AA)\b", re.IGNORECASE)
 _AFTER_THE_LETTERS = ("CONTIG", "BASE COUNT", "XX\n")
-_LAYOUT = dict.fromkeys(b"0123456789 \t\n")
+_LAYOUT = b"0123456789 \t\n"
 
 
 def records(text: TextIO) -> Iterator[Record]:
@@ -44,14 +44,14 @@ def _entry(rest: Iterator[str], is_genbank: bool) -> tuple[dict[str, str], str]:
     """The fields that matter, under EMBL's codes, and the letters."""
     codes, first_word = (_GENBANK_FIELDS, "LOCUS ") if is_genbank else (_EMBL_FIELDS, "ID   ")
     fields: dict[str, str] = defaultdict(str)
-    letters, code = "", None
+    letters, code = bytearray(), None  # a list of lines would take twice the memory
     for line in rest:
         if line.startswith("//") and (code == "SQ" or line.strip() == "//"):
-            return fields, letters
+            return fields, letters.decode(errors="surrogateescape")
         if line.startswith(first_word):
             raise ValueError("the entry has no closing '//' line")
         if code == "SQ" and not line.startswith(_AFTER_THE_LETTERS):
-            letters += line.translate(_LAYOUT)
+            letters += line.encode(errors="surrogateescape").translate(None, _LAYOUT)
             checked_length(len(letters))
         elif line.strip():
             if not (is_genbank and line.startswith(("   ", "\t"))):  # else the field goes on
