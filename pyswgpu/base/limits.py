@@ -11,7 +11,8 @@ class Limits:
     block_target_letters: int = 1 << 30  # streamed to the device, through host memory
     thread_rows: int = 1024  # the most query letters of a pair that a GPU's lone thread takes
     threads_for_a_warp: float = 12  # lone threads that fill as much as it does, in the same time
-    first_band: int = 1024  # columns of a large pair; a narrower probe takes as many launches
+    anchored_cells: int = 1 << 22  # of a large pair, for which a cheap alignment pays
+    band_rows: int = 1 << 12  # of a large pair, worth a walk of their own
     region_side: int = 1 << 23  # of a large pair's matrix, filled at once
     walked_side: int = 1 << 20  # of such a region, with all its lines kept
     few_survivors: int = 64  # of a query's bounds, always verified

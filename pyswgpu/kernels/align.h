@@ -111,7 +111,7 @@ FUNCTION Pair strand_of(Given given, Scheme scheme, int reverse) {
                  reverse, given.coded, blocked);
 }
 
-// The forward strand wins a tie. engine/pairs/large.py guesses alike for large pairs.
+// The forward strand wins a tie.
 FUNCTION Best best_end(Given given, Scheme scheme, Log log, i64* steps_left, bool guessing) {
   const Job job = given.job;
   const i64 per_column = (i64)scheme.scoring->least_value + scheme.extend;

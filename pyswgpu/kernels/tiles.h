@@ -20,7 +20,7 @@ typedef struct ALIGNED(16) {
   i64 stamps, ends, log, sides, top, left, corners, runs, moves, stop;
   i64 goal_rows, goal_diagonal, right_cost, left_cost;
   int rows, columns, flags, tile_rows, tile_columns, row_spacing, column_spacing;
-  int least, live_diagonal, live_row, live_column, walks;  // the last that any live tile reached
+  int least, first_tile_row, walks;  // no tile above that row is alive any more
   Walk walk;
 } Region;
 
@@ -113,7 +113,6 @@ FUNCTION void fill_tile(GLOBAL Region* region, GLOBAL Border* arena, Tile tile, 
   if (LANE == 0) {
     *end = best;
     if (region->flags & SEEKS_END) atomic_max_int(&region->least, best.score);
-    atomic_max_int(&region->live_row, tile.last_row), atomic_max_int(&region->live_column, tile.last_column);
   }
 }
 
@@ -124,7 +123,8 @@ PAIR_KERNEL fill_tiles(REGION_PARAMETERS, i64 regions, i64 diagonal) {
   GLOBAL const Scoring* const scoring = (GLOBAL const Scoring*)packet;
   GLOBAL Region* const region = region_in(packet, (int)BLOCK % (int)regions);
   const int across = (region->columns - 1) / region->tile_columns + 1;
-  const int tile_row = max_int((int)diagonal - across + 1, 0) + (int)BLOCK / (int)regions, tile_column = (int)diagonal - tile_row;
+  const int tile_row = max_int((int)diagonal - across + 1, region->first_tile_row) + (int)BLOCK / (int)regions;
+  const int tile_column = (int)diagonal - tile_row;
   if (tile_column < 0 || (i64)tile_row * region->tile_rows >= region->rows || !HOLDS_REGION(region)) return;
 
   GLOBAL int* const stamps = (GLOBAL int*)(arena + region->stamps);
@@ -141,7 +141,7 @@ PAIR_KERNEL fill_tiles(REGION_PARAMETERS, i64 regions, i64 diagonal) {
   if (alive) {
     const Scheme scheme = opened_scheme(scoring, false, &board, exchange);
     fill_tile(region, arena, tile, tile_row, pair_in(region, scheme, letters, blocked), scheme);
-    if (LANE == 0) stamps[tile_column] = stamps[across + tile_row] = (int)diagonal + 1, atomic_max_int(&region->live_diagonal, (int)diagonal);
+    if (LANE == 0) stamps[tile_column] = stamps[across + tile_row] = (int)diagonal + 1;
   } else {
     const Border floor = closed_border(bare, bare.floor);
     const int spacing = region->row_spacing;

@@ -9,12 +9,14 @@ from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.pairs import ITEM_BYTES
 from pyswgpu.plan.shapes import PairShape
 
-REGION_BYTES = 240
+REGION_BYTES = 224
 _ROW_GRAIN = 512  # a multiple of every shape's stripe
 _TILE = 256
 _LARGEST_TILE = 2048
 _TILES_FOR_A_SLOT = 4  # on a diagonal, before tiles grow
-_GRID_CELLS = (16, 8, 4)  # along the longer side
+_BANDS_AT_ONCE = 32  # of all pairs; more would cost the host more than they save
+_MOST_BANDS = 64
+_MOST_LINE_ITEMS = 1 << 27  # the host may have to hold them
 _USEFUL_LOG_BYTES = {False: 1 << 31, True: 1 << 25}  # on a GPU, and on a CPU, which must clear it
 _NO_LINES = 2**31 - 1
 
@@ -25,6 +27,10 @@ class Region:
 
     rows: range
     columns: range
+
+    @property
+    def sides(self) -> tuple[range, range]:
+        return self.rows, self.columns
 
     def halves(self) -> tuple["Region", "Region"]:
         """Cut across the longer side. Rows are cut only where a stripe ends."""
@@ -56,13 +62,14 @@ def together(tilings: list[Tiling], shape: PairShape) -> Sizes:
 
 @dataclass(frozen=True)
 class Planner:
-    """For regions with so many `blocked` cells, of which a band this `wide` may be alive. Each
-    method gives None if the region must be divided first."""
+    """For regions with so many `blocked` cells, of which a band this `wide` may be alive, of one
+    of `company` pairs. Each method gives None if the region must be divided first."""
 
     shape: PairShape
     budget: Budget
     blocked: int
     wide: int
+    company: int
 
     def borders(self, region: Region, bottom: bool, right: bool) -> Tiling | None:
         rows, columns = len(region.rows), len(region.columns)
@@ -73,14 +80,18 @@ class Planner:
             return None
         return self._tiling(region, self.shape.stripe_rows, _NO_LINES, walks=True)
 
-    def grid(self, region: Region) -> Tiling | None:
-        """It keeps the lines of a grid, if possible one whose cells can be walked at once."""
-        longer = max(len(region.rows), len(region.columns))
-        grain = max(self._tile_side(region), _ROW_GRAIN)
-        for cells in _GRID_CELLS:
-            spacing = max(-(-longer // (cells * grain)), self._useful_side() // grain) * grain
-            if spacing < longer and (tiling := self._tiling(region, spacing, spacing)):
+    def lines(self, region: Region) -> Tiling | None:
+        """It keeps a few lines, if possible so that each band between can be walked at once."""
+        rows = len(region.rows)
+        grain = max(self._tile_side(region) * self.shape.vectors, _ROW_GRAIN)
+        side_by_side = min(_BANDS_AT_ONCE // self.company, rows // LIMITS.band_rows)
+        bands = max(side_by_side, -(-3 * rows // (2 * self._useful_side())))
+        bands = min(bands, _MOST_BANDS, _MOST_LINE_ITEMS // len(region.columns))
+        while bands > 1:
+            spacing = -(-rows // (bands * grain)) * grain
+            if spacing < rows and (tiling := self._tiling(region, spacing, _NO_LINES)):
                 return tiling
+            bands //= 2
         return None
 
     def _useful_side(self) -> int:

@@ -76,7 +76,8 @@ def found(hits):
 @pytest.mark.parametrize("name", SCHEMES)
 def test_every_shape_gives_the_plain_matrix_s_path(device, name, mode, monkeypatch):
     scheme, queries, targets, expected = case(name, mode)
-    monkeypatch.setattr(LIMITS, "first_band", 16)
+    monkeypatch.setattr(LIMITS, "anchored_cells", 100_000)
+    monkeypatch.setattr(LIMITS, "band_rows", 64)
     with device.aligner(**scheme.options) as aligner:
         for shape in ("warps", "threads", "tiles"):
             force_pair_shape(monkeypatch, shape)
@@ -88,10 +89,9 @@ def test_every_shape_gives_the_plain_matrix_s_path(device, name, mode, monkeypat
 @pytest.mark.parametrize("limit", ["walked_side", "region_side"])
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("name", ["affine", "free-extension"])
-def test_grids_and_halved_regions_give_that_path(device, name, mode, limit, monkeypatch):
+def test_bands_and_halved_regions_give_that_path(device, name, mode, limit, monkeypatch):
     scheme, queries, targets, expected = case(name, mode)
     force_pair_shape(monkeypatch, "tiles")
-    monkeypatch.setattr(LIMITS, "first_band", 16)
     monkeypatch.setattr(LIMITS, limit, 512)
     with device.aligner(**scheme.options) as aligner:
         assert found(aligner.align_pairs(queries, targets)) == expected

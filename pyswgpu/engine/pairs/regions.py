@@ -7,7 +7,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.engine.pairs import blocking
 from pyswgpu.engine.pairs import kernels as pair
-from pyswgpu.engine.pairs.tiles import SEEKS_END, Answer, End, Request, Steps, best_of
+from pyswgpu.engine.pairs.tiles import SEEKS_END, Answer, End, Request, Steps, Stretch, best_of
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.regions import Planner, Region, Tiling
@@ -44,22 +44,23 @@ class Bordered:
 
 @dataclass
 class Search:
-    """The best end so far, and how far any live cell has come."""
+    """`end` is the best so far."""
 
     goal: Goal
     end: End
-    row: int = 0
-    column: int = 0
 
 
 @dataclass(frozen=True)
 class Strand:
+    """`company` counts the pairs that share its launches."""
+
     query: Array
     target: Array
     flags: int
     blocked: Ragged
     kernels: pair.PairKernels
     budget: Budget
+    company: int
 
     @property
     def scoring(self) -> Scoring:
@@ -75,7 +76,8 @@ class Strand:
         if goal.seeks:
             deficit = int(goal.most_to_follow(self.scoring.best_pair, *corner)) - goal.least
             wide = deficit // max(goal.right_cost + goal.left_cost, 1)
-        return Planner(self.kernels.shapes[-1], self.budget, self._blocked_in(region).total, wide)
+        blocked = self._blocked_in(region).total
+        return Planner(self.kernels.shapes[-1], self.budget, blocked, wide, self.company)
 
     def fill(
         self, part: Bordered, search: Search, bottom: bool = False, right: bool = False
@@ -87,8 +89,11 @@ class Strand:
                 return None, None
             top, left = self.explicit(part)
             answer = yield from self.fill_at_once(Bordered(region, top, left), search, tiling)
-            answer.rows[:, 0], answer.sides[:, 0] = left[-1], top[-1]
-            return answer.rows[0] if bottom else None, answer.sides[0] if right else None
+            below = self.widened(answer.rows[0], range(len(region.columns))) if bottom else None
+            for border, corner in ((below, left[-1]), (answer.side, top[-1])):
+                if border is not None:
+                    border[0] = corner
+            return below, answer.side
         first, second = region.halves()
         stacked = first.columns == second.columns
         one = replace(part, region=first)
@@ -126,15 +131,12 @@ class Strand:
         )
         whole = goal.seeks and part.region == self.whole
         blocked = self._blocked_in(part.region)
-        answer = yield Request(
-            query, target, blocked, *self.explicit(part), tiling, settings, whole
-        )
+        borders = self.explicit(part)
+        (answer,) = yield [Request(query, target, blocked, *borders, tiling, settings, whole)]
         if goal.seeks:
             score, row, column, last = answer.end
             end = End(score, row + rows.start, column + columns.start, last + columns.start)
             search.end = best_of([search.end, end], self.scoring.ties.last_end)
-            search.row = max(search.row, rows.start + int(answer.state["live_row"]))
-            search.column = max(search.column, columns.start + int(answer.state["live_column"]))
         return answer
 
     def live_part(self, part: Bordered, goal: Goal) -> Bordered | None:
@@ -163,6 +165,13 @@ class Strand:
         top[0, 0] = left[0, 0] = max(top[0, 0], left[0, 0])  # one may have been left out
         return top, left
 
+    def widened(self, line: Stretch, columns: range) -> Array:
+        """The border above these of its region's columns."""
+        cells, shift = self._cells(None, columns), line.first - columns.start
+        known = line.cells[max(-shift, 0) : max(len(cells) - shift, 0)]
+        cells[max(shift, 0) :][: len(known)] = known
+        return cells
+
     def _cells(self, border: Border, along: range, outer: bool = False, free: int = 0) -> Array:
         if border is not None:
             return border[: len(along) + 1]
@@ -172,9 +181,8 @@ class Strand:
             cells[:, 1] = cells[:, 0] - scoring.open
         else:
             score = 0 if outer else self.kernels.floor
-            cells.view(np.int64)[:] = np.array([score, score - scoring.open], np.int32).view(
-                np.int64
-            )
+            cell = np.array([score, score - scoring.open], np.int32)
+            cells.view(np.int64)[:] = cell.view(np.int64)
         return cells
 
     def _joined(self, first: Border, second: Border, *along: range) -> Border:

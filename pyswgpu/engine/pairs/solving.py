@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Index, Ragged
-from pyswgpu.engine.pairs import large
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.pairs import anchors, large
 from pyswgpu.engine.pairs.kernels import (
     FORWARD,
     FREE_LEFT,
@@ -19,6 +20,7 @@ from pyswgpu.engine.pairs.kernels import (
 from pyswgpu.engine.pairs.packets import NO_ROOM, TOO_LONG, WRONG_PATH, Packets, ends_of
 from pyswgpu.engine.pairs.tables import Ends, Jobs, Pairs
 from pyswgpu.engine.task import Task
+from pyswgpu.model.scoring.scheme import MODES, Scoring, Ties
 from pyswgpu.plan.pairs import FOUND_COLUMNS, LOG_SHARES, plan_pairs
 
 
@@ -38,15 +40,22 @@ def solve(
             np.zeros((FOUND_COLUMNS, 0), np.int32), np.zeros(0, np.int32) if paths else None
         )
     flags = np.full(len(pairs), flags_of(task.scoring.mode), np.uint8)
-    flags |= strand_flags(task.strands) if either_strand else _own_strands(pairs)
+    flags |= strand_flags(task.strands) if either_strand else _own_strands(pairs.reverse)
     targets = task.targets.letters[pairs.target].part(pairs.target_start, pairs.target_stop)
     if windowed := bool(pairs.target_start.any()):
         flags[(pairs.target_start > 0) & (not task.scoring.mode.local)] &= ~np.uint8(FREE_LEFT)
     least = np.broadcast_to(np.clip(least, NO_SCORE, 2**31 - 1), len(pairs))
     jobs = Jobs(task.queries.letters[pairs.query], targets, flags, least, *blocked or (None, None))
-    longest = jobs.queries.longest, targets.longest
-    kernels = PairKernels(task.device, task.scoring, *longest, blocked is not None)
+    ends = _in_order(task, pairs, task.scoring, jobs, paths, guessing)
+    return _shifted(ends, pairs.target_start) if windowed else ends
 
+
+def _in_order(
+    task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: bool, guessing: bool
+) -> Ends:
+    """`pairs` only name the jobs, in case of a fault."""
+    longest = jobs.queries.longest, jobs.targets.longest
+    kernels = PairKernels(task.device, scoring, *longest, jobs.forward_blocked is not None)
     rows, parts = zip(*_solved(task, pairs, kernels, jobs, paths, guessing), strict=True)
     ends = Ends.concatenate(parts)
     if len(rows) > 1 or not isinstance(rows[0], slice):
@@ -54,11 +63,11 @@ def solve(
         places = np.empty_like(every)
         places[np.concatenate([every[some] for some in rows])] = every
         ends = ends[places]
-    return _shifted(ends, pairs.target_start) if windowed else ends
+    return ends
 
 
-def _own_strands(pairs: Pairs) -> Array:
-    return np.where(pairs.reverse, np.uint8(REVERSE), np.uint8(FORWARD))
+def _own_strands(reverse: Array) -> Array:
+    return np.where(reverse, np.uint8(REVERSE), np.uint8(FORWARD))
 
 
 def _solved(
@@ -96,7 +105,46 @@ def _solved(
         left = np.sort(np.concatenate(unsolved))
     for rows in large.groups(jobs, np.concatenate([left, *too_long])):
         with task.in_flight(pairs.query[rows], pairs.target[rows]):
-            yield rows, large.solve(kernels, jobs[rows], paths, guessing)
+            some_jobs = jobs[rows]
+            bounds, reverse = _lower_bounds(task, pairs[rows], kernels, some_jobs, guessing)
+            least = np.maximum(bounds, some_jobs.least)
+            ends = large.solve(kernels, replace(some_jobs, least=least), paths, reverse)
+            if (ends.score < bounds)[bounds == least].any():
+                task.device.fail("its score is below that of a known alignment")
+        yield rows, ends
+
+
+def _lower_bounds(
+    task: Task, pairs: Pairs, kernels: PairKernels, jobs: Jobs, wanted: bool
+) -> tuple[Array, Array]:
+    """The scores of cheap alignments, and whether they are on the reverse strand."""
+    bounds, reverse = np.full(len(jobs), NO_SCORE), np.zeros(len(jobs), bool)
+    end_to_end = replace(kernels.scoring, mode=MODES["global"], ties=Ties())
+    worth_it = jobs.queries.lengths * jobs.targets.lengths >= LIMITS.anchored_cells
+    worth_it &= wanted and not kernels.blocking
+    chosen = np.flatnonzero(worth_it & end_to_end.fits(32, jobs.queries, jobs.targets.lengths))
+    if not len(chosen):
+        return bounds, reverse
+    pieces = []
+    for at in chosen.tolist():
+        job = jobs[at : at + 1]
+        route = anchors.route(job.queries.item(0), job.targets.item(0), job.flags[0], end_to_end)
+        pieces.append(route.pieces(job.queries, job.targets))
+        reverse[at] = route.reverse
+    counts = [len(queries) for queries, _ in pieces]
+    owners = np.repeat(chosen, counts)
+    flags = flags_of(end_to_end.mode) | _own_strands(reverse[owners])
+    queries, targets = (_of_one_array(side) for side in zip(*pieces, strict=True))
+    all_pieces = Jobs(queries, targets, flags, np.broadcast_to(NO_SCORE, len(owners)), None, None)
+    scores = _in_order(task, pairs[owners], end_to_end, all_pieces, False, True).score
+    for at, own in zip(chosen.tolist(), np.split(scores, np.cumsum(counts)[:-1]), strict=True):
+        bounds[at] = anchors.score_of(own, kernels.scoring.mode.local)
+    return bounds, reverse
+
+
+def _of_one_array(parts: tuple[Ragged, ...]) -> Ragged:
+    starts = np.concatenate([part.starts for part in parts])
+    return Ragged(parts[0].data, starts, np.concatenate([part.lengths for part in parts]))
 
 
 def _check_paths(task: Task, pairs: Pairs, wrong: Array) -> None:

@@ -1,8 +1,9 @@
 """Runs kernels/tiles.h on regions of large pairs, several in each launch."""
 
+from bisect import bisect_left
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -20,24 +21,16 @@ _WIDE = (
     *("goal_rows", "goal_diagonal", "right_cost", "left_cost"),
 )
 _TILING = ("tile_rows", "tile_columns", "row_spacing", "column_spacing")
-_NARROW = (
-    "rows",
-    "columns",
-    "flags",
-    *_TILING,
-    "least",
-    "live_diagonal",
-    "live_row",
-    "live_column",
-)
+_NARROW = ("rows", "columns", "flags", *_TILING, "least", "first_tile_row", "walks")
 _WALK = ("row", "column", "gap", "stopped", "matches", "length", "run_count", "last")
 _REGION = np.dtype(
     {
-        "names": [*_WIDE, *_NARROW, "walks", "score", *_WALK],
-        "formats": ["i8"] * len(_WIDE) + ["i4"] * (len(_NARROW) + 1) + ["i8"] + ["i4"] * len(_WALK),
+        "names": [*_WIDE, *_NARROW, "score", *_WALK],
+        "formats": ["i8"] * len(_WIDE) + ["i4"] * len(_NARROW) + ["i8"] + ["i4"] * len(_WALK),
         "itemsize": REGION_BYTES,
     }
 )
+_FIRST_TILE_ROW_AT = 8 * len(_WIDE) + 4 * _NARROW.index("first_tile_row")
 _MOST_QUEUED = 256  # launches, between two looks at how far the live tiles have come
 
 T = TypeVar("T")
@@ -68,19 +61,26 @@ class Request:
     whole: bool
 
 
+class Stretch(NamedTuple):
+    """The cells of a line from column `first` on. The others were left out."""
+
+    first: int
+    cells: Array
+
+
 @dataclass(frozen=True)
 class Answer:
     """`state` is the kernel's Region afterwards. A walk has `runs`; any other request has the kept
-    `rows` and `sides` after its own borders, with nothing for the first cell of each."""
+    `rows` after its top, and its right `side` if that is kept, with nothing for the first cell."""
 
     state: Any
     end: End
-    rows: Array
-    sides: Array
+    rows: list[Stretch]
+    side: Array | None
     runs: Array
 
 
-Steps = Generator[Request, Answer, T]
+Steps = Generator[list[Request], list[Answer], T]
 
 
 def best_of(ends: list[End], last: bool) -> End:
@@ -89,30 +89,42 @@ def best_of(ends: list[End], last: bool) -> End:
     return best._replace(last_column=max(e.last_column for e in ends if e.score == best.score))
 
 
-def run_together(kernels: PairKernels, all_steps: list[Steps[T]]) -> list[T]:
-    """Serves the requests of several pairs with the same launches. Returns what each returns."""
-    waiting: dict[int, Request] = {}
+def side_by_side(all_steps: list[Steps[T]]) -> Steps[list[T]]:
+    """Their requests are made together, and so share launches."""
     results: dict[int, T] = {}
+    replies: dict[int, Any] = dict.fromkeys(range(len(all_steps)))
+    while True:
+        asked: dict[int, list[Request]] = {}
+        for number, reply in replies.items():
+            try:
+                asked[number] = all_steps[number].send(reply)
+            except StopIteration as done:
+                results[number] = done.value
+        if not asked:
+            return [results[number] for number in range(len(all_steps))]
+        answers = iter((yield [request for requests in asked.values() for request in requests]))
+        replies = {number: [next(answers) for _ in requests] for number, requests in asked.items()}
 
-    def resume(number: int, answer: Any) -> None:
+
+def carried_out(kernels: PairKernels, steps: Steps[T]) -> T:
+    answers: Any = None
+    while True:
         try:
-            waiting[number] = all_steps[number].send(answer)
+            requests = steps.send(answers)
         except StopIteration as done:
-            results[number] = done.value
+            return cast(T, done.value)
+        answers = []
+        while left := requests[len(answers) :]:
+            answers += _Launches(kernels, left[: _how_many_fit(kernels, left)]).run()
 
-    for number in range(len(all_steps)):
-        resume(number, None)
-    while waiting:
-        chosen: dict[int, Request] = {}
-        for number, request in list(waiting.items()):
-            tilings = [each.tiling for each in (*chosen.values(), request)]
-            if not chosen or kernels.device.budget.holds(together(tilings, kernels.shapes[-1])):
-                chosen[number] = waiting.pop(number)
-        for number, answer in zip(
-            chosen, _Launches(kernels, [*chosen.values()]).run(), strict=True
-        ):
-            resume(number, answer)
-    return [results[number] for number in range(len(all_steps))]
+
+def _how_many_fit(kernels: PairKernels, requests: list[Request]) -> int:
+    tilings, budget = [each.tiling for each in requests], kernels.device.budget
+
+    def too_many(count: int) -> bool:
+        return not budget.holds(together(tilings[:count], kernels.shapes[-1]))
+
+    return 1 + bisect_left(range(2, len(tilings) + 1), True, key=too_many)
 
 
 class _Launches:
@@ -130,7 +142,7 @@ class _Launches:
             packet = np.frombuffer(self._scoring + regions.tobytes(), np.uint8)
             device.upload(buffers["packet"], packet)
             arguments = [buffers[name] for name in ("packet", "letters", "arena", "blocked")]
-            self._fill(arguments)
+            self._fill(arguments, regions)
             if regions["walks"].any():
                 kernel = self._kernels.kernel("tiles", "walk_regions", self._shape)
                 device.run(kernel, len(requests), *arguments)
@@ -157,7 +169,7 @@ class _Launches:
         rows, columns = len(request.query), len(request.target)
         for name, value in {
             **{"query": letter, "target": letter + rows, "rows": rows, "columns": columns},
-            **{"first_key": key, "keys": request.blocked.total, "live_diagonal": -1},
+            **{"first_key": key, "keys": request.blocked.total},
             **{name: item + tiling.offsets[name] for name in _OFFSETS},
             **{name: getattr(tiling, name) for name in _TILING},
             **request.settings,
@@ -179,51 +191,75 @@ class _Launches:
         device.upload(buffers["arena"], request.top, ITEM_BYTES * (item + len(head)))
         device.upload(buffers["arena"], request.left, ITEM_BYTES * int(region["sides"]))
 
-    def _fill(self, arguments: list[Buffer]) -> None:
-        device, count = self._device, len(self._requests)
-        kernel = self._kernels.kernel("tiles", "fill_tiles", self._shape)
-        launch = device.launcher(kernel, *arguments, count)
+    def _fill(self, arguments: list[Buffer], regions: Array) -> None:
+        device, count, shape = self._device, len(self._requests), self._shape
+        launch = device.launcher(
+            self._kernels.kernel("tiles", "fill_tiles", shape), *arguments, count
+        )
         tilings = [request.tiling for request in self._requests]
         down, across = np.array([(each.down, each.across) for each in tilings]).T
         whole = np.array([request.whole for request in self._requests])
-        steps = (
-            max(each.tile_rows * each.tile_columns for each in tilings) // self._shape.stripe_rows
-        )
+        steps = max(each.tile_rows * each.tile_columns for each in tilings) // shape.stripe_rows
+        # The rows of tiles that can be alive on diagonal `first`. They spread by one for each more.
+        low, high = np.zeros(count, np.int64), np.zeros(count, np.int64)
         going, first, queued = np.ones(count, bool), 0, 8
         while going.any():
             diagonals = np.arange(first, min(first + queued, (down + across)[going].max() - 1))
-            firsts = np.subtract.outer(diagonals + 1, across[going]).clip(0)
-            tiles = (np.minimum.outer(diagonals + 1, down[going]) - firsts).max(axis=1) * count
-            waves = np.cumsum(tiles // self._shape.slots + 1)
-            stop = max(int(np.searchsorted(waves * steps, self._shape.launch_steps)), 1)
+            lows = np.maximum(np.subtract.outer(diagonals + 1, across), low)
+            highs = np.minimum(np.add.outer(diagonals - first, high), down - 1)
+            tiles = (highs - lows + 1)[:, going].max(axis=1).clip(1) * count
+            waves = np.cumsum(tiles // shape.slots + 1)
+            stop = max(int(np.searchsorted(waves * steps, shape.launch_steps)), 1)
             for diagonal, blocks in zip(diagonals[:stop].tolist(), tiles.tolist(), strict=False):
                 launch(blocks, diagonal)
             device.wait()
             first, queued = diagonal + 1, min(2 * queued, _MOST_QUEUED)
-            died = whole & (self._states(arguments[0])["live_diagonal"] < diagonal)
-            going = (first < down + across - 1) & ~died
+            going &= first < down + across - 1
+            high[~whole] = first
+            for at in np.flatnonzero(going & whole).tolist():
+                stamps = self._stamps(arguments[2], regions[at], tilings[at])[1]
+                going[at] = (stamps == first).any()
+                low[at], high[at] = (
+                    (stamps == first).argmax(),
+                    np.flatnonzero(stamps).max(initial=-1) + 1,
+                )
+                place = len(self._scoring) + at * REGION_BYTES + _FIRST_TILE_ROW_AT
+                device.upload(arguments[0], low[at : at + 1].astype(np.int32), place)
+
+    def _stamps(self, arena: Buffer, region: Any, tiling: Tiling) -> list[Array]:
+        """Of the columns of tiles, and of the rows: 1 more than the last live tile's diagonal."""
+        count, offset = tiling.across + tiling.down, ITEM_BYTES * int(region["stamps"])
+        return np.split(self._device.download(arena, np.int32, count, offset), [tiling.across])
 
     def _states(self, packet: Buffer) -> Array:
         return self._device.download(packet, _REGION, len(self._requests), len(self._scoring))
 
     def _answer(self, arena: Buffer, state: Any, request: Request) -> Answer:
-        def words(item: int, count: int) -> Array:
-            return self._device.download(arena, np.int32, count, ITEM_BYTES * int(item))
-
-        def lines(item: int, count: int, length: int) -> Array:
-            return words(item + length + 1, 2 * count * (length + 1)).reshape(count, length + 1, 2)
-
-        tiling, rows, columns = request.tiling, len(request.query), len(request.target)
-        ends = words(state["ends"], 4 * tiling.down).reshape(-1, 4)
+        tiling, rows = request.tiling, len(request.query)
+        ends = self._items(arena, state["ends"], 2 * tiling.down).reshape(-1, 4)
         best = [End(*each) for each in ends[ends[:, 0] == ends[:, 0].max()].tolist()]
         end = best_of(best, self._kernels.scoring.ties.last_end)
         in_vain = request.whole and end.score < request.settings["least"]
-        wanted = not (state["walks"] or in_vain)
-        across, down = rows // tiling.row_spacing, columns // tiling.column_spacing
-        return Answer(
-            state,
-            end,
-            lines(state["log"] + 2 * (across + 1), across * wanted, columns),
-            lines(state["sides"], down * wanted, rows),
-            words(state["runs"], int(state["run_count"]))[::-1],
-        )
+        lines = [] if state["walks"] or in_vain else [*self._lines(arena, state, tiling)]
+        side = None
+        if tiling.column_spacing == len(request.target):
+            side = self._items(arena, state["sides"] + rows + 1, rows + 1)
+        count = int(state["run_count"])
+        runs = self._items(arena, state["runs"], (count + 1) // 2).ravel()[:count]
+        return Answer(state, end, lines, side, runs[::-1])
+
+    def _lines(self, arena: Buffer, state: Any, tiling: Tiling) -> Iterator[Stretch]:
+        """Between their first and last live tiles."""
+        columns, count = int(state["columns"]), int(state["rows"]) // tiling.row_spacing
+        of_columns, of_rows = self._stamps(arena, state, tiling)
+        last_rows = of_columns - 1 - np.arange(tiling.across)
+        for number in range(1, count + 1):
+            tile_row = (number * tiling.row_spacing - 1) // tiling.tile_rows
+            first = int((last_rows >= tile_row).argmax()) * tiling.tile_columns + 1
+            last = min(int(of_rows[tile_row] - tile_row) * tiling.tile_columns, columns)
+            item = state["log"] + 2 * (count + 1) + number * (columns + 1) + first
+            yield Stretch(first, self._items(arena, item, max(last + 1 - first, 0)))
+
+    def _items(self, arena: Buffer, first: int, count: int) -> Array:
+        words = self._device.download(arena, np.int32, 2 * count, ITEM_BYTES * int(first))
+        return words.reshape(count, 2)

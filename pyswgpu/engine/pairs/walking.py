@@ -1,106 +1,162 @@
 """Traces a large pair back in bounded memory.
 
-A region whose lines do not fit is filled once for the lines of a grid, and then only the grid's
-cells on the path are filled again. If even that does not fit it is halved: the first half is filled
-for the border between the two, then the second half is walked, and then as much of the first as the
-path can still reach. The path's own scores are always exact, so it is that of the whole matrix.
+A region for whose every stripe a line does not fit is filled once for a few lines, and then each
+band between two of them is filled again, around the path. If even that does not fit it is halved:
+the first half is filled for the border between the two, then the second half is walked, and then as
+much of the first as the path can still reach. The path's own scores are always exact, so it is that
+of the whole matrix.
+
+A path mostly crosses a line at its best cell, and paths that start apart soon merge. So all bands
+are walked at once from those cells, and then again from wherever the walks below them arrived. Only
+a walk that starts where the true path arrives is used.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine.pairs.kernels import FREE_LEFT, FREE_TOP
 from pyswgpu.engine.pairs.regions import Bordered, Goal, Search, Strand, second_half
-from pyswgpu.engine.pairs.tiles import Answer, End, Steps
+from pyswgpu.engine.pairs.tiles import Answer, End, Steps, Stretch, side_by_side
 from pyswgpu.model import cigars
 from pyswgpu.plan.regions import Region
 
+_HOPEFUL_ROUNDS = 4  # in repeats, paths may never merge
+_LEAST_SHARE = 1 / 64  # of a local path's score, below which a line's best cell may be chance
 
-class Grid:
-    """A filled region, and the lines that it kept."""
+
+class Place(NamedTuple):
+    """A walk has `row` and `column` letters left and `score` to account for, and is in `gap`."""
+
+    score: int
+    row: int
+    column: int
+    gap: int = 0
+    stopped: bool = False
+
+    def is_inside(self, region: Region) -> bool:
+        inside = self.row > region.rows.start and self.column > region.columns.start
+        return inside and not self.stopped
+
+
+Walked = tuple[Place, list[Array]]  # where it arrived, and its runs from the last stretch back
+
+
+class Lines:
+    """A filled region, and the lines that it kept, by their rows."""
 
     def __init__(self, strand: Strand, part: Bordered, spacing: int, answer: Answer) -> None:
-        self.region, self._spacing = part.region, spacing
-        top, left = strand.explicit(part)
-        answer.rows[:, 0], answer.sides[:, 0] = left[spacing::spacing], top[spacing::spacing]
-        self._rows, self._sides = [top, *answer.rows], [left, *answer.sides]
+        self.region, self._strand, self._spacing = part.region, strand, spacing
+        top, self._left = strand.explicit(part)
+        lines = [Stretch(0, top), *answer.rows]
+        self._lines = dict(zip(part.region.rows[::spacing], lines, strict=False))
+        self._best = {
+            row: line.first + int(line.cells[:, 0].argmax())
+            for row, line in self._lines.items()
+            if len(line.cells)
+        }
 
-    def cell_before(self, row: int, column: int) -> Bordered:
-        rows, columns, spacing = self.region.rows, self.region.columns, self._spacing
-        down, across = (row - 1 - rows.start) // spacing, (column - 1 - columns.start) // spacing
-        region = Region(rows[down * spacing :][:spacing], columns[across * spacing :][:spacing])
-        top, left = self._rows[down][across * spacing :], self._sides[across][down * spacing :]
-        return Bordered(region, top, left)
+    def likely_crossings(self, end: Place) -> list[Place]:
+        scoring, start = self._strand.scoring, self.region.columns.start
+        places = [Place(0, row, start + at) for row, at in self._best.items()]
+        places = self.as_kept(places)
+        if not scoring.mode.local:
+            return places
+        is_long = end.score > self._spacing * scoring.best_pair / 4
+        return [each for each in places if is_long and each.score > _LEAST_SHARE * end.score]
+
+    def as_kept(self, places: list[Place]) -> list[Place]:
+        """Those on a line, with the score that it has for them."""
+        kept = []
+        for place in places:
+            if place.is_inside(self.region) and (line := self._lines.get(place.row)):
+                at = place.column - self.region.columns.start - line.first
+                if 0 <= at < len(line.cells):
+                    kept.append(place._replace(score=int(line.cells[at, int(place.gap > 0)])))
+        return kept
+
+    def band_above(self, place: Place) -> Bordered:
+        """From the first column through which a path could enter, as in kernels/walk.h."""
+        scoring, rows, columns = self._strand.scoring, self.region.rows, self.region.columns
+        above = (place.row - 1 - rows.start) // self._spacing * self._spacing
+        row = rows.start + above
+        line, left = self._lines[row], self._left[above : place.row - rows.start + 1]
+        highest = max(int(left[:, 0].max()), self._strand.kernels.floor)
+        if row in self._best:
+            highest = max(highest, int(line.cells[self._best[row] - line.first, 0]))
+        height, cut = place.row - row, 0
+        if scoring.extend:
+            spare = max(highest + height * scoring.best_pair - place.score, 0) // scoring.extend
+            cut = max(place.column - columns.start - height - spare - 1, 0)
+        top = self._strand.widened(line, range(cut, place.column - columns.start))
+        region = Region(range(row, place.row), range(columns.start + cut, place.column))
+        return Bordered(region, top, None if cut else left)
 
 
-class Walk:
-    """It has `row` and `column` letters left and `score` to account for, and is in `gap`."""
+def path(strand: Strand, end: End, lines: Lines | None) -> Steps[tuple[Place, Array]]:
+    """Its start and its runs. `lines` are those that the search for the end kept."""
+    scoring, place = strand.scoring, Place(end.score, end.row, end.column)
+    if lines:
+        place, runs = yield from _through_lines(strand, lines, place)
+    else:
+        span = int(scoring.longest_span(np.array(min(end.row, end.column)), end.score))
+        region = Region(range(end.row)[-span:], range(end.column)[-span:])
+        place, runs = yield from _through(strand, Bordered(region), place)
+    rest = place.row + place.column
+    free = strand.flags & (FREE_LEFT if place.row else FREE_TOP)
+    if rest and not free and not (place.row and place.column):
+        operation = cigars.INSERTION if place.row else cigars.DELETION
+        runs.append(np.array([cigars.run(rest, operation)]))
+        place = Place(place.score + scoring.open + rest * scoring.extend, 0, 0)
+    return place, cigars.merged(np.concatenate([np.arange(0), *runs[::-1]]))
 
-    def __init__(self, strand: Strand, end: End) -> None:
-        self._strand, self._runs = strand, [np.arange(0)]
-        self.score, self.row, self.column, _ = end
-        self._gap, self._stopped = 0, False
 
-    def runs(self, grid: Grid | None) -> Steps[Array]:
-        """`grid` is that of the whole matrix, if the search for the end kept one."""
-        scoring = self._strand.scoring
-        if grid:
-            yield from self._through_grid(grid)
-        else:
-            span = int(scoring.longest_span(np.array(min(self.row, self.column)), self.score))
-            rows, columns = range(self.row)[-span:], range(self.column)[-span:]
-            yield from self._through(Bordered(Region(rows, columns)))
-        rest = self.row + self.column
-        free = self._strand.flags & (FREE_LEFT if self.row else FREE_TOP)
-        if rest and not free and not (self.row and self.column):
-            operation = cigars.INSERTION if self.row else cigars.DELETION
-            self._runs.append(np.array([cigars.run(rest, operation)]))
-            self.score += scoring.open + rest * scoring.extend
-            self.row = self.column = 0
-        return cigars.merged(np.concatenate(self._runs[::-1]))
+def _through_lines(strand: Strand, lines: Lines, place: Place) -> Steps[Walked]:
+    walked: dict[Place, Walked] = {}
+    runs: list[Array] = []
+    hoped, rounds = lines.likely_crossings(place), 0
+    while place.is_inside(lines.region):
+        if place not in walked:
+            others = {each for each in hoped if each.row < place.row and each not in walked}
+            starts, rounds = [place, *sorted(others)], rounds + 1
+            walks = yield from side_by_side(
+                [_through(strand, lines.band_above(start), start) for start in starts]
+            )
+            walked |= zip(starts, walks, strict=True)
+            hoped = lines.as_kept([arrived for arrived, _ in walks if rounds < _HOPEFUL_ROUNDS])
+        arrived, more = walked[place]
+        runs += more
+        place = arrived if more else place._replace(stopped=True)  # only wrong scores lead there
+    return place, runs
 
-    def _is_inside(self, region: Region) -> bool:
-        inside = self.row > region.rows.start and self.column > region.columns.start
-        return inside and not self._stopped
 
-    def _through_grid(self, grid: Grid) -> Steps[None]:
-        while self._is_inside(grid.region):
-            before = self.row + self.column
-            yield from self._through(grid.cell_before(self.row, self.column))
-            self._stopped |= self.row + self.column == before  # only wrong scores lead there
-
-    def _through(self, part: Bordered) -> Steps[None]:
-        if not self._is_inside(part.region):
-            return
-        strand, scoring = self._strand, self._strand.scoring
-        rows, columns = part.region.rows, part.region.columns
-        region = Region(range(rows.start, self.row), range(columns.start, self.column))
-        costs = scoring.best_pair + scoring.extend, scoring.extend
-        search = Search(Goal(self.row, self.column, self.score, *costs, seeks=False), End())
-        part = replace(part, region=region)
-        if strand.planner(region, search.goal).borders(region, False, False):
-            part = strand.live_part(part, search.goal) or part
-        planner = strand.planner(part.region, search.goal)
-        if tiling := planner.walk(part.region):
-            place = {"row": len(part.region.rows), "column": len(part.region.columns)}
-            walk = {"walks": 1, "score": self.score, "gap": self._gap, **place}
-            self._follow(part.region, (yield from strand.fill_at_once(part, search, tiling, walk)))
-        elif tiling := planner.grid(part.region):
-            answer = yield from strand.fill_at_once(part, search, tiling)
-            yield from self._through_grid(Grid(strand, part, tiling.row_spacing, answer))
-        else:
-            first, second = part.region.halves()
-            stacked, one = first.columns == second.columns, replace(part, region=first)
-            below, beside = yield from strand.fill(one, search, stacked, not stacked)
-            yield from self._through(second_half(part, below if stacked else beside))
-            yield from self._through(one)
-
-    def _follow(self, region: Region, answer: Answer) -> None:
-        state = answer.state
-        self.row = region.rows.start + int(state["row"])
-        self.column = region.columns.start + int(state["column"])
-        self.score, self._gap = int(state["score"]), int(state["gap"])
-        self._stopped = bool(state["stopped"])
-        self._runs.append(answer.runs)
+def _through(strand: Strand, part: Bordered, place: Place) -> Steps[Walked]:
+    if not place.is_inside(part.region):
+        return place, []
+    scoring, rows, columns = strand.scoring, part.region.rows, part.region.columns
+    region = Region(range(rows.start, place.row), range(columns.start, place.column))
+    costs = scoring.best_pair + scoring.extend, scoring.extend
+    search = Search(Goal(place.row, place.column, place.score, *costs, seeks=False), End())
+    part = replace(part, region=region)
+    if strand.planner(region, search.goal).borders(region, False, False):
+        part = strand.live_part(part, search.goal) or part
+    planner, rows, columns = strand.planner(part.region, search.goal), *part.region.sides
+    if tiling := planner.walk(part.region):
+        walk = {"score": place.score, "gap": place.gap, "row": len(rows), "column": len(columns)}
+        answer = yield from strand.fill_at_once(part, search, tiling, {"walks": 1, **walk})
+        score, row, column, gap, stopped = (int(answer.state[name]) for name in Place._fields)
+        arrived = Place(score, rows.start + row, columns.start + column, gap, bool(stopped))
+        return arrived, [answer.runs] if len(answer.runs) else []
+    if tiling := planner.lines(part.region):
+        answer = yield from strand.fill_at_once(part, search, tiling)
+        lines = Lines(strand, part, tiling.row_spacing, answer)
+        return (yield from _through_lines(strand, lines, place))
+    first, second = part.region.halves()
+    stacked, one = first.columns == second.columns, replace(part, region=first)
+    below, beside = yield from strand.fill(one, search, stacked, not stacked)
+    other = second_half(part, below if stacked else beside)
+    place, runs = yield from _through(strand, other, place)
+    place, more = yield from _through(strand, one, place)
+    return place, runs + more
