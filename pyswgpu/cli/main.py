@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from functools import partial
+from importlib import import_module
 from typing import NoReturn
 
 from pyswgpu.base.command import DEVICE, exit_status, run_and_exit
@@ -24,19 +25,19 @@ def main(words: Sequence[str]) -> int:
 def _dispatch(words: list[str]) -> int:
     # Only now, when Ctrl-C is seen to.
     from pyswgpu.base import background, options
-    from pyswgpu.cli import align, arguments, devices, trim
+    from pyswgpu.cli import arguments
 
     command = words.pop(0) if words and words[0] in arguments.COMMANDS else "align"
     if command == "devices":
+        from pyswgpu.cli import devices
+
         arguments.devices_parser().parse_args(words)
         return 0 if devices.report() else DEVICE
-    given = (trim.parser() if command == "trim" else arguments.align_parser()).parse_args(words)
+    module = import_module(f"pyswgpu.cli.{command}")  # each takes a while
+    given = (module.parser() if command == "trim" else arguments.align_parser()).parse_args(words)
     log.setLevel(
         logging.DEBUG if given.verbose else logging.WARNING if given.quiet else logging.INFO
     )
     with background.at_most(options.threads(given.threads)):
-        if command == "trim":
-            trim.run(given)
-        else:
-            align.run(given)
+        module.run(given)
     return 0

@@ -5,6 +5,7 @@ for each line. Zero bytes pad the matrices, and are dropped when the lines are j
 """
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import groupby
 from typing import Any
 
@@ -17,6 +18,7 @@ Field = bytes | Ragged | Array
 
 _LINES_AT_ONCE = 1 << 15
 _CHUNK_BYTES = 1 << 22
+_SHORT_RUNS = cigar_runs.run(1000, 0)
 
 
 def integers(values: Array, least_digits: int = 1) -> Array:
@@ -110,10 +112,26 @@ def or_else(items: Ragged, word: bytes) -> Ragged:
 
 
 def cigars(packed_runs: Ragged) -> Ragged:
-    runs = packed_runs.data
-    symbols = np.frombuffer(cigar_runs.SYMBOLS, np.uint8)[runs & 3]
-    texts = grouped(np.column_stack([integers(runs >> 2), symbols]), packed_runs.lengths)
+    runs, counts = packed_runs.data, packed_runs.lengths
+    if runs.max(initial=0) < _SHORT_RUNS < len(runs):  # looking them up is twice as fast
+        words, widths = _short_runs()
+        padded = words.take(runs).view(np.uint8)
+        texts = Ragged.packed(padded.compress(padded != 0), packed_runs.sums(widths.take(runs)))
+    else:
+        texts = grouped(_spelled(runs), counts)
     return or_else(texts, cigar_runs.NO_ALIGNMENT.encode())
+
+
+def _spelled(runs: Array) -> Array:
+    symbols = np.frombuffer(cigar_runs.SYMBOLS, np.uint8)[runs & 3]
+    return np.column_stack([integers(runs >> 2), symbols])
+
+
+@cache
+def _short_runs() -> tuple[Array, Array]:
+    """Their texts, as words of four bytes, and their widths."""
+    matrix = np.ascontiguousarray(_spelled(np.arange(_SHORT_RUNS)))
+    return matrix.view(np.uint32).ravel(), np.count_nonzero(matrix, axis=1)
 
 
 def tab_separated(fields: Sequence[Field]) -> list[Field]:

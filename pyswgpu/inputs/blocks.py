@@ -10,6 +10,9 @@ from pyswgpu.model.sequences import Sequences
 
 Blocks = Generator[Sequences, None, None]
 Range = tuple[int, int | None]
+Sides = tuple[Sequences, Sequences]
+_ENOUGH_PAIRS = 1 << 12
+_MOST_JOINED_LETTERS = 1 << 28
 
 
 def chained(first: Sequences, rest: Blocks | None = None) -> Blocks:
@@ -39,7 +42,32 @@ def _letters_until(block: Sequences, stop: int | None) -> float:
     return min(block.letters_after, max(stop - block.stop, 0) * float(block.lengths.mean()))
 
 
-def in_step(query_blocks: Blocks, target_blocks: Blocks) -> Iterator[tuple[Sequences, Sequences]]:
+def enough_pairs(blocks: Iterator[Sides]) -> Iterator[Sides]:
+    """Joins blocks of long records, of which each alone would leave a GPU mostly idle."""
+    held: list[Sides] = []
+    failure = None
+    try:
+        for sides in blocks:
+            held.append(sides)
+            pairs = sum(len(queries) for queries, _ in held)
+            letters = sum(len(side.letters.data) for each in held for side in each)
+            if pairs >= _ENOUGH_PAIRS or letters >= _MOST_JOINED_LETTERS:
+                yield _joined(held)
+                held = []
+    except InputError as error:  # what was read before it still counts
+        failure = error
+    if held:
+        yield _joined(held)
+    if failure:
+        raise failure
+
+
+def _joined(held: list[Sides]) -> Sides:
+    queries, targets = map(Sequences.concatenate, zip(*held, strict=True))
+    return queries, targets
+
+
+def in_step(query_blocks: Blocks, target_blocks: Blocks) -> Iterator[Sides]:
     """Blocks of equal counts. Looking a block ahead refuses most unequal files before any work."""
     sides = [query_blocks, target_blocks]
     current = [next(side) for side in sides]

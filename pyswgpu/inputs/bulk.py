@@ -14,7 +14,7 @@ from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.background import THREADS, Pool
 from pyswgpu.base.streams import READ_ERRORS
 from pyswgpu.inputs.fasta import PIR_CODES
-from pyswgpu.inputs.packing import sample_of, split_titles
+from pyswgpu.inputs.packing import READABLE, sample_of, split_titles
 from pyswgpu.model.sequences import MAX_HEADER, Sequences
 
 CHUNK_BYTES = 1 << 24
@@ -159,7 +159,8 @@ def _block(
     titles: Array, letters: Array, counts: Array, qualities: Array | None
 ) -> Sequences | None:
     """`titles` still have their marks."""
-    if not _only_between(letters, "A", "Z", len(counts)):
+    repertoire = _mostly_bases(letters, len(counts))
+    if not repertoire and not _only_between(letters, "A", "Z", len(counts)):
         upper = letters & 0xDF
         others = np.flatnonzero(upper - ord("A") > ord("Z") - ord("A"))
         upper[others] = letters[others]
@@ -176,7 +177,27 @@ def _block(
     if (ends - ids.starts).max() >= MAX_HEADER or _has_pir_code(ids):
         return None
     sequences = Ragged.packed(letters, counts + 1).part(0, counts)
-    return Sequences("", 0, ids, descriptions, sequences, qualities, sample_of(letters))
+    sample = sample_of(letters)
+    return Sequences(
+        "", 0, ids, descriptions, sequences, qualities, sample, 0, repertoire or READABLE
+    )
+
+
+def _mostly_bases(letters: Array, terminators: int) -> bytes | None:
+    """Their repertoire, if it is of capitals and quickly found. That spares a later pass."""
+    others = []
+    for start in range(0, len(letters), _SCANNED_AT_ONCE):
+        chunk = letters[start : start + _SCANNED_AT_ONCE]
+        unusual = chunk | 2 != ord("C")  # nor A
+        unusual &= chunk != ord("G")
+        unusual &= chunk != ord("T")
+        if 16 * np.count_nonzero(unusual) > len(chunk):
+            return None
+        others.append(chunk[np.flatnonzero(unusual)])
+    counts = np.bincount(np.concatenate(others), minlength=256)
+    counts[_NEWLINE] -= terminators
+    found = b"ACGT" + bytes(np.flatnonzero(counts).tolist())
+    return found if found.isalpha() and found.isupper() else None
 
 
 def _has_pir_code(ids: Ragged) -> bool:

@@ -51,7 +51,7 @@ def read_blocks(source: Source, role: str) -> Generator[Sequences, None, None]:
         for block in blocks:
             sample = block.sample if sample is None else sample
             census.add(block)
-            yield replace(block, sample=sample, repertoire=READABLE)
+            yield replace(block, sample=sample, repertoire=min(block.repertoire, READABLE, key=len))
         census.report()
 
 
@@ -63,7 +63,9 @@ def read_all(source: Source, role: str) -> Sequences:
         return first
     titles, letters, qualities = (Spool(np.uint8, BYTES_IN_MEMORY) for _ in range(3))
     places = [Spool(np.int64, BYTES_IN_MEMORY) for _ in range(6)]
+    repertoire: set[int] = set()
     for block in chain([first, second], blocks):
+        repertoire.update(block.repertoire)
         share_to_come = block.letters_after / (letters.length + len(block.letters.data))
         growth = 1.25 * (1 + share_to_come) if math.isfinite(share_to_come) else 2
         parts = ((block.ids, titles), (block.descriptions, titles), (block.letters, letters))
@@ -79,6 +81,7 @@ def read_all(source: Source, role: str) -> Sequences:
     return replace(
         first,
         letters_after=0,
+        repertoire=bytes(sorted(repertoire)),
         ids=Ragged(text, *columns[0:2]),
         descriptions=Ragged(text, *columns[2:4]),
         letters=Ragged(letters.finish(), *columns[4:6]),

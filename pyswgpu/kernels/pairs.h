@@ -11,6 +11,8 @@
 #define STRIPE_ROWS (ROWS * LANES)
 #define LANE (THREAD % LANES)
 #define PAIRS_PER_BLOCK (THREADS / LANES)
+#define ROUND (LANES > 1 ? LANES : 8)  // steps
+#define LETTER_RING (LANES > 1 ? 2 * ROUND : ROUND)  // the last lane is nearly a round behind
 #define PADDING 0  // the row letter below a query's end
 #define NO_SCORE (-2147483647 - 1)
 #define FAR ((i64)1 << 60)
@@ -57,9 +59,9 @@ typedef struct ALIGNED(16) {
 // A block's shared memory. `matrix` has the price of a gap's first letter added.
 typedef struct {
   i64 numbers[LANES];
-  Border borders[LANES];
+  Border borders[ROUND * PAIRS_PER_BLOCK];
   End ends[LANES];
-  int letters[2 * LANES], matrix[LETTERS * LETTERS];
+  int letters[LETTER_RING * PAIRS_PER_BLOCK], matrix[LETTERS * LETTERS];
   u8 target_codes[256];
 } Board;
 

@@ -86,7 +86,7 @@ KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const int, table), ARRAY(co
 }
 
 // Finds the cells of a table of upper bounds that reach their query's cut-off. It counts them for
-// each query, or with `listing` packs their places, in any order, under one count.
+// each query, or with `listing` packs their bounds above their places, in any order, under one count.
 KERNEL(THREADS, 1) survive(GLOBAL int* status, ARRAY(const int, table), ARRAY(const i64, cut_offs),
                            ARRAY(int, counts), ARRAY(i64, survivors), i64 queries, i64 strands,
                            i64 pieces, i64 listing) {
@@ -95,5 +95,5 @@ KERNEL(THREADS, 1) survive(GLOBAL int* status, ARRAY(const int, table), ARRAY(co
   if (row >= queries * strands || !HOLDS(table, at, 1) || !HOLDS(cut_offs, query, 1)) return;
   if (table[at] < cut_offs[query] || !HOLDS(counts, listing ? 0 : query, 1)) return;
   const int slot = atomic_add_int(counts + (listing ? 0 : query), 1);
-  if (listing && HOLDS(survivors, slot, 1)) survivors[slot] = at;
+  if (listing && HOLDS(survivors, slot, 1)) survivors[slot] = (i64)table[at] << 32 | at;
 }

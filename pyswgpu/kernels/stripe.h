@@ -9,13 +9,21 @@ typedef i64 Key;
 typedef int Key;
 #endif
 
-// What a column needs from global memory. It is loaded a round of LANES steps ahead of its use.
+// What a column needs from global memory. It is posted on the board, a round at a time.
 typedef struct { Border above; int letter; } Feed;
 
 FUNCTION Feed feed_at(Pair pair, Scheme scheme, Stripe stripe, int offset) {
   const int column = stripe.start + min_int(offset + 1, stripe.stop - stripe.start);
   const Feed feed = {line_at(stripe.above, scheme, column), pair.target[column - 1]};
   return feed;
+}
+
+FUNCTION int posted(int offset, int ring) { return (offset & (ring - 1)) * PAIRS_PER_BLOCK + (LANES > 1 ? 0 : THREAD); }
+
+FUNCTION void post(SHARED Board* board, int offset, Feed feed, int first_gap) {
+  const Border opened = {feed.above.H - first_gap, feed.above.gap};
+  board->borders[posted(offset, ROUND)] = opened;
+  board->letters[posted(offset, LETTER_RING)] = board->target_codes[feed.letter];
 }
 
 // A lane offers its cells column by column.
@@ -53,10 +61,8 @@ FUNCTION u32 with_moves(u32 word, int H, int diagonal, int E, int F, int opened_
   return with_bit(with_bit(word, opened_E, E), opened_F, F);
 }
 
-// Both are offsets in bytes, so that a score takes one addition and one load.
-FUNCTION int score_at(SHARED const Board* board, int row, int letter) {
-  return *(SHARED const int*)((SHARED const u8*)board->matrix + (row + letter));
-}
+// `row` is an offset in bytes, so that a score takes one addition and one load.
+FUNCTION int score_at(SHARED const u8* column, int row) { return *(SHARED const int*)(column + row); }
 
 FUNCTION End best_of_lanes(Scheme scheme, End best, End own) {
 #if LANES > 1
@@ -93,32 +99,36 @@ FUNCTION End fill_stripe(Pair pair, Scheme scheme, Stripe stripe, End best, cons
   End found = end_at(score_below(best), 0, 0);
 
   Feed ahead = feed_at(pair, scheme, stripe, lane);
-  for (int round = 0; round < steps; round += LANES) {
-    const Border fed = {ahead.above.H - first_gap, ahead.above.gap};
-    const int fed_letter = board->target_codes[ahead.letter] * 4;
+  for (int round = 0; round < steps; round += ROUND) {
     lanes_barrier();
-    if (LANES > 1) board->borders[lane] = fed, board->letters[(round + lane) & (2 * LANES - 1)] = fed_letter;
-    if (round + LANES + lane < width) ahead = feed_at(pair, scheme, stripe, round + LANES + lane);
+    if (LANES > 1) {
+      post(board, round + lane, ahead, first_gap);
+      if (round + ROUND + lane < width) ahead = feed_at(pair, scheme, stripe, round + ROUND + lane);
+    } else {  // it has no registers to load ahead, so it waits for memory once in a round
+      Feed feeds[ROUND];
+      UNROLL for (int at = 0; at < ROUND; at++) feeds[at] = feed_at(pair, scheme, stripe, round + at);
+      UNROLL for (int at = 0; at < ROUND; at++) post(board, round + at, feeds[at], first_gap);
+    }
     lanes_barrier();
 
-    const int round_stop = LANES > 1 ? min_int(round + LANES, steps) : round + 1;
+    const int round_stop = min_int(round + ROUND, steps);
     NO_UNROLL for (int step = round; step < round_stop; step++) {
       const int offset = step - lane, column = stripe.start + 1 + offset;
-      const int letter = LANES > 1 ? board->letters[offset & (2 * LANES - 1)] : fed_letter;
+      SHARED const u8* const of_letter = (SHARED const u8*)(board->matrix + board->letters[posted(offset, LETTER_RING)]);
       int up = opened[ROWS - 1], up_F = F;
       FROM_LANE_ABOVE(scheme.exchange, up, up_F);
       if (lane == 0) {
-        const Border above = LANES > 1 ? board->borders[step - round] : fed;
+        const Border above = board->borders[posted(step, ROUND)];
         up = above.H, up_F = above.gap;
       }
       if (LANES == 1 || (u32)offset < own_steps) {
         const u32 blocked = (u32)blocked_rows(pair, rows_above, column, &next_blocked);
-        int next_diagonal = max_int(corner + score_at(board, scores[0], letter), scheme.floor);
+        int next_diagonal = max_int(corner + score_at(of_letter, scores[0]), scheme.floor);
         u32 word = 0;
         corner = up, F = up_F;
         UNROLL for (int r = 0; r < ROWS; r++) {
           const int diagonal = blocked >> r & 1 ? 0 : next_diagonal, before = opened[r];
-          if (r + 1 < ROWS) next_diagonal = max_int(before + score_at(board, scores[(r + 1) % ROWS], letter), scheme.floor);
+          if (r + 1 < ROWS) next_diagonal = max_int(before + score_at(of_letter, scores[(r + 1) % ROWS]), scheme.floor);
           E[r] = max_int(E[r] - extend, before);
           F = max_int(F - extend, up);
           const int H = max_int(max_int(diagonal, E[r]), F);

@@ -1,5 +1,6 @@
 """Named sequences as flat arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -37,6 +38,28 @@ class Sequences:
     def nameless(cls, source: str, letters: Ragged) -> "Sequences":
         blank = Ragged.blank(len(letters))
         return cls(source, 0, blank, blank, letters, None, b"")
+
+    @classmethod
+    def concatenate(cls, parts: Sequence["Sequences"]) -> "Sequences":
+        """Consecutive parts of one source."""
+        if len(parts) == 1:
+            return parts[0]
+        ends = [part.letters.part(0, part.lengths + 1) for part in parts]
+        qualities = [
+            replace(letters, data=part.qualities).flat()
+            for part, letters in zip(parts, ends, strict=True)
+            if part.qualities is not None
+        ]
+        letters = Ragged.concatenate([each.compacted() for each in ends])
+        return replace(
+            parts[0],
+            ids=Ragged.concatenate([part.ids for part in parts]),
+            descriptions=Ragged.concatenate([part.descriptions for part in parts]),
+            letters=letters.part(0, letters.lengths - 1),
+            qualities=np.concatenate(qualities) if len(qualities) == len(parts) else None,
+            letters_after=parts[-1].letters_after,
+            repertoire=bytes(sorted({letter for part in parts for letter in part.repertoire})),
+        )
 
     def __len__(self) -> int:
         return len(self.letters)

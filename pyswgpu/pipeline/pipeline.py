@@ -14,7 +14,7 @@ from pyswgpu.engine.batches import Order
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup
 from pyswgpu.errors import OptionError
-from pyswgpu.inputs.blocks import Blocks, Range, chained, in_step, within
+from pyswgpu.inputs.blocks import Blocks, Range, chained, enough_pairs, in_step, within
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
@@ -109,7 +109,7 @@ class Pipeline:
                 closing(within(query_blocks, self.query_range)) as query_side,
                 closing(within(target_blocks, self.target_range)) as target_side,
             ):
-                for queries, targets in in_step(query_side, target_side):
+                for queries, targets in enough_pairs(in_step(query_side, target_side)):
                     setup = self._with_statistics(self._setup(queries, targets), None)
                     order = Order(partial(flow.paired, self.selection), setup)
                     yield from batcher.in_pairs(order, queries, targets)

@@ -10,6 +10,7 @@ _THREADS_PER_UNIT = 512  # 128 registers each, which a strip needs
 _ROWS, _BOUND_ROWS = 32, 40  # the most that do not spill
 _SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
 _CPU_VECTOR_BITS = 256
+_LONG_STRIPES = 16
 
 
 @dataclass(frozen=True)
@@ -127,6 +128,15 @@ def pair_shapes(info: DeviceInfo, letters: int) -> list[PairShape]:
         PairShape(32, 1, WARP, 12, letters, 12 * units, 1 << 19, 1 << 19, 100_000),
         PairShape(8, WARP, WARP, 16, letters, 16 * units, 1 << 21, 1 << 18),
     ]
+
+
+def for_long_pairs(shape: PairShape, pairs: int, rows: int) -> PairShape:
+    """Taller stripes fill more cells beside a band and keep a lone pair waiting, but cost less for
+    each cell, and log half as many lines. `rows` are those of all the pairs."""
+    if shape.vectors or 2 * pairs < shape.slots or rows < _LONG_STRIPES * shape.stripe_rows * pairs:
+        return shape
+    resident, slots = shape.resident_blocks * 3 // 4, shape.slots * 3 // 4
+    return replace(shape, rows=2 * shape.rows, resident_blocks=resident, slots=slots)
 
 
 def flat_threads(info: DeviceInfo) -> int:

@@ -22,6 +22,7 @@ from pyswgpu.engine.pairs.tables import Ends, Jobs, Pairs
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.scheme import MODES, Scoring, Ties
 from pyswgpu.plan.pairs import FOUND_COLUMNS, LOG_SHARES, plan_pairs
+from pyswgpu.plan.shapes import for_long_pairs
 
 
 def solve(
@@ -75,6 +76,7 @@ def _solved(
 ) -> Iterator[tuple[Index, Ends]]:
     packets = Packets(kernels, jobs, paths, guessing)
     dimensions, (*small, widest) = packets.dimensions(), kernels.shapes
+    widest = for_long_pairs(widest, len(jobs), jobs.queries.total)
     rounds = [(shape, 1.0) for shape in small] + [(widest, each) for each in LOG_SHARES]
     left = np.arange(len(jobs))
     too_long: list[Array] = []

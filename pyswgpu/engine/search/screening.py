@@ -4,15 +4,15 @@ Each query has a cut-off, which only exact scores raise. Every pair whose bound 
 included, is scored exactly, so the hits are those of the exact sweep.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, ranks_in_groups
+from pyswgpu.base.arrays import Array, Table, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.solving import solve
-from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
+from pyswgpu.engine.pairs.tables import Ends, Pairs, ScoredPairs
 from pyswgpu.engine.search import sweeping
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
@@ -25,6 +25,13 @@ _LEAST_WINDOWS = 8
 _MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the bound saves
 _VERIFYING_COST = 4  # of a cell, against the exact sweep's
 _NEVER = 2**40
+_NEARLY_PERFECT = 0.7  # of a query's highest score; such a bound is seldom much too high
+
+
+@dataclass(frozen=True)
+class Bounded(Table):
+    pairs: Pairs
+    bound: Array
 
 
 def _seeds(task: Task, top: int) -> int:
@@ -65,7 +72,7 @@ class Screen:
         self._task, self._top, self._seeds = task, top, _seeds(task, top)
         self._cut_offs = min_scores.copy()
         self._ranking = Ranking(top)
-        self._unverified: list[Pairs] = []
+        self._unverified: list[Bounded] = []
 
     def run(self, queries: Array) -> tuple[ScoredPairs, Array]:
         """The hits, and the queries left for the exact sweep because too many pairs survived."""
@@ -85,20 +92,33 @@ class Screen:
         if not self._seeds:
             self._unverified = [self._survivors(swept)]
             return
-        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs - _slack(task)).pairs
-        self._verify(seeds)
+        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs - _slack(task))
+        self._verify(Bounded(seeds.pairs, seeds.score))
         survivors = self._survivors(swept)
         self._unverified = [
-            survivors[~np.isin(_identities(task, survivors), _identities(task, seeds))]
+            survivors[~np.isin(_identities(task, survivors.pairs), _identities(task, seeds.pairs))]
         ]
 
     def _verify_survivors(self) -> None:
         while self._unverified:
             self._verify(self._unverified.pop())
 
-    def _verify(self, some: Pairs) -> None:
-        """Keeps only the stretch that holds the best alignments, which saves finding them again."""
-        ends = solve(self._task, some, self._cut_offs[some.query])
+    def _verify(self, some: Bounded) -> None:
+        task, queries = self._task, some.pairs.query
+        hoped, highest = some.bound - _slack(task), task.queries.lengths * task.scoring.best_pair
+        missed = np.ones(len(some), bool)
+        if 2 * len(likely := np.flatnonzero(hoped > _NEARLY_PERFECT * highest[queries])) > len(
+            some
+        ):
+            ends = solve(task, some.pairs[likely], hoped[likely], guessing=False)
+            reached = ends.score >= hoped[likely]
+            self._keep_narrowed(some.pairs[likely[reached]], ends[reached])
+            missed[likely[reached]] = False
+        rest = some.pairs[missed]
+        self._keep_narrowed(rest, solve(task, rest, self._cut_offs[rest.query]))
+
+    def _keep_narrowed(self, some: Pairs, ends: Ends) -> None:
+        """Only the stretch that holds the best alignments, which saves finding them again."""
         span = self._task.scoring.longest_span(self._task.queries.lengths[some.query], ends.score)
         start, stop = np.maximum(some.target_start, ends.column - span), ends.last_column
         narrowed = replace(some, target_start=start, target_stop=stop.astype(np.int64))
@@ -114,7 +134,7 @@ class Screen:
             last = found[ranks_in_groups(found.pairs.query) == self._top - 1]
             np.maximum.at(self._cut_offs, last.pairs.query, last.score)
 
-    def _survivors(self, swept: Swept) -> Pairs:
+    def _survivors(self, swept: Swept) -> Bounded:
         task, device, buffers = self._task, self._task.device, swept.buffers
         queries, strands, pieces = len(swept.queries), len(task.strands), len(swept.block.pieces)
 
@@ -137,9 +157,10 @@ class Screen:
             (task.queries.lengths[swept.queries] * wasted)[~too_many].sum()
         )
         self._cut_offs[swept.queries[too_many]] = _NEVER
-        places = device.download(buffers["survivors"], np.int64, int(counts(listing=True)[0]))
-        row, piece = np.divmod(places, pieces)
-        return swept.pairs(task, np.minimum(row, 2 * queries - 1 - row), row // queries, piece)
+        listed = device.download(buffers["survivors"], np.int64, int(counts(listing=True)[0]))
+        row, piece = np.divmod(listed & 0xFFFFFFFF, pieces)
+        pairs = swept.pairs(task, np.minimum(row, 2 * queries - 1 - row), row // queries, piece)
+        return Bounded(pairs, listed >> 32)
 
 
 def _identities(task: Task, some: Pairs) -> Array:
