@@ -27,14 +27,16 @@ def integers(values: Array, least_digits: int = 1) -> Array:
     rest = rest.astype(np.uint32 if largest < 2**32 else np.uint64)
     signed = bool((values < 0).any())
     width = max(len(str(largest)), least_digits)
+    # Few calls, since each must win the GIL back.
+    heads = rest // 10 ** np.arange(width, dtype=rest.dtype)[::-1, None]
     matrix = np.empty((signed + width, len(values)), np.uint8)
     if signed:
         matrix[0] = (values < 0) * ord("-")
-    for place in range(width):
-        higher = rest // 10
-        digits = (rest - higher * 10).astype(np.uint8) + ord("0")
-        matrix[-1 - place] = digits if place < least_digits else digits * (rest > 0)
-        rest = higher
+    digits = matrix[signed:]
+    digits[:] = heads
+    digits[1:] -= 10 * digits[:-1]
+    digits += ord("0")
+    digits[: width - least_digits] *= heads[: width - least_digits] > 0
     return matrix.T
 
 
@@ -172,8 +174,7 @@ def _side_by_side(fields: list[Any], count: int) -> Ragged:
 
 
 def _without_padding(matrix: Array) -> Ragged:
-    widths: Array = np.zeros(len(matrix), np.uint8 if matrix.shape[1] < 256 else np.int64)
-    for column in matrix.T:
-        widths += column != 0
+    kept = (matrix != 0).view(np.uint8)
+    widths = np.einsum("ij->i", kept, dtype=np.uint8 if matrix.shape[1] < 256 else np.int64)
     padded = matrix.ravel()
     return Ragged.packed(padded.compress(padded != 0), widths.astype(np.int64))

@@ -11,7 +11,7 @@
 #define STRIPE_ROWS (ROWS * LANES)
 #define LANE (THREAD % LANES)
 #define PAIRS_PER_BLOCK (THREADS / LANES)
-#define ROUND (LANES > 1 ? LANES : 8)  // steps
+#define ROUND (LANES > 1 ? LANES : 16)  // steps
 #define LETTER_RING (LANES > 1 ? 2 * ROUND : ROUND)  // the last lane is nearly a round behind
 #define PADDING 0  // the row letter below a query's end
 #define NO_SCORE (-2147483647 - 1)
@@ -98,6 +98,9 @@ typedef struct {
 
 FUNCTION i64 max_long(i64 a, i64 b) { return a > b ? a : b; }
 FUNCTION i64 min_long(i64 a, i64 b) { return a < b ? a : b; }
+
+// The place of a step's item in one of the board's rings.
+FUNCTION int posted(int step, int ring) { return (step & (ring - 1)) * PAIRS_PER_BLOCK + (LANES > 1 ? 0 : THREAD); }
 
 FUNCTION void lanes_barrier(void) {
 #if LANES > 1

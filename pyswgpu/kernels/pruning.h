@@ -4,6 +4,8 @@
 // The letters left of the query add at most their `value`. A cell to the right of the diagonal that
 // leads to the last cell leaves query letters without a partner, and one to its left target letters.
 
+#define SCANNED (VECTORS ? 1 : LANES > 1 ? 4 : 16)  // cells whose loads a lane waits for together
+
 typedef struct {
   i64 least, value;
   i64 diagonal;  // the column at which that diagonal crosses the current row
@@ -37,10 +39,19 @@ FUNCTION Reach reach_below(Pair pair, Scheme scheme, Goal goal, Line line, int r
     first = 0, last = goal.diagonal + affordable(goal.value - goal.least, goal.right_cost);
   const bool whole = last >= pair.columns - STRIPE_ROWS;
 
-  for (int column = line.first + LANE; !whole && column <= line.last; column += LANES) {
-    const i64 H = line.cells[(i64)(column - line.first) * PAIRS_PER_BLOCK].H, most = H + most_to_follow(goal, column);
-    highest = max_long(highest, H), prospect = max_long(prospect, most);
-    if (most >= goal.least) first = min_long(first, column), intercept = max_long(intercept, H + (i64)scheme.extend * column);
+  for (int begin = line.first + LANE; !whole && begin <= line.last; begin += SCANNED * LANES) {
+    int scores[SCANNED], top = NO_SCORE;
+    UNROLL for (int at = 0; at < SCANNED; at++) {
+      scores[at] = line.cells[(i64)(min_int(begin + at * LANES, line.last) - line.first) * PAIRS_PER_BLOCK].H;
+      top = max_int(top, scores[at]);
+    }
+    highest = max_long(highest, top);
+    if (top + goal.value < min_long(goal.least, prospect)) continue;
+    UNROLL for (int at = 0; at < SCANNED; at++) {
+      const i64 column = min_int(begin + at * LANES, line.last), most = scores[at] + most_to_follow(goal, column);
+      prospect = max_long(prospect, most);
+      if (most >= goal.least) first = min_long(first, column), intercept = max_long(intercept, scores[at] + scheme.extend * column);
+    }
   }
   first = -lanes_max(scheme, -first), intercept = lanes_max(scheme, intercept);
   highest = lanes_max(scheme, highest), prospect = lanes_max(scheme, prospect);

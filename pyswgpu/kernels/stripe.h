@@ -18,8 +18,6 @@ FUNCTION Feed feed_at(Pair pair, Scheme scheme, Stripe stripe, int offset) {
   return feed;
 }
 
-FUNCTION int posted(int offset, int ring) { return (offset & (ring - 1)) * PAIRS_PER_BLOCK + (LANES > 1 ? 0 : THREAD); }
-
 FUNCTION void post(SHARED Board* board, int offset, Feed feed, int first_gap) {
   const Border opened = {feed.above.H - first_gap, feed.above.gap};
   board->borders[posted(offset, ROUND)] = opened;

@@ -9,6 +9,7 @@
 #define IDENTICAL 0  // the operations are this, DIAGONAL (a mismatch), DELETION and INSERTION
 #define SAME_LETTERS 16
 #define NOT_KEPT 32
+#define FETCHED (PAIRS_PER_BLOCK > 1 ? ROUND : 1)  // cells at once, by each lane
 
 // `row` and `column` letters are left, and `score` to account for; the walk is in `gap`. Its runs
 // are written backwards, by the first lane, and the `last` one is still growing.
@@ -46,14 +47,14 @@ FUNCTION int window_start(Pair pair, Scheme scheme, Walk walk, Line line, GLOBAL
 
 // The cell's moves with the two flags above, and the score of aligning its letters.
 FUNCTION Border cell_at(Pair pair, Scheme scheme, Stripe stripe, int row, int column) {
-  Border cell = {NOT_KEPT, 0};
-  if (row > stripe.row && column > stripe.first_kept) {
-    const int a = query_code(pair, row - 1), b = scheme.board->target_codes[pair.target[column - 1]];
-    const int within = row - 1 - stripe.row, shift = 4 * (WORD_ROWS - 1 - within % WORD_ROWS);
-    cell.H = *move_word(stripe.moves, within / ROWS, within % ROWS, column - 1 - stripe.first_kept) >> shift & 15;
-    cell.H |= a == b && a < scheme.scoring->definite_letters ? SAME_LETTERS : 0;
-    cell.gap = scheme.board->matrix[a * LETTERS + b] - scheme.open - scheme.extend;
-  }
+  const bool kept = row > stripe.row && column > stripe.first_kept;
+  const int within = max_int(row - 1 - stripe.row, 0), before = max_int(column - 1, stripe.first_kept);
+  const int a = pair.query_codes[pair.query[(stripe.row + within) * pair.direction]];
+  const int b = scheme.board->target_codes[pair.target[before]];
+  const u32 word = *move_word(stripe.moves, within / ROWS, within % ROWS, before - stripe.first_kept);
+  const int moves = word >> 4 * (WORD_ROWS - 1 - within % WORD_ROWS) & 15;
+  const Border cell = {moves | (kept ? 0 : NOT_KEPT) | (a == b && a < scheme.scoring->definite_letters ? SAME_LETTERS : 0),
+                       scheme.board->matrix[a * LETTERS + b] - scheme.open - scheme.extend};
   return cell;
 }
 
@@ -89,18 +90,20 @@ FUNCTION bool step_back(Walk* walk, GLOBAL Border* runs, Scheme scheme, int move
   return source == ahead && !walk->stopped;
 }
 
-// A lone thread would wait for memory at every step. So the lanes each fetch one of the cells
-// straight ahead, and then all take the same steps, until the path turns.
+// So as not to wait for memory at every step, the lanes fetch several cells straight ahead, and then
+// all take the same steps, until the path turns.
 FUNCTION void follow_moves(Walk* walk, GLOBAL Border* runs, Pair pair, Scheme scheme, Stripe stripe) {
   while (walk->row > stripe.row && walk->column > stripe.first_kept && !walk->stopped) {
     const int ahead = walk->gap != NO_GAP ? walk->gap : DIAGONAL;
-    const Border own = cell_at(pair, scheme, stripe, walk->row - (ahead != DELETION) * LANE,
-                               walk->column - (ahead != INSERTION) * LANE);
-    if (LANES > 1) scheme.board->borders[LANE] = own;
+    Border own[FETCHED];
+    UNROLL for (int at = 0; at < FETCHED; at++)
+      own[at] = cell_at(pair, scheme, stripe, walk->row - (ahead != DELETION) * (LANE + at),
+                        walk->column - (ahead != INSERTION) * (LANE + at));
+    UNROLL for (int at = 0; at < FETCHED; at++) scheme.board->borders[posted(LANE + at, ROUND)] = own[at];
     lanes_barrier();
     bool straight_on = true;
-    for (int next = 0; next < LANES && straight_on; next++) {
-      const Border cell = LANES > 1 ? scheme.board->borders[next] : own;
+    NO_UNROLL for (int next = 0; next < FETCHED * LANES && straight_on; next++) {
+      const Border cell = scheme.board->borders[posted(next, ROUND)];
       straight_on = !(cell.H & NOT_KEPT) && step_back(walk, runs, scheme, cell.H, cell.gap, ahead);
     }
     lanes_barrier();

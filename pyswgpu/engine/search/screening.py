@@ -25,6 +25,7 @@ _LEAST_WINDOWS = 8
 _MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the bound saves
 _VERIFYING_COST = 4  # of a cell, against the exact sweep's
 _NEVER = 2**40
+_LIKELY_SHARE = 1 / 8  # fewer are not worth a launch of their own
 _NEARLY_PERFECT = 0.7  # of a query's highest score; such a bound is seldom much too high
 
 
@@ -104,18 +105,22 @@ class Screen:
             self._verify(self._unverified.pop())
 
     def _verify(self, some: Bounded) -> None:
+        """A score near the bound is soon confirmed, and may rule out the pair's other windows."""
         task, queries = self._task, some.pairs.query
         hoped, highest = some.bound - _slack(task), task.queries.lengths * task.scoring.best_pair
-        missed = np.ones(len(some), bool)
-        if 2 * len(likely := np.flatnonzero(hoped > _NEARLY_PERFECT * highest[queries])) > len(
-            some
-        ):
+        likely = np.flatnonzero(hoped > _NEARLY_PERFECT * highest[queries])
+        if _LIKELY_SHARE * len(some) < len(likely):
             ends = solve(task, some.pairs[likely], hoped[likely], guessing=False)
             reached = ends.score >= hoped[likely]
-            self._keep_narrowed(some.pairs[likely[reached]], ends[reached])
-            missed[likely[reached]] = False
-        rest = some.pairs[missed]
-        self._keep_narrowed(rest, solve(task, rest, self._cut_offs[rest.query]))
+            likely, ends = likely[reached], ends[reached]
+            self._keep_narrowed(some.pairs[likely], ends)
+            _, pair = np.unique((queries << 40) + some.pairs.target, return_inverse=True)
+            best = np.zeros(len(some), np.int64)
+            np.maximum.at(best, pair[likely], ends.score)
+            open_still = some.bound + _slack(task) >= best[pair].clip(self._cut_offs[queries])
+            open_still[likely] = False
+            some = some[open_still]
+        self._keep_narrowed(some.pairs, solve(task, some.pairs, self._cut_offs[some.pairs.query]))
 
     def _keep_narrowed(self, some: Pairs, ends: Ends) -> None:
         """Only the stretch that holds the best alignments, which saves finding them again."""
