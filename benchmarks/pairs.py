@@ -120,16 +120,16 @@ def identity(given):
 
     amplicons, proteins = letters("BioMarKs50k.fsa.gz"), letters("uniprot20k.fa.gz")
     for what, mode, queries, targets, top in (
-        ("amplicons", "global", amplicons[-16:], amplicons[:10_000], 1),
-        ("amplicons", "semiglobal", amplicons[-16:], amplicons[:10_000], 1),
-        ("amplicons", "local", amplicons[-16:], amplicons[:10_000], 1),
+        ("amplicons", "global", amplicons[-16:], amplicons[:5000], 1),
+        ("amplicons", "semiglobal", amplicons[-16:], amplicons[:5000], 1),
+        ("amplicons", "local", amplicons[-16:], amplicons[:5000], 1),
         ("proteins", "local", letters("queries500.fa.gz")[:8], proteins, 10),
     ):
         with Aligner(mode=mode, **given.device) as aligner:
             search = partial(aligner.search, queries, aligner.load(targets), top=top)
-            (filtered, _), (plain, _) = in_turns(
-                given.runs, partial(search, min_identity=0.97), search
-            )
+            both = partial(search, min_identity=0.97), search
+            in_turns(1, *both)  # compiles
+            (filtered, _), (plain, _) = in_turns(given.runs, *both)
         print(
             f"| {what}, {mode}, `min_identity=0.97` | {filtered:.3g} s | unfiltered: {plain:.3g} s "
             f"| {plain / filtered:.2f} | |",

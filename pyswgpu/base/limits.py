@@ -21,7 +21,7 @@ class Limits:
     formatted_bytes_ahead: int = 1 << 25
     hits_gathered_alone: int = 1 << 15  # more are copied by several threads
     long_stretch_bytes: int = 1 << 14  # worth a copy of its own
-    copied_bytes: int = 1 << 21  # on their way, which then stay in the processor's cache
+    copied_bytes: int = 1 << 23  # on their way, which then stay in the processor's cache
     save_seconds: float = 1.0  # between resume records
 
 

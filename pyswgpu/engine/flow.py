@@ -17,7 +17,7 @@ from pyswgpu.model.tables import HitTable
 
 _WIDENING = 16
 _PAIR_COST = 4  # of tracing a pair, against sweeping it
-_STRICT_WIDTH = 48  # for each target wanted; most of the best bounds belong to pairs that fail
+_FEW_WANTED = 2  # so many true hits are likely among a query's best targets
 
 
 def most_queries(selection: Selection, targets: int) -> int:
@@ -101,52 +101,40 @@ def _best_allowed(
 
 
 def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: Array) -> HitTable:
-    """Ranked. Looks ever further down each query's targets until enough have passed. Under a strict
-    identity they are first ranked by a bound on the alignments that reach it."""
+    """Ranked. Looks ever further down each query's targets until enough have passed."""
     wanted, parts, targets = _wanted(selection), [], len(task.targets)
     near_identity = selection.min_identity if near.suits(task, selection.min_identity) else None
-    strict = None if near_identity else identity.stricter(task, selection.min_identity)
+    exact, one_hit = not near_identity, selection.hits_per_pair == 1
+    strict = identity.stricter(task, selection.min_identity) if exact and one_hit else None
 
-    def look(queries: Array, width: int, ranking: Task, exact: bool) -> Array:
+    def look(queries: Array, width: int) -> Array:
         """Returns the queries that it leaves unsettled."""
-        found = _best_targets(ranking, queries, width, min_scores, near_identity)
+        found = _best_targets(task, queries, width, min_scores, near_identity)
         allowed = found[selection.allows(task, found.pairs)]
-        if (
-            strict
-            and exact
-            and selection.hits_per_pair == 1
-            and _PAIR_COST * len(allowed) > len(queries) * targets
-        ):
+        if strict and _PAIR_COST * len(allowed) > len(queries) * targets:
             bounds = task.device.replanning(partial(scan.all_scores, strict, queries))
-            allowed = allowed[
-                bounds[np.searchsorted(queries, allowed.pairs.query), allowed.pairs.target]
-                >= allowed.score
-            ]
-        pairs = (
-            allowed
-            if exact
-            else aligning.whole_pairs(task, allowed.pairs.query, allowed.pairs.target)
-        )
-        hits = _aligned(task, selection, pairs, min_scores).ordered()
+            rows = np.searchsorted(queries, allowed.pairs.query)
+            allowed = allowed[bounds[rows, allowed.pairs.target] >= allowed.score]
+        unscored = aligning.whole_pairs(task, allowed.pairs.query, allowed.pairs.target)
+        hits = _aligned(task, selection, allowed if exact else unscored, min_scores).ordered()
         # A target not yet seen may still tie with a hit that scores no more than the last seen.
         last_seen = np.full(len(task.queries), 2**31)
         np.minimum.at(last_seen, found.pairs.query, found.score)
-        certain = hits.score + (exact and selection.hits_per_pair == 1) > last_seen[hits.query]
+        certain = hits.score + (exact and one_hit) > last_seen[hits.query]
         left = _unsettled(task, found, hits.query[certain & _is_first_of_pair(hits)], width, wanted)
         parts.append(hits[~np.isin(hits.query, left)])
         return left
 
-    width = (8 if near_identity else 2) * wanted
-    by_chance = min_scores.max() <= task.scoring.best_pair and task.scoring.mode.local
-    if strict and by_chance and 0 < _PAIR_COST * _STRICT_WIDTH * wanted < targets:
-        queries, width = look(queries, _STRICT_WIDTH * wanted, strict, exact=False), targets
+    # Where a few letters make a hit, those after the true ones lie anywhere down the list.
+    by_chance = strict and task.scoring.mode.local and min_scores.max() <= task.scoring.best_pair
+    widening = targets if by_chance else _WIDENING * (_WIDENING if strict else 1)
+    width = targets if by_chance and wanted > _FEW_WANTED else (2 if exact else 8) * wanted
     pending = [(queries, width)]
     while pending:
         queries, width = pending.pop()
-        step = LIMITS.batch_candidates // (min(width, targets) + 1) + 1
-        for some in (queries[at : at + step] for at in range(0, len(queries), step)):
-            left = look(some, width, task, exact=not near_identity)
-            pending.append((left, _WIDENING * width * (_WIDENING if strict else 1)))
+        step = LIMITS.batch_candidates // (min(width or targets, targets) + 1) + 1
+        for at in range(0, len(queries), step):
+            pending.append((look(queries[at : at + step], width), min(widening * width, targets)))
     return HitTable.concatenate(parts).ordered()
 
 

@@ -16,8 +16,8 @@ from pyswgpu.model import cigars as cigar_runs
 
 Field = bytes | Ragged | Array
 
-_LINES_AT_ONCE = 1 << 15
-_CHUNK_BYTES = 1 << 22
+_LINES_AT_ONCE = 1 << 16
+_CHUNK_BYTES = 1 << 23
 _SHORT_RUNS = cigar_runs.run(1000, 0)
 
 

@@ -22,7 +22,7 @@ CHUNK_BYTES = 1 << 24
 _LONGEST_RECORD = 1 << 29
 _PIR_CODES = np.array(PIR_CODES, bytes)
 _NEWLINE = ord("\n")
-_SCANNED_AT_ONCE = 1 << 20  # stays in the processor's cache
+_SCANNED_AT_ONCE = 1 << 22  # stays in the processor's cache; each call must win the GIL back
 
 
 class Splitter:

@@ -2,13 +2,14 @@
 
 from functools import cached_property
 
-from pyswgpu.base.background import prefetched
+from pyswgpu.base.background import THREADS, at_most, bounded, prefetched
 from pyswgpu.inputs.blocks import Blocks, chained
 from pyswgpu.inputs.reading import Source, read_all, read_blocks
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.pipeline import Pipeline, Stream
 
 _BLOCKS_AHEAD = 2
+_THREADS_IN_STEP = 3  # for each of two readers; more only keep the GIL from the other stages
 
 
 class Feed:
@@ -18,9 +19,10 @@ class Feed:
         self, queries: Source, targets: Source, paired: bool, whole_targets: bool = False
     ) -> None:
         self._paired, self._streams_targets = paired, paired and not whole_targets
-        self._queries = prefetched(read_blocks(queries, "queries"), _BLOCKS_AHEAD)
         blocks = read_blocks(targets, "targets") if self._streams_targets else _whole(targets)
-        self._targets = prefetched(blocks, _BLOCKS_AHEAD)
+        with at_most(bounded(_THREADS_IN_STEP if paired else THREADS)):
+            self._queries = prefetched(read_blocks(queries, "queries"), _BLOCKS_AHEAD)
+            self._targets = prefetched(blocks, _BLOCKS_AHEAD)
 
     @cached_property
     def _first_queries(self) -> Sequences:
