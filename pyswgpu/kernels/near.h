@@ -17,7 +17,8 @@ FUNCTION int edit_distance(GLOBAL const u8* query, int rows, GLOBAL const u8* ta
   furthest[0] = -1;
   for (int edits = 0; edits <= most; edits++) {
     furthest[-edits - 1] = furthest[edits + 1] = UNREACHED;
-    const int first = max_int(max_int(-edits, -rows), last_diagonal - (most - edits));
+    // As a maximum of three negated numbers, CUDA 13.0's assembler drops one of the signs.
+    const int first = -min_int(min_int(edits, rows), most - edits - last_diagonal);
     const int last = min_int(min_int(edits, columns), last_diagonal + (most - edits));
     for (int diagonal = first, before = furthest[first - 1]; diagonal <= last; diagonal++) {
       const int stop = min_int(rows, columns - diagonal), own = furthest[diagonal];

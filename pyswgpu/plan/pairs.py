@@ -20,7 +20,6 @@ LOG_SHARES = (1 / 16, 1 / 4, 1)
 _ROUNDING_RESERVE = 1 << 13
 _MOST_IDLE = 1.1  # unequal neighbours also keep a warp's loads and stores from coalescing
 _UNEVEN = 2
-_LONG_PAIRS_FOR_A_WAIT = 16
 _WINDOW_STRIPES = 6  # a walk's window is seldom wider, in the stripes' own height
 
 Counts = TypeVar("Counts", int, Array)
@@ -112,10 +111,11 @@ def plan_pairs(
         turns = pairs[order].in_turns(shape)
         steps = turns.steps(shape)
 
-    # Tiles cost the host something for each pair, so the more long pairs, the longer each may take.
-    sides, long = turns.rows + turns.columns, np.count_nonzero(steps > shape.lone_steps)
-    patience = 1 + int(long) // (2 if shape.vectors else _LONG_PAIRS_FOR_A_WAIT)
-    job_steps = min(shape.lone_steps * patience, 2 * shape.launch_steps)
+    # The more long pairs, the longer each may take: they keep a CPU's cores busy, and in a GPU's
+    # tiles each of their letters would cost the host about a step.
+    sides, long = turns.rows + turns.columns, steps > shape.lone_steps
+    patience = long.sum() // 2 * shape.lone_steps if shape.vectors else sides.sum(where=long) // 2
+    job_steps = min(shape.lone_steps + int(patience), 2 * shape.launch_steps)
     fixed, spare = scratch_items(turns.rows, turns.columns, shape, strands, paths)
     spare = np.minimum(spare, job_steps + window_moves(shape))
     fixed, spare = fixed * width, spare * width
