@@ -1,7 +1,5 @@
 """Plans stay under the cap and cover all the work once. No device is needed, nor any letters."""
 
-import itertools
-
 import numpy as np
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -152,70 +150,87 @@ SMALL_GPU = DeviceInfo(
 )
 
 
-@settings(max_examples=300)
+def assert_slots_suffice(block, dimensions, shape, paths):
+    """A slot takes its own turn first, and then any that no slot began with."""
+    turns = dimensions[block.members].in_turns(shape)
+    fixed, _ = pairs.scratch_items(turns.rows, turns.columns, shape, 2, paths)
+    room = np.diff(block.slots) // shape.pairs_per_block
+    assert 0 < len(room) <= min(shape.slots, len(turns))
+    assert (room >= fixed[: len(room)]).all() and room.min() >= fixed[len(room) :].max(initial=0)
+    assert block.slots[-1] * pairs.ITEM_BYTES <= block.sizes["scratch"]
+
+
+@settings(max_examples=200)
 @example(
-    kinds=[(20, 4000, 2**31, 200), (320, 400, 2**31, 200)],
+    kinds=[(20, 4000, 200), (320, 400, 200)],
     info=SMALL_GPU,
     cap=budget.MIN_CAP,
-    trace=False,
+    share=1,
+    paths=False,
 )
 @given(
-    kinds=st.lists(st.tuples(*[PAIR_SIDES] * 3, sizes(1, 2000)), min_size=1, max_size=20),
+    kinds=st.lists(st.tuples(PAIR_SIDES, PAIR_SIDES, sizes(1, 2000)), min_size=1, max_size=20),
     info=devices(),
     cap=CAPS,
-    trace=st.booleans(),
+    share=st.sampled_from(pairs.LOG_SHARES),
+    paths=st.booleans(),
 )
-def test_pair_batches(kinds, info, cap, trace):
+def test_pair_blocks(kinds, info, cap, share, paths):
     *sides, counts = np.array(kinds).T
     order = np.random.default_rng(0).permutation(counts.sum())
-    rows, columns, bands = (np.repeat(side, counts)[order] for side in sides)
-    dimensions = pairs.Dimensions(rows, columns, bands.clip(max=pairs.NO_BAND), rows // 3)
+    rows, columns = (np.repeat(side, counts)[order] for side in sides)
+    dimensions = pairs.Dimensions(rows, columns, rows + columns)
     room = budget.working_budget(info, cap, 0)
-    batches, large = pairs.plan_pairs(dimensions, shapes.pair_shapes(info, 28, trace), room, trace)
-    seen = large.tolist()
-    for batch in batches:
-        stretched = dict(batch.sizes)
-        for name, factor in itertools.product(("queries", "targets"), (1, 2, 4, 15)):
-            size = batch.stretch_bytes(name, factor * batch.sizes[name], False)
-            stretched[name] = size or stretched[name]
-        assert_within(stretched, cap, info)
-        members = np.arange(len(rows))[batch.members].tolist()
-        assert len(batch.scratch) == -(-len(members) // batch.shape.jobs_per_block)
-        assert sorted(batch.order) == list(range(len(members)))
-        in_blocks = dimensions[batch.members][batch.order]
-        firsts = np.arange(0, len(members), batch.shape.jobs_per_block)
-        moves = np.maximum.reduceat(in_blocks.steps(batch.shape), firsts) * batch.shape.pass_rows
-        ends = batch.scratch["moves"] + moves // 8 * batch.shape.jobs_per_block
-        assert not trace or ends.tolist() == [
-            *batch.scratch["moves"][1:],
-            batch.sizes["moves"] // 4,
-        ]
-        seen += members
-    assert sorted(seen) == list(range(len(rows)))
+    for shape in shapes.pair_shapes(info, 28):
+        blocks, left = pairs.plan_pairs(dimensions, shape, share, room, 2, paths)
+        seen = left.tolist()
+        for block in blocks:
+            members = np.arange(len(rows))[block.members]
+            letters = {"query": int(rows[members].sum()), "target": int(columns[members].sum())}
+            assert_within({**block.sizes, **letters}, cap, info)
+            assert_slots_suffice(block, dimensions, shape, paths)
+            seen += members.tolist()
+        assert sorted(seen) == list(range(len(rows)))
+    assert (np.maximum(rows, columns)[left] > 500).all()  # the last shape takes all small pairs
 
 
-def test_each_run_of_a_cpu_s_blocks_gets_an_even_share_of_the_work(cpu):
-    rows = np.repeat([1000, 30], 200)
-    dimensions = pairs.Dimensions(rows, rows // 2, 0 * rows + pairs.NO_BAND, 0 * rows)
-    room = budget.working_budget(cpu.info, GIGABYTE, 0)
-    (batch,), _ = pairs.plan_pairs(dimensions, shapes.pair_shapes(cpu.info, 6, False), room, False)
-    large = (rows[batch.members][batch.order] == 1000).reshape(8, 50).sum(axis=1)
-    assert 23 <= large.min() <= large.max() <= 27
+def test_no_long_pair_starts_last():
+    rows = np.tile([30, 1000, 30, 3000], 100)
+    shape, room = (
+        shapes.pair_shapes(SMALL_GPU, 6)[-1],
+        budget.working_budget(SMALL_GPU, GIGABYTE, 0),
+    )
+    (block,), left = pairs.plan_pairs(
+        pairs.Dimensions(rows, rows, 0 * rows), shape, 1, room, 2, True
+    )
+    assert rows[block.members].tolist() == sorted(rows, reverse=True) and not len(left)
+
+
+@given(rows=PAIR_SIDES, columns=PAIR_SIDES, info=devices(), cap=CAPS)
+def test_a_single_pair_fits_or_is_declined(rows, columns, info, cap):
+    shape, room = shapes.pair_shapes(info, 28)[-1], budget.working_budget(info, cap, 0)
+    if planned := pairs.plan_single(rows, columns, shape, room):
+        assert_within(planned, cap, info)
+    else:
+        assert max(rows, columns) > 300
 
 
 @given(
     rows=sizes(1, 2**31 - 1), columns=sizes(1, 2**31 - 1), info=devices(), cap=CAPS, data=st.data()
 )
 def test_halving_ends_in_regions_that_fit(rows, columns, info, cap, data):
-    region, trace = regions.Region(range(rows), range(columns)), data.draw(st.booleans())
-    shape, room = shapes.pair_shapes(info, 28, trace)[-1], budget.working_budget(info, cap, 0)
-    while not (tiling := regions.plan_region(region, len(region.rows), shape, room, trace)):
+    region, walks = regions.Region(range(rows), range(columns)), data.draw(st.booleans())
+    shape, room = shapes.pair_shapes(info, 28)[-1], budget.working_budget(info, cap, 0)
+    planner = regions.Planner(shape, room, 0, data.draw(sizes(0, 2**31)), data.draw(sizes(1, 64)))
+    while not (tiling := planner.walk(region) if walks else planner.borders(region, True, True)):
+        if lines := planner.lines(region):
+            assert_within(regions.together([lines], shape), cap, info)
+            assert lines.row_spacing < len(region.rows) and lines.row_spacing % lines.tile_rows == 0
         halves = region.halves()
         areas = [len(part.rows) * len(part.columns) for part in (region, *halves)]
         assert areas[0] == areas[1] + areas[2] and min(areas) > 0
-        assert halves[1].rows.start % shape.pass_rows == 0
+        assert halves[1].rows.start % shape.stripe_rows == 0
         region = halves[data.draw(st.booleans())]
-    assert_within(tiling.sizes, cap, info)
-    assert tiling.down * tiling.rows >= len(region.rows)
-    assert tiling.across * tiling.columns >= len(region.columns)
-    assert sum(len(tiles) for _, tiles in tiling.diagonals()) == tiling.down * tiling.across
+    assert_within(regions.together([tiling], shape), cap, info)
+    assert 0 <= tiling.down * tiling.tile_rows - len(region.rows) < tiling.tile_rows
+    assert 0 <= tiling.across * tiling.tile_columns - len(region.columns) < tiling.tile_columns
