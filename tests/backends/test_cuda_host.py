@@ -42,7 +42,7 @@ def test_an_aligner_that_is_never_closed_cleans_up(fake):
     assert (fake.touched, fake.buffers) == ({0}, {})
 
 
-@pytest.mark.parametrize(("launch", "kernel"), [(1, "encode"), (3, "sweep"), (10, "walk")])
+@pytest.mark.parametrize(("launch", "kernel"), [(1, "encode"), (3, "sweep"), (6, "align")])
 def test_a_sticky_fault_leaves_nothing_to_complain(fake, launch, kernel):
     fake.launches_to_fault = launch
     with Aligner() as aligner, pytest.raises(KernelFault, match=f"'{kernel}' .* illegal memory"):

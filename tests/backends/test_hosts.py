@@ -16,7 +16,7 @@ backend = discovery.open_backend(discovery.choose("opencl", {number}, "cpu"))
 source = "kernel void k(global int* a, long n) {{ for (long i = 0; i < n; i++) a[i] = -1; }}"
 buffer, found = backend.allocate(400), np.zeros(100, np.int32)
 backend.launch(backend.kernel(backend.compile(source), "k", 0), 1, 1, [buffer, 100])
-backend.download(buffer, found)
+backend.download(buffer, found, 0)
 print(found.sum())
 """
 PROGRAM = "AB/" + "C" * 37

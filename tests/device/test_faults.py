@@ -7,7 +7,7 @@ from unittest.mock import Mock
 
 import pytest
 import sabotage
-from support import DATA, run, write_fasta
+from support import DATA, force_pair_shape, run, write_fasta
 
 from pyswgpu import KernelCompileError, KernelFault
 from pyswgpu.backends import discovery
@@ -18,14 +18,19 @@ GAPPED = ["ACGGTCATTGCAAGTCGGATACCGTTAGCTAG"], ["ACGGTCATTGCAAGTCTTTTGGATACCGTTA
 
 
 @pytest.mark.parametrize(
-    ("edit", "kernel", "cause"),
+    ("edit", "shape", "kernel", "cause"),
     [
-        (sabotage.CAUGHT_WRITE, "sweep", "bounds check"),
-        (sabotage.WRONG_SWEEP, "fill", "differs from that of the sweep"),
-        (sabotage.WRONG_MOVES, "walk", "does not add up to its score"),
+        (sabotage.CAUGHT_WRITE, "warps", "sweep", "bounds check"),
+        (sabotage.WRONG_SWEEP, "warps", "align", "differs from that of the sweep"),
+        (sabotage.WRONG_SWEEP, "tiles", "fill_tiles", "differs from that of the sweep"),
+        (sabotage.WRONG_MOVES, "warps", "align", "does not add up to its score"),
+        (sabotage.WRONG_MOVES, "tiles", "walk_regions", "does not add up to its score"),
     ],
 )
-def test_a_wrong_kernel_is_a_fault_and_ends_the_aligner(device, edit, kernel, cause):
+def test_a_wrong_kernel_is_a_fault_and_ends_the_aligner(
+    device, monkeypatch, edit, shape, kernel, cause
+):
+    force_pair_shape(monkeypatch, shape)
     with device.aligner(backend=sabotage.Edited(device.backend(), *edit)) as aligner:
         with pytest.raises(KernelFault, match=cause) as caught:
             aligner.search(*GAPPED)

@@ -8,6 +8,7 @@ import textwrap
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 import sabotage
 from reference import Scheme, check_hit, reverse_complement
@@ -55,15 +56,24 @@ def test_a_pair_of_more_than_four_billion_cells(gpu, mode):
 def test_more_than_65535_pairs_in_a_launch(gpu, monkeypatch):
     rng, scheme = random.Random(3), Scheme(match=2, mismatch=-3)
     queries, targets = ([random_letters(rng, 12) for _ in range(70000)] for _ in range(2))
-    counted = sabotage.Counting(gpu.backend())
-    with gpu.aligner(counted, strand="forward") as aligner:
+    with gpu.aligner(strand="forward") as aligner:
         hits = aligner.align_pairs(queries, targets)
-        force_pair_shape(monkeypatch, "warps")
-        assert hits.to_pandas().equals(aligner.align_pairs(queries, targets).to_pandas())
-    assert counted.most_blocks > 65535
+        for shape in ("warps", "threads"):
+            force_pair_shape(monkeypatch, shape)
+            assert hits.to_pandas().equals(aligner.align_pairs(queries, targets).to_pandas())
     assert hits.score.tolist() == list(map(scheme.score, queries, targets))
     for at in range(65000, 70000):
         check_hit(hits[at], queries[at], targets[at], scheme)
+
+
+def test_more_than_65535_blocks_in_a_launch(gpu):
+    rng, scheme = random.Random(4), Scheme(match=2, mismatch=-3)
+    some = [random_letters(rng, 12) for _ in range(30)]
+    expected = [[scheme.score(query, target) for target in some] for query in some]
+    counted = sabotage.Counting(gpu.backend())
+    with gpu.aligner(counted, strand="forward") as aligner:
+        assert np.array_equal(aligner.scores(some * 70, some * 70), np.tile(expected, (70, 70)))
+    assert counted.most_blocks > 65535
 
 
 @pytest.fixture(params=["queries500.fa.gz uniprot20k.fa.gz", "lambda_reads.fq.gz lambda.fa.gz"])
