@@ -68,6 +68,7 @@ class Counting(Wrapper):
     def __init__(self, backend, room=float("inf")):
         super().__init__(backend)
         self.room, self.held, self.peak, self.refusals, self.most_blocks = room, 0, 0, 0, 0
+        self.launches = 0
 
     def allocate(self, size):
         if self.held + size > self.room:
@@ -83,5 +84,5 @@ class Counting(Wrapper):
         self.backend.free(buffer)
 
     def launch(self, kernel, blocks, *arguments):
-        self.most_blocks = max(self.most_blocks, blocks)
+        self.most_blocks, self.launches = max(self.most_blocks, blocks), self.launches + 1
         self.backend.launch(kernel, blocks, *arguments)

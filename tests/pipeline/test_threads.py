@@ -4,33 +4,40 @@ import random
 import signal
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
 import sabotage
+from reference import Scheme, alignment_of, plain_alignment
 from support import DATA, command, random_letters, related, write_fasta
 
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.inputs.spool import Spool
 
-# Hours of work, with a line on standard output once it is under way.
+# A line on standard output once a huge pair's tiles are under way, with no bound sought first.
 ENDLESS = """
-from pyswgpu.engine.pairs import tiled
-best_end = tiled.LargePair.best_end
-tiled.LargePair.best_end = lambda pair: print("begun", flush=True) or best_end(pair)
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.pairs import large
+LIMITS.anchored_cells = 1 << 60
+solve = large.solve
+large.solve = lambda *given: print("begun", flush=True) or solve(*given)
 """
 
 
 @pytest.fixture
 def huge_pair(tmp_path):
-    return write_fasta(tmp_path / "huge.fa", ["ACGT", random_letters(random.Random(0), 1_500_000)])
+    """Unrelated, so that no cell can be left out."""
+    rng = random.Random(0)
+    return [
+        str(write_fasta(tmp_path / name, ["ACGT", random_letters(rng, 1_500_000)])) for name in "qt"
+    ]
 
 
 def test_ctrl_c_stops_a_huge_pair(cpu, huge_pair, tmp_path):
-    words = command(
-        huge_pair, huge_pair, "--paired", *cpu.flags, "-o", tmp_path / "o", prelude=ENDLESS
-    )
+    words = command(*huge_pair, "--paired", *cpu.flags, "-o", tmp_path / "o", prelude=ENDLESS)
     with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
         try:
             assert process.stdout.readline() == b"begun\n"
@@ -47,11 +54,27 @@ def late():
     threading.main_thread().join()
     print(pyswgpu.Aligner(device_type="cpu").align("ACGT", "ACGT").cigar)
 threading.Thread(target=late).start()
-stream = pyswgpu.Aligner(device_type="cpu").stream(*[{str(huge_pair)!r}] * 2, paired=True)
+stream = pyswgpu.Aligner(device_type="cpu").stream(*{huge_pair!r}, paired=True)
 print(len(next(stream)))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=100)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"1\n4=\n", b"")
+
+
+@pytest.mark.emulated(mode="local")
+@pytest.mark.parametrize("mode", ["local", "global"])
+def test_a_small_call_takes_one_launch_and_starts_no_thread(device, mode, monkeypatch):
+    query, target = related(random.Random(3), [150, 150])
+    scheme, backend = Scheme(mode, match=2, mismatch=-3), sabotage.Counting(device.backend())
+    with device.aligner(backend, mode=mode) as aligner:
+        monkeypatch.setattr(threading.Thread, "start", Mock(side_effect=AssertionError))
+        hit = aligner.align(query, target)
+        assert backend.launches == 1
+        assert alignment_of(hit) == plain_alignment(query, target, scheme)
+        assert aligner.align_pairs([query] * 3, [target] * 3).cigar.tolist() == [hit.cigar] * 3
+        assert backend.launches == 2
+        assert aligner.search([query], [target]).cigar.tolist() == [hit.cigar]
+        assert aligner.scores([query], [target]).tolist() == [[hit.score]]
 
 
 def test_a_long_first_batch_reserves_no_more_than_memory_holds():
