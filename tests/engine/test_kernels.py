@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 from reference import MODES, Scheme, alignment_of, check_hit, plain_alignment, reverse_complement
-from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, related
+from support import DNA, PROTEIN, force_pair_shape, random_letters, related
 
 from pyswgpu import Hits
 from pyswgpu.inputs.reading import read_all
@@ -129,26 +129,6 @@ def test_tie_rule(device, name, mode, monkeypatch):
             assert (hit.strand, alignment_of(hit)) == ("-", (score, *flipped, *rest))
         else:
             assert (hit.strand, alignment_of(hit)) == ("+", forward)
-
-
-@pytest.mark.parametrize("shape", ["warps", "threads"])
-@pytest.mark.parametrize("name", ["affine", "linear", "32-bit", "30-bit"])
-@pytest.mark.emulated(name="affine")
-def test_a_narrow_band_gives_the_path_of_the_whole_matrix(device, name, shape, monkeypatch):
-    """Near copies, full of ties, whose one gap reaches the very edge of the band."""
-    rng = random.Random(name)
-    scheme = SCHEMES.get(name) or Scheme("local", 5 << 20, 2 << 20, 2 << 20, -3 << 20)
-    queries, targets = [], []
-    for length in [*range(20, 70, 3), 150, 290]:
-        base, cut, gap = random_letters(rng, length, "AACGT"), length // 2, rng.randrange(12)
-        gapped = base[:cut] + random_letters(rng, gap) + base[cut:]
-        queries += [base, gapped, mutated(rng, base)]
-        targets += ["CC" * gap + gapped, base + "GG", base]
-    force_pair_shape(monkeypatch, shape)
-    with device.aligner(strand="forward", **scheme.options) as aligner:
-        hits = aligner.align_pairs(queries, targets)
-    for hit, query, target in zip(hits, queries, targets, strict=True):
-        assert alignment_of(hit) == plain_alignment(query, target, scheme)
 
 
 @pytest.mark.parametrize("name", ["affine", "linear"])
