@@ -24,6 +24,7 @@ PAIR_VARIANTS = [
     (True, Ties(), False, False),
     (False, Ties(), False, False),
     (True, Ties(), True, False),
+    (False, Ties(), False, True),
     (True, Ties("IDM", last_end=True), True, True),
 ]
 SHARED_KILOBYTES = {60: 48, 75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
