@@ -154,6 +154,14 @@ def test_the_dearest_edits_at_exactly_the_thresholds_pass(device, mode):
                 assert not aligner.search([query], [target], **exactly | more)
 
 
+@pytest.mark.parametrize(
+    ("name", "query", "score"), [("protein", "AILXXXXSV", 5 * 4 - 4), ("ambiguous", "RYKMSW", -6)]
+)
+def test_identical_letters_that_score_little_still_pass(cpu, name, query, score):
+    with cpu.aligner(**SCHEMES[name].options | {"mode": "global"}) as aligner:
+        assert aligner.search([query], [query], min_identity=1).score.tolist() == [score]
+
+
 @pytest.mark.parametrize("mode", MODES)
 def test_few_pairs_are_traced(cpu, mode, traced):
     rng = random.Random(mode)
