@@ -17,13 +17,14 @@ from pyswgpu.engine.search.near import near_constants
 from pyswgpu.engine.search.sweeping import sweep_constants
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import MODES, Ties
-from pyswgpu.plan.shapes import flat_threads, pair_shapes, sweep_shapes
+from pyswgpu.plan.shapes import flat_threads, for_long_pairs, pair_shapes, sweep_shapes
 
 # Local, the tie rule, blocking, and huge scores.
 PAIR_VARIANTS = [
     (True, Ties(), False, False),
     (False, Ties(), False, False),
     (True, Ties(), True, False),
+    (False, Ties(), True, False),
     (False, Ties(), False, True),
     (True, Ties("IDM", last_end=True), True, True),
 ]
@@ -50,7 +51,12 @@ def variants(architecture, every):
                     : None if every else 1
                 ]:
                     found.append(("sweep", sweep_constants(shape, scoring, transposed, bound)))
-        for shape in (shapes := pair_shapes(info, letters)):
+        shapes = pair_shapes(info, letters)
+        tall = for_long_pairs(shapes[-1], 1 << 20, 1 << 40)
+        found += [
+            ("align", pair_constants(tall, *variant)) for variant in PAIR_VARIANTS[: 2 * every]
+        ]
+        for shape in shapes:
             for variant in PAIR_VARIANTS[: None if every and alphabet == "dna" else 1 + every]:
                 found.append(("align", pair_constants(shape, *variant)))
                 found += [("tiles", found[-1][1])] * (shape is shapes[-1])

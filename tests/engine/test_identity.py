@@ -10,7 +10,6 @@ from reference import MODES, Scheme, check_hit, reverse_complement, runs
 from support import DNA, PROTEIN, random_letters, table, write_fasta
 
 from pyswgpu import OptionError
-from pyswgpu.engine import flow
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.search import near
 
@@ -112,8 +111,7 @@ def traced(monkeypatch):
     ("name", "mode"),
     [(name, mode) for name in SCHEMES for mode in MODES if name != "ambiguous" or mode == "global"],
 )
-def test_the_same_hits_as_a_plain_filter(device, name, mode, monkeypatch):
-    monkeypatch.setattr(flow, "_STRICT_WIDTH", 2)  # so that few targets are ranked strictly too
+def test_the_same_hits_as_a_plain_filter(device, name, mode):
     rng, scheme = random.Random(name + mode), dataclasses.replace(SCHEMES[name], mode=mode)
     with device.aligner(**scheme.options) as aligner:
         plain = Plain(aligner, *families(rng, scheme))
@@ -129,8 +127,7 @@ def test_the_same_hits_as_a_plain_filter(device, name, mode, monkeypatch):
 
 
 @pytest.mark.parametrize("name", ["dna", "protein"])
-def test_a_further_hit_may_pass_where_the_best_does_not(device, name, monkeypatch):
-    monkeypatch.setattr(flow, "_STRICT_WIDTH", 2)
+def test_a_further_hit_may_pass_where_the_best_does_not(device, name):
     with device.aligner(**SCHEMES[name].options) as aligner:
         plain = Plain(aligner, *families(random.Random(name), SCHEMES[name]), hits_per_pair=2)
         plain.check(min_identity=0.95)

@@ -13,6 +13,8 @@ from pyswgpu.plan.shapes import flat_threads
 from pyswgpu.plan.sweeps import Spans
 
 _MOST_EDITS = 255
+_HEAD = 128  # most pairs have too many edits within so many letters
+_QUERIES_PER_THREAD = 16
 _LEAST_IDENTITY = 0.88  # below this the sweep is faster
 _STEPS_AT_ONCE = {"gpu": 1 << 36, "cpu": 1 << 28}
 
@@ -31,7 +33,12 @@ def suits(task: Task, identity: float) -> bool:
 
 
 def near_constants(info: DeviceInfo) -> dict[str, int]:
-    return {"THREADS": flat_threads(info), "MOST_EDITS": _MOST_EDITS}
+    return {
+        "THREADS": flat_threads(info),
+        "MOST_EDITS": _MOST_EDITS,
+        "HEAD": _HEAD * info.wavefront,
+        "QUERIES_PER_THREAD": _QUERIES_PER_THREAD,
+    }
 
 
 def fill(
@@ -60,8 +67,9 @@ def fill(
         *(_edit_share(identity), scoring.best_pair, edit_cost),
     )
     steps = (rows.longest * _edit_share(identity) >> 20) ** 2 + rows.longest + 1
-    blocks = -(-len(rows) * len(columns) // kernel.threads)
-    at_once = _STEPS_AT_ONCE[device.info.kind] // (steps * kernel.threads) + 1
+    threads = -(-len(rows) // _QUERIES_PER_THREAD) * len(columns)
+    blocks = -(-threads // kernel.threads)
+    at_once = _STEPS_AT_ONCE[device.info.kind] // (steps * _QUERIES_PER_THREAD * kernel.threads) + 1
     for first in range(0, blocks, at_once):
         launch(min(at_once, blocks - first), first)
         device.wait()
