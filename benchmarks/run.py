@@ -22,6 +22,7 @@ SAMPLE_PAIRS = 50_000
 ON_CPU = "--framework opencl --device-type cpu"
 SSEARCH_OPTIONS = ("-q", "-s", "BL62", "-f", -11, "-g", -1, "-b", 10, "-d", 10, "-E", 1e6)
 LONG_READS = "long_reads", "long_reads_q.fa", "long_reads_t.fa"
+GENE = "gene", "gene.fa", "{data}/MG1655-K12.fasta.gz"
 AMPLICONS = "amplicons", "amplicons_q.fa", "amplicons_t.fa"
 # What makes its files, the files ({data} is the real data's folder), and options.
 WORKLOADS = {
@@ -36,6 +37,8 @@ WORKLOADS = {
     "pylori": ("subsets", "{data}/G27.fasta.gz", "{data}/SJM180.fasta.gz", ""),
     "aureus": ("subsets", "{data}/COL.fasta.gz", "{data}/USA300_FPR3757.fasta.gz", ""),
     "amplicons": (*AMPLICONS, "--mode global --top 1 --min-identity 0.97"),
+    "one_copy": (*GENE, ""),
+    "copies": (*GENE, "--hits-per-pair 20"),
     "cpu": ("subsets", "cpu_q.fa", "cpu_t.fa", ON_CPU),
     "example": ("subsets", SAMPLES / "queries.fa", SAMPLES / "proteins.fa", "--top 3 " + ON_CPU),
 }

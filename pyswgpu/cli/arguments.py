@@ -131,7 +131,7 @@ def _add_selection(group: Any) -> None:
     add = group.add_argument
     _switch(group, "--paired", "record i against record i, instead of all against all")
     add("--top", type=int, metavar="N", help="best targets for each query (10); 0 keeps all")
-    add("--hits-per-pair", type=int, metavar="N", help="further local hits, for repeats (1)")
+    add("--hits-per-pair", type=int, metavar="N", help="for repeats and copies (1); 0 keeps all")
     add("--min-score", type=number, metavar="N", help="drop hits that score less")
     add("--max-evalue", type=number, metavar="E", help="drop hits with a larger E-value")
     add("--min-identity", type=number, metavar="F", help="identical columns, as a fraction")

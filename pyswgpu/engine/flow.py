@@ -13,9 +13,12 @@ from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import near, scan
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
+from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.model.tables import HitTable
+from pyswgpu.plan import scans
 
 _WIDENING = 16
+_FEW_TARGETS = 10
 _PAIR_COST = 4  # of tracing a pair, against sweeping it
 _FEW_WANTED = 2  # so many true hits are likely among a query's best targets
 
@@ -40,6 +43,9 @@ def search(selection: Selection, task: Task) -> HitTable:
             task, selection, *np.divmod(np.arange(len(queries) * targets), targets), min_scores
         )
         return _best_of(hits.ordered(), selection)
+    if selection.hits_per_pair != 1 and _are_few_and_long(task, selection.top):
+        windows = SweptWindows(selection.hits_per_pair, len(queries), targets)
+        task = replace(task, swept_windows=windows)
     if selection.filters_paths:
         return _best_of(_best_passing(task, selection, queries, min_scores), selection)
     ranked = _best_allowed(task, selection, queries, min_scores)
@@ -67,6 +73,14 @@ def score_table(task: Task) -> Array:
 def merged(selection: Selection, parts: list[HitTable]) -> HitTable:
     """What one search of all these shards of the targets gives."""
     return _best_of(HitTable.concatenate(parts).ordered(), selection)
+
+
+def _are_few_and_long(task: Task, top: int) -> bool:
+    """Whether the targets' windows are worth keeping for further hits. Otherwise the pair kernels
+    score those of the chosen targets again."""
+    window = scans.window_for(task.scoring, task.queries.letters.longest)
+    few = len(task.targets) <= _PAIR_COST * max(top, _FEW_TARGETS)
+    return few and task.targets.letters.total > window * len(task.targets)
 
 
 def _wanted(selection: Selection) -> int:
@@ -168,7 +182,7 @@ def _aligned(
         align = partial(aligning.align, task, some, min_scores, sites=sites, ties=selection.ties)
         parts.append(selection.passing(task, task.device.replanning(align)))
     hits = HitTable.concatenate(parts)
-    return hits.ordered() if sites > 1 else hits
+    return hits.ordered() if sites != 1 else hits
 
 
 def _is_first_of_pair(hits: HitTable) -> Array:

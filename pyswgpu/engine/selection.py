@@ -17,9 +17,9 @@ _SCORE_LIMIT = 2**31
 
 @dataclass(frozen=True)
 class Selection:
-    """`top` counts targets, and 0 keeps all. Every filter comes before it. With `evalue_optional`,
-    `max_evalue` is dropped rather than refused where there are no statistics. `ties` asks which
-    hits are tied, which costs a second target and some aligning."""
+    """`top` counts targets. For it and `hits_per_pair`, 0 keeps all. Every filter comes before
+    `top`. With `evalue_optional`, `max_evalue` is dropped rather than refused where there are no
+    statistics. `ties` asks which hits are tied, which costs a second target and some aligning."""
 
     top: int = 0
     hits_per_pair: int = 1
@@ -44,7 +44,7 @@ class Selection:
 
     @property
     def needs_paths(self) -> bool:
-        return not self.score_only or self.hits_per_pair > 1
+        return not self.score_only or self.hits_per_pair != 1
 
     def min_scores(self, task: Task) -> Array:
         """For each query."""

@@ -125,7 +125,7 @@ FUNCTION End fill_stripe(Pair pair, Scheme scheme, Stripe stripe, End best, cons
         u32 word = 0;
         corner = up, F = up_F;
         UNROLL for (int r = 0; r < ROWS; r++) {
-          const int diagonal = blocked >> r & 1 ? 0 : next_diagonal, before = opened[r];
+          const int diagonal = blocked >> r & 1 ? scheme.floor : next_diagonal, before = opened[r];
           if (r + 1 < ROWS) next_diagonal = max_int(before + score_at(of_letter, scores[(r + 1) % ROWS]), scheme.floor);
           E[r] = max_int(E[r] - extend, before);
           F = max_int(F - extend, up);

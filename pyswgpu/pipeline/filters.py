@@ -37,7 +37,7 @@ def selection_of(top: int, filters: Filters, mode: Mode, ties: bool) -> Selectio
         raise OptionError(f"max-evalue must be above 0, not {max_evalue}")
     selection = Selection(
         top=top,
-        hits_per_pair=options.count("hits-per-pair", filters.get("hits_per_pair", 1), 1),
+        hits_per_pair=options.count("hits-per-pair", filters.get("hits_per_pair", 1)),
         min_score=None if min_score is None else options.number("min-score", min_score),
         max_evalue=None if max_evalue is None else float(max_evalue),
         min_identity=options.share("min-identity", filters.get("min_identity") or 0),
@@ -56,8 +56,13 @@ def selection_of(top: int, filters: Filters, mode: Mode, ties: bool) -> Selectio
         )
     if not mode.local and max_evalue is not None:
         raise OptionError(f"max-evalue needs E-values, which {mode.name} alignments do not have")
-    if not mode.local and selection.hits_per_pair > 1:
-        raise OptionError(f"hits-per-pair is for local alignments, not {mode.name} ones")
+    if selection.hits_per_pair != 1 and mode.name not in ("local", "semiglobal"):
+        raise OptionError(
+            f"hits-per-pair is for local and semiglobal alignments, not {mode.name} ones"
+        )
+    if not selection.hits_per_pair and min_score is max_evalue is None:
+        thresholds = "min-score or max-evalue" if mode.local else "min-score"
+        raise OptionError(f"hits-per-pair 0 keeps every hit, and so needs {thresholds}")
     any_length = not selection.demands_length and min_score is max_evalue is None
     if selection.min_identity and mode.free_query_ends and any_length:
         log.warning(

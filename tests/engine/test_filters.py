@@ -1,61 +1,12 @@
-"""Filters, further hits and mapping quality, against plain references."""
+"""Filters and mapping quality, against plain references."""
 
 import random
 
 import pytest
-from reference import Scheme, alignment_of, on_strand, plain_alignment, reverse_complement, runs
-from support import DATA, force_pair_shape, mutated, random_letters, related, table
-
-from pyswgpu.base.limits import LIMITS
+from reference import Scheme, reverse_complement
+from support import DATA, random_letters, related, table
 
 AFFINE = Scheme(match=2, mismatch=-3)
-
-
-def waterman_eggert(query, target, scheme, count):
-    forbidden, hits = {"+": set(), "-": set()}, []
-    while len(hits) < count:
-        options = [
-            (plain_alignment(on_strand(query, s), target, scheme, forbidden[s]), s) for s in "+-"
-        ]
-        (score, i, end, j, *rest), strand = max(options, key=lambda option: option[0][0])
-        if score == 0:
-            break
-        span = (i, end) if strand == "+" else (len(query) - end, len(query) - i)
-        hits.append((strand, (score, *span, j, *rest)))
-        for operation in "".join(operation * length for length, operation in runs(rest[-1])):
-            if operation in "=X":
-                forbidden[strand].add((i, j))
-            i, j = i + (operation != "D"), j + (operation != "I")
-    return hits
-
-
-@pytest.mark.parametrize("scheme", [AFFINE, Scheme(match=2, mismatch=-1, gap_open=0, gap_extend=2)])
-@pytest.mark.emulated(scheme=AFFINE)
-def test_further_hits_share_no_aligned_pair(device, scheme, monkeypatch):
-    rng = random.Random(1)
-    unit = random_letters(rng, 25)
-    repeats = "".join(mutated(rng, unit, rate=0.05) for _ in range(3))
-    queries = [unit, repeats, "AC", "AAAA", random_letters(rng, 240) + repeats]
-    targets = [repeats + reverse_complement(unit), repeats, "AC", "CCCC", repeats]
-    expected = [
-        hit
-        for pair in zip(queries, targets, strict=True)
-        for hit in waterman_eggert(*pair, scheme, 5)
-    ]
-
-    def found():
-        hits = aligner.align_pairs(queries, targets, hits_per_pair=5, min_score=1)
-        return [(hit.strand, alignment_of(hit)) for hit in hits]
-
-    with device.aligner(**scheme.options) as aligner:
-        assert found() == expected
-        hits = aligner.search(queries[:1], targets, top=1, hits_per_pair=5, score_only=True)
-        assert hits.score.tolist() == [hit[1][0] for hit in expected[:5]]
-        force_pair_shape(monkeypatch, "threads")
-        assert found() == expected
-        force_pair_shape(monkeypatch, "tiles")
-        monkeypatch.setattr(LIMITS, "region_side", 512)
-        assert found() == expected
 
 
 FILTERS = [

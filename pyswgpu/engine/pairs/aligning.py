@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged
-from pyswgpu.engine.pairs import blocking
+from pyswgpu.base.arrays import Array
+from pyswgpu.engine.pairs import further
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import OTHER_STRAND, Ends, Pairs, ScoredPairs
 from pyswgpu.engine.task import Task
@@ -28,9 +28,9 @@ def scores(task: Task, pairs: Pairs, min_scores: Array) -> ScoredPairs:
 def align(
     task: Task, pairs: Pairs | ScoredPairs, min_scores: Array, *, sites: int, ties: bool
 ) -> HitTable:
-    """Up to `sites` hits for each pair that reach their query's least score. Pairs are either
-    `whole_pairs`, or scored already. Further hits come after all the first ones. With `ties`, a hit
-    is tied if another strand or place of its target scores the same."""
+    """Up to `sites` hits (0 for all) for each pair that reach their query's least score. Pairs are
+    either `whole_pairs`, or scored already. Further hits come after all the first ones. With
+    `ties`, a hit is tied if another strand or place of its target scores the same."""
     if isinstance(pairs, ScoredPairs):
         scored, ends = pairs, solve(task, pairs.pairs, pairs.score, paths=True, guessing=False)
         if len(wrong := scored.pairs[ends.score != scored.score][:1]):
@@ -43,7 +43,9 @@ def align(
             pairs, ends = pairs[wanted], ends[wanted]
         scored = _scored(pairs, ends)
     best = scored.hits(ends.paths, _tied(task, scored, ends) if ties else None)
-    return best if sites == 1 else _with_further_hits(task, best, sites, min_scores)
+    if sites == 1:
+        return best
+    return HitTable.concatenate([best, further.hits(task, best, sites, min_scores)])
 
 
 def _scored(pairs: Pairs, ends: Ends) -> ScoredPairs:
@@ -66,26 +68,3 @@ def _tied(task: Task, scored: ScoredPairs, ends: Ends) -> Array:
     least = scored.score[room]
     tied[doubtful[room]] = solve(task, rest[room], least, guessing=False).score >= least
     return tied
-
-
-def _with_further_hits(task: Task, best: HitTable, count: int, min_scores: Array) -> HitTable:
-    """Waterman and Eggert: each is the best that aligns no two letters that an earlier hit on its
-    strand did."""
-    pairs, least = whole_pairs(task, best.query, best.target), min_scores[best.query].clip(1)
-    blocked = Ragged.blank(2 * len(best), np.int64)
-    found, latest, alive = [best], best, np.arange(len(best))
-    while len(alive) and len(found) < count:
-        paths, lengths = latest.traced, task.queries.lengths[latest.query]
-        first_rows = np.where(latest.reverse, lengths - paths.query_end, paths.query_start)
-        cells = blocking.aligned_cells(paths.runs, first_rows, paths.target_start)
-        blocked = blocking.added(blocked, 2 * alive + latest.reverse, cells)
-        sides = blocked[2 * alive], blocked[2 * alive + 1]
-        ends = solve(
-            task, pairs[alive], least[alive], paths=True, either_strand=True, blocked=sides
-        )
-        ends, alive = ends[good := ends.score >= least[alive]], alive[good]
-        latest = _scored(pairs[alive], ends).hits(
-            ends.paths, None if best.tied is None else alive >= 0
-        )
-        found.append(latest)
-    return HitTable.concatenate(found)

@@ -1,5 +1,8 @@
 """All queries against all targets."""
 
+from collections.abc import Iterator
+from itertools import pairwise
+
 import numpy as np
 
 from pyswgpu.base.arrays import Array
@@ -10,6 +13,7 @@ from pyswgpu.engine.search import screening, sweeping
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
+from pyswgpu.engine.windows import MOST_TOUCHED, SweptWindows, Windows
 from pyswgpu.plan import scans
 
 
@@ -20,18 +24,42 @@ def best_targets(
     A pair's stretch of the target holds its best alignment. With an `identity` that near.py suits,
     scores are only upper bounds, and of the alignments that reach it."""
     ranking = Ranking(top)
-    if screening.worthwhile(task, queries, top, min_scores):
+    windows: list[Windows] = []
+    kept = None if identity else task.swept_windows
+    if not kept and screening.worthwhile(task, queries, top, min_scores):
         found, queries = screening.Screen(task, top, min_scores).run(queries)
         ranking.add(found)
-    sweeping.scan(
-        task,
-        queries,
-        top,
-        lambda swept: ranking.add(sweeping.select(task, swept, top, min_scores)),
-        lambda pairs: ranking.add(aligning.scores(task, pairs, min_scores)),
-        identity=identity,
-    )
+
+    def from_sweep(swept: Swept) -> None:
+        ranking.add(sweeping.select(task, swept, top, min_scores))
+        if kept:
+            windows.extend(_best_windows(task, swept, min_scores, kept))
+
+    def from_pairs(pairs: Pairs) -> None:
+        ranking.add(aligning.scores(task, pairs, min_scores))
+
+    sweeping.scan(task, queries, top, from_sweep, from_pairs, identity=identity)
+    if kept:
+        kept.add(queries, windows)
     return ranking.result()
+
+
+def _best_windows(
+    task: Task, swept: Swept, min_scores: Array, kept: SweptWindows
+) -> Iterator[Windows]:
+    queries, strands, pieces = len(swept.queries), len(task.strands), swept.block.pieces
+    table = task.device.download(swept.buffers["table"], np.int32, queries * strands * len(pieces))
+    table = table.reshape(strands, queries, -1)
+    for first, stop in pairwise(pieces.firsts.tolist()):
+        scores = np.hstack([table[at, :: -1 if at else 1, first:stop] for at in range(strands)])
+        least = min_scores[swept.queries]
+        if 0 < (enough := MOST_TOUCHED * kept.count) < scores.shape[1]:
+            least = least.clip(np.partition(scores, -enough)[:, -enough])
+        rows, places = np.nonzero(scores >= least[:, None])
+        strand, piece = np.divmod(places, stop - first)
+        at = swept.pairs(task, rows, strand, first + piece)
+        owners, bounds = kept.owners(at.query, at.target), scores[rows, places].astype(np.int64)
+        yield Windows(owners, at.reverse, at.target_start, at.target_stop, bounds)
 
 
 def sweeps_none(task: Task) -> bool:
