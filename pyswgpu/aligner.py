@@ -8,12 +8,15 @@ from typing import TYPE_CHECKING, Unpack
 
 from pyswgpu.base import background, forks, options
 from pyswgpu.base.arrays import Array
+from pyswgpu.engine.selection import Selection
 from pyswgpu.hits import Hit, Hits
 from pyswgpu.inputs.database import Database
 from pyswgpu.inputs.reading import Source, read_all, read_one
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.matrices import MatrixSource
+from pyswgpu.model.scoring.patterns import PatternScoring
 from pyswgpu.model.sequences import Sequences
+from pyswgpu.pipeline import sites
 from pyswgpu.pipeline.feed import Feed
 from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
 from pyswgpu.pipeline.pipeline import Pipeline
@@ -115,6 +118,24 @@ class Aligner:
         """Every pair's score, as an array of queries by targets."""
         with self._working():
             return self._pipeline(0, {}).scores(*_read(queries, targets))
+
+    def find(
+        self,
+        patterns: Source,
+        targets: Source,
+        *,
+        max_edits: int = 0,
+        no_gaps: bool = False,
+        exact_end: int = 0,
+    ) -> Hits:
+        """Every site of each whole pattern, by pattern and then by rising `edits`. Of this
+        Aligner's scoring options only the alphabet and the strand count."""
+        rule = sites.rule_of(max_edits, no_gaps, exact_end)
+        scoring, selection = PatternScoring(self._scoring, rule), Selection(sites=rule, ties=True)
+        with self._working():
+            return Hits(
+                Pipeline(self._workers, scoring, selection).whole(*_read(patterns, targets))
+            )
 
     def stream(
         self,

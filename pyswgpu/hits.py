@@ -48,6 +48,12 @@ class Hit:
     def __str__(self) -> str:
         return pairwise.view(self._results, self._row)
 
+    @property
+    def edits(self) -> int | None:
+        """The columns that are not identical."""
+        paths = self._results.hits.paths
+        return None if paths is None else int(paths.length[self._row] - paths.matches[self._row])
+
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_results": self._results.alone(self._row), "_row": 0}
 
@@ -118,6 +124,7 @@ class Hits(Sequence[Hit]):
     target_end = _Column(lambda results: _wide(results.hits.traced.target_end))
     cigar = _Column(lambda results: _strings(text.cigars(results.runs)))
     identity = _Column(lambda results: _read_only(results.identity))
+    edits = _Column(lambda results: _wide(results.hits.traced.edits))
     evalue = _Column(lambda results: _read_only(results.evalue))
     bitscore = _Column(lambda results: _read_only(results.bitscore))
 
@@ -130,7 +137,8 @@ class Hits(Sequence[Hit]):
     ) -> None:
         """Write these hits as the command line would. The format defaults as it does there."""
         results = self._results
-        writer = formats.writer(format, os.fspath(path), columns, results.hits.paths is not None)
+        traced, counts_edits = results.hits.paths is not None, results.scoring.counts_edits
+        writer = formats.writer(format, os.fspath(path), columns, traced, counts_edits)
         writer.check(results.scoring)
         writer.prepare(results.targets)
         inputs = [results.queries.source, results.targets.source]
@@ -148,6 +156,8 @@ class Hits(Sequence[Hit]):
 
         if columns is None:
             names = [field.name for field in fields(Hit) if not field.name.startswith("_")]
+            if self._results.scoring.counts_edits:
+                names = ["edits" if name == "score" else name for name in names[:-2]]
             made = {name: getattr(self, name, None) for name in names}
             return DataFrame({name: column for name, column in made.items() if column is not None})
         own = ("query_id", "target_id", "query_index", "target_index")

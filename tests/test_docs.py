@@ -8,6 +8,7 @@ import pytest
 from support import DATA, ROOT
 
 from pyswgpu import aligner
+from pyswgpu.cli import find
 from pyswgpu.cli.arguments import align_parser
 from pyswgpu.cli.main import main
 from pyswgpu.formats.tsv import COLUMNS
@@ -52,4 +53,6 @@ def test_python(source):
 def test_every_option_and_column_is_documented():
     flags = set(re.findall(r"--[a-z-]+", align_parser().format_help())) - {"--help"}
     assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/command-line.md").read_text()))
+    own = set(re.findall(r"--[a-z-]+", find.parser().format_help())) - flags - {"--help"}
+    assert own <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/find.md").read_text()))
     assert set(COLUMNS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/formats.md").read_text()))

@@ -21,7 +21,8 @@ DEVICE = tuple(inspect.signature(open_workers).parameters)
 FILTERS = tuple(Filters.__annotations__)
 AFFECTING_RESULTS = (*SCORING, *FILTERS, "paired", "top", "columns")
 
-COMMANDS = "align", "devices", "trim"
+LATER_COMMANDS = ("find",)
+COMMANDS = "align", "devices", "trim", *LATER_COMMANDS
 
 _DESCRIPTION = """\
 Exact alignment of every sequence in QUERY against every sequence in TARGET.
@@ -36,6 +37,7 @@ examples:
 
 other commands:
   pyswgpu devices    what can run, why the rest cannot, and the remedy
+  pyswgpu find       every site of primers, guides or barcodes, within so many edits
   pyswgpu trim       remove adapters from reads
 
 exit status: 0 done, 1 bad input or I/O, 2 usage, 3 device or kernel fault, 130 interrupted"""
@@ -54,9 +56,9 @@ def chosen(given: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(given, name) for name in names if getattr(given, name) is not None}
 
 
-def spelled(values: dict[str, Any]) -> list[str]:
-    """The main command that parses to these values."""
-    words = ["pyswgpu"]
+def spelled(values: dict[str, Any], verb: str | None) -> list[str]:
+    """The command that parses to these values."""
+    words = ["pyswgpu", verb] if verb else ["pyswgpu"]
     for name, value in values.items():
         flag = "--" + name.replace("_", "-")
         if name in ("query", "target"):
@@ -108,7 +110,7 @@ def align_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"pyswgpu {VERSION}")
     _add_scoring(parser.add_argument_group("scoring (a gap of k letters costs open + k*extend)"))
     _add_selection(parser.add_argument_group("pairs and hits"))
-    _add_output(parser.add_argument_group("output"))
+    add_output(parser.add_argument_group("output"))
     add_device(parser)
     add_messages(parser)
     return parser
@@ -117,14 +119,18 @@ def align_parser() -> Parser:
 def _add_scoring(group: Any) -> None:
     add = group.add_argument
     _choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
-    _choice(group, "--alphabet", choices.ALPHABETS, "default: from the scoring, else the content")
     add("--matrix", metavar="NAME|FILE", help="a Biopython name or an NCBI file (BLOSUM62)")
     add("--match", type=number, metavar="N", help="for nucleotides (2)")
     add("--mismatch", type=number, metavar="N", help="for nucleotides (-3)")
     add("--gap-open", type=number, metavar="N", help="11 for proteins, 5 for DNA; 0 is linear")
     add("--gap-extend", type=number, metavar="N", help="1 for proteins, 2 for DNA")
     _choice(group, "--preset", choices.PRESETS, "that tool's scoring; other options override it")
-    _choice(group, "--strand", choices.STRANDS, "default both: a pair gives its better strand")
+    add_letters(group)
+
+
+def add_letters(group: Any) -> None:
+    _choice(group, "--alphabet", choices.ALPHABETS, "default: from the scoring, else the content")
+    _choice(group, "--strand", choices.STRANDS, "default both")
 
 
 def _add_selection(group: Any) -> None:
@@ -140,12 +146,16 @@ def _add_selection(group: Any) -> None:
     add("--min-length", type=int, metavar="N", help="fewest columns of an alignment")
     _switch(group, "--skip-self", "drop pairs with the same id")
     _switch(group, "--score-only", "no traceback, so no coordinates or CIGAR")
+    add_ranges(group)
+
+
+def add_ranges(group: Any) -> None:
     for side in ("query", "target"):
         about = f"only these {side} records; 0-based, end excluded"
-        add(f"--{side}-range", type=_record_range, metavar="A:B", help=about)
+        group.add_argument(f"--{side}-range", type=_record_range, metavar="A:B", help=about)
 
 
-def _add_output(group: Any) -> None:
+def add_output(group: Any) -> None:
     group.add_argument(
         "-o",
         "--output",

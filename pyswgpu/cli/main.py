@@ -3,11 +3,13 @@
 import logging
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from importlib import import_module
 from typing import NoReturn
 
 from pyswgpu.base.command import DEVICE, exit_status, run_and_exit
+from pyswgpu.errors import OptionError
 
 log = logging.getLogger("pyswgpu")
 
@@ -22,19 +24,29 @@ def main(words: Sequence[str]) -> int:
     return exit_status("pyswgpu", partial(_dispatch, list(words)), "--debug" in words)
 
 
+def _begins_with_verb(words: list[str]) -> bool:
+    """A query file may have the name of a verb that the first release lacked."""
+    from pyswgpu.cli import arguments
+
+    if words and words[0] in arguments.LATER_COMMANDS and os.path.exists(words[0]):
+        with suppress(OptionError):
+            return not arguments.align_parser().parse_args(words)
+    return bool(words) and words[0] in arguments.COMMANDS
+
+
 def _dispatch(words: list[str]) -> int:
     # Only now, when Ctrl-C is seen to.
     from pyswgpu.base import background, options
     from pyswgpu.cli import arguments
 
-    command = words.pop(0) if words and words[0] in arguments.COMMANDS else "align"
+    command = words.pop(0) if _begins_with_verb(words) else "align"
     if command == "devices":
         from pyswgpu.cli import devices
 
         arguments.devices_parser().parse_args(words)
         return 0 if devices.report() else DEVICE
     module = import_module(f"pyswgpu.cli.{command}")  # each takes a while
-    given = (module.parser() if command == "trim" else arguments.align_parser()).parse_args(words)
+    given = module.parser().parse_args(words)
     log.setLevel(
         logging.DEBUG if given.verbose else logging.WARNING if given.quiet else logging.INFO
     )

@@ -12,6 +12,7 @@ from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import near, scan
 from pyswgpu.engine.selection import Selection
+from pyswgpu.engine.sites import finding
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.model.tables import HitTable
@@ -34,6 +35,8 @@ def most_queries(selection: Selection, targets: int) -> int:
 def search(selection: Selection, task: Task) -> HitTable:
     if not task.queries:
         return HitTable.empty(not selection.score_only, selection.ties)
+    if selection.sites:
+        return finding.sites(task, selection.sites)
     queries, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
     if task.scoring.mode.local:
         min_scores = min_scores.clip(1)

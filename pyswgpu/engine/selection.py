@@ -10,6 +10,7 @@ from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.engine import identity
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.task import Task
+from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.tables import HitTable
 
 _SCORE_LIMIT = 2**31
@@ -19,7 +20,8 @@ _SCORE_LIMIT = 2**31
 class Selection:
     """`top` counts targets. For it and `hits_per_pair`, 0 keeps all. Every filter comes before
     `top`. With `evalue_optional`, `max_evalue` is dropped rather than refused where there are no
-    statistics. `ties` asks which hits are tied, which costs a second target and some aligning."""
+    statistics. `ties` asks which hits are tied, which costs a second target and some aligning.
+    With a rule for `sites`, all of them are wanted, and nothing else here counts."""
 
     top: int = 0
     hits_per_pair: int = 1
@@ -33,6 +35,7 @@ class Selection:
     score_only: bool = False
     evalue_optional: bool = False
     ties: bool = False
+    sites: SiteRule | None = None
 
     @property
     def demands_length(self) -> bool:

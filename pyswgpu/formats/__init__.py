@@ -5,14 +5,15 @@ from collections.abc import Sequence
 from pyswgpu.base import compression, options
 from pyswgpu.errors import OptionError
 from pyswgpu.formats.base import Writer
+from pyswgpu.formats.bed import Bed
 from pyswgpu.formats.blast6 import Blast6
 from pyswgpu.formats.paf import Paf
 from pyswgpu.formats.pairwise import Pairwise
 from pyswgpu.formats.sam import Sam
-from pyswgpu.formats.tsv import Tsv
+from pyswgpu.formats.tsv import SITE_COLUMNS, Tsv
 
 _NEED_ALIGNMENTS: dict[str, type[Writer]] = {
-    kind.name: kind for kind in (Blast6, Sam, Paf, Pairwise)
+    kind.name: kind for kind in (Blast6, Sam, Paf, Bed, Pairwise)
 }
 NAMES = (Tsv.name, *_NEED_ALIGNMENTS)
 
@@ -27,12 +28,16 @@ def named_by(path: str) -> str:
 
 
 def writer(
-    name: str | None, path: str | None, columns: str | Sequence[str] | None, traced: bool
+    name: str | None,
+    path: str | None,
+    columns: str | Sequence[str] | None,
+    traced: bool,
+    counts_edits: bool = False,
 ) -> Writer:
     """For the named format, else for the one that the path names."""
     name = options.choice("format", named_by(path or "") if name is None else name, NAMES)
     if name == Tsv.name:
-        return Tsv(columns, traced)
+        return Tsv(SITE_COLUMNS if counts_edits and columns is None else columns, traced)
     if columns is not None:
         raise OptionError(f"columns are for the tsv format, not {name}")
     if not traced:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pyswgpu.formats import sam, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS
-from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
 
 _NO_HIT = b"0\t0\t*\t*\t0\t0\t0\t0\t0\t0\n"  # as in minimap2's --paf-no-hit
@@ -24,9 +23,8 @@ class Paf(Writer):
             *(COLUMNS[name](results) for name in ("matches", "length")),
             text.integers(results.mapping_quality),
         ]
-        edits = cigars.columns(results.runs, cigars.MISMATCH, cigars.DELETION, cigars.INSERTION)
         tags: list[text.Field] = [
-            *(b"\tNM:i:", text.integers(edits), b"\tAS:i:", sam.whole_scores(results)),
+            *(b"\tNM:i:", text.integers(paths.edits), b"\tAS:i:", sam.whole_scores(results)),
             *(b"\ttp:A:", text.choose(results.primary, [b"S", b"P"])),
             *(b"\tcg:Z:", text.cigars(results.runs), b"\n"),
         ]

@@ -32,7 +32,10 @@ def view(results: Results, row: int) -> str:
         facts[label] = f"{side.ids.text(at[0])} (length {side.lengths[at[0]]})"
     if one.scoring.alphabet == "dna":
         facts["Strand"] = "-" if one.hits.reverse[0] else "+"
-    facts["Score"] = f"{one.score[0]:.{one.scoring.decimals}f}"
+    if one.scoring.counts_edits:
+        facts["Edits"] = str(-one.score[0])
+    else:
+        facts["Score"] = f"{one.score[0]:.{one.scoring.decimals}f}"
     if not math.isnan(one.evalue[0]):
         facts["Bit score"], facts["E-value"] = f"{one.bitscore[0]:.1f}", f"{one.evalue[0]:.2e}"
     body: list[str] = []

@@ -108,11 +108,13 @@ def soft_clips(lengths: Array) -> Array:
 
 
 def _strict_runs(found: Results) -> Ragged:
-    """In SAM only A, C, G and T can match, whereas a matrix lets N be identical to N."""
+    """In SAM only A, C, G and T can match, whereas a matrix or a pattern lets N match."""
     if found.scoring.definite < found.scoring.letters:
         return found.runs
     operations = cigars.operations(found.runs)
     ambiguous = ~np.isin(aligned.target_rows(found).data, list(b"ACGTU"))
+    if found.scoring.counts_edits:
+        ambiguous |= ~np.isin(aligned.query_rows(found).data, list(b"ACGTU"))
     strict = np.where(
         ambiguous & (operations.data == cigars.IDENTICAL), cigars.MISMATCH, operations.data
     )

@@ -88,6 +88,7 @@ _FROM_PATHS = {
     "cigar": _words(lambda r: text.cigars(r.runs)),
     "length": _integers(lambda r: r.hits.traced.length),
     "matches": _integers(lambda r: r.hits.traced.matches),
+    "edits": _integers(lambda r: r.hits.traced.edits),
     "mismatches": _counted(cigars.MISMATCH),
     "gaps": _counted(cigars.DELETION, cigars.INSERTION),
     "gap_opens": _integers(lambda r: r.runs.sums(r.runs.data & 3 >= cigars.DELETION)),
@@ -100,6 +101,11 @@ COLUMNS = _FROM_SCORES | _FROM_PATHS
 DEFAULT_COLUMNS = (
     *("query", "target", "strand", "score", "query_start", "query_end", "target_start"),
     *("target_end", "identity", "evalue", "bitscore", "cigar"),
+)
+SITE_COLUMNS = tuple(
+    "edits" if name == "score" else name
+    for name in DEFAULT_COLUMNS
+    if name not in ("evalue", "bitscore")
 )
 
 

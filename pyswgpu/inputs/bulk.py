@@ -166,7 +166,7 @@ def _block(
         upper[others] = letters[others]
         if np.count_nonzero(letters[others] != ord("*")) != len(counts):
             return None
-        letters = upper
+        letters, repertoire = upper, _mostly_bases(upper, len(counts))
     ids, descriptions = split_titles(titles, spaces_in_ids=False)
     ids = ids.part(1, ids.lengths)
     ends = descriptions.starts + descriptions.lengths
@@ -189,14 +189,14 @@ def _mostly_bases(letters: Array, terminators: int) -> bytes | None:
     for start in range(0, len(letters), _SCANNED_AT_ONCE):
         chunk = letters[start : start + _SCANNED_AT_ONCE]
         unusual = chunk | 2 != ord("C")  # nor A
-        unusual &= chunk != ord("G")
-        unusual &= chunk != ord("T")
+        for letter in b"GTN":
+            unusual &= chunk != letter
         if 16 * np.count_nonzero(unusual) > len(chunk):
             return None
         others.append(chunk[np.flatnonzero(unusual)])
     counts = np.bincount(np.concatenate(others), minlength=256)
     counts[_NEWLINE] -= terminators
-    found = b"ACGT" + bytes(np.flatnonzero(counts).tolist())
+    found = b"ACGTN" + bytes(np.flatnonzero(counts).tolist())
     return found if found.isalpha() and found.isupper() else None
 
 

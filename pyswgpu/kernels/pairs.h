@@ -50,6 +50,7 @@ typedef struct { int score, row, column, last_column; } End;
 
 // As the host gives it. A query letter scores at most its `value`, which is never below
 // `least_value`. `codes` are of each byte, of its complement, and of what is a code already.
+// Equal codes below `definite_letters` are identical; if that is -1, any that cost nothing are.
 typedef struct ALIGNED(16) {
   int open, extend, floor, definite_letters, least_value, most_value;
   u8 codes[3][256];

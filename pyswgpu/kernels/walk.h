@@ -53,8 +53,9 @@ FUNCTION Border cell_at(Pair pair, Scheme scheme, Stripe stripe, int row, int co
   const int b = scheme.board->target_codes[pair.target[before]];
   const u32 word = *move_word(stripe.moves, within / ROWS, within % ROWS, before - stripe.first_kept);
   const int moves = word >> 4 * (WORD_ROWS - 1 - within % WORD_ROWS) & 15;
-  const Border cell = {moves | (kept ? 0 : NOT_KEPT) | (a == b && a < scheme.scoring->definite_letters ? SAME_LETTERS : 0),
-                       scheme.board->matrix[a * LETTERS + b] - scheme.open - scheme.extend};
+  const int score = scheme.board->matrix[a * LETTERS + b] - scheme.open - scheme.extend, definite = scheme.scoring->definite_letters;
+  const bool same = definite < 0 ? score >= 0 : a == b && a < definite;
+  const Border cell = {moves | (kept ? 0 : NOT_KEPT) | (same ? SAME_LETTERS : 0), score};
   return cell;
 }
 

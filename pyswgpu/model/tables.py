@@ -30,6 +30,10 @@ class Paths(Table):
         return np.asarray(self.matches / np.maximum(self.length, 1))
 
     @property
+    def edits(self) -> Array:
+        return np.asarray(self.length - self.matches)
+
+    @property
     def query_span(self) -> Array:
         return np.asarray(self.query_end - self.query_start)
 

@@ -21,7 +21,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import published
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline import gap_advice, simulation
+from pyswgpu.pipeline import gap_advice, simulation, sites
 from pyswgpu.pipeline.batching import Batcher
 from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.workers.base import Batch, Workers
@@ -88,7 +88,11 @@ class Pipeline:
                 setup = self._with_statistics(self._setup(first, targets), database)
                 order = Order(partial(flow.search, self.selection), setup)
                 most = flow.most_queries(self.selection, len(targets))
-                yield from batcher.all_against_all(order, chain([first], blocks), targets, most)
+                every: Iterator[Sequences] = chain([first], blocks)
+                if rule := self.selection.sites:
+                    most = sites.most_patterns(rule, setup, first, targets)
+                    every = map(sites.checked, every)
+                yield from batcher.all_against_all(order, every, targets, most)
 
         with self._keeping(targets), closing(batcher.carry_out(batches())) as done:
             for batch, hits in done:

@@ -10,6 +10,7 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager
+from functools import partial
 
 import pytest
 import sabotage
@@ -123,6 +124,13 @@ def test_after_a_fault_under_another_cap(tmp_path, cpu, cli, options):
     job = Job(tmp_path, cli, *options)
     job.run_into_a_fault(cpu)
     job.resume("--max-memory", "2M")
+
+
+def test_find_after_a_fault(tmp_path, cpu, cli):
+    job = Job(tmp_path, partial(cli, "find"), "--max-edits=6", "--query-range=:60")
+    job.run_into_a_fault(cpu)
+    assert "--max-edits was 6" in job.run("--resume", "--max-edits=5", status=1)
+    job.resume()
 
 
 def test_compressed_sam_with_a_plot(tmp_path, cpu, cli):

@@ -7,6 +7,7 @@ from pyswgpu.cli.main import main
 JOBS = {
     "search": (DATA / "queries.fa", DATA / "proteins.fa"),
     "paired": (DATA / "reads.fq", DATA / "reads.fq", "--paired", "--query-range=:150"),
+    "find": ("find", DATA / "patterns.fa", DATA / "reads.fq", "--max-edits=8", "--format=paf"),
     "sam": (DATA / "reads.fq", DATA / "lambda.fa", "--format=sam", "--query-range=:60"),
 }
 JOBS["paired"] += ("--target-range=50:",)

@@ -38,7 +38,7 @@ def _packed(scoring: Scoring, floor: int) -> bytes:
         scoring.open,
         scoring.extend,
         floor,
-        scoring.definite,
+        -1 if scoring.counts_edits else scoring.definite,
         least,
         scoring.best_pair,
     )

@@ -53,7 +53,8 @@ class Scoring:
     """All scores are the user's times `scale`. A gap of k letters costs open + k * extend.
 
     `codes` takes ASCII to rows and columns of `matrix`, which is [query letter][target letter].
-    Code 0 is the terminator's. Equal codes below `definite` are identical letters.
+    Code 0 is the terminator's. Equal codes below `definite` are identical letters; but if it
+    `counts_edits`, any two letters whose score is not negative are.
     """
 
     name: str
@@ -66,6 +67,7 @@ class Scoring:
     extend: int
     scale: int
     ties: Ties = Ties()
+    counts_edits: bool = False
 
     @cached_property
     def _value(self) -> tuple[object, ...]:

@@ -1,0 +1,1 @@
+"""Every site of each pattern."""

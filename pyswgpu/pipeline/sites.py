@@ -1,0 +1,49 @@
+"""What the search for every site adds to a run: its options, its limits and its warning."""
+
+import logging
+
+import numpy as np
+
+from pyswgpu.base import options
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.task import Setup
+from pyswgpu.errors import InputError, OptionError
+from pyswgpu.model.scoring import patterns
+from pyswgpu.model.scoring.patterns import SiteRule
+from pyswgpu.model.sequences import Sequences
+
+log = logging.getLogger(__name__)
+
+_MOST_EDITS = 10_000
+_LONGEST_PATTERN = 100_000  # times the most edits, it must fit a score
+_NEARLY_EVERYWHERE = 0.25
+
+
+def rule_of(max_edits: int, no_gaps: bool, exact_end: int) -> SiteRule:
+    if options.count("max-edits", max_edits) > _MOST_EDITS:
+        raise OptionError(f"max-edits may be at most {_MOST_EDITS:,}, not {max_edits:,}")
+    exact_end = min(options.count("exact-end", exact_end), _LONGEST_PATTERN)
+    return SiteRule(int(max_edits), bool(no_gaps), exact_end if max_edits else 0)
+
+
+def checked(block: Sequences) -> Sequences:
+    if block.letters.longest > _LONGEST_PATTERN:
+        raise InputError(
+            f"{block.place(int(block.lengths.argmax()))}: a pattern may have at most "
+            f"{_LONGEST_PATTERN:,} letters; are the patterns and the targets swapped?"
+        )
+    return block
+
+
+def most_patterns(rule: SiteRule, setup: Setup, first: Sequences, targets: Sequences) -> int:
+    """In one batch, whose sites are all held at once. Warns if there will be very many."""
+    chances = patterns.chances(rule, setup.scoring, setup.scoring.check_letters(checked(first)))
+    if rule.max_edits and len(loose := np.flatnonzero(chances >= _NEARLY_EVERYWHERE)):
+        log.warning(
+            "%s: with %d edits, %d pattern(s) match nearly everywhere by chance; lower max-edits",
+            first.place(int(loose[0])),
+            rule.max_edits,
+            len(loose),
+        )
+    each = chances.sum() / max(len(first), 1) * targets.letters.total * len(setup.strands)
+    return int(4 * LIMITS.batch_paths / (each + 4)) + 1

@@ -1,0 +1,172 @@
+"""`find` gives the sites of a plain matrix of edits."""
+
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+from Bio.Data import IUPACData
+from reference import reverse_complement, runs
+from support import DNA, PROTEIN, random_letters
+
+from pyswgpu.base.limits import LIMITS
+
+BASES = {**IUPACData.ambiguous_dna_values, "U": "T"}
+RESIDUES = {**{each: each for each in PROTEIN}, "B": "DN", "Z": "EQ", "J": "IL", "X": PROTEIN}
+NEVER = 10**6
+
+
+def plain_site(pattern, target, meanings, no_gaps, exact, forbidden):
+    """The best one's edits, end, start, columns and pairs. `exact` are rows, counted from 1."""
+    gap, size = NEVER if no_gaps else 1, len(target) + 1
+    kinds, places = np.unique(list(target), return_inverse=True)
+    edits, costs, slope = [np.zeros(size, np.int64)], [None], np.arange(size)
+    for row, letter in enumerate(pattern, 1):
+        same = np.array([set(meanings[each]) <= set(meanings[letter]) for each in kinds])
+        cost = np.append(NEVER, np.where(same[places], 0, NEVER if row in exact else 1))
+        cost[forbidden.get(row, [])] = NEVER
+        down = NEVER if row in exact else gap
+        across = NEVER if {row, row + 1} <= exact else gap
+        cells = np.minimum(np.roll(edits[-1], 1) + cost, edits[-1] + down)
+        edits.append(np.minimum.accumulate(cells - across * slope) + across * slope)
+        costs.append((cost, across))
+    row, column, columns, pairs = len(pattern), int(edits[-1].argmin()), "", []
+    best, end = edits[row][column], column
+    while row and best < NEVER:
+        cost, across = costs[row]
+        if column and edits[row][column] == edits[row - 1][column - 1] + cost[column]:
+            pairs.append((row, column))
+            row, column, columns = row - 1, column - 1, "=X"[cost[column]] + columns
+        elif column and edits[row][column] == edits[row][column - 1] + across:
+            column, columns = column - 1, "D" + columns
+        else:
+            row, columns = row - 1, "I" + columns
+    return best, end, column, columns, pairs
+
+
+def plain_sites(patterns, targets, dna=True, max_edits=0, no_gaps=False, exact_end=0):
+    found = []
+    for query, pattern in enumerate(patterns):
+        rows = range(1, len(pattern) + 1)
+        strands = [("+", pattern, set(rows[::-1][:exact_end]))]
+        strands += [("-", reverse_complement(pattern), set(rows[:exact_end]))] if dna else []
+        most = max_edits if no_gaps else min(max_edits, len(pattern) - 1)
+        for number, target in enumerate(targets):
+            for strand, letters, exact in strands if pattern and target else ():
+                forbidden, rule = {}, (BASES if dna else RESIDUES, no_gaps, exact)
+                while (site := plain_site(letters, target, *rule, forbidden))[0] <= most:
+                    edits, end, start, columns, pairs = site
+                    found.append((query, edits, number, strand, end, start, columns))
+                    for row, column in pairs:
+                        forbidden.setdefault(row, []).append(column)
+    return sorted(found, key=lambda site: site[:5])
+
+
+def sites_of(hits):
+    columns = hits.query_index, hits.edits, hits.target_index, hits.strand, hits.target_end
+    spelled = ["".join(kind * length for length, kind in runs(cigar)) for cigar in hits.cigar]
+    return list(zip(*columns, hits.target_start, spelled, strict=True))
+
+
+def edited(rng, letters, count, alphabet):
+    for _ in range(count):
+        at = rng.randrange(len(letters))
+        before, after = letters[:at], letters[at + rng.choice([0, 1, 1, 1]) :]
+        letters = before + random_letters(rng, rng.choice([0, 1, 1, 1]), alphabet) + after
+    return letters
+
+
+@cache
+def case(dna, lengths, most):
+    rng, alphabet = random.Random(repr((dna, lengths, most))), DNA if dna else PROTEIN
+    turned, vague = (reverse_complement, "RYNBW") if dna else (str, "XBZJ")
+    half, unit = random_letters(rng, 7, alphabet), random_letters(rng, 3, alphabet)
+    plain = [random_letters(rng, each, alphabet) for each in lengths]
+    plain += [half + turned(half), unit * 5]
+    patterns = [*plain, "", plain[0][:2] + vague + plain[0][7:]]
+    pieces = [
+        unit * 9,
+        alphabet[0] * 30,
+        "N" * 25,
+        plain[0] * 2,
+        plain[0][:4] + "NY" + plain[0][6:],
+    ]
+    for letters in plain:
+        pieces += [edited(rng, letters, rng.randint(0, most + 1), alphabet) for _ in range(5)]
+        pieces += [turned(edited(rng, letters, most, alphabet))]
+    rng.shuffle(pieces)
+    long = "".join(random_letters(rng, rng.randrange(30), alphabet) + each for each in pieces)
+    # Sites at both ends, cut short by them, and across the border of two records.
+    short = [plain[0][1:] + plain[1][:-1], plain[0][:9], plain[0][9:], "", plain[1]]
+    return patterns, [plain[0] + long + turned(plain[1]), *short]
+
+
+RULES = [
+    (True, (12, 23, 32), {}),
+    (True, (12, 23, 32), {"max_edits": 2}),
+    (True, (20, 33, 31), {"max_edits": 4, "exact_end": 3}),
+    (True, (20, 64, 100), {"max_edits": 5}),
+    (True, (20, 23, 70), {"max_edits": 5, "no_gaps": True}),
+    (True, (25, 23, 32), {"max_edits": 8, "no_gaps": True, "exact_end": 1}),
+    (True, (12, 23, 40), {"max_edits": 1, "exact_end": 20}),
+    (False, (12, 16, 40), {"max_edits": 3}),
+    (False, (12, 16, 40), {"max_edits": 2, "exact_end": 2}),
+]
+
+
+@cache
+def expected(number):
+    dna, lengths, rule = RULES[number]
+    sides = case(dna, lengths, rule.get("max_edits", 0))
+    return sides, rule, plain_sites(*sides, dna, **rule)
+
+
+@pytest.mark.emulated(number=2)
+@pytest.mark.emulated(number=4)
+@pytest.mark.parametrize("number", range(len(RULES)))
+def test_every_site_once_and_in_order(device, number, monkeypatch):
+    sides, rule, sites = expected(number)
+    assert len(sites) > 15
+    with device.aligner() as aligner:
+        assert sites_of(aligner.find(*sides, **rule)) == sites
+        monkeypatch.setattr(LIMITS, "least_probe_span", 1)
+        assert sites_of(aligner.find(sides[0], aligner.load(sides[1]), **rule)) == sites
+
+
+@pytest.mark.parametrize("number", [1, 2, 4])
+def test_the_borders_of_memory_and_batches_lose_nothing(device, number, monkeypatch):
+    sides, rule, sites = expected(number)
+    for name, value in {
+        "block_target_letters": 200,
+        "batch_candidates": 5,
+        "batch_paths": 7,
+    }.items():
+        monkeypatch.setattr(LIMITS, name, value)
+    with device.aligner(max_memory="1M") as aligner:
+        assert sites_of(aligner.find(*sides, **rule)) == sites
+
+
+@pytest.mark.parametrize("no_gaps", [False, True])
+def test_so_many_edits_that_everything_matches_get_a_warning(device, no_gaps, caplog):
+    rng = random.Random(3)
+    sides = ["ACGTTG", "C"], [random_letters(rng, 150), "A"]
+    with device.aligner(alphabet="dna") as aligner:
+        aligner.find(["ACGTTGCATGCATGAC"], sides[1], max_edits=2, no_gaps=no_gaps)
+        assert not caplog.text
+        found = sites_of(aligner.find(*sides, max_edits=6, no_gaps=no_gaps))
+    assert found == plain_sites(*sides, max_edits=6, no_gaps=no_gaps)
+    assert "match nearly everywhere" in caplog.text
+
+
+def test_many_patterns_against_exact_occurrences(device):
+    rng = random.Random(4)
+    target = random_letters(rng, 50_000) + "A" * 700
+    patterns = [random_letters(rng, 7) for _ in range(299)] + ["A" * 7]
+    places = {}
+    for at in range(len(target)):
+        places.setdefault(target[at : at + 7], []).append(at)
+    with device.aligner(strand="reverse") as aligner:
+        hits = aligner.find(map(reverse_complement, patterns), [target])
+    wanted = [(number, at) for number, each in enumerate(patterns) for at in places.get(each, [])]
+    assert list(zip(hits.query_index, hits.target_start, strict=True)) == wanted
+    assert set(hits.strand) == {"-"}
