@@ -1,4 +1,4 @@
-"""Given pairs in memory: single calls, CPU peers, filters, and a grid that would show a cliff."""
+"""Work in memory: single calls, CPU peers, filters, sites, and a grid that would show a cliff."""
 
 import argparse
 import os
@@ -137,6 +137,42 @@ def identity(given):
         )
 
 
+def by_edlib(pairs):
+    from edlib import align
+
+    found = (align(*pair, mode="HW", task="locations", k=3)["editDistance"] for pair in pairs)
+    return [4 if edits < 0 else edits for edits in found]
+
+
+def sites(given):
+    """edlib gives only each strand's best sites, so the fewest edits are compared."""
+    rng = np.random.default_rng(3)
+    ((_, genome),) = workloads.records(given.data / "MG1655-K12.fasta.gz")
+    cuts = (genome[start : start + 23] for start in rng.integers(0, len(genome) - 23, 200))
+    patterns, text = (
+        [workloads.mutate(rng, cut, 0.05, 0.01).tobytes() for cut in cuts],
+        genome.tobytes(),
+    )
+    strands = [*patterns, *(each.translate(workloads.COMPLEMENT)[::-1] for each in patterns)]
+    shares = [
+        [(bytes(each), text) for each in share] for share in np.array_split(strands, 4 * CORES)
+    ]
+    with (
+        ProcessPoolExecutor(CORES, get_context("spawn")) as pool,
+        Aligner(**given.device) as aligner,
+    ):
+
+        def ours():
+            hits, fewest = aligner.find(patterns, [text], max_edits=3), np.full(len(patterns), 4)
+            np.minimum.at(fewest, hits.query_index, hits.edits)
+            return fewest
+
+        def theirs():
+            return np.concatenate(list(pool.map(by_edlib, shares))).reshape(2, -1).min(axis=0)
+
+        compare("`find`, 200 patterns of 23 in E. coli, 3 edits", "edlib", given, ours, theirs)
+
+
 def grid(given):
     """So many letters in pairs of each length, on both strands. A quarter of the edits are gaps."""
     print("\n| Mode | Length | Pairs |", *(f"{each:.0%} |" for each in DIVERGENCES))
@@ -160,7 +196,7 @@ def grid(given):
 
 
 def main():
-    parts = {part.__name__: part for part in (single, short, long, identity, grid)}
+    parts = {part.__name__: part for part in (single, short, long, identity, sites, grid)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the real data; see docs/performance.md")
     parser.add_argument("--parts", default=",".join(parts))

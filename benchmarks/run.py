@@ -39,6 +39,7 @@ WORKLOADS = {
     "amplicons": (*AMPLICONS, "--mode global --top 1 --min-identity 0.97"),
     "one_copy": (*GENE, ""),
     "copies": (*GENE, "--hits-per-pair 20"),
+    "guides": ("guides", "guides.fa", "genome.fa", "--max-edits 3"),
     "cpu": ("subsets", "cpu_q.fa", "cpu_t.fa", ON_CPU),
     "example": ("subsets", SAMPLES / "queries.fa", SAMPLES / "proteins.fa", "--top 3 " + ON_CPU),
 }
@@ -176,7 +177,7 @@ def apart(function, *arguments):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the real data; see docs/performance.md")
-    parser.add_argument("work", type=Path, help="where the workloads go (1.4 GB)")
+    parser.add_argument("work", type=Path, help="where the workloads go (4.6 GB)")
     parser.add_argument("--workloads", default=",".join(WORKLOADS))
     parser.add_argument("--framework", default="auto")
     parser.add_argument("--runs", type=int, default=3)
@@ -197,6 +198,7 @@ def main():
         result = given.work / "result"
         words = [
             *OURS,
+            *["find"] * (name == "guides"),
             queries,
             targets,
             "--framework",

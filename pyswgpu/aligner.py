@@ -42,7 +42,8 @@ class Aligner:
     def __init__(
         self,
         *,
-        mode: str = "local",
+        mode: str | None = None,
+        free_ends: str | Iterable[str] | None = None,
         alphabet: str = "auto",
         matrix: MatrixSource | None = None,
         match: float | None = None,
@@ -61,6 +62,7 @@ class Aligner:
     ) -> None:
         self._scoring = ScoringOptions(
             mode=mode,
+            free_ends=free_ends,
             alphabet=alphabet,
             matrix=matrix,
             match=match,

@@ -10,7 +10,7 @@ from pyswgpu.base import options
 from pyswgpu.errors import OptionError
 from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.model.scoring import choices
-from pyswgpu.model.scoring.scheme import MODES
+from pyswgpu.model.scoring.scheme import ENDS, MODES
 from pyswgpu.pipeline.filters import Filters
 from pyswgpu.pipeline.workers.opening import open_workers
 from pyswgpu.version import VERSION
@@ -119,6 +119,7 @@ def align_parser() -> Parser:
 def _add_scoring(group: Any) -> None:
     add = group.add_argument
     _choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
+    add("--free-ends", metavar="A,B", help=f"global, but for any of {', '.join(ENDS)}")
     add("--matrix", metavar="NAME|FILE", help="a Biopython name or an NCBI file (BLOSUM62)")
     add("--match", type=number, metavar="N", help="for nucleotides (2)")
     add("--mismatch", type=number, metavar="N", help="for nucleotides (-3)")

@@ -35,10 +35,11 @@ typedef struct { GLOBAL Border* items; i64 room, used; bool kept; } Log;
 // `deficit` is by how much the score will fall short of `top`, if things go on as they began.
 typedef struct { End end; int failure; float deficit; } Filled;
 
+// A free start counts like a free end, so that the live cells of a border begin at its corner.
 FUNCTION Goal goal_of(Pair pair, Scheme scheme, i64 least) {
-  const i64 right_cost = (i64)scheme.scoring->least_value + (pair.flags & ENDS_IN_LAST_COLUMN ? 0 : scheme.extend);
+  const i64 right_cost = (i64)scheme.scoring->least_value + (pair.flags & (FREE_LEFT | ENDS_IN_LAST_COLUMN) ? 0 : scheme.extend);
   const Goal goal = {least, value_of_rows(pair, scheme, 0, pair.rows), (i64)pair.columns - pair.rows, right_cost,
-                     pair.flags & ENDS_IN_LAST_ROW ? 0 : scheme.extend};
+                     pair.flags & (FREE_TOP | ENDS_IN_LAST_ROW) ? 0 : scheme.extend};
   return goal;
 }
 
@@ -117,7 +118,8 @@ FUNCTION Best best_end(Given given, Scheme scheme, Log log, i64* steps_left, boo
   const i64 per_column = (i64)scheme.scoring->least_value + scheme.extend;
   const i64 top = most_to_follow(goal_of(strand_of(given, scheme, !(job.flags & FORWARD)), scheme, 0), 0);
   const i64 scale = per_column * min_int(job.rows, job.columns) / 2;
-  const bool may_be_empty = LOCAL || (job.flags & FREE_LEFT && job.flags & ENDS_IN_LAST_ROW);
+  const bool may_be_empty = LOCAL || (job.flags & FREE_LEFT && job.flags & ENDS_IN_LAST_ROW) ||
+                            (job.flags & FREE_TOP && job.flags & ENDS_IN_LAST_COLUMN);
   bool probing = guessing && job.rows > 2 * STRIPE_ROWS && (i64)job.rows * job.columns >= LEAST_GUESSED_CELLS;
   i64 deficit = probing ? per_column * max_int(24, 3 * STRIPE_ROWS / 8) + scheme.open + 1 : FAR;
   i64 least = LOCAL ? max_int(job.least, 1) : job.least;

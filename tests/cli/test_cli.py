@@ -134,6 +134,8 @@ def test_pairwise_view(cli, tmp_path):
         ("--preset blastp --match 1", "is for protein"),
         ("--max-evalue 1 --mode global", "global alignments do not have"),
         ("--hits-per-pair 2 --mode overlap", "for local and semiglobal"),
+        ("--free-ends query-start,left", "each of free-ends must be one of"),
+        ("--free-ends query-end --mode local", "for the global mode"),
         ("--hits-per-pair 0", "needs min-score or max-evalue"),
         ("--min-identity 90", "from 0 to 1"),
         ("--min-coverage 0.5 --score-only", "need the traceback"),

@@ -16,7 +16,11 @@ FIRST, SECOND = GENOME[1000:1020], GENOME[30_000:30_022]
 @pytest.fixture
 def primers(tmp_path):
     """One with an ambiguity code, one reversed and a letter short, and one that is nowhere."""
-    patterns = [FIRST[:5] + "N" + FIRST[6:], reverse_complement(SECOND[:10] + SECOND[11:]), "C" * 20]
+    patterns = [
+        FIRST[:5] + "N" + FIRST[6:],
+        reverse_complement(SECOND[:10] + SECOND[11:]),
+        "C" * 20,
+    ]
     return write_fasta(tmp_path / "primers.fa", patterns, "p")
 
 

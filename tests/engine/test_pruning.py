@@ -5,7 +5,7 @@ import random
 from functools import cache
 
 import pytest
-from reference import MODES, Scheme, alignment_of, plain_alignment, reverse_complement
+from reference import ENDS, MODES, Scheme, alignment_of, plain_alignment, reverse_complement
 from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters
 
 from pyswgpu.base.limits import LIMITS
@@ -57,6 +57,10 @@ def case(name, mode):
     """Its scheme, its queries and targets, and their alignments in the plain matrix."""
     scheme = dataclasses.replace(SCHEMES[name], mode=mode)
     pairs = awkward_pairs(random.Random(name + mode), DNA if scheme.is_dna else PROTEIN)
+    return scheme, *zip(*pairs, strict=True), plain_alignments(pairs, scheme)
+
+
+def plain_alignments(pairs, scheme):
     expected = []
     for query, target in pairs:
         if scheme.best_strand(query, target)[1] == "+":
@@ -64,7 +68,7 @@ def case(name, mode):
         else:
             score, start, end, *rest = plain_alignment(reverse_complement(query), target, scheme)
             expected.append(("-", (score, len(query) - end, len(query) - start, *rest)))
-    return scheme, *zip(*pairs, strict=True), expected
+    return expected
 
 
 def found(hits):
@@ -122,3 +126,30 @@ def test_a_bound_that_is_exactly_the_optimum_keeps_its_ties(device, mode, shape,
             score = best[1][0]
             assert found(aligner.align_pairs([query], [target], min_score=score)) == [best]
             assert not aligner.align_pairs([query], [target], min_score=score + 1)
+
+
+@pytest.mark.parametrize("chosen", range(16))
+def test_every_choice_of_free_ends(device, chosen, monkeypatch):
+    ends = ",".join(end for bit, end in enumerate(ENDS) if chosen >> bit & 1) or "none"
+    scheme = dataclasses.replace(SCHEMES["affine"], mode="global", free_ends=ends)
+    rng = random.Random(chosen)
+    core, flank = random_letters(rng, 550), random_letters(rng, 700)
+    copy = mutated(rng, core, rate=0.02)
+    pairs = [(flank + copy, core), (copy + flank, core), (flank + copy, core + flank[::-1])]
+    pairs += [
+        (reverse_complement(copy), flank[:300] + core),
+        ("ACA", "CACAC"),
+        ("GG", "T"),
+        ("A", ""),
+    ]
+    queries, targets = zip(*pairs, *((target, query) for query, target in pairs), strict=True)
+    expected = plain_alignments(zip(queries, targets, strict=True), scheme)
+    monkeypatch.setattr(LIMITS, "anchored_cells", 100_000)
+    with device.aligner(**scheme.options) as aligner:
+        table = [[scheme.best_strand(q, t)[0] for t in targets[3:7]] for q in queries[3:7]]
+        assert aligner.scores(queries[3:7], targets[3:7]).tolist() == table
+        hits = aligner.search(queries[3:7], targets[3:7], top=1)
+        assert hits.score.tolist() == list(map(max, table))
+        for shape in ("warps", "threads", "tiles"):
+            force_pair_shape(monkeypatch, shape)
+            assert found(aligner.align_pairs(queries, targets)) == expected, shape

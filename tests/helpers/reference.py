@@ -10,6 +10,7 @@ import numpy as np
 from Bio.Align import PairwiseAligner, substitution_matrices
 
 MODES = ("local", "global", "semiglobal", "overlap")
+ENDS = ("query-start", "query-end", "target-start", "target-end")
 MINUS_INFINITY = float("-inf")
 
 
@@ -25,6 +26,11 @@ class Scheme:
     match: float | None = None
     mismatch: float | None = None
     matrix: str | None = None
+    free_ends: str | None = None
+
+    def is_free(self, end):
+        of_mode = {"global": "", "semiglobal": "target-start,target-end"}.get(self.mode, end)
+        return end in (self.free_ends or of_mode)
 
     @property
     def options(self):
@@ -65,17 +71,18 @@ class Scheme:
         aligner = PairwiseAligner(mode="local" if self.mode == "local" else "global")
         aligner.substitution_matrix = self.table
         aligner.open_gap_score, aligner.extend_gap_score = self.gap(1), -self.gap_extend
-        if self.mode in ("semiglobal", "overlap"):
-            aligner.end_deletion_score = 0
-        if self.mode == "overlap":
-            aligner.end_insertion_score = 0
+        gaps = ("left_insertion", "right_insertion", "left_deletion", "right_deletion")
+        for end, gap in zip(ENDS, gaps, strict=True):
+            if self.mode != "local" and self.is_free(end):
+                setattr(aligner, f"{gap}_score", 0)
         return aligner
 
     def score(self, query, target):
         if query and target:
             return self.biopython.score(self.as_scored(target), self.as_scored(query))
-        paid = {"global": query + target, "semiglobal": query}.get(self.mode, "")
-        return self.gap(len(paid))
+        return self.gap(
+            len(query + target) * (not any(map(self.is_free, ENDS[2 * (not query) :][:2])))
+        )
 
     def best_strand(self, query, target, strand="both"):
         """Score and strand."""
@@ -133,7 +140,7 @@ def plain_alignment(query, target, scheme, forbidden=frozenset(), moves="MDI", l
     """Score, query start and end, target start and end, and CIGAR, by the documented tie rule.
     No two letters whose 0-based positions are in `forbidden` are aligned."""
     m, n, local = len(query), len(target), scheme.mode == "local"
-    free_query, free_target = scheme.mode in ("local", "overlap"), scheme.mode != "global"
+    free_query, free_target = scheme.is_free("query-start"), scheme.is_free("target-start")
     rows, columns = scheme.as_scored(query), scheme.as_scored(target)
     best, deletion, insertion, diagonal = np.full((4, m + 1, n + 1), MINUS_INFINITY)
     best[:, 0] = [0 if free_query else scheme.gap(i) for i in range(m + 1)]
@@ -155,8 +162,8 @@ def plain_alignment(query, target, scheme, forbidden=frozenset(), moves="MDI", l
         best[i] = np.maximum(best[i], deletion[i])
 
     may_end = np.full(best.shape, local)
-    may_end[m, :] |= free_target
-    may_end[:, n] |= free_query
+    may_end[m, :] |= scheme.is_free("target-end")
+    may_end[:, n] |= scheme.is_free("query-end")
     may_end[m, n] = True
     ends = np.argwhere((may_end & (best == best[may_end].max())).T)
     i, j = end = tuple(ends[-1 if last_end else 0, ::-1].tolist())

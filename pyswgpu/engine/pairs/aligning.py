@@ -59,6 +59,8 @@ def _tied(task: Task, scored: ScoredPairs, ends: Ends) -> Array:
     """The best hit has the smallest end, so a tie that does not overlap it lies beyond that end.
     Only where the scores so far leave room for one is the rest of the target aligned again."""
     tied: Array = scored.last_window_start >= ends.column
+    if not task.scoring.mode.free_target_start:
+        return tied
     later_window = scored.last_window_stop > scored.pairs.target_stop
     doubtful = np.flatnonzero((later_window | (ends.last_column > ends.column)) & ~tied)
     scored, ends = scored[doubtful], replace(ends, paths=None)[doubtful]

@@ -2,6 +2,7 @@
 
 import struct
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -18,11 +19,8 @@ _HUGE_SCORE = 1 << 26
 
 
 def flags_of(mode: Mode) -> int:
-    return (
-        ENDS_IN_CORNER
-        | (FREE_LEFT | ENDS_IN_LAST_COLUMN) * mode.free_query_ends
-        | (FREE_TOP | ENDS_IN_LAST_ROW) * mode.free_target_ends
-    )
+    of_ends = FREE_LEFT, ENDS_IN_LAST_COLUMN, FREE_TOP, ENDS_IN_LAST_ROW
+    return ENDS_IN_CORNER | sum(compress(of_ends, mode.free))
 
 
 def strand_flags(strands: tuple[bool, ...]) -> int:

@@ -80,10 +80,10 @@ def _best_end(
     strands: list[Strand], least: int, paths: bool
 ) -> Steps[tuple[Strand, End, Lines | None, bool]]:
     """And whether the strands tie, in which case the forward one is chosen."""
-    scoring, flags = strands[0].scoring, strands[0].flags
+    scoring = strands[0].scoring
     corner = len(strands[0].query), len(strands[0].target)
-    right_cost = scoring.best_pair + (0 if flags & pair.ENDS_IN_LAST_COLUMN else scoring.extend)
-    left_cost = 0 if flags & pair.ENDS_IN_LAST_ROW else scoring.extend
+    right_cost = scoring.best_pair + (0 if scoring.mode.free_query_ends else scoring.extend)
+    left_cost = 0 if scoring.mode.free_target_ends else scoring.extend
     least = max(least, 1) if scoring.mode.local else least
     tried: list[tuple[Strand, End, Lines | None]] = []
     for strand in strands:

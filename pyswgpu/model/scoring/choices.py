@@ -1,6 +1,7 @@
 """Turns the user's scoring options and presets into a `Scoring`."""
 
 import logging
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -11,7 +12,7 @@ from pyswgpu.errors import OptionError
 from pyswgpu.model import alphabets
 from pyswgpu.model.scoring import matrices
 from pyswgpu.model.scoring.matrices import Matrix, MatrixSource
-from pyswgpu.model.scoring.scheme import MODES, UNSCORED, Scoring
+from pyswgpu.model.scoring.scheme import ENDS, MODES, UNSCORED, Mode, Scoring, with_free_ends
 from pyswgpu.model.sequences import COMPLEMENT, TERMINATOR, Sequences
 
 log = logging.getLogger(__name__)
@@ -56,7 +57,8 @@ class ScoringOptions:
     def __init__(
         self,
         *,
-        mode: str = "local",
+        mode: str | None = None,
+        free_ends: str | Iterable[str] | None = None,
         alphabet: str = "auto",
         matrix: MatrixSource | None = None,
         match: float | None = None,
@@ -67,7 +69,7 @@ class ScoringOptions:
         preset: str | None = None,
     ) -> None:
         self._defaults = _DEFAULTS if preset is None else PRESETS[choice("preset", preset, PRESETS)]
-        self.mode = MODES[choice("mode", mode, MODES)]
+        self.mode = _mode(mode, free_ends)
         self._strand = choice("strand", strand, STRANDS)
         self._gaps = [
             None if cost is None else abs(number(name, cost))
@@ -175,6 +177,16 @@ class ScoringOptions:
             for b in "ACGTN"
         }
         return Matrix(f"{match:g}/{mismatch:g}", "ACGTN", scores)
+
+
+def _mode(name: str | None, free_ends: str | Iterable[str] | None) -> Mode:
+    mode = MODES[choice("mode", "local" if name is None else name, MODES)]
+    if free_ends is None:
+        return mode
+    if name is not None and mode.name != "global":
+        raise OptionError(f"free-ends is for the global mode; {mode.name} has free ends of its own")
+    ends = free_ends.replace(",", " ").split() if isinstance(free_ends, str) else free_ends
+    return with_free_ends({choice("each of free-ends", end, (*ENDS, "none")) for end in ends})
 
 
 def _protein_letters(matrix: Matrix) -> dict[str, str]:

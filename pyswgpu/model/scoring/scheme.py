@@ -1,5 +1,6 @@
 """A scoring scheme in the kernels' terms: letter codes, integer scores, and what they bound."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
@@ -15,28 +16,54 @@ _CHECKED_AT_ONCE = 1 << 20
 _USUAL = b"ACGT"
 
 
+ENDS = ("query-start", "query-end", "target-start", "target-end")
+
+
 @dataclass(frozen=True)
 class Mode:
-    """Which ends may stay unaligned at no cost. A local alignment may end anywhere."""
+    """Which `ENDS` may stay unaligned at no cost. A local alignment may end anywhere."""
 
     name: str
-    free_query_ends: bool
-    free_target_ends: bool
+    free: tuple[bool, ...]
 
     @property
     def local(self) -> bool:
         return self.name == "local"
 
+    @property
+    def free_query_ends(self) -> bool:
+        """Either of them."""
+        return any(self.free[:2])
+
+    @property
+    def free_target_ends(self) -> bool:
+        return any(self.free[2:])
+
+    @property
+    def free_target_start(self) -> bool:
+        return self.free[2]
+
+    @property
+    def lopsided(self) -> bool:
+        """Whether a sequence has one free end. The sweep cannot do that."""
+        return self.free[::2] != self.free[1::2]
+
 
 MODES = {
-    mode.name: mode
-    for mode in (
-        Mode("local", True, True),
-        Mode("global", False, False),
-        Mode("semiglobal", False, True),
-        Mode("overlap", True, True),
+    name: Mode(name, (query, query, target, target))
+    for name, query, target in (
+        ("local", True, True),
+        ("global", False, False),
+        ("semiglobal", False, True),
+        ("overlap", True, True),
     )
 }
+
+
+def with_free_ends(ends: Collection[str]) -> Mode:
+    free = tuple(end in ends for end in ENDS)
+    named = (mode for mode in MODES.values() if mode.free == free and not mode.local)
+    return next(named, Mode("free-ends", free))
 
 
 @dataclass(frozen=True)
@@ -172,12 +199,12 @@ class Scoring:
         shorter = np.minimum(queries.lengths, target_lengths)
         if self.mode.local:
             gaps, gap_letters = 0, np.zeros_like(shorter)
-        elif self.mode.free_query_ends and bits == 32:
+        elif self.mode.name == "overlap" and bits == 32:
             # The pair kernels may move a border inwards, where it is no longer free.
             gaps, gap_letters = 2, queries.lengths + shorter * self.best_pair / max(self.extend, 1)
-        elif self.mode.free_query_ends:
+        elif self.mode.name == "overlap":
             gaps, gap_letters = 1, shorter
-        elif self.mode.free_target_ends:
+        elif self.mode.name == "semiglobal":
             gaps, gap_letters = 1, queries.lengths
         else:
             gaps, gap_letters = 2, queries.lengths + target_lengths
@@ -211,7 +238,7 @@ class Scoring:
             return None
         if self.mode.local:
             return self.longest_span(query_lengths, 1)
-        if self.mode.free_target_ends and not self.mode.free_query_ends:
+        if self.mode.name == "semiglobal":
             return self.longest_span(query_lengths, -self.gap_cost(query_lengths))
         return None
 
