@@ -12,7 +12,7 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.hits import Hit, Hits
 from pyswgpu.inputs.database import Database
 from pyswgpu.inputs.reading import Source, read_all, read_one
-from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.scoring.choices import DEFAULT_MODE, ScoringOptions
 from pyswgpu.model.scoring.matrices import MatrixSource
 from pyswgpu.model.scoring.patterns import PatternScoring
 from pyswgpu.model.sequences import Sequences
@@ -42,7 +42,7 @@ class Aligner:
     def __init__(
         self,
         *,
-        mode: str | None = None,
+        mode: str = DEFAULT_MODE,
         free_ends: str | Iterable[str] | None = None,
         alphabet: str = "auto",
         matrix: MatrixSource | None = None,

@@ -18,7 +18,7 @@ from pyswgpu.inputs.packing import READABLE, sample_of, split_titles
 from pyswgpu.model.sequences import MAX_HEADER, Sequences
 
 CHUNK_BYTES = 1 << 24
-# Growing a chunk copies it, so a longer record goes to the parser, which holds it only once.
+# Joining its chunks copies it, so a longer record goes to the parser, which holds it only once.
 _LONGEST_RECORD = 1 << 29
 _PIR_CODES = np.array(PIR_CODES, bytes)
 _NEWLINE = ord("\n")
@@ -31,7 +31,8 @@ class Splitter:
 
     def __init__(self, read_into: Callable[[memoryview], int], file_format: str) -> None:
         self._read_into, self._format = read_into, file_format
-        self._pending: deque[tuple[Array, Future[Sequences | None]]] = deque()
+        self._pending: deque[tuple[list[Array], Future[Sequences | None]]] = deque()
+        self._held: list[Array] = []
         self._uncut = np.empty(0, np.uint8)
         self._bytes_read = self._bytes_used = 0
 
@@ -46,7 +47,7 @@ class Splitter:
                     more, failure = False, error
                 if not self._pending or (block := self._pending[0][1].result()) is None:
                     break
-                self._bytes_used += len(self._pending.popleft()[0])
+                self._bytes_used += sum(map(len, self._pending.popleft()[0]))
                 yield block
         if failure:
             raise failure
@@ -55,26 +56,34 @@ class Splitter:
         return self._bytes_used / self._bytes_read
 
     def take_unused(self) -> list[memoryview]:
-        unused = [*(chunk.data for chunk, _ in self._pending), self._uncut.data]
-        self._pending, self._uncut = deque(), np.empty(0, np.uint8)
-        return unused
+        unused = [*(part for parts, _ in self._pending for part in parts), *self._held, self._uncut]
+        self._pending, self._held, self._uncut = deque(), [], np.empty(0, np.uint8)
+        return [part.data for part in unused]
 
     def _read_on(self, pool: Pool) -> bool:
         split, last_start = _FORMATS[self._format]
         kept = len(self._uncut)
-        data = np.empty(kept + max(CHUNK_BYTES, kept // 2), np.uint8)
+        data = np.empty(kept + CHUNK_BYTES, np.uint8)
         data[:kept] = self._uncut
         count = self._read_into(data[kept:].data)
         self._bytes_read += count
         more, data = kept + count == len(data), data[: kept + count]
         cut = last_start(data) if self._bytes_read > CHUNK_BYTES // 16 else 0
-        self._uncut = data[cut:]
         if cut:
-            self._pending.append((data[:cut], pool.submit(split, data[:cut])))
+            parts, self._held, self._uncut = [*self._held, data[:cut]], [], data[cut:]
+            self._pending.append((parts, pool.submit(_split_joined, split, parts)))
             return more
-        # A chromosome may fill many chunks, but text with other line ends is not for us.
-        may_grow = self._format == "fasta" and len(data) < _LONGEST_RECORD
-        return more and may_grow and _NEWLINE in data[:CHUNK_BYTES]
+        # A chromosome may fill many chunks, but text with other line ends is not for us. The last
+        # byte stays, since it may be the newline before the next title.
+        self._held, self._uncut = [*self._held, data[:-1]], data[-1:]
+        may_grow = self._format == "fasta" and sum(map(len, self._held)) < _LONGEST_RECORD
+        return more and may_grow and _NEWLINE in self._held[0]
+
+
+def _split_joined(
+    split: Callable[[Array], Sequences | None], parts: list[Array]
+) -> Sequences | None:
+    return split(np.concatenate(parts) if len(parts) > 1 else parts[0])
 
 
 def _newlines(data: Array) -> Array:
@@ -94,7 +103,8 @@ def _line_starts_from_the_end(data: Array) -> Iterator[Array]:
 
 def _last_fasta_start(data: Array) -> int:
     for start in reversed(range(0, len(data), _SCANNED_AT_ONCE)):
-        if (at := data[start : start + _SCANNED_AT_ONCE + 1].tobytes().rfind(b"\n>")) >= 0:
+        text = data[start : start + _SCANNED_AT_ONCE + 1].tobytes()
+        if b">" in text and (at := text.rfind(b"\n>")) >= 0:  # one byte is found far faster
             return start + at + 1
     return 0
 

@@ -23,6 +23,13 @@ _PROTEIN_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ*"
 _LARGEST_SCORE = 2**31 - 1
 
 
+class _Default(str):
+    """Equal to a value that could be given, and yet told from it."""
+
+
+DEFAULT_MODE = _Default("local")
+
+
 @dataclass(frozen=True)
 class _Scheme:
     """A matrix's name, or match and mismatch; and the gap costs in our convention."""
@@ -57,7 +64,7 @@ class ScoringOptions:
     def __init__(
         self,
         *,
-        mode: str | None = None,
+        mode: str = DEFAULT_MODE,
         free_ends: str | Iterable[str] | None = None,
         alphabet: str = "auto",
         matrix: MatrixSource | None = None,
@@ -179,11 +186,11 @@ class ScoringOptions:
         return Matrix(f"{match:g}/{mismatch:g}", "ACGTN", scores)
 
 
-def _mode(name: str | None, free_ends: str | Iterable[str] | None) -> Mode:
-    mode = MODES[choice("mode", "local" if name is None else name, MODES)]
+def _mode(name: str, free_ends: str | Iterable[str] | None) -> Mode:
+    mode = MODES[choice("mode", name, MODES)]
     if free_ends is None:
         return mode
-    if name is not None and mode.name != "global":
+    if name is not DEFAULT_MODE and mode.name != "global":
         raise OptionError(f"free-ends is for the global mode; {mode.name} has free ends of its own")
     ends = free_ends.replace(",", " ").split() if isinstance(free_ends, str) else free_ends
     return with_free_ends({choice("each of free-ends", end, (*ENDS, "none")) for end in ends})
