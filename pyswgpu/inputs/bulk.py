@@ -15,6 +15,7 @@ from pyswgpu.base.background import THREADS, Pool
 from pyswgpu.base.streams import READ_ERRORS
 from pyswgpu.inputs.fasta import PIR_CODES
 from pyswgpu.inputs.packing import READABLE, sample_of, split_titles
+from pyswgpu.inputs.repertoire import mostly_bases
 from pyswgpu.model.sequences import MAX_HEADER, Sequences
 
 CHUNK_BYTES = 1 << 24
@@ -169,14 +170,14 @@ def _block(
     titles: Array, letters: Array, counts: Array, qualities: Array | None
 ) -> Sequences | None:
     """`titles` still have their marks."""
-    repertoire = _mostly_bases(letters, len(counts))
+    repertoire = mostly_bases(letters, len(counts))
     if not repertoire and not _only_between(letters, "A", "Z", len(counts)):
         upper = letters & 0xDF
         others = np.flatnonzero(upper - ord("A") > ord("Z") - ord("A"))
         upper[others] = letters[others]
         if np.count_nonzero(letters[others] != ord("*")) != len(counts):
             return None
-        letters, repertoire = upper, _mostly_bases(upper, len(counts))
+        letters, repertoire = upper, mostly_bases(upper, len(counts))
     ids, descriptions = split_titles(titles, spaces_in_ids=False)
     ids = ids.part(1, ids.lengths)
     ends = descriptions.starts + descriptions.lengths
@@ -191,23 +192,6 @@ def _block(
     return Sequences(
         "", 0, ids, descriptions, sequences, qualities, sample, 0, repertoire or READABLE
     )
-
-
-def _mostly_bases(letters: Array, terminators: int) -> bytes | None:
-    """Their repertoire, if it is of capitals and quickly found. That spares a later pass."""
-    others = []
-    for start in range(0, len(letters), _SCANNED_AT_ONCE):
-        chunk = letters[start : start + _SCANNED_AT_ONCE]
-        unusual = chunk | 2 != ord("C")  # nor A
-        for letter in b"GTN":
-            unusual &= chunk != letter
-        if 16 * np.count_nonzero(unusual) > len(chunk):
-            return None
-        others.append(chunk[np.flatnonzero(unusual)])
-    counts = np.bincount(np.concatenate(others), minlength=256)
-    counts[_NEWLINE] -= terminators
-    found = b"ACGTN" + bytes(np.flatnonzero(counts).tolist())
-    return found if found.isalpha() and found.isupper() else None
 
 
 def _has_pir_code(ids: Ragged) -> bool:

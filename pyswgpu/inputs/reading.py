@@ -16,10 +16,12 @@ from pyswgpu.inputs import files, objects
 from pyswgpu.inputs.census import Census
 from pyswgpu.inputs.database import Database, sequences_of
 from pyswgpu.inputs.packing import READABLE, in_blocks, pack, plain_record
+from pyswgpu.inputs.repertoire import mostly_bases
 from pyswgpu.inputs.spool import Spool
 from pyswgpu.model.sequences import Sequences
 
 BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
+_FEW_LETTERS = 1 << 12
 _MAY_BE_EMPTY = ("queries", "reads")  # an earlier step's filter may leave none
 
 
@@ -51,8 +53,15 @@ def read_blocks(source: Source, role: str) -> Generator[Sequences, None, None]:
         for block in blocks:
             sample = block.sample if sample is None else sample
             census.add(block)
-            yield replace(block, sample=sample, repertoire=min(block.repertoire, READABLE, key=len))
+            yield replace(block, sample=sample, repertoire=_repertoire(block))
         census.report()
+
+
+def _repertoire(block: Sequences) -> bytes:
+    if len(block.repertoire) <= len(READABLE):
+        return block.repertoire
+    letters = block.letters.data
+    return (len(letters) > _FEW_LETTERS and mostly_bases(letters, len(block))) or READABLE
 
 
 def read_all(source: Source, role: str) -> Sequences:
