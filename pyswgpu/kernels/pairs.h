@@ -124,9 +124,16 @@ FUNCTION i64 across_lanes(Scheme scheme, i64 number, bool sum) {
 
 FUNCTION i64 lanes_max(Scheme scheme, i64 number) { return across_lanes(scheme, number, false); }
 
+// Its board is not yet filled. A CPU's THREAD is 0, but keeps the board's address from being a
+// constant, which PoCL 5 with LLVM 16 would put in a vector and then crash on.
+FUNCTION Scheme bare_scheme(GLOBAL const Scoring* scoring, SHARED Board* board, SHARED int* exchange) {
+  const Scheme scheme = {scoring->open, scoring->extend, LOCAL ? 0 : scoring->floor, scoring, board + (VECTORS ? THREAD : 0), exchange};
+  return scheme;
+}
+
 FUNCTION Scheme opened_scheme(GLOBAL const Scoring* scoring, bool targets_coded, SHARED Board* board,
                               SHARED int* exchange) {
-  const Scheme scheme = {scoring->open, scoring->extend, LOCAL ? 0 : scoring->floor, scoring, board, exchange};
+  const Scheme scheme = bare_scheme(scoring, board, exchange);
   // A local alignment must lose by running on into padding rows.
   for (int at = THREAD; at < LETTERS * LETTERS; at += THREADS)
     board->matrix[at] = (at / LETTERS == PADDING ? -LOCAL : scoring->matrix[at]) + scheme.open + scheme.extend;

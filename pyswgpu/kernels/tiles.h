@@ -135,7 +135,7 @@ PAIR_KERNEL fill_tiles(REGION_PARAMETERS, i64 regions, i64 diagonal) {
   tile.left = tile_column == 0 ? arena + region->sides : stamps[across + tile_row] == diagonal ? arena + region->left : 0;
   const int corner = !tile.left ? 0 : tile_column ? arena[region->corners + tile.first_row / STRIPE_ROWS].H : tile.left[tile.first_row].H;
   // Other blocks raise `least` meanwhile, so the lanes must agree on the outcome.
-  const Scheme bare = {scoring->open, scoring->extend, LOCAL ? 0 : scoring->floor, scoring, &board, exchange};
+  const Scheme bare = bare_scheme(scoring, &board, exchange);
   const bool alive = lanes_max(bare, prospect_of(region, tile, corner, scoring->most_value) >= region->least);
 
   if (alive) {
