@@ -15,7 +15,7 @@ class Limits:
     band_rows: int = 1 << 12  # of a large pair, worth a walk of their own
     region_side: int = 1 << 23  # of a large pair's matrix, filled at once
     walked_side: int = 1 << 20  # of such a region, with all its lines kept
-    least_window_stride: int = 512  # of the windows in which further hits are sought
+    least_window_stride: int = 64  # of the windows in which further hits are sought
     least_probe_span: int = 256  # chunks of a target, which pay for setting a probe up
     few_survivors: int = 64  # of a query's bounds, always verified
     targets_per_seed: int = 128  # with fewer, the highest bounds are not verified first

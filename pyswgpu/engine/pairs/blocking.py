@@ -23,11 +23,12 @@ def aligned_cells(runs: Ragged, first_rows: Array, first_columns: Array) -> Ragg
 
 def added(blocked: Ragged, at: Array, cells: Ragged) -> Ragged:
     """With `cells` joined to the items `at`."""
-    owners = np.concatenate(
-        [np.repeat(np.arange(len(blocked)), blocked.lengths), np.repeat(at, cells.lengths)]
-    )
-    data = np.concatenate([blocked.flat(), cells.flat()])[np.argsort(owners, kind="stable")]
-    return Ragged.packed(data, np.bincount(owners, minlength=len(blocked)))
+    order = np.argsort(at, kind="stable")
+    more = np.bincount(at, cells.lengths, len(blocked)).astype(np.int64)
+    joined = Ragged.packed(np.empty(blocked.total + cells.total, np.int64), blocked.lengths + more)
+    blocked.copy_into(joined.data, joined.starts)
+    Ragged.packed(cells[order].flat(), more).copy_into(joined.data, joined.starts + blocked.lengths)
+    return joined
 
 
 def cropped(
@@ -48,5 +49,6 @@ def kernel_keys(blocked: Ragged, columns: Array, lane_rows: int) -> Array:
     cells, owners = blocked.flat(), np.repeat(np.arange(len(blocked)), blocked.lengths)
     strip, row = np.divmod(cells >> 32, lane_rows)
     keys = (strip * columns[owners] + (cells & 0xFFFFFFFF)) * lane_rows + row
-    in_order: Array = keys[np.lexsort((keys, owners))]
-    return in_order
+    if (span := int(keys.max(initial=0)) + 1) * len(blocked) >= 2**63:
+        return np.asarray(keys[np.lexsort((keys, owners))])
+    return np.asarray(np.sort(owners * span + keys) - owners * span)  # many times faster

@@ -20,7 +20,8 @@ from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import MOST_TOUCHED, Windows
 from pyswgpu.model.tables import HitTable
 
-_STRIDE_PER_OVERLAP = 3
+_STRIDE_PER_OVERLAP = 2
+_ALL = 2**62
 _SPARE = 2  # windows tried in a round beyond the hits wanted, since some turn out to hold none
 
 
@@ -32,7 +33,7 @@ def hits(task: Task, best: HitTable, count: int, min_scores: Array) -> HitTable:
     else:  # what aligns no letters could be found again and again
         least = least.clip(1 - task.scoring.gap_cost(task.queries.lengths[best.query]))
     search = _Search(task, best, least, _first_windows(task, best, least, count))
-    wanted = count - 1 if count else 2**62
+    wanted = count - 1 if count else _ALL
     while len(chosen := search.promising(wanted)):
         for at in range(0, len(chosen), LIMITS.batch_paths):
             search.align(chosen[at : at + LIMITS.batch_paths])
@@ -112,6 +113,8 @@ class _Search:
     def promising(self, wanted: int) -> Array:
         """The windows to align next."""
         alive = np.flatnonzero(self._bounds > NO_SCORE)
+        if wanted == _ALL:
+            return np.asarray(alive[self._leads(alive)])
         homes = np.concatenate([*self._homes, alive])
         scores = np.concatenate([*(each.score for each in self._hits), self._bounds[alive]])
         order, ranks = self._ranked(homes, scores)
@@ -172,4 +175,5 @@ class _Search:
         inside = blocking.cropped(
             cells[hit], 0 * hit, lengths[hit], touched.start, touched.stop - touched.start
         )
-        self._blocked = blocking.added(self._blocked, at, inside)
+        alive = self._blocked.part(0, self._blocked.lengths * (self._bounds > NO_SCORE))
+        self._blocked = blocking.added(alive, at, inside)
