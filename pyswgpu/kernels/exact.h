@@ -10,8 +10,8 @@ FUNCTION int separator_entry(int border, int open, int extend) {
 }
 
 FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
-  const cells_t top = FREE_COLUMN_ENDS ? gaps.first : strip->top;
-  if (!FREE_COLUMN_ENDS) strip->top = cells_add(top, gaps.extend);
+  const cells_t top = FREE_COLUMN_START ? gaps.first : strip->top;
+  if (!FREE_COLUMN_START) strip->top = cells_add(top, gaps.extend);
   cells_t H = cells_select(strip->begins, top, above.H);
   cells_t F = cells_select(strip->begins, top, above.F);
   UNROLL for (int quad = 0; quad < QUADS; quad++) {
@@ -29,7 +29,7 @@ FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
     }
   }
   strip->below.H = H, strip->below.F = F;
-  if (!LOCAL && FREE_COLUMN_ENDS) strip->best = cells_max(strip->best, H);
+  if (!LOCAL && FREE_COLUMN_END) strip->best = cells_max(strip->best, H);
 }
 
 // At a separator, if LOCAL. The profile has already sunk the diagonal terms.
@@ -44,19 +44,19 @@ FUNCTION cells_t clear(Strip* strip, cells_t tapes, Edge* above) {
 // profile. Returns the scores of the column sequence just passed.
 FUNCTION cells_t restart(Strip* strip, SHARED const Quad* border, Column next, Edge above, Gaps gaps) {
   cells_t best = strip->below.H;
-  if (FREE_ROW_ENDS) {  // the diagonal terms are the last column plus the left border
+  if (FREE_ROW_END) {  // the diagonal terms are the last column plus the left border
     UNROLL for (int r = 0; r < ROWS; r++)
-      best = cells_max(best, cells_sub(strip->diagonal[r], gaps.first));
+      best = cells_max(best, cells_sub(strip->diagonal[r], FREE_ROW_START ? gaps.first : border[r / 4 * LANES].row[r % 4]));
     best = cells_select(strip->begins, best, cells_max(best, above.F));
   }
-  const cells_t scores = cells_sub(FREE_COLUMN_ENDS ? cells_max(best, strip->best) : best, gaps.first);
+  const cells_t scores = cells_sub(FREE_COLUMN_END ? cells_max(best, strip->best) : best, gaps.first);
 
   cells_t H = cells_select(strip->begins, gaps.first, above.H);
   UNROLL for (int quad = 0; quad < QUADS; quad++) {
     const Quad against_next = scores_of(next, quad), left = border[quad * LANES];
     UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
       strip->diagonal[r] = cells_add(H, against_next.row[r % 4]);
-      H = strip->E[r] = FREE_ROW_ENDS ? gaps.first : left.row[r % 4];
+      H = strip->E[r] = FREE_ROW_START ? gaps.first : left.row[r % 4];
     }
   }
   strip->below.H = strip->best = H, strip->below.F = best;

@@ -4,8 +4,8 @@
 //
 // Constants: ROWS, LANES (strips in a tile), LETTERS (codes in the alphabet), and the mode:
 //   LOCAL              scores are floored at zero, and an alignment may end anywhere
-//   FREE_ROW_ENDS      the row sequence's ends may stay unaligned at no cost
-//   FREE_COLUMN_ENDS   the same for the column sequence
+//   FREE_ROW_START     the row sequence's start may stay unaligned at no cost; likewise FREE_ROW_END,
+//                      FREE_COLUMN_START and FREE_COLUMN_END
 // and two more for local alignment:
 //   BOUND              the cheaper recurrence of bound.h, which can only overestimate
 //   FOLDED             for a lone sequence: a register's two halves are neighbouring strips of one
@@ -87,7 +87,7 @@ FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL con
       const bool real = slot.sequence >= 0 && row >= 0 && HOLDS(spans, slot.sequence, 1) &&
                         HOLDS(letters, spans[slot.sequence].start + row, 1);
       scores[tape] = (real ? letters[spans[slot.sequence].start + row] : SEPARATOR) * LETTERS;
-      const int border = real && !FREE_ROW_ENDS ? -open - (row + 1) * extend : 0;
+      const int border = real && !FREE_ROW_START ? -open - (row + 1) * extend : 0;
       cells.tape[tape] = (score_t)separator_entry(border, open, extend);
     }
     set_scores(profile, SEPARATOR, lane, r, cells);

@@ -99,7 +99,7 @@ def classify(
     longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
     sweepable = queries.lengths <= sweeps.longest_rows(budget)
-    sweepable &= ~(_better_in_pairs(queries, targets, shapes[32][0]) | scoring.mode.lopsided)
+    sweepable &= ~_better_in_pairs(queries, targets, shapes[32][0])
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
     band = np.zeros(len(queries), np.int64)

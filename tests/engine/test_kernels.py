@@ -204,3 +204,19 @@ def test_an_asymmetric_matrix_has_a_row_for_each_query_letter(device, tmp_path):
         assert aligner.scores(["AAA"], ["CCC"] * 99).tolist() == [[21] * 99]
         assert aligner.scores(["AAA"] * 99, ["CCC"]).tolist() == [[21]] * 99
         assert (aligner.align("A", "C").score, aligner.align("C", "A").score) == (7, -7)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("ends", ["query-start,target-end", "query-end,target-start,target-end"])
+def test_the_sweep_with_one_free_end(device, ends, transposed, monkeypatch):
+    rng = random.Random(ends)
+    scheme = dataclasses.replace(scheme_for("affine", "global"), free_ends=ends)
+    sequences = related(rng, [*rng.sample(BORDERS, 12), 0, 1, *rng.sample(BORDERS, 9), 0])
+    queries, targets = sequences[:14], sequences[14:]
+    monkeypatch.setattr(
+        sweeps, "lane_steps", lambda rows, *_: (len(rows) == len(targets)) != transposed
+    )
+    with device.aligner(**scheme.options) as aligner:
+        assert aligner.scores(queries, targets).tolist() == expected_scores(
+            queries, targets, scheme
+        )

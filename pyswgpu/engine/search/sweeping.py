@@ -21,6 +21,7 @@ from pyswgpu.plan.scans import CANDIDATE, Block, Filling
 from pyswgpu.plan.shapes import SweepShape, flat_threads
 
 _PAIRS_AT_ONCE = 1 << 18
+_FREE_ENDS = "FREE_ROW_START", "FREE_ROW_END", "FREE_COLUMN_START", "FREE_COLUMN_END"
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def sweep_constants(
     shape: SweepShape, scoring: Scoring, transposed: bool, bound: bool
 ) -> dict[str, int]:
     mode, costs = scoring.mode, {"OPEN": scoring.open, "EXTEND": scoring.extend}
-    free = (mode.free_query_ends, mode.free_target_ends)
+    free = mode.free[2:] + mode.free[:2] if transposed else mode.free
     return {
         "SCORE_BITS": shape.bits,
         "TAPES": shape.tapes << shape.folded,
@@ -103,8 +104,7 @@ def sweep_constants(
         "LOCAL": mode.local,
         "BOUND": bound,
         "FOLDED": shape.folded,
-        "FREE_ROW_ENDS": free[transposed],
-        "FREE_COLUMN_ENDS": free[not transposed],
+        **dict(zip(_FREE_ENDS, free, strict=True)),
         **({**costs, "BIAS": scans.bound_bias(scoring)} if bound else {}),
     }
 
@@ -133,7 +133,7 @@ def _sweep(
     strides = [len(block.pieces), 1]
     matrix = (scoring.matrix.T if sweep.transposed else scoring.matrix).copy()
     # Padding rows must repeat the top border: along a diagonal if it is free, else along a gap.
-    matrix[0] = 0 if constants["FREE_COLUMN_ENDS"] else -scoring.open - scoring.extend
+    matrix[0] = 0 if constants["FREE_COLUMN_START"] else -scoring.open - scoring.extend
     if sweep.transposed:
         sides.reverse()
         strides.reverse()

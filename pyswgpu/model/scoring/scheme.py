@@ -43,11 +43,6 @@ class Mode:
     def free_target_start(self) -> bool:
         return self.free[2]
 
-    @property
-    def lopsided(self) -> bool:
-        """Whether a sequence has one free end. The sweep cannot do that."""
-        return self.free[::2] != self.free[1::2]
-
 
 MODES = {
     name: Mode(name, (query, query, target, target))
