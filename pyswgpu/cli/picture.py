@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pyswgpu.base.output import Output
 from pyswgpu.formats import plot
+from pyswgpu.model import parts
 from pyswgpu.model.results import Results
 
 
@@ -15,6 +16,8 @@ class Picture:
         self._pairs = self._queries = 0
 
     def add(self, results: Results) -> None:
+        if parts.continues(results):  # a panel shows its query's first part
+            results = results.of_queries(slice(1, len(results.queries)))
         for row in range(min(plot.MOST_QUERIES - len(self._panels), len(results.queries))):
             self._panels.append(results.of_queries(slice(row, row + 1)))
         self._pairs += results.pair_count

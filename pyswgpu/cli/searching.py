@@ -23,7 +23,7 @@ from pyswgpu.errors import KernelFault, OptionError
 from pyswgpu.formats import plot
 from pyswgpu.formats.base import Writer
 from pyswgpu.inputs.blocks import Range
-from pyswgpu.model import alphabets
+from pyswgpu.model import alphabets, parts
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
@@ -87,8 +87,9 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
             if journal.begin():
                 output.write(writer.header())
             output.write(text)
-            journal.advance(len(results.queries))
-            progress.add(results)
+            if not parts.unfinished(results):
+                journal.advance(len(results.queries))
+                progress.add(results)
             if picture:
                 picture.add(results)
 

@@ -1,16 +1,20 @@
 """Cuts a run's work into batches, and has the workers carry them out."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
 from pyswgpu.base.background import in_order
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.batches import Order, T
+from pyswgpu.engine.batches import Order, Outcome, T
 from pyswgpu.engine.task import BoundsTally
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.base import Batch, Shard, Workers
 from pyswgpu.plan import shards
 from pyswgpu.plan.pacing import Pacer
+
+R = TypeVar("R")
 
 _PAIR_CELL_COST = 4  # the sweep is about that much faster
 _SPARE_BATCHES = 2  # ready for when a device becomes free
@@ -64,16 +68,21 @@ class Batcher:
         self, batches: Generator[Batch[T], None, None]
     ) -> Generator[tuple[Batch[T], T], None, None]:
         """In order, and only as far ahead as keeps the workers busy."""
-        workers = self._workers
+        return self.carry_out_by(self._workers.call, batches)
+
+    def carry_out_by(
+        self, call: Callable[[Batch[T]], Outcome[R]], batches: Generator[Batch[T], None, None]
+    ) -> Generator[tuple[Batch[T], R], None, None]:
+        workers, paced = self._workers, partial(self._call, call)
         if not self._threads:
-            return (self._call(batch) for batch in batches)
+            return (paced(batch) for batch in batches)
         return in_order(
-            self._call, batches, workers.most_width, ahead=lambda: workers.width + _SPARE_BATCHES
+            paced, batches, workers.most_width, ahead=lambda: workers.width + _SPARE_BATCHES
         )
 
-    def _call(self, batch: Batch[T]) -> tuple[Batch[T], T]:
+    def _call(self, call: Callable[[Batch[T]], Outcome[R]], batch: Batch[T]) -> tuple[Batch[T], R]:
         order = Order(batch.order.step, replace(batch.order.setup, bounds=self._bounds))
-        outcome = self._workers.call(replace(batch, order=order))
+        outcome = call(replace(batch, order=order))
         self._bounds = outcome.bounds
         self._pacer.learn(batch.cells, outcome.seconds)
         return batch, outcome.found

@@ -10,6 +10,7 @@ from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.background import THREADS, Pool
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.inputs.spool import Spool
+from pyswgpu.model.parts import unfinished
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.tables import HitTable, Paths
@@ -21,7 +22,7 @@ _OF_PATHS = ("query_start", "query_end", "target_start", "target_end", "matches"
 def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -> Results:
     """`queries` and `targets` hold those of every part."""
     first = next(parts)
-    if len(first.queries) == len(queries) and next(parts, None) is None:
+    if len(first.queries) == len(queries) and not unfinished(first) and next(parts, None) is None:
         return first
     spools: dict[str, Spool] = {}
     pairs = cells = runs = 0

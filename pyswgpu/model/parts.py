@@ -1,0 +1,28 @@
+"""Results for a query that has too many hits to hold at once."""
+
+from dataclasses import dataclass
+
+from pyswgpu.base.arrays import Array
+from pyswgpu.model.results import Results
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Part(Results):
+    """If it `continues`, its first query had hits in the part before. If it is `unfinished`, it has
+    one query, which has more hits in the next."""
+
+    continues: bool
+    unfinished: bool
+
+    @property
+    def primary(self) -> Array:
+        primary: Array = super().primary & (self.hits.query >= self.continues)
+        return primary
+
+
+def continues(results: Results) -> bool:
+    return isinstance(results, Part) and results.continues
+
+
+def unfinished(results: Results) -> bool:
+    return isinstance(results, Part) and results.unfinished
