@@ -19,6 +19,7 @@ from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import MODES, Ties
 from pyswgpu.plan.probes import probe_constants
 from pyswgpu.plan.shapes import flat_threads, for_long_pairs, pair_shapes, sweep_shapes
+from pyswgpu.plan.sites import site_constants
 
 # Local, the tie rule, blocking, and huge scores.
 PAIR_VARIANTS = [
@@ -41,7 +42,7 @@ def variants(architecture, every):
     shared, dpx = SHARED_KILOBYTES[architecture] << 10, architecture >= 90
     info = DeviceInfo("cuda", 0, "", "gpu", "", 0, 0, 1, shared, shared + 1024, 1024, True, dpx)
     found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
-    found.append(("near", near_constants(info)))
+    found += [("near", near_constants(info)), ("sites", site_constants(info))]
     found += [("probes", probe_constants(info, mismatches)) for mismatches in (None, 1, 9)]
     for alphabet in ("dna", "protein")[not every :]:
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]

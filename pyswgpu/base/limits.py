@@ -24,6 +24,12 @@ class Limits:
     hits_gathered_alone: int = 1 << 15  # more are copied by several threads
     long_stretch_bytes: int = 1 << 14  # worth a copy of its own
     copied_bytes: int = 1 << 23  # on their way, which then stay in the processor's cache
+    probe_finds: int = 1 << 19  # held at once
+    site_ring_bytes: int = 1 << 17  # of a thread; a pattern that needs more takes the pair kernels
+    site_stride: int = 1 << 10  # letters in a GPU thread's piece of a long stretch
+    sites_at_once: int = 1 << 20  # that the letters searched together could hold at most
+    unspilled_site_bytes: int = 1 << 24  # of a batch; more wait in a temporary file
+    sites_in_a_part: int = 1 << 16  # formatted at once
     save_seconds: float = 1.0  # between resume records
 
 

@@ -21,7 +21,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import published
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline import gap_advice, simulation, sites
+from pyswgpu.pipeline import finding, gap_advice, simulation
 from pyswgpu.pipeline.batching import Batcher
 from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.workers.base import Batch, Workers
@@ -80,6 +80,13 @@ class Pipeline:
 
     def search(self, query_blocks: Blocks, all_targets: Sequences, small: bool = False) -> Stream:
         targets, batcher = all_targets.between(*self.target_range), self._batcher(small)
+        if rule := self.selection.sites:
+            patterns = within(query_blocks, self.query_range)
+            with self._keeping(targets):
+                yield from finding.every_site(
+                    self.workers, batcher, rule, self._setup, patterns, targets
+                )
+            return
         database = all_targets.letters.total, len(all_targets)
 
         def batches() -> Generator[Batch[HitTable], None, None]:
@@ -88,11 +95,7 @@ class Pipeline:
                 setup = self._with_statistics(self._setup(first, targets), database)
                 order = Order(partial(flow.search, self.selection), setup)
                 most = flow.most_queries(self.selection, len(targets))
-                every: Iterator[Sequences] = chain([first], blocks)
-                if rule := self.selection.sites:
-                    most = sites.most_patterns(rule, setup, first, targets)
-                    every = map(sites.checked, every)
-                yield from batcher.all_against_all(order, every, targets, most)
+                yield from batcher.all_against_all(order, chain([first], blocks), targets, most)
 
         with self._keeping(targets), closing(batcher.carry_out(batches())) as done:
             for batch, hits in done:

@@ -36,7 +36,7 @@ def checked(block: Sequences) -> Sequences:
 
 
 def most_patterns(rule: SiteRule, setup: Setup, first: Sequences, targets: Sequences) -> int:
-    """In one batch, whose sites are all held at once. Warns if there will be very many."""
+    """In one batch, whose sites all wait for its end. Warns if there will be very many."""
     chances = patterns.chances(rule, setup.scoring, setup.scoring.check_letters(checked(first)))
     if rule.max_edits and len(loose := np.flatnonzero(chances >= _NEARLY_EVERYWHERE)):
         log.warning(

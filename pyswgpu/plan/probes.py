@@ -54,7 +54,7 @@ def plan_probes(
     info: DeviceInfo, budget: Budget, probes: int, letters: int, resident: bool
 ) -> ProbePlan:
     part = min(budget.size // 4, budget.largest_buffer)
-    room = min(part // 8, LIMITS.batch_candidates)
+    room = min(part // 8, LIMITS.probe_finds)
     probes = max(min(probes, part // PROBE_BYTES, room), 1)
     if not resident:
         letters = min(letters, part - CHUNK * (RUN_UP + 1), LIMITS.block_target_letters)

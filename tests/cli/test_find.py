@@ -1,5 +1,6 @@
 """`pyswgpu find` as a user meets it. The sites themselves are tested in tests/engine."""
 
+import json
 import shutil
 
 import pytest
@@ -7,6 +8,8 @@ from reference import reverse_complement
 from support import DATA, letters_by_id, table, tool, write_fasta
 
 from pyswgpu import InputError
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.formats.sam import Sam
 
 LAMBDA = DATA / "lambda.fa"
 ((NAME, GENOME),) = letters_by_id(LAMBDA).items()
@@ -64,6 +67,51 @@ def test_samtools_agrees_with_the_tags(cli, primers, tmp_path):
     assert [row[1] for row in records] == ["0", "16", "4"] and records[0][5] == "5=1X14="
     assert not tool("samtools", "calmd", path, shutil.copy(LAMBDA, tmp_path))[1]
     assert "p1" in picture.read_text()
+
+
+@pytest.fixture
+def frequent(tmp_path):
+    """The second pattern has one best site, and the fourth two."""
+    patterns = ["C" * 20, GENOME[100:109], "G" * 20, "GGATCC", FIRST, "ACGTA", "C" * 20]
+    genome = write_fasta(tmp_path / "genome.fa", [GENOME[:3000], "TTGGATCCTT"])
+    return "find", write_fasta(tmp_path / "frequent.fa", patterns, "p"), genome, "--max-edits=2"
+
+
+@pytest.mark.parametrize("most", [1, 16])
+@pytest.mark.parametrize("name", ["tsv", "sam", "paf"])
+def test_a_pattern_written_in_parts_has_the_same_bytes(cli, frequent, monkeypatch, name, most):
+    words = *frequent, "--format", name, "--query-range", "0:3" if most == 1 else "0:7"
+    whole = cli(*words)
+    monkeypatch.setattr(LIMITS, "sites_in_a_part", most)
+    parted = cli(*words)
+    assert parted.out == whole.out and len(whole.out.splitlines()) > 20
+    assert parted.err.split(" cells")[0] == whole.err.split(" cells")[0]
+
+
+def test_a_pattern_in_parts_has_one_panel(cli, frequent, tmp_path, monkeypatch):
+    pytest.importorskip("matplotlib")
+    monkeypatch.setattr(LIMITS, "sites_in_a_part", 100)
+    cli(*frequent, "--plot", picture := tmp_path / "sites.svg")
+    assert [picture.read_text().count(f"<!-- p{number}") for number in range(7)] == [1] * 7
+
+
+def test_resuming_begins_with_the_unfinished_pattern(cli, frequent, tmp_path, monkeypatch):
+    path, rows = tmp_path / "sites.sam", Sam.rows
+    expected = cli(*frequent, "--format=sam").out
+
+    def failing(writer, results):
+        if results.queries.first == 3 and results.continues:
+            raise InputError("no more")
+        return rows(writer, results)
+
+    monkeypatch.setattr(LIMITS, "sites_in_a_part", 16)
+    with monkeypatch.context() as patch:
+        patch.setattr(Sam, "rows", failing)
+        cli(*frequent, "-o", path, status=1)
+    assert "\np3\t" in (tmp_path / "sites.sam.partial").read_text()
+    assert json.loads((tmp_path / "sites.sam.resume").read_text())["queries_done"] == 3
+    cli(*frequent, "-o", path, "--resume")
+    assert path.read_text() == expected
 
 
 def test_a_query_file_may_be_named_find(cli, primers, tmp_path, monkeypatch):

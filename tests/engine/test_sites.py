@@ -5,11 +5,18 @@ from functools import cache
 
 import numpy as np
 import pytest
+import sabotage
 from Bio.Data import IUPACData
 from reference import reverse_complement, runs
 from support import DNA, PROTEIN, random_letters
 
+from pyswgpu import Aligner
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.sites import short_patterns
+from pyswgpu.pipeline import site_sorting
+from pyswgpu.pipeline.workers.local import LocalWorkers
+from pyswgpu.plan import shards
+from pyswgpu.plan import sites as site_plans
 
 BASES = {**IUPACData.ambiguous_dna_values, "U": "T"}
 RESIDUES = {**{each: each for each in PROTEIN}, "B": "DN", "Z": "EQ", "J": "IL", "X": PROTEIN}
@@ -133,17 +140,107 @@ def test_every_site_once_and_in_order(device, number, monkeypatch):
         assert sites_of(aligner.find(sides[0], aligner.load(sides[1]), **rule)) == sites
 
 
-@pytest.mark.parametrize("number", [1, 2, 4])
+@pytest.mark.parametrize("number", [2, 3, 5, 8])
+def test_the_pair_kernels_give_the_same_sites(device, number, monkeypatch):
+    sides, rule, sites = expected(number)
+    monkeypatch.setattr(LIMITS, "site_ring_bytes", 1000 * (number == 3))  # there, only to some
+    with device.aligner() as aligner:
+        assert sites_of(aligner.find(*sides, **rule)) == sites
+
+
+def lower_the_limits(monkeypatch, **changes):
+    limits = {"block_target_letters": 200, "probe_finds": 5, "batch_paths": 7, "site_stride": 1}
+    limits |= {"sites_at_once": 300, "sites_in_a_part": 9, "unspilled_site_bytes": 100}
+    for name, value in (limits | changes).items():
+        monkeypatch.setattr(LIMITS, name, value)
+    monkeypatch.setattr(site_sorting, "_MERGED_AT_ONCE", 3)
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_the_borders_of_memory_and_batches_lose_nothing(device, number, monkeypatch):
     sides, rule, sites = expected(number)
-    for name, value in {
-        "block_target_letters": 200,
-        "batch_candidates": 5,
-        "batch_paths": 7,
-    }.items():
-        monkeypatch.setattr(LIMITS, name, value)
+    lower_the_limits(monkeypatch)
     with device.aligner(max_memory="1M") as aligner:
         assert sites_of(aligner.find(*sides, **rule)) == sites
+
+
+DENSE = [
+    (("ACGTTG", "AAAA"), {"max_edits": 3}),
+    (("CAGCAGCA", "GATC"), {"max_edits": 2, "exact_end": 1}),
+    (("AAAAAAAC", "CANNTG"), {"max_edits": 4, "exact_end": 2}),
+    (("ACG", "CAGCAGC"), {"max_edits": 3, "no_gaps": True}),
+    (("A" * 20 + "C" + "A" * 15,), {"max_edits": 2}),
+]
+
+
+@cache
+def dense(number):
+    """Sites that overlap for hundreds of letters, by chance and in tandem."""
+    rng, (patterns, rule) = random.Random(number), DENSE[number]
+    tandem = "A" * 700 + edited(rng, "CAG" * 150, 6, DNA) + "GATC" * 30
+    sides = patterns, [random_letters(rng, 600), "", "AC", tandem, "T" * 50]
+    return sides, rule, plain_sites(*sides, **rule)
+
+
+@pytest.mark.emulated(number=0, guessing=False)
+@pytest.mark.parametrize("guessing", [True, False])
+@pytest.mark.parametrize("number", range(len(DENSE)))
+def test_dense_sites_may_be_cut_anywhere(device, number, guessing, monkeypatch):
+    sides, rule, sites = dense(number)
+    assert len(sites) > 250
+    monkeypatch.setattr(LIMITS, "site_stride", 1)
+    if not guessing:
+        guesses = short_patterns._guesses
+        monkeypatch.setattr(short_patterns, "_guesses", lambda *given: ~guesses(*given))
+    with device.aligner() as aligner:
+        assert sites_of(aligner.find(*sides, **rule)) == sites
+        lower_the_limits(monkeypatch, batch_paths=50, sites_in_a_part=200, sites_at_once=700)
+        monkeypatch.setattr(site_plans, "_STEPS_FOR_A_UNIT", 3000)
+        monkeypatch.setattr(site_plans, "_STEPS_FOR_A_GPU_THREAD", 3000)
+        assert sites_of(aligner.find(*sides, **rule)) == sites
+
+
+def test_the_largest_piece_fits_the_least_cap(device):
+    rng = random.Random(5)
+    pattern = random_letters(rng, 96)
+    target = "".join(edited(rng, pattern, rng.randrange(40), DNA) for _ in range(400))
+    assert site_plans.SiteShape.of(3, 66).suits_a_thread
+    assert not site_plans.SiteShape.of(3, 67).suits_a_thread
+    found = []
+    for cap in ("1M", 0.8):
+        with device.aligner(max_memory=cap, strand="forward") as aligner:
+            found.append(sites_of(aligner.find([pattern], [target], max_edits=66)))
+    assert found[0] == found[1] and len(found[0]) > 400
+
+
+def test_a_device_that_is_short_of_memory_goes_on(cpu):
+    pattern, backend = "ACGTACGTAC", sabotage.Counting(cpu.backend(), room=2 << 20)
+    with cpu.aligner(backend, strand="forward") as aligner:
+        hits = aligner.find([pattern], ["ACGT" * 100_000])
+    assert backend.refusals and hits.target_start.tolist() == list(range(0, 399_991, 4))
+
+
+def test_shards_and_rounds_on_two_devices_keep_the_order(cpu, monkeypatch):
+    sides, rule, sites = dense(0)
+    lower_the_limits(monkeypatch, batch_paths=50, sites_in_a_part=200)
+    monkeypatch.setattr(shards, "MOST_LETTERS", 500)
+    with Aligner(framework=cpu.info.framework, device=[cpu.info.number] * 2) as aligner:
+        assert sites_of(aligner.find(*sides, **rule)) == sites
+
+
+def test_repeats_come_in_rounds_of_bounded_size(cpu, monkeypatch):
+    call, rounds = LocalWorkers.call, []
+
+    def noting(*given):
+        rounds.append((outcome := call(*given)).found)
+        return outcome
+
+    monkeypatch.setattr(LocalWorkers, "call", noting)
+    lower_the_limits(monkeypatch, batch_paths=100, probe_finds=50, sites_in_a_part=1000)
+    with cpu.aligner() as aligner:
+        hits = aligner.find(["A" * 20], ["A" * 5000, ("A" * 20 + "C" * 80) * 500])
+    assert len(hits) == 4981 + 500
+    assert max(len(each.sites) + len(each.backlog.waiting) for each in rounds) < 600
 
 
 @pytest.mark.parametrize("no_gaps", [False, True])

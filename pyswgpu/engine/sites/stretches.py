@@ -1,13 +1,13 @@
 """The stretches of the targets in which a pattern may have sites. No site reaches out of one, and
 those of one pattern do not overlap, so each can be aligned alone."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pyswgpu.backends.base import Buffer
 from pyswgpu.base.arrays import Array, Ragged, Table, ranks_within
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.plan.probes import (
@@ -27,11 +27,15 @@ _PATTERN_SHIFT = 42
 
 @dataclass(frozen=True)
 class Stretches(Table):
-    """In the targets' flat letters."""
+    """In the targets' flat letters. One may run through several records."""
 
     pattern: Array
     start: Array
     stop: Array
+
+    @classmethod
+    def empty(cls) -> "Stretches":
+        return cls(*np.zeros((3, 0), np.int64))
 
     def joined(self) -> "Stretches":
         """In order, with those that overlap as one."""
@@ -53,24 +57,62 @@ class _Probes(Table):
     before: Array
     after: Array
 
+    def around(self, probes: Array, chunk_starts: Array) -> Stretches:
+        start = (chunk_starts + 1 - self.before[probes]).clip(0)
+        stop = chunk_starts + CHUNK + self.after[probes]
+        return Stretches(self.pattern[probes], start, stop).joined()
 
-def possible(task: Task, patterns: Ragged, rule: SiteRule) -> tuple[Stretches, Array]:
-    """And the target of each. `patterns` are codes."""
-    letters, probes = task.targets.letters, _probes(patterns, rule)
-    parts = [Stretches(*np.zeros((3, 0), np.int64))]
-    for probe, chunk_start in _matches(task, probes.records, rule):
-        near = probes[probe]
-        start, stop = (chunk_start + 1 - near.before).clip(0), chunk_start + CHUNK + near.after
-        parts.append(Stretches(near.pattern, start, stop).joined())
+
+@dataclass(frozen=True)
+class Probing:
+    """Has come to this `place` in the flat letters, and tries so many `chunks` at once. The
+    stretches that are `growing` may yet be joined by later ones."""
+
+    place: int = 0
+    chunks: int = 2**62
+    growing: Stretches = field(default_factory=Stretches.empty)
+
+
+def next_possible(
+    task: Task, patterns: Ragged, rule: SiteRule, probing: Probing
+) -> tuple[Stretches, Probing | None]:
+    """A bounded number of them, and what is left to probe. `patterns` are codes."""
+    device, letters, probes = task.device, task.targets.letters, _probes(patterns, rule)
+    if not len(probes) or not letters.total:
+        return Stretches.empty(), None
+    resident, extent = device.resident(letters, task.scoring), letters.extent
+    size = extent.stop - extent.start
+    plan = plan_probes(device.info, device.budget, len(probes), size, bool(resident))
+    most = min(plan.chunks_at_once(plan.probes), plan.letters // CHUNK)
+    place, at_once = max(probing.place, extent.start), min(probing.chunks, most)
+    parts, finds = [probing.growing], 0
+    with device.workspace(plan.sizes) as buffers:
+        while place < extent.stop and finds < LIMITS.probe_finds:
+            origin = (
+                resident.extent.start if resident else max(place - RUN_UP * CHUNK, extent.start)
+            )
+            first = (place - origin) // CHUNK
+            stop = min(origin + (first + at_once) * CHUNK, extent.stop)
+            chunks = range(first, -((origin - stop) // CHUNK))
+            text = resident.buffer if resident else buffers["text"]
+            if not resident:
+                device.upload_letters(text, letters.data[origin:stop], task.scoring)
+            found = _matches(task, plan, buffers | {"text": text}, probes.records, chunks, rule)
+            if found is None:
+                at_once = len(chunks) // 2
+                continue
+            parts.append(probes.around(found >> 32, origin + CHUNK * (found & 0xFFFFFFFF)))
+            place, finds = stop, finds + len(found)
+            at_once = min(2 * at_once, most) if 4 * len(found) < plan.room else at_once
+
     every = Stretches.concatenate(parts).joined()
-
-    ends = letters.starts + letters.lengths
-    first = np.searchsorted(ends, every.start, "right")
-    counts = (np.searchsorted(letters.starts, every.stop) - first).clip(0)
-    targets = np.repeat(first, counts) + ranks_within(counts)
-    every = every[np.repeat(np.arange(len(every)), counts)]
-    start, stop = every.start.clip(letters.starts[targets]), every.stop.clip(max=ends[targets])
-    return Stretches(every.pattern, start, stop)[stop > start], targets[stop > start]
+    every = Stretches(
+        every.pattern, every.start.clip(extent.start), every.stop.clip(max=extent.stop)
+    )
+    if place == extent.stop:
+        return every[every.start < every.stop], None
+    growing = every.stop > place - CHUNK - patterns.lengths[every.pattern] - rule.max_edits
+    return every[~growing & (every.start < every.stop)], Probing(place, at_once, every[growing])
 
 
 def _probes(patterns: Ragged, rule: SiteRule) -> _Probes:
@@ -90,55 +132,31 @@ def _probes(patterns: Ragged, rule: SiteRule) -> _Probes:
     return _Probes(pattern, records, ends + shift, rest + shift * (rest > 0))
 
 
-def _matches(task: Task, probes: Array, rule: SiteRule) -> Iterator[tuple[Array, Array]]:
-    """Probes, and where the chunks begin in which they end."""
-    device, letters = task.device, task.targets.letters
-    resident, extent = device.resident(letters, task.scoring), letters.extent
-    origin = resident.extent.start if resident else extent.start
-    size = extent.stop - origin
-    plan = plan_probes(device.info, device.budget, len(probes), size, bool(resident))
-    for start in range(0, size if len(probes) and letters.total else 0, plan.letters):
-        run_up = min(start, RUN_UP * CHUNK)
-        first, stop = origin + start - run_up, min(origin + start + plan.letters, extent.stop)
-        chunks = range(
-            (max(extent.start, first + run_up) - first) // CHUNK, -((first - stop) // CHUNK)
-        )
-        with device.workspace(plan.sizes) as buffers:
-            if resident:
-                buffers = buffers | {"text": resident.buffer}
-            else:
-                device.upload_letters(buffers["text"], letters.data[first:stop], task.scoring)
-            for at in range(0, len(probes), plan.probes):
-                for found in _launches(
-                    task, plan, buffers, probes[at:][: plan.probes], chunks, rule
-                ):
-                    yield at + (found >> 32), first + CHUNK * (found & 0xFFFFFFFF)
-
-
-def _launches(
+def _matches(
     task: Task,
     plan: ProbePlan,
     buffers: dict[str, Buffer],
     probes: Array,
     chunks: range,
     rule: SiteRule,
-) -> Iterator[Array]:
+) -> Array | None:
+    """probe * 2^32 + chunk, wherever one ends. None if fewer chunks must be tried."""
     device, matrix = task.device, task.scoring.matrix
     matching = np.full(CODES, 2**32 - 1, np.uint32)
     matching[1 : len(matrix)] = (matrix[1:, 1:] == 0) @ (1 << np.arange(1, len(matrix)))
     device.upload(buffers["matching"], matching)
-    device.upload(buffers["probes"], probes)
     constants = probe_constants(device.info, rule.max_edits if rule.no_gaps else None)
     kernel = device.kernel("probes", "probes", constants)
     arrays = [buffers[name] for name in ("text", "probes", "matching", "found", "count")]
-    at_once = most = plan.chunks_at_once(len(probes))
-    while some := chunks[:at_once]:
-        blocks, span = plan.launch(len(probes), len(some))
+    parts, room = [], plan.room
+    for at in range(0, len(probes), plan.probes):
+        some = probes[at : at + plan.probes]
+        blocks, span = plan.launch(len(some), len(chunks))
+        device.upload(buffers["probes"], some)
         device.zero(buffers["count"])
-        device.run(kernel, blocks, *arrays, plan.room, len(probes), some.start, some.stop, span)
-        if (count := device.download_count(buffers["count"])) > plan.room:
-            at_once = -(-len(some) // 2)
-            continue
-        yield device.download(buffers["found"], np.int64, count)
-        chunks = chunks[len(some) :]
-        at_once = min(2 * at_once, most) if 4 * count < plan.room else at_once
+        device.run(kernel, blocks, *arrays, plan.room, len(some), chunks.start, chunks.stop, span)
+        room -= (count := device.download_count(buffers["count"]))
+        if room < 0 and len(chunks) > 1:
+            return None
+        parts.append(device.download(buffers["found"], np.int64, count) + (at << 32))
+    return np.concatenate(parts)

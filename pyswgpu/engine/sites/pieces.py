@@ -1,0 +1,133 @@
+"""Has a thread find the sites of each piece of text. See kernels/sites.h."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, Table
+from pyswgpu.engine.task import Task
+from pyswgpu.model.scoring.patterns import SiteRule
+from pyswgpu.model.sites import Sites
+from pyswgpu.plan.probes import CODES
+from pyswgpu.plan.sites import WORD_ROWS, SiteShape, site_constants, steps_at_once
+
+_AT_THE_START = -1, 1, -1  # a piece's level, end and filled columns
+
+
+@dataclass(frozen=True)
+class Pieces(Table):
+    """The flat letters from `start` to `stop`. Its own sites with e edits are those that end in
+    (after - e * span, until - e * span]; so they depend on no site of a later piece."""
+
+    pattern: Array
+    start: Array
+    stop: Array
+    after: Array
+    until: Array
+
+
+@dataclass(frozen=True)
+class Found(Table):
+    piece: Array
+    sites: Sites
+
+
+@dataclass(frozen=True)
+class Finder:
+    """`patterns` are codes: the queries' strands, one after the other."""
+
+    task: Task
+    patterns: Ragged
+    rule: SiteRule
+    shape: SiteShape
+
+    def most_edits(self, patterns: Array) -> Array:
+        lengths = self.patterns.lengths[patterns]
+        return np.asarray((lengths - (not self.rule.no_gaps)).clip(max=self.rule.max_edits))
+
+    def run(self, pieces: Pieces, entries: Array) -> tuple[Found, Array]:
+        """The blocked cells of a margin are a row of words. Each piece that begins with a margin
+        has one in `entries`, and each that ends at a cut gives the one that it leaves there."""
+        return self.task.device.replanning(partial(self._run, pieces, entries))
+
+    def _run(self, pieces: Pieces, entries: Array) -> tuple[Found, Array]:
+        parts, exits = [], []
+        for rows in self.shape.groups(self.task.device.budget, pieces.stop - pieces.start):
+            some = pieces[rows]
+            own, entries = np.split(entries, [np.count_nonzero(some.start < some.after)])
+            found, left = self._together(some, own)
+            parts += [replace(each, piece=each.piece + rows.start) for each in found]
+            exits.append(left)
+        return Found.concatenate(parts), np.concatenate(exits)
+
+    def _together(self, pieces: Pieces, entries: Array) -> tuple[list[Found], Array]:
+        device, shape = self.task.device, self.shape
+        text = Ragged(self.task.targets.letters.data, pieces.start, pieces.stop - pieces.start)
+        text = text.compacted()
+        margin = np.arange(shape.margin * shape.words)
+        blocked = np.zeros(text.total * shape.words, np.uint32)
+        blocked[text.starts[pieces.start < pieces.after, None] * shape.words + margin] = entries
+        patterns, numbers = np.unique(pieces.pattern, return_inverse=True)
+        records = np.broadcast_arrays(
+            *(numbers, self.patterns.lengths[pieces.pattern], self.most_edits(pieces.pattern)),
+            *(text.starts, text.lengths, pieces.after - pieces.start, pieces.until - pieces.start),
+            *_AT_THE_START,
+        )
+        inputs = {
+            "pieces": np.column_stack(records).astype(np.int32),
+            "masks": self._masks(patterns),
+            "text": self.task.scoring.encode(text.data),
+            "blocked": blocked,
+        }
+        room, parts, unfinished = shape.room(device.budget, text.total), [], len(pieces)
+        with device.workspace(shape.sizes(len(pieces), len(patterns), text.total, room)) as buffers:
+            for name, array in inputs.items():
+                device.upload(buffers[name], array)
+            kernel = device.kernel("sites", "sites", site_constants(device.info))
+            sizes = len(pieces), shape.words, shape.levels, shape.span, room
+            while unfinished:
+                device.upload(buffers["counts"], np.zeros(2, np.int32))
+                steps = steps_at_once(device.info, unfinished)
+                device.run_threads(kernel, len(pieces), *buffers.values(), *sizes, steps)
+                count, unfinished = device.download(buffers["counts"], np.int32, 2).tolist()
+                found = device.download(
+                    buffers["found"], np.int32, min(count, room) * shape.site_size
+                )
+                parts.append(self._unpacked(pieces, found))
+            if (cut := pieces.until == pieces.stop).any():
+                blocked = device.download(buffers["blocked"], np.uint32, len(blocked))
+        last_margins = (text.starts + text.lengths - shape.margin)[cut, None]
+        return parts, blocked[last_margins * shape.words + margin]
+
+    def _masks(self, numbers: Array) -> Array:
+        task, rows = self.task, np.arange(WORD_ROWS * self.shape.words)
+        patterns = self.patterns[numbers]
+        lengths, codes = patterns.lengths[:, None], np.zeros((len(numbers), len(rows)), np.uint8)
+        used = rows < lengths
+        codes[used] = patterns.flat()
+        reverse = np.array(task.strands)[numbers // len(task.queries), None]
+        free = used & (np.where(reverse, rows, lengths - 1 - rows) >= self.rule.exact_end)
+        gapped = free & (not self.rule.no_gaps)
+        # A deletion lies between a row and the next.
+        deletable = (gapped | np.roll(gapped, -1, axis=1)) & (rows < lengths - 1)
+        masks = np.zeros((len(numbers), self.shape.words, CODES + 3), np.uint32)
+        for code in range(1, task.scoring.letters):
+            masks[..., code] = _as_bits((task.scoring.matrix[:, code] == 0)[codes] & used)
+        masks[..., CODES:] = np.dstack([_as_bits(each) for each in (free, gapped, deletable)])
+        return masks
+
+    def _unpacked(self, pieces: Pieces, found: Array) -> Found:
+        task, size, letters = self.task, self.shape.site_size, self.task.targets.letters
+        piece, column, edits, counts = found.reshape(-1, size)[:, :4].T.astype(np.int64)
+        runs = Ragged(found, size * np.arange(1, len(piece) + 1) - counts, counts).compacted()
+        strand, query = np.divmod(pieces.pattern[piece], len(task.queries))
+        end, reverse = pieces.start[piece] + column, np.array(task.strands)[strand]
+        target = np.searchsorted(letters.starts, end) - 1
+        end -= letters.starts[target]
+        sites = Sites.of(runs, query=query, edits=edits, target=target, reverse=reverse, end=end)
+        return Found(piece, sites)
+
+
+def _as_bits(rows: Array) -> Array:
+    return np.packbits(rows, axis=1, bitorder="little").view(np.uint32)

@@ -1,0 +1,91 @@
+"""The sites of patterns that suit a thread. A long stretch is cut into pieces, for many threads.
+
+All that a piece takes from those before it is the blocked cells of a margin. As a rule a short
+run-up gives the same cells, so they are guessed that way. After a wrong guess, it is done again.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, begins_group, cut_by_cost, ranks_within
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.sites.pieces import Finder, Pieces
+from pyswgpu.engine.sites.stretches import Stretches
+from pyswgpu.model.sites import Sites
+
+_FORGETTING_SPANS = 2  # of a run-up, before the margin
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The `place` up to which a stretch is done, and the blocked cells of the margin before it."""
+
+    place: int
+    blocked: Array
+
+
+def some_sites(
+    finder: Finder, stretches: Stretches, cut: Cut | None
+) -> tuple[Sites, int, Cut | None]:
+    """As many as may be held at once, from the `cut` in the first stretch on. Also how many
+    stretches that finishes, and the cut in the next."""
+    shape, stride = finder.shape, finder.shape.stride(finder.task.device.info)
+    after = stretches.start.copy()
+    if cut:
+        after[0] = cut.place
+    # A column has a cell for each row, and a site blocks one for each row that is no insertion.
+    rows = finder.patterns.lengths[stretches.pattern]
+    densities = rows / (rows - finder.most_edits(stretches.pattern) * (not finder.rule.no_gaps))
+    taken = next(cut_by_cost(((stretches.stop - after) * densities, LIMITS.sites_at_once)))
+    stretches, after = stretches[taken], after[taken]
+
+    needed = -((after - stretches.stop) // stride)
+    counts = needed.clip(max=int(LIMITS.sites_at_once / densities[0]) // stride + 1)
+    counts[1:] = needed[1:]
+    owners = np.repeat(np.arange(len(stretches)), counts)
+    after = after[owners] + ranks_within(counts) * stride
+    pieces = _pieces(finder, stretches[owners], after, after + stride)
+    entries = np.zeros((0, shape.margin * shape.words), np.uint32)
+    if len(later := np.flatnonzero(~begins_group(owners))):
+        entries = _guesses(finder, stretches[owners[later]], after[later])
+    if cut:
+        entries = np.vstack([cut.blocked, entries])
+    sites, exits = _verified(finder, pieces, owners, entries)
+    if counts[0] < needed[0]:
+        return sites, 0, Cut(int(pieces.until[-1]), exits[-1].copy())
+    return sites, len(stretches), None
+
+
+def _pieces(finder: Finder, within: Stretches, after: Array, until: Array) -> Pieces:
+    margin = finder.shape.margin
+    start, stop = (after - margin).clip(within.start), until.clip(max=within.stop)
+    until = np.where(until < within.stop, until, within.stop + margin)
+    return Pieces(within.pattern, start, stop, after, until)
+
+
+def _guesses(finder: Finder, within: Stretches, cuts: Array) -> Array:
+    shape = finder.shape
+    after = cuts - min(shape.margin + _FORGETTING_SPANS * shape.span, 2 * shape.margin)
+    after = np.where(after - shape.margin < within.start, within.start, after)
+    entered = np.count_nonzero(after > within.start)
+    nothing = np.zeros((entered, shape.margin * shape.words), np.uint32)
+    return finder.run(_pieces(finder, within, after, cuts), nothing)[1]
+
+
+def _verified(finder: Finder, pieces: Pieces, owners: Array, entries: Array) -> tuple[Sites, Array]:
+    """Once each piece has begun with the cells that the one before it left."""
+    found, exits = finder.run(pieces, entries)
+    attempts, latest = [found], np.zeros(len(pieces), np.int64)
+    entry_of = np.cumsum(pieces.start < pieces.after) - 1
+    exit_of = np.cumsum(is_cut := pieces.until == pieces.stop) - 1
+    later = np.flatnonzero(~begins_group(owners))
+    while len(wrong := later[(entries[entry_of[later]] != exits[exit_of[later - 1]]).any(axis=1)]):
+        if len(attempts) > 1:  # in a tandem array errors may never fade, so go on from what is sure
+            wrong = wrong[begins_group(owners[wrong])]
+        entries[entry_of[wrong]] = exits[exit_of[wrong - 1]]
+        found, left = finder.run(pieces[wrong], entries[entry_of[wrong]])
+        exits[exit_of[wrong[is_cut[wrong]]]], latest[wrong] = left, len(attempts)
+        attempts.append(replace(found, piece=wrong[found.piece]))
+    valid = [each.sites[latest[each.piece] == number] for number, each in enumerate(attempts)]
+    return Sites.joined(valid), exits

@@ -1,0 +1,61 @@
+"""Sites in a compact form, for their way from a device, through sorting, to the output."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, Table, begins_group
+from pyswgpu.model import cigars
+from pyswgpu.model.tables import HitTable, Paths
+
+# Big-endian, so that a key's bytes sort as the output does.
+_FIELDS = np.dtype(
+    [("query", ">u4"), ("edits", ">u2"), ("target", ">u8"), ("reverse", "u1"), ("end", ">u4")]
+)
+KEY = np.dtype(f"S{_FIELDS.itemsize}")
+
+
+@dataclass(frozen=True)
+class Sites(Table):
+    """Those with equal `keys` stay in the order in which they were found."""
+
+    keys: Array
+    runs: Ragged
+
+    @classmethod
+    def of(cls, runs: Ragged, **fields: Array) -> "Sites":
+        keys = np.zeros(len(runs), _FIELDS)
+        for name, column in fields.items():
+            keys[name] = column
+        return cls(keys.view(KEY), replace(runs, data=runs.data.astype(np.int32, copy=False)))
+
+    @classmethod
+    def joined(cls, parts: Sequence["Sites"]) -> "Sites":
+        """Without the runs of rows that were dropped."""
+        packed = [replace(part, runs=part.runs.compacted()) for part in parts]
+        return cls.concatenate(packed or [cls.of(Ragged.blank(0))])
+
+    def field(self, name: str) -> Array:
+        return self.keys.view(_FIELDS)[name].astype(np.int64)
+
+    def ordered(self) -> "Sites":
+        return self[np.argsort(self.keys, kind="stable")]
+
+    def shifted(self, targets: int) -> "Sites":
+        """Numbered for targets that begin this many records earlier."""
+        keys = self.keys.view(_FIELDS).copy()
+        keys["target"] += targets
+        return replace(self, keys=keys.view(KEY))
+
+    def hits(self, continued: int | None = None) -> HitTable:
+        """Of ordered sites. The `continued` query had sites before these."""
+        runs, query, edits = self.runs.compacted(), self.field("query"), self.field("edits")
+        length, end = cigars.columns(runs), self.field("end")
+        rows = length - cigars.columns(runs, cigars.DELETION)
+        start = end - length + cigars.columns(runs, cigars.INSERTION)
+        paths = Paths(0 * rows, rows, start, end, length - edits, length, runs)
+        alone = np.append(begins_group(query, edits)[1:], True)[: len(self)]
+        tied = ~(alone & begins_group(query) & (query != continued))
+        frame = 1 - 2 * self.field("reverse").astype(np.int8)
+        return HitTable(query, self.field("target"), frame, -edits, paths, tied)
