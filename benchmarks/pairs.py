@@ -144,8 +144,15 @@ def by_edlib(pairs):
     return [4 if edits < 0 else edits for edits in found]
 
 
+def by_sassy(patterns, text):
+    from sassy import Searcher
+
+    found = Searcher("iupac").search_many(patterns, [text], 3, CORES, "batch_patterns")
+    return [each.pattern_idx for each in found], [each.cost for each in found]
+
+
 def sites(given):
-    """edlib gives only each strand's best sites, so the fewest edits are compared."""
+    """The peers have other rules for overlapping sites, so the fewest edits are compared."""
     rng = np.random.default_rng(3)
     ((_, genome),) = workloads.records(given.data / "MG1655-K12.fasta.gz")
     cuts = (genome[start : start + 23] for start in rng.integers(0, len(genome) - 23, 200))
@@ -162,15 +169,20 @@ def sites(given):
         Aligner(**given.device) as aligner,
     ):
 
-        def ours():
-            hits, fewest = aligner.find(patterns, [text], max_edits=3), np.full(len(patterns), 4)
-            np.minimum.at(fewest, hits.query_index, hits.edits)
-            return fewest
+        def fewest(numbers, edits):
+            np.minimum.at(least := np.full(len(patterns), 4), numbers, edits)
+            return least
 
-        def theirs():
+        def ours():
+            hits = aligner.find(patterns, [text], max_edits=3)
+            return fewest(hits.query_index, hits.edits)
+
+        def edlibs():
             return np.concatenate(list(pool.map(by_edlib, shares))).reshape(2, -1).min(axis=0)
 
-        compare("`find`, 200 patterns of 23 in E. coli, 3 edits", "edlib", given, ours, theirs)
+        what = "`find`, 200 patterns of 23 in E. coli, 3 edits"
+        compare(what, "edlib", given, ours, edlibs)
+        compare(what, "Sassy", given, ours, lambda: fewest(*by_sassy(patterns, text)))
 
 
 def grid(given):
