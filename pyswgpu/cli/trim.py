@@ -5,7 +5,7 @@ import logging
 from contextlib import closing
 
 from pyswgpu.base import options
-from pyswgpu.base.background import consume, prefetched
+from pyswgpu.base.background import in_order
 from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
 from pyswgpu.errors import OptionError
@@ -72,12 +72,16 @@ def run(given: argparse.Namespace) -> None:
         closing(open_workers(**device)) as workers,
     ):
         finder = Finder(workers, sought)
-        blocks = prefetched(read_blocks(given.reads, "reads"))
         output.start()
-        consume(
-            ((reads, finder.best_cuts(reads)) for reads in as_named(blocks, path)),
-            lambda found: output.write(cutter.cut(*found)),
+        found = in_order(
+            lambda reads: (reads, finder.best_cuts(reads)),
+            as_named(read_blocks(given.reads, "reads"), path),
+            workers.most_width,
+            ahead=lambda: workers.devices + 1,
         )
+        with closing(found):
+            for reads, cuts in found:
+                output.write(cutter.cut(reads, cuts))
         output.finish()
     for line in cutter.summary():
         log.info("%s", line)

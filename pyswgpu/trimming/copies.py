@@ -1,168 +1,75 @@
-"""Finds the copies of one part of an adapter in a block of reads."""
+"""Finds the copies of the parts of adapters in a block of reads."""
 
-from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged
-from pyswgpu.engine.selection import Selection
-from pyswgpu.model.scoring.source import FixedScoring
-from pyswgpu.model.sequences import TERMINATOR, Sequences, terminated, terminated_words
-from pyswgpu.pipeline.pipeline import Pipeline
-from pyswgpu.pipeline.workers.base import Workers
-from pyswgpu.trimming.adapters import Part, Placement
-from pyswgpu.trimming.edits import ANCHOR, FILLER, EditScores
-from pyswgpu.trimming.matches import Matches
+from pyswgpu.base.arrays import Array
+from pyswgpu.engine.batches import Order
+from pyswgpu.engine.sites import adapters as kernel
+from pyswgpu.engine.task import Setup
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.pipeline.workers.base import Batch, Workers
+from pyswgpu.plan.adapters import LONGEST
+from pyswgpu.trimming.adapters import BASES_OF, Part, Placement
+from pyswgpu.trimming.aligning import AligningSearch, as_records, of_words
+from pyswgpu.trimming.edits import EditScores
+from pyswgpu.trimming.matches import Copies
 
-_SHORTEST_PROBED = 12  # below this, chance would pass too many reads for a probe to pay
-_MOST_LENGTHS_AT_ONCE = 24
-
-
-@dataclass(frozen=True)
-class Copies(Matches):
-    """For each read, `length` letters of the adapter, at read[start:end]."""
-
-    length: Array
-    start: Array
-    end: Array
+_PARTS_IN_A_BATCH = 32  # whose copies are all held at once
+# An order needs one, though the kernel counts edits by itself.
+_SETUP = Setup(EditScores.for_adapter(1, 0).scoring(), (False,))
 
 
 class Search:
-    def __init__(self, workers: Workers, part: Part) -> None:
-        self.part = part
-        self._edits = EditScores.for_adapter(len(part.letters), part.most_errors)
-        self._pipeline = Pipeline(workers, FixedScoring(self._edits.scoring()))
+    """The adapters' own kernel gives each read to one thread. What would be too much for that goes
+    to the general aligner."""
 
-    def copies(self, reads: Sequences) -> Copies:
-        anywhere = self.part.placement is Placement.ANYWHERE
-        copies = self._whole(reads) if anywhere else Copies.none(len(reads))
-        # A partial copy is no rival to a whole one that lies further in.
-        at_end = copies.start == 0 if self.part.five_prime else copies.end == reads.lengths
-        rows = np.flatnonzero(~copies.found | at_end)
-        copies.improve(rows, self._at_end(reads.letters[rows], copies.score[rows]))
-        return copies
+    def __init__(self, workers: Workers, parts: list[Part]) -> None:
+        self._workers, self._parts = workers, parts
+        self._described = {part: _described(part) for part in parts if len(part.letters) <= LONGEST}
 
-    def _whole(self, reads: Sequences) -> Copies:
-        """Each read's first copy. The engine finds the best, so what is before that is searched
-        again."""
-        letters, allowed = self.part.letters, self.part.most_errors
-        perfect = self._edits.perfect(len(letters), anchored=False)
-        least = int(perfect - self._edits.highest_cost(allowed))
-        pipeline = replace(self._pipeline, selection=Selection(min_score=Fraction(least)))
-        copies, shortest = Copies.none(len(reads)), len(letters) - allowed
-        rows = np.flatnonzero(reads.lengths >= shortest)
-        if 2 * len(rows) > len(reads):  # then leaving the others out would not pay for the copying
-            rows, searched = np.arange(len(reads)), reads
-        else:
-            searched = as_records(reads.letters[rows])
-        while len(rows):
-            hits = pipeline.whole(_of_words([letters]), searched).hits
-            rows = rows[hits.target]
-            found = self._copies(np.full(len(rows), len(letters)), perfect - hits.score)
-            found = replace(found, start=hits.traced.target_start, end=hits.traced.target_end)
-            copies.put(rows, found)
-            rows = np.sort(rows[found.start >= shortest])
-            searched = as_records(reads.letters[rows].part(0, copies.start[rows]))
-        return copies
+    def copies(self, reads: Sequences) -> Iterator[tuple[Array, Copies]]:
+        """For each part, the rows of the reads that have it, and their copies."""
+        for first in range(0, len(self._parts), _PARTS_IN_A_BATCH):
+            parts = self._parts[first : first + _PARTS_IN_A_BATCH]
+            found = self._by_kernel([part for part in parts if part in self._described], reads)
+            for part in parts:
+                if part in found:
+                    yield self._completed(part, reads, found[part])
+                else:
+                    yield self._aligned(part, reads)
 
-    def _at_end(self, reads: Ragged, to_beat: Array) -> Copies:
-        """The best copy at each read's very end, if it scores at least `to_beat`."""
-        best, allowed = Copies.none(len(reads)), self.part.allowed_errors
-        every = np.arange(len(reads))
-        classes = deque((lengths, every) for lengths in _length_classes(self.part.lengths_at_end))
-        while classes:
-            lengths, rows = classes.popleft()
-            errors, least = int(allowed[lengths[-1]]), np.maximum(best.score[rows], to_beat[rows])
-            affordable = np.minimum(errors, (lengths[-1] - least) // 2)  # an error costs 2 or more
-            in_reach = (affordable >= 0) & (reads.lengths[rows] >= lengths[0] - errors)
-            rows, middle = rows[in_reach], len(lengths) // 2
-            if len(rows) and middle and lengths[0] >= _SHORTEST_PROBED:
-                # One letter more or less changes the errors by at most one, so the middle length
-                # rules a read out for the whole class.
-                (probed,) = self._try(lengths[[middle]], reads, rows, errors + middle, best)
-                rows = rows[probed <= self._edits.highest_cost(affordable[in_reach] + middle)]
-            if len(rows) and len(lengths) > _MOST_LENGTHS_AT_ONCE:
-                classes += [(lengths[:middle], rows), (lengths[middle:], rows)]
-            elif len(rows):
-                self._try(lengths, reads, rows, errors, best)
-        covered = best.end if self._edits.counts_extra else self._traced_spans(reads, best)
-        start = 0 * covered if self.part.five_prime else reads.lengths - covered
-        return replace(best, start=start, end=start + covered)
+    def _by_kernel(self, parts: list[Part], reads: Sequences) -> dict[Part, Array]:
+        if not parts:
+            return {}
+        order = Order(partial(kernel.copies, [self._described[part] for part in parts]), _SETUP)
+        batch = Batch(order, of_words([part.letters for part in parts]), reads, short=True)
+        return dict(zip(parts, self._workers.call(batch).found, strict=True))
 
-    def _try(self, lengths: Array, reads: Ragged, rows: Array, errors: int, best: Copies) -> Array:
-        """Improves `best` with so much of the adapter at the very end of these reads, and returns
-        the costs, lengths by reads."""
-        perfect = self._edits.perfect(lengths, anchored=True)
-        scores = self._pipeline.scores(*self._anchored(lengths, reads[rows], errors))
-        costs: Array = perfect[:, None] - scores
-        passing = costs <= self._edits.highest_cost(self.part.allowed_errors[lengths])[:, None]
-        for at in np.flatnonzero(passing.any(axis=1)):
-            some = rows[passing[at]]
-            found = self._copies(np.full(len(some), lengths[at]), costs[at, passing[at]])
-            best.improve(some, found, wins_tie=lengths[at] < best.length[some])
-        return costs
+    def _completed(self, part: Part, reads: Sequences, found: Array) -> tuple[Array, Copies]:
+        rows = found["read"].astype(np.int64)
+        copies = Copies(*(found[name] for name in ("score", "errors", "length", "start", "end")))
+        undecided = copies.length == kernel.UNDECIDED
+        if not undecided.any():
+            return rows, copies
+        left = rows[undecided]
+        among_left, more = self._aligned(part, as_records(reads.letters[left]))
+        rows = np.append(rows[~undecided], left[among_left])
+        return rows, Copies.concatenate([copies[~undecided], more])
 
-    def _traced_spans(self, reads: Ragged, copies: Copies) -> Array:
-        """How many letters each copy covers at its read's end, where its cost does not tell."""
-        spans = np.zeros(len(reads), np.int64)
-        for length in np.unique(copies.length[copies.found]):
-            rows = np.flatnonzero(copies.length == length)
-            prefix, ends = self._anchored(length[None], reads[rows], copies.errors[rows].max())
-            hits = self._pipeline.whole(prefix, ends).hits
-            spans[rows[hits.target]] = hits.traced.target_span - len(ANCHOR)
-        return spans.clip(max=reads.lengths)
-
-    def _anchored(self, lengths: Array, reads: Ragged, errors: int) -> tuple[Sequences, Sequences]:
-        """So much of the adapter, and only what `errors` can reach of each read."""
-        prefixes = _of_words([self.part.inner_first[:length] + ANCHOR for length in lengths])
-        return prefixes, _read_ends(reads, int(lengths[-1] + errors), self.part.five_prime)
-
-    def _copies(self, lengths: Array, costs: Array) -> Copies:
-        """As if each began at 0."""
-        errors, missing, extra = self._edits.counts(costs)
-        score, ends = lengths - 2 * errors - missing, lengths - missing + extra
-        return Copies(score, errors, lengths, 0 * lengths, ends)
+    def _aligned(self, part: Part, reads: Sequences) -> tuple[Array, Copies]:
+        copies = AligningSearch(self._workers, part).copies(reads)
+        rows = np.flatnonzero(copies.found)
+        return rows, copies[rows]
 
 
-def _length_classes(lengths: range) -> Iterator[Array]:
-    shortest = lengths.start
-    while shortest < lengths.stop:
-        stop = min(max(_SHORTEST_PROBED, shortest * 7 // 5), lengths.stop)
-        yield np.arange(shortest, stop)
-        shortest = stop
-
-
-def _read_ends(reads: Ragged, width: int, five_prime: bool) -> Sequences:
-    """The `width` letters at that end of each read, running outwards, and then the anchor."""
-    room = np.zeros(width, np.uint8)
-    windows = np.lib.stride_tricks.sliding_window_view(
-        np.concatenate([room, reads.data, room]), width
+def _described(part: Part) -> Array:
+    return kernel.described(
+        [BASES_OF[letter] for letter in part.letters.decode()],
+        part.five_prime,
+        part.placement is Placement.ANYWHERE,
+        part.most_errors,
+        {length: part.allowed_errors[length] for length in part.lengths_at_end},
     )
-    ends = np.empty((len(reads), width + 2), np.uint8)
-    ends[:, :width] = (
-        windows[reads.starts + width, ::-1] if five_prime else windows[reads.starts + reads.lengths]
-    )
-    ends[:, width:] = list(ANCHOR + TERMINATOR)
-    short = np.flatnonzero(reads.lengths < width)
-    beyond = np.arange(width + 2) < width - reads.lengths[short, None]
-    ends[short] = np.where(beyond, ord(FILLER), ends[short])
-    lengths = np.full(len(reads), width + 1)
-    return _nameless(Ragged.packed(ends.ravel(), lengths + 1).part(0, lengths))
-
-
-def as_records(parts: Ragged) -> Sequences:
-    """Parts of records, as records of their own."""
-    copy = terminated(parts)
-    copy.data[copy.starts + copy.lengths] = ord(TERMINATOR)
-    return _nameless(copy)
-
-
-def _of_words(words: list[bytes]) -> Sequences:
-    return _nameless(terminated_words(words))
-
-
-def _nameless(letters: Ragged) -> Sequences:
-    return Sequences.nameless("the reads and adapters", letters)

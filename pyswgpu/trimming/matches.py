@@ -32,6 +32,12 @@ class Matches(Table):
         for column in fields(self):
             getattr(self, column.name)[rows] = getattr(matches, column.name)
 
+    def spread(self: _Matches, rows: Array, reads: int) -> _Matches:
+        """As these rows among so many reads."""
+        every = self.none(reads)
+        every.put(rows, self)
+        return every
+
     def improve(
         self: _Matches, rows: Array, matches: _Matches, wins_tie: Array | bool = False
     ) -> None:
@@ -39,3 +45,12 @@ class Matches(Table):
         gain = matches.score - self.score[rows]
         better = (gain > 0) | ((gain == 0) & (matches.errors < self.errors[rows] + wins_tie))
         self.put(rows[better], matches[better])
+
+
+@dataclass(frozen=True)
+class Copies(Matches):
+    """For each read, `length` letters of the adapter, at read[start:end]."""
+
+    length: Array
+    start: Array
+    end: Array

@@ -1,7 +1,7 @@
 """Whether trimmed reads keep their qualities, going by the output's name."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 
 from pyswgpu.base import compression
@@ -13,7 +13,7 @@ _FASTA = {"fa", "fasta", "fas", "fna", "ffn", "frn", "fsa", "fst", "mfa", "faa"}
 _FASTQ = {"fq", "fastq"}
 
 
-def as_named(blocks: Iterable[Sequences], path: str | None) -> Iterator[Sequences]:
+def as_named(blocks: Iterable[Sequences], path: str | None) -> Generator[Sequences, None, None]:
     name = compression.split_name((path or "").lower())[0]
     extension = name.rpartition(".")[2] if "." in name else ""
     needs_qualities = extension in _FASTQ

@@ -1,0 +1,2 @@
+#include "dialect.cuh"
+#include "adapters.h"

@@ -1,0 +1,2 @@
+#include "dialect.clh"
+#include "adapters.h"
