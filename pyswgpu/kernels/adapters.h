@@ -14,9 +14,12 @@
 #if VECTORS
 #define ADAPTERS_KERNEL VECTOR_KERNEL
 typedef uint16 Words;
+typedef u32 ALIGNED(1) Unaligned;
+FUNCTION u32 four_at(GLOBAL const u8* text) { return *(GLOBAL const Unaligned*)text; }
 #else
 #define ADAPTERS_KERNEL KERNEL(THREADS, 1)
 typedef u32 Words;
+FUNCTION u32 four_at(GLOBAL const u8* text) { return text[0] | text[1] << 8 | text[2] << 16 | (u32)text[3] << 24; }
 #endif
 typedef union { Words all; u32 each[WORDS]; } Elements;
 
@@ -30,7 +33,7 @@ typedef struct {
   u8 forwards[LONGEST], outwards[LONGEST];
 } Adapter;
 typedef struct { int start, length; } Span;
-typedef struct { int read, score, errors, length, start, end; } Copy;
+typedef struct { int adapter, read, score, errors, length, start, end; } Copy;
 
 // Letters are ASCII, in which two bits tell A, C, T and G apart, and U is as T.
 FUNCTION int bit_of(u8 letter) {
@@ -44,18 +47,16 @@ typedef struct { Elements nearest, farthest, longest; } Screened;
 
 // Myers' recurrence (1999), outwards, so that all the reads end together. Taking any letter for a base,
 // and anything for what precedes a read, can only lower the distances.
-FUNCTION Screened screen(GLOBAL const Adapter* adapter, GLOBAL const u8* text, const Span* reads, int letters) {
+FUNCTION Screened screen(GLOBAL const Adapter* adapter, GLOBAL const u8* text, Words starts, Words lengths, int letters) {
   const u32 rows = min_int(adapter->length, 32), errors = adapter->errors, none = 0xFFFFFFFFu;
   const Words a = adapter->probe[0], c = adapter->probe[1], t = adapter->probe[2], g = adapter->probe[3];
   const bool backwards = adapter->five_prime;
   Words rises = none, falls = 0, distance = rows, nearest = none, farthest = none;
   for (int left = (letters + 3) / 4 * 4; left > 0;) {
-    Elements fours;
-    UNROLL for (int at = 0; at < WORDS; at++) {
-      const int depth = min_int(left, reads[at].length + 3);
-      GLOBAL const u8* const four = text + reads[at].start + (backwards ? depth - 4 : reads[at].length - depth);
-      fours.each[at] = four[0] | four[1] << 8 | four[2] << 16 | (u32)four[3] << 24;
-    }
+    Elements places, fours;
+    const Words depth = lengths + 3 < (u32)left ? lengths + 3 : (Words)left;
+    places.all = backwards ? starts + depth - 4 : starts + lengths - depth;
+    UNROLL for (int at = 0; at < WORDS; at++) fours.each[at] = four_at(text + places.each[at]);
     UNROLL for (int at = 0; at < 4; at++) {
       const Words letter = fours.all >> 8 * (backwards ? 3 - at : at);
       const Words equal = (letter & 4) != 0 ? ((letter & 2) != 0 ? g : t) : ((letter & 2) != 0 ? c : a);
@@ -101,7 +102,7 @@ FUNCTION int next_column(int* column, int last_alive, GLOBAL const u8* letters, 
 
 FUNCTION Copy copy_ending_at(int end, int length, int cost) {
   const int errors = cost / MISMATCH, missing = cost / DIGIT % DIGIT, extra = cost % DIGIT;
-  const Copy copy = {0, length - 2 * errors - missing, errors, length, end - (length - missing + extra), end};
+  const Copy copy = {0, 0, length - 2 * errors - missing, errors, length, end - (length - missing + extra), end};
   return copy;
 }
 
@@ -140,44 +141,51 @@ FUNCTION void improve_at_end(Copy* copy, GLOBAL const Adapter* adapter, GLOBAL c
   }
 }
 
-// `copies` gets those of the reads from `first` to `stop` that have one, in any order. A read has a
-// MARGIN of text on either side.
-ADAPTERS_KERNEL adapters(GLOBAL int* status, ARRAY(const u8, text), ARRAY(const Span, spans), ARRAY(const Adapter, adapter),
-                         ARRAY(Copy, copies), ARRAY(int, count), i64 first, i64 stop) {
-  first += (BLOCK * THREADS + THREAD) * WORDS;
-  if (first >= stop || !HOLDS(spans, 0, stop) || !HOLDS(adapter, 0, 1) || !HOLDS(count, 0, 1) ||
-      !within(status, __LINE__, 0, adapter->length, LONGEST))
-    return;
-  const int own = min_int(WORDS, (int)(stop - first)), reach = adapter->length + adapter->errors;
-  Span reads[WORDS];
-  int longest = 0;
-  for (int at = 0; at < WORDS; at++) {
-    reads[at] = spans[first + min_int(at, own - 1)];
-    if (!HOLDS(text, reads[at].start - MARGIN, reads[at].length + 2 * MARGIN)) return;
-    if (reads[at].length <= adapter->longest_read) longest = max_int(longest, reads[at].length);
+FUNCTION Copy copy_in(GLOBAL const u8* read, int letters, GLOBAL const Adapter* adapter, int nearest, int farthest,
+                      int longest, int* column) {
+  Copy copy = {0, 0, NOT_FOUND, 0, letters > adapter->longest_read ? UNDECIDED : adapter->length, 0, letters};
+  if (adapter->anywhere && farthest >= 0 && copy.length != UNDECIDED) {
+    const int probed = min_int(adapter->length, 32);
+    const int outer = max_int(nearest + probed - adapter->length - adapter->errors, 0);
+    const int inner = min_int(farthest + probed + adapter->errors, letters);
+    const int start = adapter->five_prime ? outer : letters - inner;
+    first_whole_copy(&copy, adapter, read, start, start + inner - outer, column);
   }
-  const Screened screened = screen(adapter, text, reads, adapter->anywhere ? longest : reach);
+  // A partial copy is no rival to a whole one that lies further in.
+  const bool end_is_open = adapter->five_prime ? copy.start == 0 : copy.end == letters;
+  if (longest && end_is_open && copy.length != UNDECIDED) improve_at_end(&copy, adapter, read, letters, longest, column);
+  return copy;
+}
 
-  int column[LONGEST + 1];
-  for (int at = 0; at < own; at++) {
-    GLOBAL const u8* const read = text + reads[at].start;
-    const int letters = reads[at].length, probed = min_int(adapter->length, 32);
-    const int nearest = screened.nearest.each[at], farthest = screened.farthest.each[at];
-    Copy copy = {0, NOT_FOUND, 0, adapter->length, 0, letters};
-    if (letters > adapter->longest_read) {
-      copy.length = UNDECIDED;
-    } else if (adapter->anywhere && farthest >= 0) {
-      const int outer = max_int(nearest + probed - reach, 0), inner = min_int(farthest + probed + adapter->errors, letters);
-      const int start = adapter->five_prime ? outer : letters - inner;
-      first_whole_copy(&copy, adapter, read, start, start + inner - outer, column);
+// Seeks a range of the adapters in a range of the reads, each of which has a MARGIN of text on either
+// side. `copies` gets those that are found or undecided, in any order.
+ADAPTERS_KERNEL adapters(GLOBAL int* status, ARRAY(const u8, text), ARRAY(const Span, spans), ARRAY(const Adapter, sought),
+                         ARRAY(Copy, copies), ARRAY(int, count), i64 first_adapter, i64 stop_adapter, i64 first, i64 stop) {
+  first += (BLOCK * THREADS + THREAD) * WORDS;
+  if (first >= stop || !HOLDS(spans, 0, stop) || !HOLDS(sought, 0, stop_adapter) || !HOLDS(count, 0, 1)) return;
+  const int own = min_int(WORDS, (int)(stop - first));
+  Elements starts, lengths;
+  int most_letters = 0, column[LONGEST + 1];
+  for (int at = 0; at < WORDS; at++) {
+    const Span span = spans[first + min_int(at, own - 1)];
+    if (!HOLDS(text, span.start - MARGIN, span.length + 2 * MARGIN)) return;
+    starts.each[at] = span.start, lengths.each[at] = span.length, most_letters = max_int(most_letters, span.length);
+  }
+
+  for (int number = (int)first_adapter; number < stop_adapter; number++) {
+    GLOBAL const Adapter* const adapter = sought + number;
+    if (!within(status, __LINE__, 0, adapter->length, LONGEST)) return;
+    const int reach = adapter->anywhere ? adapter->longest_read : adapter->length + adapter->errors;
+    const Screened screened = screen(adapter, text, starts.all, lengths.all, min_int(most_letters, reach));
+    u32 any = most_letters > adapter->longest_read;
+    UNROLL for (int at = 0; at < WORDS; at++) any |= ~screened.farthest.each[at] | screened.longest.each[at];
+    for (int at = 0; any && at < own; at++) {
+      Copy copy = copy_in(text + starts.each[at], lengths.each[at], adapter, screened.nearest.each[at],
+                          screened.farthest.each[at], screened.longest.each[at], column);
+      if (copy.score == NOT_FOUND && copy.length != UNDECIDED) continue;
+      const int slot = atomic_add_int(count, 1);
+      copy.adapter = number, copy.read = (int)first + at;
+      if (HOLDS(copies, slot, 1)) copies[slot] = copy;
     }
-    // A partial copy is no rival to a whole one that lies further in.
-    const bool end_is_open = adapter->five_prime ? copy.start == 0 : copy.end == letters;
-    if (screened.longest.each[at] && end_is_open && copy.length != UNDECIDED)
-      improve_at_end(&copy, adapter, read, letters, screened.longest.each[at], column);
-    if (copy.score == NOT_FOUND && copy.length != UNDECIDED) continue;
-    const int slot = atomic_add_int(count, 1);
-    copy.read = (int)first + at;
-    if (HOLDS(copies, slot, 1)) copies[slot] = copy;
   }
 }

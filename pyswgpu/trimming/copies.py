@@ -11,13 +11,12 @@ from pyswgpu.engine.sites import adapters as kernel
 from pyswgpu.engine.task import Setup
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.base import Batch, Workers
-from pyswgpu.plan.adapters import LONGEST
+from pyswgpu.plan.adapters import ADAPTER, LONGEST, MOST_ADAPTERS
 from pyswgpu.trimming.adapters import BASES_OF, Part, Placement
 from pyswgpu.trimming.aligning import AligningSearch, as_records, of_words
 from pyswgpu.trimming.edits import EditScores
 from pyswgpu.trimming.matches import Copies
 
-_PARTS_IN_A_BATCH = 32  # whose copies are all held at once
 # An order needs one, though the kernel counts edits by itself.
 _SETUP = Setup(EditScores.for_adapter(1, 0).scoring(), (False,))
 
@@ -32,8 +31,8 @@ class Search:
 
     def copies(self, reads: Sequences) -> Iterator[tuple[Array, Copies]]:
         """For each part, the rows of the reads that have it, and their copies."""
-        for first in range(0, len(self._parts), _PARTS_IN_A_BATCH):
-            parts = self._parts[first : first + _PARTS_IN_A_BATCH]
+        for first in range(0, len(self._parts), MOST_ADAPTERS):
+            parts = self._parts[first : first + MOST_ADAPTERS]
             found = self._by_kernel([part for part in parts if part in self._described], reads)
             for part in parts:
                 if part in found:
@@ -44,7 +43,8 @@ class Search:
     def _by_kernel(self, parts: list[Part], reads: Sequences) -> dict[Part, Array]:
         if not parts:
             return {}
-        order = Order(partial(kernel.copies, [self._described[part] for part in parts]), _SETUP)
+        adapters = np.array([self._described[part] for part in parts], ADAPTER)
+        order = Order(partial(kernel.copies, adapters), _SETUP)
         batch = Batch(order, of_words([part.letters for part in parts]), reads, short=True)
         return dict(zip(parts, self._workers.call(batch).found, strict=True))
 

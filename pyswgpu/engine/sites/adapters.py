@@ -1,12 +1,10 @@
 """Runs kernels/adapters.h, which finds each read's copy of an adapter."""
 
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
-from pyswgpu.backends.base import Buffer
-from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
+from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.device.device import Device
 from pyswgpu.engine.task import Task
 from pyswgpu.plan.adapters import (
@@ -33,7 +31,7 @@ def described(
     have so many `errors`, and `at_end` has those for each length that counts at a read's end."""
     bits = [sum(map(_BIT_OF.__getitem__, it)) if len(it) < 4 else _ANY_LETTER for it in bases]
     outwards = bits[::-1] if five_prime else bits
-    adapter = np.zeros(1, ADAPTER)
+    adapter = np.zeros((), ADAPTER)
     adapter["length"], adapter["errors"] = len(bits), errors
     adapter["five_prime"], adapter["anywhere"] = five_prime, anywhere
     adapter["longest_read"] = CELLS_FOR_A_THREAD // len(bits) if anywhere else 2**31 - 1
@@ -42,48 +40,44 @@ def described(
         for bit in _BIT_OF.values()
     ]
     adapter["allowed"] = -1
-    adapter["allowed"][0, list(at_end)] = list(at_end.values())
-    adapter["forwards"][0, : len(bits)], adapter["outwards"][0, : len(bits)] = bits, outwards
+    adapter["allowed"][list(at_end)] = list(at_end.values())
+    adapter["forwards"][: len(bits)], adapter["outwards"][: len(bits)] = bits, outwards
     return adapter
 
 
-def copies(adapters: list[Array], task: Task) -> list[Array]:
+def copies(adapters: Array, task: Task) -> list[Array]:
     """For each adapter, a COPY for each of the targets that has one, in any order."""
-    return task.device.replanning(partial(_copies, task.device, adapters, task.targets.letters))
+    found = task.device.replanning(partial(_copies, task.device, adapters, task.targets.letters))
+    owners = found["adapter"].astype(np.int16)  # which NumPy sorts by counting
+    ends = np.cumsum(np.bincount(owners, minlength=len(adapters)))
+    return np.split(found.take(np.argsort(owners, kind="stable")), ends[:-1])
 
 
-def _copies(device: Device, adapters: list[Array], reads: Ragged) -> list[Array]:
-    plan = plan_adapters(device.info, device.budget, reads)
-    found = [[np.zeros(0, COPY)] for _ in adapters]
-    costs = (reads.lengths + 1, plan.letters), (np.ones(len(reads), np.int64), plan.reads)
-    for rows in cut_by_cost(*costs):
-        some = reads[rows]
-        if some.longest >= plan.letters:  # then it is alone
-            for parts in found:
-                parts.append(np.array([(rows.start, 0, 0, UNDECIDED, 0, 0)], COPY))
-            continue
-        spans = np.empty(len(some), SPAN)
-        spans["start"], spans["length"] = some.starts - some.extent.start + MARGIN, some.lengths
-        with device.workspace(plan.sizes) as buffers:
-            device.upload(buffers["text"], some.data[some.extent], MARGIN)
-            device.upload(buffers["spans"], spans)
-            for adapter, parts in zip(adapters, found, strict=True):
-                for part in _launches(device, plan, buffers, adapter, some):
-                    part["read"] += rows.start
-                    parts.append(part)
-    return [np.concatenate(parts) for parts in found]
+def _copies(device: Device, adapters: Array, reads: Ragged) -> Array:
+    plan = plan_adapters(device.info, device.budget, len(adapters), reads)
+    found = [np.zeros(0, COPY)]
+    for rows in plan.uploads(reads):
+        if reads[rows].longest < plan.letters:
+            found.append(_in_one_upload(device, plan, adapters, reads[rows]))
+        else:
+            found.append(np.zeros(len(adapters), COPY))
+            found[-1]["adapter"], found[-1]["length"] = np.arange(len(adapters)), UNDECIDED
+        found[-1]["read"] += rows.start
+    return np.concatenate(found)
 
 
-def _launches(
-    device: Device, plan: AdapterPlan, buffers: dict[str, Buffer], adapter: Array, reads: Ragged
-) -> Iterator[Array]:
+def _in_one_upload(device: Device, plan: AdapterPlan, adapters: Array, reads: Ragged) -> Array:
     kernel = device.kernel("adapters", "adapters", adapter_constants(device.info))
-    arrays = [buffers[name] for name in ("text", "spans", "adapter", "copies", "count")]
-    device.upload(buffers["adapter"], adapter)
-    most_letters = plan.cells // int(adapter["length"][0])
-    at_once = reads.total <= most_letters
-    for rows in [slice(0, len(reads))] if at_once else cut_by_cost((reads.lengths, most_letters)):
-        device.zero(buffers["count"])
-        blocks = -((rows.start - rows.stop) // plan.reads_for_a_block)
-        device.run(kernel, blocks, *arrays, rows.start, rows.stop)
-        yield device.download(buffers["copies"], COPY, device.download_count(buffers["count"]))
+    spans = np.empty(len(reads), SPAN)
+    spans["start"], spans["length"] = reads.starts - reads.extent.start + MARGIN, reads.lengths
+    with device.workspace(plan.sizes) as buffers:
+        arrays = (
+            device.upload(buffers["text"], reads.data[reads.extent], MARGIN),
+            device.upload(buffers["spans"], spans),
+            device.upload(buffers["adapters"], adapters),
+            buffers["copies"],
+            device.zero(buffers["count"]),
+        )
+        for blocks, some, rows in plan.launches(adapters, reads):
+            device.run(kernel, blocks, *arrays, some.start, some.stop, rows.start, rows.stop)
+        return device.download(buffers["copies"], COPY, device.download_count(buffers["count"]))
