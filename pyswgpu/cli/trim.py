@@ -5,7 +5,7 @@ import logging
 from contextlib import closing
 
 from pyswgpu.base import options
-from pyswgpu.base.background import in_order
+from pyswgpu.base.background import THREADS, bounded, in_order
 from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
 from pyswgpu.errors import OptionError
@@ -79,9 +79,12 @@ def run(given: argparse.Namespace) -> None:
             workers.most_width,
             ahead=lambda: workers.devices + 1,
         )
-        with closing(found):
-            for reads, cuts in found:
-                output.write(cutter.cut(reads, cuts))
+        threads = bounded(THREADS)
+        with closing(
+            in_order(lambda both: list(cutter.cut(*both)), found, threads, ahead=lambda: threads)
+        ) as texts:
+            for text in texts:
+                output.write(text)
         output.finish()
     for line in cutter.summary():
         log.info("%s", line)

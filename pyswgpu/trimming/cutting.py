@@ -1,5 +1,6 @@
 """Cuts the adapters off, writes the reads, and keeps count."""
 
+import threading
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,11 +13,14 @@ from pyswgpu.trimming.finding import Cuts
 
 
 class Cutter:
+    """Any thread may cut."""
+
     def __init__(self, adapters: list[Adapter], min_length: int, discard_untrimmed: bool) -> None:
         self._adapters = adapters
         self._min_length, self._discard_untrimmed = min_length, discard_untrimmed
         self._trimmed, self._complete, self._bases = np.zeros((3, len(adapters)), np.int64)
         self._reads = self._too_short = self._written = 0
+        self._counting = threading.Lock()
 
     def cut(self, reads: Sequences, cuts: Cuts) -> Iterator[bytes]:
         """The text of the reads that stay: FASTQ if they have qualities, else FASTA."""
@@ -26,12 +30,13 @@ class Cutter:
         kept = ~too_short & (trimmed | (not self._discard_untrimmed))
 
         adapter = cuts.adapter[trimmed]
-        np.add.at(self._trimmed, adapter, 1)
-        np.add.at(self._complete, adapter, cuts.complete[trimmed])
-        np.add.at(self._bases, adapter, (reads.lengths - rest.lengths)[trimmed])
-        self._reads += len(reads)
-        self._too_short += int(too_short.sum())
-        self._written += int(kept.sum())
+        with self._counting:
+            np.add.at(self._trimmed, adapter, 1)
+            np.add.at(self._complete, adapter, cuts.complete[trimmed])
+            np.add.at(self._bases, adapter, (reads.lengths - rest.lengths)[trimmed])
+            self._reads += len(reads)
+            self._too_short += int(too_short.sum())
+            self._written += int(kept.sum())
 
         # A description follows its id in the same array, after the header's own blank.
         title_ends = reads.descriptions.starts + reads.descriptions.lengths

@@ -24,6 +24,8 @@ from pyswgpu.backends import discovery
 from pyswgpu.cli import trim
 from pyswgpu.cli.main import main
 from pyswgpu.inputs import bulk
+from pyswgpu.plan import adapters as plan
+from pyswgpu.trimming import copies
 from pyswgpu.trimming.edits import EditScores
 
 MIXED = [(TRUSEQ, False), (NEXTERA, False), (DEGENERATE, False), (SMALL_RNA_5, True)]
@@ -37,6 +39,19 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def trimmed_on(monkeypatch, capfd):
+    def call(device, *words):
+        backend = device.backend()
+        with monkeypatch.context() as patch:
+            patch.setattr(discovery, "open_backend", lambda _: backend)
+            patch.setattr(discovery, "choose_all", lambda *_: [device.info])
+            assert main(["trim", *map(str, words)]) == 0
+        return capfd.readouterr().out
+
+    return call
+
+
 def planted(folder, adapters, count, longest_insert=120):
     rng = random.Random(6)
     reads = [planted_read(rng, *rng.choice(adapters), longest_insert) for _ in range(count)]
@@ -48,6 +63,7 @@ def fastq(text):
     return [lines[at : at + 4] for at in range(0, len(lines), 4)]
 
 
+@pytest.mark.emulated
 @pytest.mark.parametrize(
     ("adapters", "min_overlap", "rate"),
     [
@@ -61,18 +77,82 @@ def fastq(text):
     ids=["defaults", "lenient", "exact", "placed", "linked", "linked-required"],
 )
 def test_cuts_equal_those_of_a_plain_search(
-    device, tmp_path, monkeypatch, capfd, adapters, min_overlap, rate
+    device, tmp_path, trimmed_on, adapters, min_overlap, rate
 ):
     reads, adapter_file = planted(tmp_path, adapters, 150, longest_insert=25)
-    backend = device.backend()
-    monkeypatch.setattr(discovery, "open_backend", lambda _: backend)
-    words = "trim", reads, adapter_file, "--min-overlap", min_overlap, "--max-error-rate", rate
-    assert main([*map(str, words), *device.flags]) == 0
+    words = reads, adapter_file, "--min-overlap", min_overlap, "--max-error-rate", rate
+    found = trimmed_on(device, *words)
     expected = []
     for title, letters, plus, qualities in fastq(reads.read_text()):
         kept = kept_stretch(letters, adapters, min_overlap, rate)
         expected.append([title, letters[kept], plus, qualities[kept]])
-    assert fastq(capfd.readouterr().out) == expected
+    assert fastq(found) == expected
+
+
+def random_adapter(rng):
+    """Of few kinds of letters, so that alignments tie, and of lengths around the screen's 32."""
+
+    def word():
+        letters = rng.choice(["ACGT", "AC", "AAAAC", "ACGTACGTNRB"])
+        return "".join(rng.choices(letters, k=rng.choice([1, 3, 11, 30, 31, 32, 45]))) + "A"
+
+    front, back = rng.choice(["", "", "^", "X"]) + word(), word() + rng.choice(["", "", "$", "X"])
+    return rng.choice([(front, True), (back, False), (f"{front}...{back}", rng.random() < 0.5)])
+
+
+@pytest.mark.emulated
+@pytest.mark.parametrize("rate", ["0", "0.1", "0.25", "0.5", "0.9"])
+def test_random_adapters_equal_a_plain_search(device, tmp_path, trimmed_on, rate):
+    rng = random.Random(rate)
+    for _ in range(6):
+        adapter, min_overlap = random_adapter(rng), rng.choice([1, 3, 8, 40])
+        reads = [
+            "".join(planted_read(rng, *adapter, 8) for _ in range(rng.randint(1, 2)))
+            for _ in range(35)
+        ]
+        files = write_fasta(tmp_path / "r.fa", reads), write_adapters(tmp_path / "a.fa", [adapter])
+        found = trimmed_on(device, *files, "--min-overlap", min_overlap, "--max-error-rate", rate)
+        expected = [read[kept_stretch(read, [adapter], min_overlap, rate)] for read in reads]
+        assert found.splitlines()[1::2] == expected, adapter
+
+
+@pytest.mark.emulated
+def test_many_barcodes_in_many_uploads_and_launches(device, tmp_path, trimmed_on, monkeypatch):
+    rng = random.Random(4)
+    barcodes = [random_letters(rng, 16) for _ in range(2 * plan.MOST_ADAPTERS + 3)]
+    inserts = [random_letters(rng, rng.randrange(40)) for _ in range(1000)]
+    reads = write_fasta(tmp_path / "r.fa", [rng.choice(barcodes) + insert for insert in inserts])
+    adapters = write_adapters(tmp_path / "a.fa", [(f"^{it}", True) for it in barcodes])
+    monkeypatch.setattr(plan, "CELLS_FOR_A_THREAD", 10_000)
+    monkeypatch.setattr(plan, "_CELLS_FOR_A_UNIT", 1_000_000 // device.info.compute_units)
+    assert trimmed_on(device, reads, adapters, "--max-memory", "1M").splitlines()[1::2] == inserts
+
+
+@pytest.mark.parametrize("letters", [plan.LONGEST, plan.LONGEST + 1])
+def test_the_longest_adapter_of_the_kernel_and_the_next(device, tmp_path, trimmed_on, letters):
+    adapters = [(random_letters(random.Random(5), letters), False), (SMALL_RNA_5, True)]
+    reads, adapter_file = planted(tmp_path, adapters, 16, longest_insert=10)
+    expected = [read[kept_stretch(read, adapters)] for _, read, _, _ in fastq(reads.read_text())]
+    assert trimmed_on(device, reads, adapter_file).splitlines()[1::4] == expected
+
+
+@pytest.mark.parametrize("cap", ["1M", "64M"])
+def test_reads_that_are_too_much_for_a_thread(device, tmp_path, trimmed_on, cap):
+    """One is too long, also for the lower cap, and the other's copies get ever better."""
+    adapter, long = TRUSEQ + SMALL_RNA_5, random_letters(random.Random(1), 400_000)
+    worse = (adapter[:20] + "N" * errors + adapter[20 + errors :] for errors in range(11, -1, -1))
+    reads = [INSERT + adapter, long + adapter + INSERT, long, INSERT + "".join(worse), INSERT]
+    adapters = write_adapters(tmp_path / "a.fa", [(f"{adapter};e=0.2;o=20", False)])
+    found = trimmed_on(device, write_fasta(tmp_path / "r.fa", reads), adapters, "--max-memory", cap)
+    assert found.splitlines()[1::2] == [INSERT, long, long, INSERT, INSERT]
+
+
+def test_u_is_t_and_other_letters_match_only_n(device, tmp_path, trimmed_on):
+    """The screen takes E for A, and W for G."""
+    reads = [INSERT + copy for copy in ("GAUNACA", "GAT*ACA", "GETCACA", "WATCACA", "GATCACN")]
+    adapters = write_adapters(tmp_path / "a.fa", [("GATNACA", False)])
+    found = trimmed_on(device, write_fasta(tmp_path / "r.fa", reads), adapters)
+    assert found.splitlines()[1::2] == [INSERT, INSERT, *reads[2:]]
 
 
 @pytest.mark.parametrize(
@@ -126,6 +206,7 @@ def test_a_long_adapters_search_equals_a_plain_one(
     cli, tmp_path, monkeypatch, five_prime, counts_extra
 ):
     """Its lengths are searched by halving, and the longest have no room to count extra letters."""
+    monkeypatch.setattr(copies, "LONGEST", 100)
     monkeypatch.setattr(EditScores, "for_adapter", lambda *_: EditScores(15, counts_extra))
     adapters = [(random_letters(random.Random(2), 140), five_prime)]
     reads, adapter_file = planted(tmp_path, adapters, 30, longest_insert=10)
