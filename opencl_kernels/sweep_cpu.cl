@@ -34,7 +34,7 @@ VECTOR_KERNEL sweep(SWEEP_PARAMETERS) {
     for (int tile = band_tiles[band] + (int)first_tile; tile < last_tile; tile++) {
       global const Slot* const tile_slots = slots + (i64)tile * TAPES;
       transpose_profile((local cells_t*)profile, status, tile_slots, PASS(spans), PASS(row_letters),
-                        matrix_rows, (int)open, (int)extend);
+                        matrix_rows, matrix, (int)open, (int)extend);
       Strip strip;
       open_strip(&strip, tile_slots, spans);
       TablePlace place = table_place(segment, row_stride, column_stride);

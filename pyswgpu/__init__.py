@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     )
     from pyswgpu.hits import Hit, Hits
     from pyswgpu.inputs.database import Database
+    from pyswgpu.inputs.profile import Profile
 
 __version__ = VERSION
 __all__ = [
@@ -27,9 +28,16 @@ __all__ = [
     "KernelCompileError",
     "KernelFault",
     "OptionError",
+    "Profile",
     "PyswgpuError",
 ]
-_MODULES = {"Aligner": "aligner", "Database": "inputs.database", "Hit": "hits", "Hits": "hits"}
+_MODULES = {
+    "Aligner": "aligner",
+    "Database": "inputs.database",
+    "Hit": "hits",
+    "Hits": "hits",
+    "Profile": "inputs.profile",
+}
 
 
 def __getattr__(name: str) -> object:

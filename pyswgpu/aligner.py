@@ -2,14 +2,15 @@
 
 import os
 import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
 from pyswgpu.base import background, forks, options
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine.selection import Selection
-from pyswgpu.hits import Hit, Hits
+from pyswgpu.hits import Hit, Hits, joined, saving_profiles
 from pyswgpu.inputs.database import Database
 from pyswgpu.inputs.reading import Source, read_all, read_one
 from pyswgpu.model.scoring.choices import DEFAULT_MODE, ScoringOptions
@@ -19,12 +20,15 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline import sites
 from pyswgpu.pipeline.feed import Feed
 from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
+from pyswgpu.pipeline.homologs import HomologOptions, job_of
 from pyswgpu.pipeline.pipeline import Pipeline
 from pyswgpu.pipeline.workers.base import Workers
 from pyswgpu.pipeline.workers.opening import open_workers
 
 if TYPE_CHECKING:
     from distributed import Client
+
+    from pyswgpu.inputs.profile import Profile
 
 
 class Aligner:
@@ -121,6 +125,49 @@ class Aligner:
         with self._working():
             return self._pipeline(0, {}).scores(*_read(queries, targets))
 
+    def homologs(
+        self,
+        queries: "Source | Profile",
+        targets: Source,
+        *,
+        msa: bool = False,
+        save_profiles: str | os.PathLike[str] | None = None,
+        **options: Unpack[HomologOptions],
+    ) -> Hits:
+        """Every hit with an E-value of at most `max_evalue` (0.001), by query and then by E-value.
+        DNA is translated against protein, and a query may be a `Profile`."""
+        batches = self.stream_homologs(
+            queries, targets, msa=msa, save_profiles=save_profiles, **options
+        )
+        return joined(list(batches))
+
+    def stream_homologs(
+        self,
+        queries: "Source | Profile",
+        targets: Source,
+        *,
+        msa: bool = False,
+        save_profiles: str | os.PathLike[str] | None = None,
+        **options: Unpack[HomologOptions],
+    ) -> Iterator[Hits]:
+        """`homologs` in batches of whole queries."""
+        from pyswgpu.inputs.profile import Profile
+        from pyswgpu.inputs.profile_queries import ProfileQueries
+
+        pipeline = Pipeline(
+            self._workers, *job_of(self._scoring, options, True), *ranges_of(options)
+        )
+        source = [queries] if isinstance(queries, Profile) else queries
+        batches = self._stream(
+            pipeline, partial(Feed, source, targets, False, profiles=ProfileQueries(msa))
+        )
+        if save_profiles is None:
+            return batches
+        inputs = [
+            os.fspath(each) for each in (queries, targets) if isinstance(each, str | os.PathLike)
+        ]
+        return saving_profiles(batches, os.fspath(save_profiles), inputs)
+
     def find(
         self,
         patterns: Source,
@@ -151,14 +198,12 @@ class Aligner:
         """`search`, or with `paired` `align_pairs`, in batches of whole queries. Memory does not
         grow with the number of queries."""
         pipeline = self._pipeline(options.top(top, paired), filters)
-        return self._stream(pipeline, queries, targets, paired)
+        return self._stream(pipeline, partial(Feed, queries, targets, paired))
 
-    def _stream(
-        self, pipeline: Pipeline, queries: Source, targets: Source, paired: bool
-    ) -> Iterator[Hits]:
+    def _stream(self, pipeline: Pipeline, feed: Callable[[], Feed]) -> Iterator[Hits]:
         """A method, so that the Aligner lives as long as the stream."""
         with self._working():
-            batches = Feed(queries, targets, paired).through(pipeline)
+            batches = feed().through(pipeline)
         with closing(batches):
             while True:
                 with self._working():  # not across a yield, where the caller's own code runs

@@ -11,10 +11,15 @@ import numpy as np
 from pyswgpu import formats
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.output import Output
-from pyswgpu.formats import pairwise, text, tsv
+from pyswgpu.formats import aligned, pairwise, text, tsv
+from pyswgpu.formats.base import QueryWriter
+from pyswgpu.formats.pssm import Pssm
+from pyswgpu.formats.query_files import QueryFiles
 from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring import matrices
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.pipeline.gathering import gathered
 
 if TYPE_CHECKING:
     from Bio.Align import Alignment
@@ -54,25 +59,32 @@ class Hit:
         paths = self._results.hits.paths
         return None if paths is None else int(paths.length[self._row] - paths.matches[self._row])
 
+    @property
+    def frame(self) -> int:
+        """Of the side that was translated, else 0."""
+        return int(self._results[self._row : self._row + 1].frame[0])
+
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_results": self._results.alone(self._row), "_row": 0}
 
     def to_alignment(self) -> "Alignment":
-        """As Biopython holds it: the target, then the query, both whole and as given."""
+        """As Biopython holds it: the target, then the query, both whole and as given. Of a
+        translated hit it holds only the aligned residues."""
         from Bio.Align import Alignment
         from Bio.Seq import Seq
         from Bio.SeqRecord import SeqRecord
 
         one = self._results[self._row : self._row + 1]
+        sides = (one.targets, one.hits.target), (one.queries, one.hits.query)
+        letters, corners = [side.letters[rows] for side, rows in sides], one.corners(0)
+        if one.scoring.translation:
+            letters = [aligned.target_letters(one), aligned.query_letters(one)]
+            corners = abs(corners - corners[:, :1]) // np.array(one.scoring.steps)[::-1, None]
         records = [
-            SeqRecord(
-                Seq(side.letters.text(row)),
-                side.ids.text(row),
-                description=side.descriptions.text(row),
-            )
-            for side, row in ((one.targets, one.hits.target[0]), (one.queries, one.hits.query[0]))
+            SeqRecord(Seq(own.text(0)), side.ids.text(row), description=side.descriptions.text(row))
+            for own, (side, (row,)) in zip(letters, sides, strict=True)
         ]
-        alignment = Alignment(records, one.corners(0))
+        alignment = Alignment(records, corners)
         alignment.score = self.score  # type: ignore[attr-defined]
         return alignment
 
@@ -117,6 +129,7 @@ class Hits(Sequence[Hit]):
     query_id = _Column(lambda results: _strings(results.queries.ids[results.hits.query]))
     target_id = _Column(lambda results: _strings(results.targets.ids[results.hits.target]))
     strand = _Column(lambda results: np.where(results.hits.reverse, "-", "+"))
+    frame = _Column(lambda results: results.frame)
     score = _Column(lambda results: _read_only(results.score))
     query_start = _Column(lambda results: _wide(results.hits.traced.query_start))
     query_end = _Column(lambda results: _wide(results.hits.traced.query_end))
@@ -143,6 +156,12 @@ class Hits(Sequence[Hit]):
         writer.prepare(results.targets)
         inputs = [results.queries.source, results.targets.source]
         inputs += filter(matrices.is_file, [results.scoring.name])
+        if isinstance(writer, QueryWriter):
+            with QueryFiles(os.fspath(path), writer, inputs) as files:
+                files.start()
+                files.write(results[np.argsort(results.hits.query, kind="stable")])
+                files.finish()
+            return
         with Output(os.fspath(path), inputs) as output:
             output.start()
             output.write(writer.header())
@@ -158,6 +177,7 @@ class Hits(Sequence[Hit]):
             names = [field.name for field in fields(Hit) if not field.name.startswith("_")]
             if self._results.scoring.counts_edits:
                 names = ["edits" if name == "score" else name for name in names[:-2]]
+            names += ["frame"] * bool(self._results.scoring.translation)
             made = {name: getattr(self, name, None) for name in names}
             return DataFrame({name: column for name, column in made.items() if column is not None})
         own = ("query_id", "target_id", "query_index", "target_index")
@@ -169,6 +189,22 @@ class Hits(Sequence[Hit]):
     def _column(self, name: str) -> Array:
         values = tsv.COLUMNS[name].values(self._results)
         return _strings(values) if isinstance(values, Ragged) else np.asarray(values)
+
+
+def joined(batches: list[Hits]) -> Hits:
+    """All those of one stream."""
+    parts = [batch._results for batch in batches]
+    queries = Sequences.concatenate([part.queries for part in parts])
+    return Hits(gathered(iter(parts), queries, parts[0].targets))
+
+
+def saving_profiles(batches: Iterator[Hits], path: str, inputs: list[str]) -> Iterator[Hits]:
+    with QueryFiles(path, Pssm(), inputs) as files:
+        files.start()
+        for batch in batches:
+            files.write(batch._results)
+            yield batch
+        files.finish()
 
 
 def _read_only(column: Array) -> Array:

@@ -17,6 +17,7 @@ class Limits:
     walked_side: int = 1 << 20  # of such a region, with all its lines kept
     least_window_stride: int = 64  # of the windows in which further hits are sought
     least_probe_span: int = 256  # chunks of a target, which pay for setting a probe up
+    row_letters: int = 1 << 21  # of queries, whose score rows are held at once
     few_survivors: int = 64  # of a query's bounds, always verified
     targets_per_seed: int = 128  # with fewer, the highest bounds are not verified first
     formatted_letters: int = 1 << 24  # of queries, which SAM repeats for each hit

@@ -2,16 +2,13 @@
 
 import argparse
 import logging
-import os
 from dataclasses import replace
 from typing import cast
 
 from pyswgpu.base import options
 from pyswgpu.cli import arguments, searching
 from pyswgpu.engine.selection import Selection
-from pyswgpu.errors import OptionError
 from pyswgpu.formats.base import Writer
-from pyswgpu.model.scoring import matrices
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import Mode
 from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
@@ -24,21 +21,17 @@ parser = arguments.align_parser
 
 
 def run(given: argparse.Namespace) -> None:
-    if given.plot and given.score_only:
-        raise OptionError("a plot needs the traceback that score-only skips")
-
     def job(writer: Writer) -> searching.Job:
         scoring = ScoringOptions(**arguments.chosen(given, arguments.SCORING))
         filters = cast(Filters, arguments.chosen(given, arguments.FILTERS))
         selection = _selection(given, filters, scoring.mode, writer)
         return searching.Job(scoring, selection, ranges_of(filters))
 
-    has_file = given.matrix and matrices.is_file(given.matrix) and os.path.exists(given.matrix)
     command = searching.Command(
         None,
         given,
         arguments.chosen(given, arguments.AFFECTING_RESULTS),
-        {"matrix": given.matrix} if has_file else {},
+        searching.matrix_file(given),
         paired=bool(given.paired),
         traced=not given.score_only,
     )

@@ -21,7 +21,7 @@ DEVICE = tuple(inspect.signature(open_workers).parameters)
 FILTERS = tuple(Filters.__annotations__)
 AFFECTING_RESULTS = (*SCORING, *FILTERS, "paired", "top", "columns")
 
-LATER_COMMANDS = ("find",)
+LATER_COMMANDS = "find", "homologs"
 COMMANDS = "align", "devices", "trim", *LATER_COMMANDS
 
 _DESCRIPTION = """\
@@ -38,6 +38,7 @@ examples:
 other commands:
   pyswgpu devices    what can run, why the rest cannot, and the remedy
   pyswgpu find       every site of primers, guides or barcodes, within so many edits
+  pyswgpu homologs   in place of BLAST: corrected E-values, translation, profiles
   pyswgpu trim       remove adapters from reads
 
 exit status: 0 done, 1 bad input or I/O, 2 usage, 3 device or kernel fault, 130 interrupted"""
@@ -88,7 +89,7 @@ def _choice(group: Any, flag: str, choices: Any, help: str) -> None:
     group.add_argument(flag, choices=list(choices), type=str.lower, help=help)
 
 
-def _switch(group: Any, flag: str, help: str) -> None:
+def switch(group: Any, flag: str, help: str) -> None:
     group.add_argument(flag, action="store_const", const=True, help=help)
 
 
@@ -120,6 +121,11 @@ def _add_scoring(group: Any) -> None:
     add = group.add_argument
     _choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
     add("--free-ends", metavar="A,B", help=f"global, but for any of {', '.join(ENDS)}")
+    add_scores(group)
+
+
+def add_scores(group: Any) -> None:
+    add = group.add_argument
     add("--matrix", metavar="NAME|FILE", help="a Biopython name or an NCBI file (BLOSUM62)")
     add("--match", type=number, metavar="N", help="for nucleotides (2)")
     add("--mismatch", type=number, metavar="N", help="for nucleotides (-3)")
@@ -136,17 +142,22 @@ def add_letters(group: Any) -> None:
 
 def _add_selection(group: Any) -> None:
     add = group.add_argument
-    _switch(group, "--paired", "record i against record i, instead of all against all")
+    switch(group, "--paired", "record i against record i, instead of all against all")
     add("--top", type=int, metavar="N", help="best targets for each query (10); 0 keeps all")
     add("--hits-per-pair", type=int, metavar="N", help="for repeats and copies (1); 0 keeps all")
-    add("--min-score", type=number, metavar="N", help="drop hits that score less")
     add("--max-evalue", type=number, metavar="E", help="drop hits with a larger E-value")
+    add_filters(group)
+
+
+def add_filters(group: Any) -> None:
+    add = group.add_argument
+    add("--min-score", type=number, metavar="N", help="drop hits that score less")
     add("--min-identity", type=number, metavar="F", help="identical columns, as a fraction")
     add("--min-coverage", type=number, metavar="F", help="aligned part of the query, as a fraction")
     add("--min-target-coverage", type=number, metavar="F", help="the same for the target")
     add("--min-length", type=int, metavar="N", help="fewest columns of an alignment")
-    _switch(group, "--skip-self", "drop pairs with the same id")
-    _switch(group, "--score-only", "no traceback, so no coordinates or CIGAR")
+    switch(group, "--skip-self", "drop pairs with the same id")
+    switch(group, "--score-only", "no traceback, so no coordinates or CIGAR")
     add_ranges(group)
 
 
@@ -164,9 +175,10 @@ def add_output(group: Any) -> None:
         help="default: standard output; .gz, .bz2, .xz and .zst compress",
     )
     _choice(group, "--format", formats.NAMES, "default: from the extension of -o, else tsv")
-    group.add_argument("--columns", metavar="A,B", help=f"for tsv, from: {', '.join(COLUMNS)}")
+    about = f"for blast6, BLAST's names; for tsv, from: {', '.join(COLUMNS)}"
+    group.add_argument("--columns", metavar="A,B", help=about)
     group.add_argument("--plot", metavar="FILE", help="a .png or .svg picture of the first hits")
-    _switch(group, "--resume", "go on with the run that was writing -o's file")
+    switch(group, "--resume", "go on with the run that was writing -o's file")
 
 
 def add_device(parser: Parser) -> None:

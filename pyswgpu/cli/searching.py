@@ -7,31 +7,40 @@ import shlex
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, field
-from itertools import chain
-from typing import Any
+from functools import partial
+from itertools import chain, combinations
+from typing import TYPE_CHECKING, Any
 
 from pyswgpu import formats
 from pyswgpu.base.background import THREADS, bounded, consume, in_order
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
+from pyswgpu.cli.bias import BiasWatch
 from pyswgpu.cli.picture import Picture
 from pyswgpu.cli.progress import Progress
 from pyswgpu.cli.resume import Journal
 from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import KernelFault, OptionError
-from pyswgpu.formats import plot
-from pyswgpu.formats.base import Writer
+from pyswgpu.formats import plot, pssm
+from pyswgpu.formats.base import QueryWriter, Writer
+from pyswgpu.formats.query_files import QueryFiles, is_folder
 from pyswgpu.inputs.blocks import Range
 from pyswgpu.model import alphabets, parts
 from pyswgpu.model.results import Results
+from pyswgpu.model.scoring import matrices
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.feed import Feed
 from pyswgpu.pipeline.pipeline import Pipeline
 from pyswgpu.pipeline.workers.opening import open_workers
 
+if TYPE_CHECKING:
+    from pyswgpu.inputs.profile_queries import ProfileQueries
+
 log = logging.getLogger(__name__)
+
+_FOLDER_RUN = ".pyswgpu"
 
 
 @dataclass(frozen=True)
@@ -45,6 +54,8 @@ class Command:
     paired: bool = False
     traced: bool = True
     counts_edits: bool = False
+    profiles: "ProfileQueries | None" = None
+    saved_profiles: str | None = None
 
 
 @dataclass(frozen=True)
@@ -57,20 +68,26 @@ class Job:
 def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
     given = command.given
     path = None if given.output == "-" else given.output
-    _check(given, path)
+    _check(command, path)
     writer = formats.writer(given.format, path, given.columns, command.traced, command.counts_edits)
     inputs = {"QUERY": given.query, "TARGET": given.target, **command.files}
     settings = {**command.settings, "format": writer.name}
 
     with _reproducible(command, writer), ExitStack() as stack:
-        output = stack.enter_context(Output(path, inputs.values()))
+        files = [stack.enter_context(each) for each in _query_files(command, writer, path, inputs)]
+        # A folder's run keeps its record beside an empty file.
+        in_folder = isinstance(writer, QueryWriter) and is_folder(path)
+        own_path = os.path.join(path or "", _FOLDER_RUN) if in_folder else path
+        output = stack.enter_context(Output(own_path, inputs.values()))
         picture = Picture(given.plot, inputs.values()) if given.plot else None
         if picture:
             stack.enter_context(picture.output)
         journal = stack.enter_context(Journal(output, inputs, settings, bool(given.resume)))
         progress = stack.enter_context(Progress(output.is_terminal()))
         paired, done = command.paired, journal.queries_done
-        feed = Feed(given.query, given.target, paired, writer.lists_targets)
+        fed = partial(Feed, given.query, given.target, paired, profiles=command.profiles)
+        feed = fed(whole_targets=writer.lists_targets)
+        bias = BiasWatch() if writer.shows_evalues and not command.verb else None
         job = job_for(writer)
         workers = open_workers(**arguments.chosen(given, arguments.DEVICE))
         stack.callback(workers.close)
@@ -80,27 +97,39 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
 
         def formatted(results: Results) -> tuple[Results, Iterator[bytes]]:
             writer.check(results.scoring)
-            return results, _begun(writer.rows(results))
+            return results, _begun(() if in_folder else writer.rows(results))
 
         def write(batch: tuple[Results, Iterator[bytes]]) -> None:
             results, text = batch
             if journal.begin():
                 output.write(writer.header())
+                for each in files:
+                    each.start()
             output.write(text)
+            for each in files:
+                each.write(results)
+            if bias:
+                bias.add(results)
             if not parts.unfinished(results):
                 journal.advance(len(results.queries))
                 progress.add(results)
             if picture:
                 picture.add(results)
 
+        for each in files if done else ():
+            each.start(done)
         if picture and done:  # it shows the first queries, which this run would skip
             first = whole.part(0, min(done, plot.MOST_QUERIES + 1), paired)
-            for results in Feed(given.query, given.target, paired).through(first):
+            for results in fed().through(first):
                 picture.add(results)
         batches = feed.through(whole.part(done, None, paired))
         texts = in_order(formatted, batches, bounded(THREADS))
         consume(stack.enter_context(closing(texts)), write)
         journal.finish()
+        for each in files:
+            each.finish()
+        if in_folder and output.path:
+            os.remove(output.path)
         if picture:
             picture.write()
     progress.report()
@@ -116,11 +145,33 @@ def _begun(chunks: Iterable[bytes]) -> Iterator[bytes]:
     return chain(made, rest)
 
 
-def _check(given: argparse.Namespace, path: str | None) -> None:
+def matrix_file(given: argparse.Namespace) -> dict[str, str]:
+    has_file = given.matrix and matrices.is_file(given.matrix) and os.path.exists(given.matrix)
+    return {"matrix": given.matrix} if has_file else {}
+
+
+def _query_files(
+    command: Command, writer: Writer, path: str | None, inputs: dict[str, str]
+) -> Iterator[QueryFiles]:
+    if path and isinstance(writer, QueryWriter) and is_folder(path):
+        yield QueryFiles(path, writer, inputs.values())
+    if command.saved_profiles:
+        yield QueryFiles(command.saved_profiles, pssm.Pssm(), inputs.values(), pssm.LAST_LINE)
+
+
+def _check(command: Command, path: str | None) -> None:
+    given = command.given
+    if given.plot and not command.traced:
+        raise OptionError("a plot needs the traceback that score-only skips")
     if given.query == given.target == "-":
         raise OptionError("only one of QUERY and TARGET can be standard input")
-    if given.plot and path and os.path.realpath(given.plot) == os.path.realpath(path):
-        raise OptionError("the plot and the output need different files")
+    named = {"the plot": given.plot, "the profiles": command.saved_profiles, "the output": path}
+    files = {
+        name: os.path.realpath(own) for name, own in named.items() if own and not is_folder(own)
+    }
+    for (one, first), (other, second) in combinations(files.items(), 2):
+        if first == second:
+            raise OptionError(f"{one} and {other} need different files")
 
 
 def _prepare_header(pipeline: Pipeline, targets: Sequences, writer: Writer) -> None:
@@ -138,7 +189,7 @@ def _reproducible(command: Command, writer: Writer) -> Iterator[None]:
     except KernelFault as fault:
         if fault.query_range and fault.target_range:
             ranges = {"query_range": fault.query_range, "target_range": fault.target_range}
-            dropped = "output", "plot", "resume", *ranges
+            dropped = "output", "plot", "resume", "save_profiles", *ranges
             kept = {
                 name: value for name, value in vars(command.given).items() if name not in dropped
             }

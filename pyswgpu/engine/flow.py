@@ -8,24 +8,29 @@ import numpy as np
 from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import identity
+from pyswgpu.engine.homologs import ranking, searching
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import near, scan
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.sites import finding
-from pyswgpu.engine.task import Task
+from pyswgpu.engine.task import Setup, Task
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.model.tables import HitTable
 from pyswgpu.plan import scans
 
 _WIDENING = 16
 _FEW_TARGETS = 10
+_MANY_HOMOLOGS = 1 << 15
 _PAIR_COST = 4  # of tracing a pair, against sweeping it
 _FEW_WANTED = 2  # so many true hits are likely among a query's best targets
 
 
 def most_queries(selection: Selection, targets: int) -> int:
     """In one batch, whose hits are all held at once."""
+    if selection.homologs:  # few pairs are hits, unless the threshold lets chance ones in
+        usual = min(targets / 8, _MANY_HOMOLOGS) + 4 * (selection.max_evalue or 0)
+        return int(LIMITS.batch_candidates / (min(usual, targets) + 1)) + 1
     thresholds = selection.min_score is not None or selection.max_evalue is not None
     traces_all = selection.needs_paths and not thresholds
     per_query = min(selection.top or targets, targets) + 1
@@ -33,6 +38,8 @@ def most_queries(selection: Selection, targets: int) -> int:
 
 
 def search(selection: Selection, task: Task) -> HitTable:
+    if selection.homologs:
+        return searching.search(selection, task)
     if not task.queries:
         return HitTable.empty(not selection.score_only, selection.ties)
     if selection.sites:
@@ -73,15 +80,19 @@ def score_table(task: Task) -> Array:
     return task.device.replanning(partial(scan.all_scores, task))
 
 
-def merged(selection: Selection, parts: list[HitTable]) -> HitTable:
+def merged(selection: Selection, setup: Setup, parts: list[HitTable]) -> HitTable:
     """What one search of all these shards of the targets gives."""
+    if selection.homologs:
+        return ranking.finished(parts, selection, setup.scoring)
+    if len(parts) == 1:
+        return parts[0]
     return _best_of(HitTable.concatenate(parts).ordered(), selection)
 
 
 def _are_few_and_long(task: Task, top: int) -> bool:
     """Whether the targets' windows are worth keeping for further hits. Otherwise the pair kernels
     score those of the chosen targets again."""
-    window = scans.window_for(task.scoring, task.queries.letters.longest)
+    window = scans.window_for(task.scoring, task.queries.letters)
     few = len(task.targets) <= _PAIR_COST * max(top, _FEW_TARGETS)
     return few and task.targets.letters.total > window * len(task.targets)
 

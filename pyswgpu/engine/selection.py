@@ -10,7 +10,9 @@ from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.engine import identity
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.task import Task
+from pyswgpu.model.scoring.homology import HomologRule
 from pyswgpu.model.scoring.patterns import SiteRule
+from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.tables import HitTable
 
 _SCORE_LIMIT = 2**31
@@ -21,7 +23,8 @@ class Selection:
     """`top` counts targets. For it and `hits_per_pair`, 0 keeps all. Every filter comes before
     `top`. With `evalue_optional`, `max_evalue` is dropped rather than refused where there are no
     statistics. `ties` asks which hits are tied, which costs a second target and some aligning.
-    With a rule for `sites`, all of them are wanted, and nothing else here counts."""
+    With a rule for `sites`, all of them are wanted, and nothing else here counts. With one
+    for `homologs`, hits are ranked by E-value."""
 
     top: int = 0
     hits_per_pair: int = 1
@@ -36,6 +39,7 @@ class Selection:
     evalue_optional: bool = False
     ties: bool = False
     sites: SiteRule | None = None
+    homologs: HomologRule | None = None
 
     @property
     def demands_length(self) -> bool:
@@ -49,12 +53,14 @@ class Selection:
     def needs_paths(self) -> bool:
         return not self.score_only or self.hits_per_pair != 1
 
+    def least_score(self, scoring: Scoring) -> int:
+        if self.min_score is None:
+            return -_SCORE_LIMIT
+        return min(max(ceil(self.min_score * scoring.scale), -_SCORE_LIMIT), _SCORE_LIMIT)
+
     def min_scores(self, task: Task) -> Array:
         """For each query."""
-        least = -_SCORE_LIMIT
-        if self.min_score is not None:
-            least = min(max(ceil(self.min_score * task.scoring.scale), least), _SCORE_LIMIT)
-        scores = np.full(len(task.queries), least)
+        scores = np.full(len(task.queries), self.least_score(task.scoring))
         if self.max_evalue is not None and (statistics := task.setup.statistics):
             spaces = statistics.spaces(task.queries.lengths, task.targets.lengths)
             scores = scores.clip(statistics.parameters.least_scores(self.max_evalue, spaces))
@@ -70,7 +76,7 @@ class Selection:
         least = max(of_target * float(task.targets.lengths.min()), min(self.min_length, 2.0**32))
         return np.asarray(np.maximum(of_query * task.queries.lengths, least))
 
-    def allows(self, task: Task, pairs: Pairs) -> Array:
+    def allows(self, task: Task, pairs: Pairs | HitTable) -> Array:
         allowed = np.ones(len(pairs), bool)
         if self.skip_self:
             queries, targets = task.queries.ids[pairs.query], task.targets.ids[pairs.target]

@@ -7,15 +7,17 @@ from pyswgpu.errors import OptionError
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.bed import Bed
 from pyswgpu.formats.blast6 import Blast6
+from pyswgpu.formats.gff3 import Gff3
 from pyswgpu.formats.paf import Paf
 from pyswgpu.formats.pairwise import Pairwise
 from pyswgpu.formats.sam import Sam
+from pyswgpu.formats.stacked import A3m, Stockholm
 from pyswgpu.formats.tsv import SITE_COLUMNS, Tsv
 
 _NEED_ALIGNMENTS: dict[str, type[Writer]] = {
-    kind.name: kind for kind in (Blast6, Sam, Paf, Bed, Pairwise)
+    kind.name: kind for kind in (Sam, Paf, Bed, Gff3, Pairwise, A3m, Stockholm)
 }
-NAMES = (Tsv.name, *_NEED_ALIGNMENTS)
+NAMES = (Tsv.name, Blast6.name, *_NEED_ALIGNMENTS)
 
 
 def named_by(path: str) -> str:
@@ -23,7 +25,9 @@ def named_by(path: str) -> str:
     _, dot, extension = compression.split_name(path.lower())[0].rpartition(".")
     if dot and extension in ("bam", "cram"):
         raise OptionError(f"{extension} is not written; pipe the sam format into samtools")
-    extension = {"m8": "blast6", "b6": "blast6"}.get(extension, extension)
+    extension = {"m8": "blast6", "b6": "blast6", "gff": "gff3", "sto": "stockholm"}.get(
+        extension, extension
+    )
     return extension if dot and extension in NAMES else Tsv.name
 
 
@@ -38,8 +42,8 @@ def writer(
     name = options.choice("format", named_by(path or "") if name is None else name, NAMES)
     if name == Tsv.name:
         return Tsv(SITE_COLUMNS if counts_edits and columns is None else columns, traced)
-    if columns is not None:
-        raise OptionError(f"columns are for the tsv format, not {name}")
+    if columns is not None and name != Blast6.name:
+        raise OptionError(f"columns are for the tsv and blast6 formats, not {name}")
     if not traced:
         raise OptionError(f"the {name} format needs alignments, which score-only leaves out")
-    return _NEED_ALIGNMENTS[name]()
+    return Blast6(columns) if name == Blast6.name else _NEED_ALIGNMENTS[name]()

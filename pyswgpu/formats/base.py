@@ -13,9 +13,10 @@ class Writer(ABC):
     name: ClassVar[str]
     lists_targets: ClassVar[bool] = False
     shows_ties: ClassVar[bool] = False
+    shows_evalues = False
 
     def check(self, scoring: Scoring) -> None:  # noqa: B027
-        """Refuses alignments of a kind that the format cannot hold."""
+        """Refuses alignments of a kind that the format cannot hold. It comes before the header."""
 
     def prepare(self, targets: Sequences) -> None:  # noqa: B027
         """If the header `lists_targets`: takes them, and refuses what cannot be written."""
@@ -25,3 +26,18 @@ class Writer(ABC):
 
     @abstractmethod
     def rows(self, results: Results) -> Iterable[bytes]: ...
+
+
+class QueryWriter(Writer):
+    """Each query's text can stand as a file, with this `extension`."""
+
+    extension: ClassVar[str]
+
+    def rows(self, results: Results) -> Iterable[bytes]:
+        return (
+            self.of_query(results.of_queries(slice(at, at + 1)))
+            for at in range(len(results.queries))
+        )
+
+    @abstractmethod
+    def of_query(self, one: Results) -> bytes: ...

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable
 
+from pyswgpu.errors import OptionError
 from pyswgpu.formats import sam, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.scheme import Scoring
 
 _NO_HIT = b"0\t0\t*\t*\t0\t0\t0\t0\t0\t0\n"  # as in minimap2's --paf-no-hit
 
@@ -13,6 +15,10 @@ _NO_HIT = b"0\t0\t*\t*\t0\t0\t0\t0\t0\t0\n"  # as in minimap2's --paf-no-hit
 class Paf(Writer):
     name = "paf"
     shows_ties = True
+
+    def check(self, scoring: Scoring) -> None:
+        if scoring.translation:
+            raise OptionError("PAF cannot hold translated hits; use tsv, blast6 or gff3")
 
     def rows(self, results: Results) -> Iterable[bytes]:
         paths = results.hits.traced

@@ -16,6 +16,7 @@ _LONGEST_NAME = 20
 
 class Pairwise(Writer):
     name = "pairwise"
+    shows_evalues = True
 
     def rows(self, results: Results) -> Iterable[bytes]:
         for row in range(len(results)):
@@ -32,6 +33,8 @@ def view(results: Results, row: int) -> str:
         facts[label] = f"{side.ids.text(at[0])} (length {side.lengths[at[0]]})"
     if one.scoring.alphabet == "dna":
         facts["Strand"] = "-" if one.hits.reverse[0] else "+"
+    if one.scoring.translation:
+        facts["Frame"] = f"{one.frame[0]:+}"
     if one.scoring.counts_edits:
         facts["Edits"] = str(-one.score[0])
     else:
@@ -54,10 +57,7 @@ def _three_rows(one: Results) -> tuple[str, str, str]:
     query, target = aligned.query_rows(one).data, aligned.target_rows(one).data
     operations = cigars.operations(one.runs).data
     marks = np.frombuffer(b"|.  ", np.uint8)[operations]
-    differ = np.flatnonzero(operations == cigars.MISMATCH)
-    scoring = one.scoring
-    scores = scoring.matrix[scoring.encode(query[differ]), scoring.encode(target[differ])]
-    marks[differ[scores > 0]] = ord(":")
+    marks[aligned.positives(one).data & (operations == cigars.MISMATCH)] = ord(":")
     return query.tobytes().decode(), marks.tobytes().decode(), target.tobytes().decode()
 
 
@@ -70,19 +70,18 @@ def _wrapped(one: Results, query: str, marks: str, target: str) -> Iterator[str]
     name_width = max(map(len, names))
     digits = len(str(max(paths.query_end[0], paths.target_end[0])))
 
-    def numbered(name: str, letters: str, first: int, step: int) -> Iterator[str]:
-        last = first - step
+    def numbered(side: int, letters: str, begin: int, end: int, reverse: bool) -> Iterator[str]:
+        last, step = (end + 1, -1) if reverse else (begin, 1)
         for start in range(0, len(letters), _WIDTH):
             piece = letters[start : start + _WIDTH]
-            count = len(piece) - piece.count("-")
+            count = (len(piece) - piece.count("-")) * one.scoring.steps[side]
             first, last = last + step * (count > 0), last + step * count
-            yield f"{name:<{name_width}} {first:>{digits}} {piece} {last}"
+            yield f"{names[side]:<{name_width}} {first:>{digits}} {piece} {last}"
 
-    query_first = (paths.query_end[0], -1) if one.hits.reverse[0] else (paths.query_start[0] + 1, 1)
     for start, upper, lower in zip(
         range(0, len(marks), _WIDTH),
-        numbered(names[0], query, *query_first),
-        numbered(names[1], target, paths.target_start[0] + 1, 1),
+        numbered(0, query, paths.query_start[0], paths.query_end[0], one.query_reversed[0]),
+        numbered(1, target, paths.target_start[0], paths.target_end[0], one.target_reversed[0]),
         strict=True,
     ):
         indent = " " * (name_width + digits + 2)

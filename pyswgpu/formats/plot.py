@@ -19,6 +19,7 @@ MOST_QUERIES = 8
 MOST_HITS = 20  # of each query
 _COLOURS = "viridis"
 _INCHES_PER_HIT = 0.19
+_DEPTH_ROWS = 4
 
 
 def image_format(path: str) -> str:
@@ -82,9 +83,12 @@ def _name(side: Sequences, row: int) -> str:
 
 def _hit_maps(figure: Any, panels: list[Results], palette: Any) -> list[Any]:
     rows = [min(max(len(panel), 1), MOST_HITS) for panel in panels] or [1]
-    figure.set_size_inches(9, sum(rows) * _INCHES_PER_HIT + 0.75 * len(rows) + 0.4)
-    all_axes = list(figure.subplots(len(rows), squeeze=False, height_ratios=rows)[:, 0])
-    for axes, panel, count in zip(all_axes, panels, rows, strict=False):
+    deep = bool(panels) and panels[0].hits.log_evalue is not None
+    heights = [height for count in rows for height in (_DEPTH_ROWS, count)[not deep :]]
+    figure.set_size_inches(9, sum(heights) * _INCHES_PER_HIT + 0.75 * len(rows) + 0.4)
+    all_axes = list(figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
+    tops, maps = all_axes[:: 1 + deep], all_axes[deep :: 1 + deep]
+    for top, axes, panel, count in zip(tops, maps, panels, rows, strict=False):
         found = panel[:MOST_HITS]
         starts, ends = found.hits.traced.query_start, found.hits.traced.query_end
         places = np.arange(len(found))
@@ -96,11 +100,27 @@ def _hit_maps(figure: Any, panels: list[Results], palette: Any) -> list[Any]:
         axes.set_yticks(places, labels, fontsize=7.5)
         axes.set(xlim=(0.5, max(panel.queries.lengths[0], 1) + 0.5), ylim=(count - 0.4, -0.6))
         note = f", the best {MOST_HITS} hits" * (len(panel) > MOST_HITS) + ", no hits" * (not panel)
-        axes.set_title(_name(panel.queries, 0) + note, loc="left", fontsize=9, fontweight="bold")
+        top.set_title(_name(panel.queries, 0) + note, loc="left", fontsize=9, fontweight="bold")
         axes.spines[["top", "right", "left"]].set_visible(False)
         axes.tick_params(left=False)
+        if deep:
+            _depth(top, panel, axes.get_xlim())
     all_axes[-1].set_xlabel("position in the query")
     return all_axes
+
+
+def _depth(axes: Any, panel: Results, limits: tuple[float, float]) -> None:
+    """How many hits cover each position of the query."""
+    paths = panel.hits.traced
+    edges = np.unique(np.concatenate([[0, 1], paths.query_start, paths.query_end]))
+    begun, ended = (
+        np.searchsorted(np.sort(each), edges[:-1], "right")
+        for each in (paths.query_start, paths.query_end)
+    )
+    axes.stairs(begun - ended, edges + 0.5, fill=True, color="0.6")
+    deepest = max(int((begun - ended).max()), 1)
+    axes.set(xlim=limits, ylim=(0, deepest), xticks=[], yticks=[0, deepest], ylabel="depth")
+    axes.spines[["top", "right"]].set_visible(False)
 
 
 def _dot_plot(figure: Any, found: Results, palette: Any) -> Any:

@@ -25,9 +25,12 @@ def _escaped(ids: Ragged, forbidden: bytes, forbidden_first: bytes) -> tuple[Rag
     bad[ids.starts] |= np.isin(ids.data[ids.starts], list(forbidden_first))
     if not bad.any():
         return ids, np.zeros(len(ids), bool)
+    return percent_escaped(ids, bad), ids.sums(bad) > 0
+
+
+def percent_escaped(packed: Ragged, bad: Array) -> Ragged:
     spellings = [bytes([byte]) for byte in range(256)] + [b"%%%02X" % byte for byte in range(256)]
-    escaped = text.grouped(text.choose(ids.data + 256 * bad, spellings), ids.lengths)
-    return escaped, ids.sums(bad) > 0
+    return text.grouped(text.choose(packed.data + 256 * bad, spellings), packed.lengths)
 
 
 def reference_names(targets: Sequences) -> Ragged:

@@ -14,6 +14,7 @@ from pyswgpu.formats.base import Writer
 from pyswgpu.formats.text import Field
 from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.scheme import Scoring
 
 
 def counted_from_1(starts: Array, ends: Array) -> Array:
@@ -53,7 +54,7 @@ def _statistic(values: Callable[[Results], Array], show: Callable[[Array], Array
     return Column(values, lambda r: show(values(r)) if r.statistics else b"NA")
 
 
-def _description(descriptions: Ragged) -> Ragged:
+def description(descriptions: Ragged) -> Ragged:
     packed = descriptions.compacted()
     return Ragged.packed(np.maximum(packed.data, ord(" ")), packed.lengths)  # no tab survives
 
@@ -69,13 +70,14 @@ _FROM_SCORES = {
         lambda r: np.where(r.hits.reverse, "-", "+"),
         lambda r: text.choose(r.hits.reverse, [b"+", b"-"]),
     ),
+    "frame": _integers(lambda r: r.frame),
     "score": Column(lambda r: r.score, lambda r: text.decimals(r.hits.score, r.scoring.decimals)),
     "evalue": _statistic(lambda r: r.evalue, partial(text.scientific, places=2)),
     "bitscore": _statistic(lambda r: r.bitscore, partial(text.rounded, places=1)),
     "query_length": _integers(lambda r: r.query_lengths),
     "target_length": _integers(lambda r: r.target_lengths),
-    "query_description": _words(lambda r: _description(r.queries.descriptions[r.hits.query])),
-    "target_description": _words(lambda r: _description(r.targets.descriptions[r.hits.target])),
+    "query_description": _words(lambda r: description(r.queries.descriptions[r.hits.query])),
+    "target_description": _words(lambda r: description(r.targets.descriptions[r.hits.target])),
 }
 _FROM_PATHS = {
     "query_start": _start(lambda r: r.hits.traced.query_start, lambda r: r.hits.traced.query_end),
@@ -128,9 +130,14 @@ class Tsv(Writer):
     name = "tsv"
 
     def __init__(self, columns: str | Sequence[str] | None, traced: bool) -> None:
-        if columns is None:
-            columns = [name for name in DEFAULT_COLUMNS if traced or name in _FROM_SCORES]
-        self._columns = column_names(columns, traced)
+        usual = [name for name in DEFAULT_COLUMNS if traced or name in _FROM_SCORES]
+        self._columns = usual if columns is None else column_names(columns, traced)
+        self._if_translated = [*usual, "frame"] if columns is None else self._columns
+        self.shows_evalues = "evalue" in self._columns
+
+    def check(self, scoring: Scoring) -> None:
+        if scoring.translation:
+            self._columns = self._if_translated
 
     def header(self) -> Iterable[bytes]:
         return ["\t".join(self._columns).encode() + b"\n"]

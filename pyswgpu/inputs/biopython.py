@@ -1,5 +1,6 @@
-"""Biopython's FASTA and FASTQ parsers, fed with lines, and their failures in our words."""
+"""Biopython's parsers, fed with our text, and their failures in our words."""
 
+import io
 import threading
 from collections.abc import Iterator
 from typing import Any
@@ -19,6 +20,15 @@ def fasta(lines: Iterator[str]) -> Iterator[Record]:
     with _IMPORTING:
         from Bio.SeqIO.FastaIO import SimpleFastaParser
     yield from SimpleFastaParser(lines)
+
+
+def alignment(text: str, file_format: str) -> Any:
+    with _IMPORTING:
+        from Bio import AlignIO
+    try:
+        return AlignIO.read(io.StringIO(text), file_format)
+    except (AssertionError, IndexError) as error:
+        raise ValueError(f"its lines are not laid out as in the {file_format} format") from error
 
 
 def fastq(lines: Iterator[str]) -> Iterator[Record]:

@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import replace
 from typing import IO, Any
 
@@ -18,6 +18,7 @@ from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
 
+Special = Callable[[str, streams.Stream], Iterator[Sequences] | None]
 _BARE_SEQUENCES = re.compile(rf"\s*(?!{FIRST_LINE})[A-Za-z*.~-][A-Za-z*.~?\s-]*")
 
 
@@ -25,12 +26,18 @@ def source_name(path: str) -> str:
     return "standard input" if path == streams.STANDARD_INPUT else path
 
 
-def read_file(source: str, file: str | IO[Any], may_be_empty: bool) -> Iterator[Sequences]:
+def read_file(
+    source: str, file: str | IO[Any], may_be_empty: bool, special: Special | None = None
+) -> Iterator[Sequences]:
     """`may_be_empty` holds for what an earlier step wrote to its end: a pipe or a compressed file.
-    An empty plain file is as likely to be left by a step that failed."""
+    An empty plain file is as likely to be left by a step that failed. `special` reads first, if
+    it knows the content."""
     done, letters = 0, 0
     try:
         with streams.opened(file) as stream:
+            if special and (blocks := special(source, stream)):
+                yield from blocks
+                return
             if not isinstance(file, str) and _BARE_SEQUENCES.fullmatch(stream.head):
                 # To Python, an open file is also an iterable of lines.
                 yield from in_blocks(source, 0, objects.records(source, stream.text()), True)

@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
-from typing import IO, Any, TypeGuard
+from typing import IO, TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from pyswgpu.inputs.packing import READABLE, in_blocks, pack, plain_record
 from pyswgpu.inputs.repertoire import mostly_bases
 from pyswgpu.inputs.spool import Spool
 from pyswgpu.model.sequences import Sequences
+
+if TYPE_CHECKING:
+    from pyswgpu.inputs.profile_queries import ProfileQueries
 
 BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
 _FEW_LETTERS = 1 << 12
@@ -42,12 +45,14 @@ def read_one(item: object, role: str) -> Sequences:
     return sequences
 
 
-def read_blocks(source: Source, role: str) -> Generator[Sequences, None, None]:
+def read_blocks(
+    source: Source, role: str, profiles: "ProfileQueries | None" = None
+) -> Generator[Sequences, None, None]:
     """At least one block. `role` names a source that is not a file."""
     if isinstance(source, Database):
         yield sequences_of(source)
         return
-    name, blocks = _blocks(source, role)
+    name, blocks = _blocks(source, role, profiles)
     sample = None
     with closing(Census(name)) as census:
         for block in blocks:
@@ -102,14 +107,17 @@ def _is_open_file(source: object) -> TypeGuard[IO[Any]]:
     return callable(getattr(source, "read", None))
 
 
-def _blocks(source: Source, role: str) -> tuple[str, Iterator[Sequences]]:
+def _blocks(
+    source: Source, role: str, profiles: "ProfileQueries | None"
+) -> tuple[str, Iterator[Sequences]]:
+    special = profiles.in_file if profiles else None
     if isinstance(source, str | os.PathLike):
         name = files.source_name(os.fspath(source))
-        return name, files.read_file(name, os.fspath(source), role in _MAY_BE_EMPTY)
+        return name, files.read_file(name, os.fspath(source), role in _MAY_BE_EMPTY, special)
     if _is_open_file(source):
         path = getattr(source, "name", None)
         name = path if path and isinstance(path, str) else f"the {role}"
-        return name, files.read_file(name, source, role in _MAY_BE_EMPTY)
+        return name, files.read_file(name, source, role in _MAY_BE_EMPTY, special)
     one_sequence = isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement")
     if one_sequence or not isinstance(source, Iterable):
         raise InputError(
@@ -117,4 +125,6 @@ def _blocks(source: Source, role: str) -> tuple[str, Iterator[Sequences]]:
             f"not {type(source).__name__}; put a single sequence in a list"
         )
     name = f"the {role}"
+    if profiles:
+        return name, profiles.in_objects(name, source)
     return name, in_blocks(name, 0, objects.records(name, source), spaces_in_ids=True)

@@ -19,6 +19,12 @@ _UNREADABLE = [
     (r"\s*<[!?a-zA-Z]", "an HTML or XML page, perhaps from a failed download"),
     (r"version \S*git-lfs", "a Git LFS pointer; run `git lfs pull`"),
 ]
+_PROFILES = {
+    "Stockholm": r"# STOCKHOLM 1",
+    "Clustal": r"CLUSTAL\b|(MUSCLE|PROBCONS|MSAPROBS|Kalign|Biopython)\b.*alignment",
+    "PSSM": r"(# Query: .*\s+)?Last position-specific scoring matrix",
+    "HMM": r"HMMER3/",
+}
 _FIRST_LINES = [
     (r">", "fasta"),
     (r"@", "fastq"),
@@ -40,6 +46,11 @@ def sniff(source: str, head: str, head_is_all: bool) -> Sniffed | None:
     for pattern, what in _UNREADABLE:
         if re.match(pattern, head):
             raise InputError(f"{source}: not {_READABLE}: this is {what}")
+    if kind := profile_format(head):
+        raise InputError(
+            f"{source}: not {_READABLE}: this is a {kind} file, which only homologs takes as "
+            "its queries"
+        )
     title_lines = 0
     for number, line in enumerate(re.split(r"\r\n?|\n", head)):
         line = line.lstrip("\ufeff")
@@ -60,6 +71,11 @@ def sniff(source: str, head: str, head_is_all: bool) -> Sniffed | None:
     if head_is_all and not title_lines:
         return None
     raise InputError(f"{source}: not {_READABLE}: no record begins in its first lines")
+
+
+def profile_format(head: str) -> str | None:
+    start = head.lstrip("\ufeff").lstrip().replace("\r", "\n")
+    return next((kind for kind, pattern in _PROFILES.items() if re.match(pattern, start)), None)
 
 
 def looks_like_sequence(line: str) -> bool:

@@ -102,7 +102,7 @@ FUNCTION Filled fill_pair(Pair pair, Scheme scheme, Goal goal, Log* log, i64* st
 typedef struct { End end; int outcome; Log log; } Best;
 
 // One pair's letters and keys, from which either strand is made.
-typedef struct { Job job; GLOBAL const u8 *queries, *targets; GLOBAL const i64 *keys, *first_keys; bool coded; } Given;
+typedef struct { Job job; GLOBAL const Position* queries; GLOBAL const u8* targets; GLOBAL const i64 *keys, *first_keys; bool coded; } Given;
 
 FUNCTION Pair strand_of(Given given, Scheme scheme, int reverse) {
   const Job job = given.job;
@@ -187,7 +187,7 @@ FUNCTION int drawn(SHARED int* ticket, GLOBAL int* counter, bool wanted) {
 
 // A turn is a pair for each of a block's threads or lanes. Slot s has the scratch memory between the
 // offsets s and s + 1, and takes turn s first. `blocked` begins with the offsets of each strand's keys.
-PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const u8, queries),
+PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const Position, queries),
                   ARRAY(const u8, targets), ARRAY(Border, scratch), ARRAY(const i64, blocked)) {
   SHARED_VARIABLE Board board;
   SHARED_VARIABLE int ticket;

@@ -7,6 +7,7 @@
 // Cells that are left out count as `floor`, which no true score is below. So every score is a lower
 // bound, and exact if a best path to its cell was filled. Without HUGE_SCORES, there are spare bits
 // for two shortcuts.
+#include "positions.h"
 
 #define STRIPE_ROWS (ROWS * LANES)
 #define LANE (THREAD % LANES)
@@ -57,13 +58,17 @@ typedef struct ALIGNED(16) {
   int values[LETTERS], matrix[LETTERS * LETTERS];
 } Scoring;
 
-// A block's shared memory. `matrix` has the price of a gap's first letter added.
+// A block's shared memory. `matrix` has the price of a gap's first letter added, and so have the
+// rows of its stripe that each thread has `staged`.
 typedef struct {
   i64 numbers[LANES];
   Border borders[ROUND * PAIRS_PER_BLOCK];
   End ends[LANES];
   int letters[LETTER_RING * PAIRS_PER_BLOCK], matrix[LETTERS * LETTERS];
   u8 target_codes[256];
+#if POSITIONAL && !VECTORS
+  short staged[LETTERS][ROWS / 2][THREADS][2];
+#endif
 } Board;
 
 typedef struct {
@@ -78,7 +83,8 @@ typedef struct { GLOBAL const i64* keys; i64 count; } Blocked;
 
 // One strand. The query's letters lie `direction` apart, from the strand's first.
 typedef struct {
-  GLOBAL const u8 *query, *query_codes, *target;
+  GLOBAL const Position* query;
+  GLOBAL const u8 *query_codes, *target;
   int direction, rows, columns, flags;
   Blocked blocked;
 } Pair;
@@ -142,24 +148,36 @@ FUNCTION Scheme opened_scheme(GLOBAL const Scoring* scoring, bool targets_coded,
   return scheme;
 }
 
-FUNCTION Pair pair_of(Scheme scheme, GLOBAL const u8* query, GLOBAL const u8* target, int rows, int columns,
+FUNCTION Pair pair_of(Scheme scheme, GLOBAL const Position* query, GLOBAL const u8* target, int rows, int columns,
                       int flags, bool reverse, bool query_coded, Blocked blocked) {
   GLOBAL const u8* const codes = scheme.scoring->codes[query_coded ? 2 : reverse];
   const Pair pair = {reverse ? query + rows - 1 : query, codes, target, reverse ? -1 : 1, rows, columns, flags, blocked};
   return pair;
 }
 
-// Of the letter after so many.
+// Of the letter after so many. Its scores have the price of a gap's first letter added.
+#if POSITIONAL
+FUNCTION int query_code(Pair pair, int row) { return pair.query[row].code; }
+FUNCTION int query_value(Pair pair, Scheme scheme, int row) { return max_int(pair.query[row].best, scheme.scoring->least_value); }
+FUNCTION int query_score(Pair pair, Scheme scheme, int row, int letter) {
+  return (row < pair.rows ? pair.query[row].scores[letter - 1] : -1) + scheme.open + scheme.extend;
+}
+#else
 FUNCTION int query_code(Pair pair, int row) {
   return row < pair.rows ? pair.query_codes[pair.query[row * pair.direction]] : PADDING;
 }
+FUNCTION int query_value(Pair pair, Scheme scheme, int row) { return scheme.scoring->values[query_code(pair, row)]; }
+FUNCTION int query_score(Pair pair, Scheme scheme, int row, int letter) {
+  return scheme.board->matrix[query_code(pair, row) * LETTERS + letter];
+}
+#endif
 
 // The most that the query's letters from `row` up to `stop` can score.
 FUNCTION i64 value_of_rows(Pair pair, Scheme scheme, int row, int stop) {
   GLOBAL const Scoring* const scoring = scheme.scoring;
   const bool uniform = scoring->least_value == scoring->most_value;
   i64 sum = uniform && LANE == 0 ? (i64)(stop - row) * scoring->most_value : 0;
-  for (row += LANE; !uniform && row < stop; row += LANES) sum += scoring->values[query_code(pair, row)];
+  for (row += LANE; !uniform && row < stop; row += LANES) sum += query_value(pair, scheme, row);
   return across_lanes(scheme, sum, true);
 }
 

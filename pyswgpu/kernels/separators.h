@@ -10,16 +10,19 @@ FUNCTION TablePlace table_place(Segment segment, i64 row_stride, i64 column_stri
 }
 
 // For those of these tapes whose row sequence ends here. The separator at position 0 ends nothing.
-FUNCTION void write_scores(const Strip* strip, cells_t scores, cells_t tapes, u32 position,
-                           GLOBAL int* status, ARRAY(int, table), TablePlace* place) {
+// Returns the scores to hand down, which a next part begins without.
+FUNCTION cells_t write_scores(const Strip* strip, cells_t scores, cells_t tapes, u32 position,
+                              GLOBAL int* status, ARRAY(int, table), TablePlace* place) {
   Tapes values, chosen;
   values.all = scores, chosen.all = tapes;
   UNROLL for (int tape = 0; tape < TAPES; tape++) {
     const u32 at = strip->ends[tape] * place->row_stride + place->column_offset;
     const bool ends = position > 0 && chosen.tape[tape] && strip->ends[tape] >= 0;
     if (ends && HOLDS(table, at, 1)) table[at] = values.tape[tape];
+    if (POSITIONAL && ends) values.tape[tape] = 0;
   }
   place->column_offset += place->column_stride;
+  return values.all;
 }
 
 // One column of a strip whose tapes all face the same letter. `clear` returns the best scores so far
@@ -35,7 +38,7 @@ FUNCTION void take_column(Strip* strip, bool at_separator, SHARED const Quad* bo
 #else
     scores = restart(strip, border, next, above, gaps);
 #endif
-    write_scores(strip, scores, all, position, status, PASS(table), place);
+    scores = write_scores(strip, scores, all, position, status, PASS(table), place);
   }
   if (LOCAL || !at_separator) advance(strip, next, above, gaps);
   if (LOCAL && at_separator) strip->below.F = scores;
@@ -53,7 +56,7 @@ FUNCTION void take_folded_column(Strip* strip, const bool* at_separator, Column 
     if (!at_separator[tape]) continue;
     const cells_t own = cells_of_halves(cells_of(tape - 1), 0, cells_of(-tape), 0);
     scores |= own & clear(strip, own, &above), cleared |= own;
-    write_scores(strip, scores, own, position - tape, status, PASS(table), places + tape);
+    scores = write_scores(strip, scores, own, position - tape, status, PASS(table), places + tape);
   }
   advance(strip, next, above, gaps);
   strip->below.F = (strip->below.F & ~cleared) | scores;

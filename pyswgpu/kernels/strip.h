@@ -6,17 +6,21 @@
 //   LOCAL              scores are floored at zero, and an alignment may end anywhere
 //   FREE_ROW_START     the row sequence's start may stay unaligned at no cost; likewise FREE_ROW_END,
 //                      FREE_COLUMN_START and FREE_COLUMN_END
-// and two more for local alignment:
+// and three more for local alignment:
 //   BOUND              the cheaper recurrence of bound.h, which can only overestimate
 //   FOLDED             for a lone sequence: a register's two halves are neighbouring strips of one
 //                      tape, the lower one a column behind
+//   POSITIONAL         see positions.h. Such a row sequence is cut into parts of PART_ROWS, counted
+//                      from its end, and each gets the best score of the alignments that end in it
+#include "positions.h"
 
 // Ends each sequence of the stream. As a row letter it pads: its scores repeat the top border.
 #define SEPARATOR 0
 #define QUADS (ROWS / 4)
 #define PROFILE_QUADS (LETTERS * QUADS * LANES)
 
-typedef struct { i64 start, length; } Span;
+// `last_part` is the row of the table for the sequence's end.
+typedef struct { i64 start; int length, last_part; } Span;
 // `row` counts the sequence's letters above the strip; `sequence` is -1 where a tape is empty.
 typedef struct { int sequence, row; } Slot;
 // Whole column sequences with separators between them. Position 0 and position `end` act as
@@ -38,7 +42,7 @@ typedef struct {
   cells_t top;     // H of the top border in this column
   cells_t best;
   cells_t begins;  // mask of the tapes whose sequence begins in this strip
-  int ends[TAPES];  // the sequence that ends in this strip, or -1
+  int ends[TAPES];  // the sequence or part that ends in this strip, or -1
 } Strip;
 
 // This lane's part of the profile for each half's letter. They differ only if FOLDED.
@@ -74,26 +78,40 @@ FUNCTION Quad scores_of(Column column, int quad) {
 #include "exact.h"
 #endif
 
+// A row's scores against the codes from 1 on. `position` is null for padding, which has the matrix's
+// first row; if POSITIONAL that is zeros.
+#if POSITIONAL
+typedef GLOBAL const short* RowScores;
+FUNCTION RowScores row_scores(GLOBAL const Position* position, GLOBAL const int* matrix) {
+  return position ? position->scores : (RowScores)matrix;
+}
+#else
+typedef GLOBAL const int* RowScores;
+FUNCTION RowScores row_scores(GLOBAL const Position* position, GLOBAL const int* matrix) {
+  return matrix + (position ? *position : SEPARATOR) * LETTERS + 1;
+}
+#endif
+
 FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL const Slot* slots,
-                            ARRAY(const Span, spans), ARRAY(const u8, letters),
+                            ARRAY(const Span, spans), ARRAY(const Position, letters),
                             GLOBAL const int* matrix, int open, int extend) {
   for (int at = THREAD; at < ROWS * LANES; at += THREADS) {
     const int lane = at / 4 % LANES, r = at / (4 * LANES) * 4 + at % 4;
-    int scores[TAPES];
+    RowScores scores[TAPES];
     Tapes cells;
     UNROLL for (int tape = 0; tape < TAPES; tape++) {
       const Slot slot = slots[lane * TAPES + tape];
       const int row = slot.row + r;
       const bool real = slot.sequence >= 0 && row >= 0 && HOLDS(spans, slot.sequence, 1) &&
                         HOLDS(letters, spans[slot.sequence].start + row, 1);
-      scores[tape] = (real ? letters[spans[slot.sequence].start + row] : SEPARATOR) * LETTERS;
+      scores[tape] = row_scores(real ? letters + spans[slot.sequence].start + row : 0, matrix);
       const int border = real && !FREE_ROW_START ? -open - (row + 1) * extend : 0;
       cells.tape[tape] = (score_t)separator_entry(border, open, extend);
     }
     set_scores(profile, SEPARATOR, lane, r, cells);
     for (int letter = 1; letter < LETTERS; letter++) {
       UNROLL for (int tape = 0; tape < TAPES; tape++)
-        cells.tape[tape] = (score_t)profile_entry(matrix[scores[tape] + letter], r, open, extend);
+        cells.tape[tape] = (score_t)profile_entry(scores[tape][letter - 1], r, open, extend);
       set_scores(profile, letter, lane, r, cells);
     }
   }
@@ -104,8 +122,9 @@ FUNCTION void open_strip(Strip* strip, GLOBAL const Slot* slots, GLOBAL const Sp
   UNROLL for (int tape = 0; tape < TAPES; tape++) {
     const Slot slot = slots[tape];
     begins.tape[tape] = slot.row <= 0 ? -1 : 0;
-    const bool ends = slot.sequence >= 0 && slot.row + ROWS == spans[slot.sequence].length;
-    strip->ends[tape] = ends ? slot.sequence : -1;
+    const Span span = spans[max_int(slot.sequence, 0)];
+    const int left = span.length - slot.row - ROWS;
+    strip->ends[tape] = slot.sequence >= 0 && left % PART_ROWS == 0 ? span.last_part - left / PART_ROWS : -1;
   }
   strip->begins = begins.all;
   strip->below.H = strip->below.F = strip->top = strip->best = cells_of(0);
@@ -120,7 +139,7 @@ FUNCTION void open_strip(Strip* strip, GLOBAL const Slot* slots, GLOBAL const Sp
 // blocks a later launch finds its `edges` again and can go on at `first_tile`.
 // The two gap words are `Gaps` as the host packed them: the compiler would pack them anew each step.
 #define SWEEP_PARAMETERS                                                                       \
-  GLOBAL int* status, ARRAY(const u8, row_letters), ARRAY(const Span, spans),                  \
+  GLOBAL int* status, ARRAY(const Position, row_letters), ARRAY(const Span, spans),            \
   ARRAY(const Slot, slots), ARRAY(const int, band_tiles), ARRAY(const u8, column_letters),     \
   ARRAY(const Segment, segments), ARRAY(const int, matrix), ARRAY(Edge, edges),                \
   ARRAY(int, table), ARRAY(int, items_taken), i64 row_stride, i64 column_stride, i64 open,     \

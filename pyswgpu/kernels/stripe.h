@@ -59,8 +59,21 @@ FUNCTION u32 with_moves(u32 word, int H, int diagonal, int E, int F, int opened_
   return with_bit(with_bit(word, opened_E, E), opened_F, F);
 }
 
-// `row` is an offset in bytes, so that a score takes one addition and one load.
+// A lane's row `r` is an offset in bytes from a letter's column, so that a score takes one addition
+// and one load.
+#if POSITIONAL
+FUNCTION int row_offset(Pair pair, Scheme scheme, int row, int r) {
+  for (int letter = 1; letter < LETTERS; letter++)
+    scheme.board->staged[letter][r / 2][THREAD][r % 2] = (short)query_score(pair, scheme, row, letter);
+  return r / 2 * THREADS * 4 + r % 2 * 2;
+}
+FUNCTION SHARED const u8* column_of(SHARED Board* board, int letter) { return (SHARED const u8*)board->staged[letter][0][THREAD]; }
+FUNCTION int score_at(SHARED const u8* column, int row) { return *(SHARED const short*)(column + row); }
+#else
+FUNCTION int row_offset(Pair pair, Scheme scheme, int row, int r) { return opaque(query_code(pair, row) * LETTERS * 4); }
+FUNCTION SHARED const u8* column_of(SHARED Board* board, int letter) { return (SHARED const u8*)(board->matrix + letter); }
 FUNCTION int score_at(SHARED const u8* column, int row) { return *(SHARED const int*)(column + row); }
+#endif
 
 FUNCTION End best_of_lanes(Scheme scheme, End best, End own) {
 #if LANES > 1
@@ -90,7 +103,7 @@ FUNCTION End fill_stripe(Pair pair, Scheme scheme, Stripe stripe, End best, cons
   UNROLL for (int r = 0; r < ROWS; r++) {
     const Border left = left_at(pair, scheme, stripe.left, stripe.start, rows_above + min_int(r + 1, pair.rows - rows_above));
     opened[r] = left.H - first_gap, E[r] = left.gap;
-    scores[r] = opaque((r < own_rows ? query_code(pair, rows_above + r) : PADDING) * LETTERS * 4);
+    scores[r] = row_offset(pair, scheme, rows_above + min_int(r, pair.rows - rows_above), r);
   }
   int corner = (lane ? left_at(pair, scheme, stripe.left, stripe.start, rows_above).H : stripe.corner) - first_gap;
   i64 next_blocked = first_blocked_from(pair, rows_above, stripe.start + 1);
@@ -112,7 +125,7 @@ FUNCTION End fill_stripe(Pair pair, Scheme scheme, Stripe stripe, End best, cons
     const int round_stop = min_int(round + ROUND, steps);
     NO_UNROLL for (int step = round; step < round_stop; step++) {
       const int offset = step - lane, column = stripe.start + 1 + offset;
-      SHARED const u8* const of_letter = (SHARED const u8*)(board->matrix + board->letters[posted(offset, LETTER_RING)]);
+      SHARED const u8* const of_letter = column_of(board, board->letters[posted(offset, LETTER_RING)]);
       int up = opened[ROWS - 1], up_F = F;
       FROM_LANE_ABOVE(scheme.exchange, up, up_F);
       if (lane == 0) {

@@ -33,13 +33,14 @@ FUNCTION GLOBAL Region* region_in(GLOBAL u8* packet, i64 number) {
 }
 
 #define HOLDS_REGION(region)                                                                        \
-  (HOLDS(letters, region->query, region->rows) && HOLDS(letters, region->target, region->columns) && \
+  (HOLDS(letters, region->query, region->rows * (i64)sizeof(Position)) &&                            \
+   HOLDS(letters, region->target, region->columns) &&                                                \
    HOLDS(blocked, region->first_key, region->keys) && HOLDS(arena, region->stamps, region->stop - region->stamps))
 
 FUNCTION Pair pair_in(GLOBAL const Region* region, Scheme scheme, GLOBAL const u8* letters, GLOBAL const i64* keys) {
   const Blocked blocked = {keys + region->first_key, region->keys};
-  return pair_of(scheme, letters + region->query, letters + region->target, region->rows, region->columns,
-                 region->flags, region->flags & REVERSE, false, blocked);
+  return pair_of(scheme, (GLOBAL const Position*)(letters + region->query), letters + region->target, region->rows,
+                 region->columns, region->flags, region->flags & REVERSE, false, blocked);
 }
 
 FUNCTION Goal goal_in_row(GLOBAL const Region* region, int value, int least, int row) {

@@ -49,11 +49,11 @@ FUNCTION int window_start(Pair pair, Scheme scheme, Walk walk, Line line, GLOBAL
 FUNCTION Border cell_at(Pair pair, Scheme scheme, Stripe stripe, int row, int column) {
   const bool kept = row > stripe.row && column > stripe.first_kept;
   const int within = max_int(row - 1 - stripe.row, 0), before = max_int(column - 1, stripe.first_kept);
-  const int a = pair.query_codes[pair.query[(stripe.row + within) * pair.direction]];
+  const int a = query_code(pair, stripe.row + within);
   const int b = scheme.board->target_codes[pair.target[before]];
   const u32 word = *move_word(stripe.moves, within / ROWS, within % ROWS, before - stripe.first_kept);
   const int moves = word >> 4 * (WORD_ROWS - 1 - within % WORD_ROWS) & 15;
-  const int score = scheme.board->matrix[a * LETTERS + b] - scheme.open - scheme.extend, definite = scheme.scoring->definite_letters;
+  const int score = query_score(pair, scheme, stripe.row + within, b) - scheme.open - scheme.extend, definite = scheme.scoring->definite_letters;
   const bool same = definite < 0 ? score >= 0 : a == b && a < definite;
   const Border cell = {moves | (kept ? 0 : NOT_KEPT) | (same ? SAME_LETTERS : 0), score};
   return cell;

@@ -32,7 +32,7 @@ def choose(sides: list[Sequences], implied: str | None, warn: Callable[[str], No
         if implied != "protein" or len(dna.sample) >= _SURELY_DNA:
             raise InputError(
                 f"{dna.source} holds DNA but {by_guess['protein'].source} holds protein: "
-                "translate the DNA first, or set the alphabet if both are of one kind"
+                "`pyswgpu homologs` can translate it; if both are of one kind, set the alphabet"
             )
     for alphabet in (implied, "dna" in by_guess and "dna", "protein" in by_guess and "protein"):
         if alphabet:

@@ -63,7 +63,7 @@ class Results:
         return replace(self, queries=self.queries[rows], hits=own)
 
     def corners(self, row: int) -> Array:
-        """Target and query positions wherever the path turns. On strand - the query's fall."""
+        """Target and query positions wherever the path turns. Those of a reversed side fall."""
         paths = self.hits.traced[row : row + 1]
         runs = paths.runs.item(0).astype(np.int64)
         runs = cigars.merged(np.where(runs & 3 == cigars.MISMATCH, runs - cigars.MISMATCH, runs))
@@ -71,8 +71,27 @@ class Results:
             np.append(0, np.cumsum((runs >> 2) * (runs & 3 != gap)))
             for gap in (cigars.INSERTION, cigars.DELETION)
         )
-        query = paths.query_end[0] - down if self.hits.reverse[row] else paths.query_start[0] + down
-        return np.array([paths.target_start[0] + across, query])
+        one, (query_step, target_step) = self[row : row + 1], self.scoring.steps
+        down, across = down * query_step, across * target_step
+        query = paths.query_end[0] - down if one.query_reversed[0] else paths.query_start[0] + down
+        target = (
+            paths.target_end - across if one.target_reversed[0] else paths.target_start + across
+        )
+        return np.array([target, query])
+
+    @property
+    def query_reversed(self) -> Array:
+        return self.hits.reverse & ~self.target_reversed
+
+    @property
+    def target_reversed(self) -> Array:
+        """Only a translated target is ever read on its other strand."""
+        return np.asarray(self.hits.reverse & (self.scoring.steps[1] > 1))
+
+    @property
+    def frame(self) -> Array:
+        """Of the side that was translated, else 0."""
+        return np.asarray(self.hits.frame.astype(np.int64) * bool(self.scoring.translation))
 
     @property
     def score(self) -> Array:
@@ -116,6 +135,8 @@ class Results:
 
     @cached_property
     def evalue(self) -> Array:
+        if self.hits.log_evalue is not None:
+            return np.asarray(np.exp(self.hits.log_evalue))
         if self.statistics is None:
             return np.full(len(self), np.nan)
         spaces = self.statistics.spaces(self.query_lengths, self.target_lengths)

@@ -21,7 +21,7 @@ class Sequences:
     the form that the sweep kernel streams. `qualities`, if any, run parallel to `letters.data`.
     `sample` holds the source's first letters, so the alphabet never depends on a record range.
     `letters_after` estimates the letters still to come, and is infinite if a pipe hides that.
-    No letter is outside the `repertoire`.
+    No letter is outside the `repertoire`. `profiles`, if any, are as in profiles.py.
     """
 
     source: str
@@ -33,6 +33,7 @@ class Sequences:
     sample: bytes
     letters_after: float = 0
     repertoire: bytes = bytes(range(256))
+    profiles: Ragged | None = None
 
     @classmethod
     def nameless(cls, source: str, letters: Ragged) -> "Sequences":
@@ -51,8 +52,10 @@ class Sequences:
             if part.qualities is not None
         ]
         letters = Ragged.concatenate([each.compacted() for each in ends])
+        profiles = [part.profiles.compacted() for part in parts if part.profiles is not None]
         return replace(
             parts[0],
+            profiles=Ragged.concatenate(profiles) if profiles else None,
             ids=Ragged.concatenate([part.ids for part in parts]),
             descriptions=Ragged.concatenate([part.descriptions for part in parts]),
             letters=letters.part(0, letters.lengths - 1),
@@ -80,6 +83,7 @@ class Sequences:
             ids=self.ids[records],
             descriptions=self.descriptions[records],
             letters=self.letters[records],
+            profiles=self.profiles and self.profiles[records],
         )
 
     @property

@@ -45,8 +45,9 @@ class Paths(Table):
 @dataclass(frozen=True)
 class HitTable(Table):
     """`query` and `target` are rows of some sequences, and `frame` is -1 where the query's reverse
-    complement was aligned, else 1. Scores are in the kernels' units. Only a query's best hit, with
-    no other as good, is not `tied`. That and `paths` are None unless they were asked for."""
+    complement was aligned, else 1; or it is the frame of the side that was translated. Scores are
+    in the kernels' units. Only a query's best hit, with no other as good, is not `tied`. That and
+    `paths` are None unless they were asked for. Only homologues are ranked by a `log_evalue`."""
 
     query: Array
     target: Array
@@ -54,6 +55,7 @@ class HitTable(Table):
     score: Array
     paths: Paths | None
     tied: Array | None
+    log_evalue: Array | None = None
 
     @classmethod
     def empty(cls, paths: bool, tied: bool) -> "HitTable":

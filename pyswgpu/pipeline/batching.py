@@ -28,17 +28,17 @@ class Batcher:
         self._workers, self._needs_ids, self._threads = workers, needs_ids, threads
         self._pacer = Pacer(workers.first_batch_cells, workers.devices)
         self._bounds = BoundsTally()
+        self._shards: list[Sequences] = []
 
     def all_against_all(
         self, order: Order[T], query_blocks: Iterable[Sequences], targets: Sequences, most: int
     ) -> Generator[Batch[T], None, None]:
         """Each batch has at most so many queries, and comes once for each shard."""
         workers, pacer, scoring = self._workers, self._pacer, order.setup.scoring
-        parts: list[Sequences] = []
         for queries in query_blocks:
             scoring.check_letters(queries)
             scoring.check_range(queries, targets, paired=False)
-            parts = parts or shards.of_targets(
+            parts = self._shards = self._shards or shards.of_targets(
                 targets, queries, workers.devices, workers.first_batch_cells, workers.shard_letters
             )
             columns = (targets.letters.total + len(targets) + 1) * len(order.setup.strands)

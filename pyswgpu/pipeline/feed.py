@@ -1,12 +1,16 @@
 """The two inputs of a streaming run. Reading begins at once, so it can overlap a device's start."""
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from pyswgpu.base.background import THREADS, at_most, bounded, prefetched
 from pyswgpu.inputs.blocks import Blocks, chained
 from pyswgpu.inputs.reading import Source, read_all, read_blocks
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.pipeline import Pipeline, Stream
+
+if TYPE_CHECKING:
+    from pyswgpu.inputs.profile_queries import ProfileQueries
 
 _BLOCKS_AHEAD = 2
 _THREADS_IN_STEP = 3  # for each of two readers; more only keep the GIL from the other stages
@@ -16,12 +20,17 @@ class Feed:
     """Good for one run. Unless `whole_targets`, paired targets stream like the queries."""
 
     def __init__(
-        self, queries: Source, targets: Source, paired: bool, whole_targets: bool = False
+        self,
+        queries: Source,
+        targets: Source,
+        paired: bool,
+        whole_targets: bool = False,
+        profiles: "ProfileQueries | None" = None,
     ) -> None:
         self._paired, self._streams_targets = paired, paired and not whole_targets
         blocks = read_blocks(targets, "targets") if self._streams_targets else _whole(targets)
         with at_most(bounded(_THREADS_IN_STEP if paired else THREADS)):
-            self._queries = prefetched(read_blocks(queries, "queries"), _BLOCKS_AHEAD)
+            self._queries = prefetched(read_blocks(queries, "queries", profiles), _BLOCKS_AHEAD)
             self._targets = prefetched(blocks, _BLOCKS_AHEAD)
 
     @cached_property

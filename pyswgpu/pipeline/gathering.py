@@ -16,6 +16,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.tables import HitTable, Paths
 
 _PAIR = ("query", "target", "frame", "score")
+_OPTIONAL = ("tied", "log_evalue")
 _OF_PATHS = ("query_start", "query_end", "target_start", "target_end", "matches", "length")
 
 
@@ -49,7 +50,8 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
     if first.hits.paths is not None:
         all_runs = Ragged(whole["runs"], whole["first_runs"], whole["run_counts"])
         paths = Paths(**{name: whole[name] for name in _OF_PATHS}, runs=all_runs)
-    hits = HitTable(**{name: whole[name] for name in _PAIR}, paths=paths, tied=whole.get("tied"))
+    pair, (tied, log_evalue) = {name: whole[name] for name in _PAIR}, map(whole.get, _OPTIONAL)
+    hits = HitTable(**pair, paths=paths, tied=tied, log_evalue=log_evalue)
     return Results(first.scoring, first.statistics, queries, targets, hits, pairs, cells)
 
 
@@ -66,8 +68,7 @@ def _able_to_hold(column: Array, spool: Spool | None) -> Spool:
 def _columns(part: Results, queries: Sequences, targets: Sequences, runs: int) -> dict[str, Array]:
     hits = part.hits.shifted(part.queries.first - queries.first, part.targets.first - targets.first)
     columns = {name: getattr(hits, name) for name in _PAIR}
-    if hits.tied is not None:
-        columns["tied"] = hits.tied
+    columns |= {name: column for name in _OPTIONAL if (column := getattr(hits, name)) is not None}
     if (paths := hits.paths) is not None:
         columns |= {name: getattr(paths, name) for name in _OF_PATHS}
         columns["runs"], columns["run_counts"] = paths.runs.data, paths.runs.lengths

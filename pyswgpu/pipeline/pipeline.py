@@ -21,7 +21,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import published
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline import finding, gap_advice, simulation
+from pyswgpu.pipeline import finding, gap_advice, homologs, rounds, simulation
 from pyswgpu.pipeline.batching import Batcher
 from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.workers.base import Batch, Workers
@@ -80,33 +80,48 @@ class Pipeline:
 
     def search(self, query_blocks: Blocks, all_targets: Sequences, small: bool = False) -> Stream:
         targets, batcher = all_targets.between(*self.target_range), self._batcher(small)
-        if rule := self.selection.sites:
-            patterns = within(query_blocks, self.query_range)
-            with self._keeping(targets):
+        blocks, rule = within(query_blocks, self.query_range), self.selection.homologs
+        database = (rule and rule.db_size) or all_targets.letters.total, len(all_targets)
+        search = partial(self._searched, batcher, targets, database)
+        with self._keeping(targets):
+            if sites := self.selection.sites:
                 yield from finding.every_site(
-                    self.workers, batcher, rule, self._setup, patterns, targets
+                    self.workers, batcher, sites, self._setup, blocks, targets
                 )
-            return
-        database = all_targets.letters.total, len(all_targets)
+            elif rule and rule.rounds > 1:
+                yield from rounds.iterated(self.selection, search, blocks, self.workers.devices + 2)
+            else:
+                with closing(search(self.selection, blocks)) as batches:
+                    for results in batches:
+                        yield from results.in_parts()
 
+    def _searched(
+        self,
+        batcher: Batcher,
+        targets: Sequences,
+        database: tuple[int, int],
+        selection: Selection,
+        blocks: Blocks,
+    ) -> Stream:
         def batches() -> Generator[Batch[HitTable], None, None]:
-            with closing(within(query_blocks, self.query_range)) as blocks:
+            with closing(blocks):
                 first = next(blocks)
                 setup = self._with_statistics(self._setup(first, targets), database)
-                order = Order(partial(flow.search, self.selection), setup)
-                most = flow.most_queries(self.selection, len(targets))
-                yield from batcher.all_against_all(order, chain([first], blocks), targets, most)
+                every: Iterator[Sequences] = chain([first], blocks)
+                if rule := selection.homologs:
+                    homologs.check_targets(setup.scoring, targets)
+                    every = map(partial(homologs.checked_queries, rule, setup.scoring), every)
+                order = Order(partial(flow.search, selection), setup)
+                most = flow.most_queries(selection, len(targets))
+                yield from batcher.all_against_all(order, every, targets, most)
 
-        with self._keeping(targets), closing(batcher.carry_out(batches())) as done:
+        with closing(batcher.carry_out(batches())) as done:
             for batch, hits in done:
-                if batch.shard and batch.shard.count > 1:
-                    shards = [(batch, hits), *islice(done, batch.shard.count - 1)]
-                    parts = [it.shifted(0, of.targets.first - targets.first) for of, it in shards]
-                    hits = flow.merged(self.selection, parts)
-                queries = batch.queries
+                shards = [(batch, hits), *islice(done, batch.shard.count - 1 if batch.shard else 0)]
+                parts = [it.shifted(0, of.targets.first - targets.first) for of, it in shards]
+                hits, queries = flow.merged(selection, batch.order.setup, parts), batch.queries
                 cells = queries.letters.total * targets.letters.total
-                results = _results(batch, targets, hits, len(queries) * len(targets), cells)
-                yield from results.in_parts()
+                yield _results(batch, targets, hits, len(queries) * len(targets), cells)
 
     def paired(self, query_blocks: Blocks, target_blocks: Blocks, small: bool = False) -> Stream:
         batcher = self._batcher(small)
@@ -166,8 +181,9 @@ class Pipeline:
                 return replace(setup, statistics=Statistics(parameters, database))
         if self.selection.max_evalue is not None and not self.selection.evalue_optional:
             remedy = gap_advice.remedy(self.workers, scoring) if expected else None
+            needer = "homologs" if self.selection.homologs else "max-evalue"
             raise OptionError(
-                "max-evalue needs E-values, and this scoring has none: chance alignments under it "
+                f"{needer} needs E-values, and this scoring has none: chance alignments under it "
                 "grow with the sequences (the linear regime) or never score; "
                 + (remedy or "raise the penalties")
             )

@@ -13,24 +13,17 @@ from pyswgpu.engine.batches import Order
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup, Task
 from pyswgpu.errors import KernelFault
-from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
-from pyswgpu.model.sequences import Sequences, terminated_words
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.statistics import background
 from pyswgpu.model.statistics.karlin_altschul import Parameters
-from pyswgpu.model.statistics.published import AMINO_ACIDS
 from pyswgpu.pipeline.workers.base import Batch, Workers
 
 log = logging.getLogger(__name__)
 
 _LENGTH = 1500
 _COUNT = 96  # on each side
-_SEED = 1990
 # Chance alignments that cover more of the sequences than this grow with them: the linear regime.
 _LONGEST_SHARE = 0.2
-# In 100,000 residues: Robinson and Robinson (1991), as in BLAST.
-_AMINO_ACID_COUNTS = (
-    *(7805, 5129, 4487, 5364, 1925, 4264, 6295, 7377, 2199, 5142),
-    *(9019, 5744, 2243, 3856, 5203, 7120, 5841, 1330, 3216, 6441),
-)
 
 _estimated: dict[Scoring, Parameters | None] = {}
 
@@ -45,19 +38,16 @@ def estimate(workers: Workers, scoring: Scoring) -> Parameters | None:
 
     if scoring not in _estimated:
         scores = scoring.codes, scoring.matrix.tolist(), scoring.open, scoring.extend
-        key = repr((_LENGTH, _COUNT, _SEED, *scores))
+        key = repr((_LENGTH, _COUNT, background.SEED, *scores))
         values = json.loads(cache.cached("statistics", key, simulate))
         _estimated[scoring] = Parameters(*values) if values else None
     return _estimated[scoring]
 
 
 def _simulate(workers: Workers, scoring: Scoring) -> Parameters | None:
-    common = dict(zip(AMINO_ACIDS, _AMINO_ACID_COUNTS, strict=True))
-    weights = common if scoring.alphabet == "protein" else dict.fromkeys("ACGT", 1)
-    weights = {a: weight for a, weight in weights.items() if scoring.codes[ord(a)] != UNSCORED}
-    if not weights:
+    if not background.weights(scoring):
         return None
-    sequences = _random_sequences(weights)
+    sequences = background.random_sequences(scoring, 2 * _COUNT, _LENGTH)
     if not scoring.fits(32, sequences.letters, _LENGTH).all():
         return None
     order = Order(_fit, Setup(scoring, (False,)))
@@ -90,13 +80,3 @@ def _fit(task: Task) -> Parameters | None:
     # Rounded, so that no machine's last digits show in a result.
     lambda_, k, alpha = (float(f"{value:.4g}") for value in (lambda_, k, alpha))
     return Parameters(lambda_, k, alpha, 0)
-
-
-def _random_sequences(weights: dict[str, int]) -> Sequences:
-    bounds = np.cumsum(list(weights.values()), dtype=np.uint64)
-    # The raw stream, which unlike NumPy's distributions is the same in every version.
-    draws = np.random.PCG64(_SEED).random_raw((2 * _COUNT, _LENGTH)) % bounds[-1]
-    letters = np.frombuffer("".join(weights).encode(), np.uint8)[
-        np.searchsorted(bounds, draws, "right")
-    ]
-    return Sequences.nameless("random sequences", terminated_words(list(map(bytes, letters))))

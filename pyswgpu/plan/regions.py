@@ -128,7 +128,7 @@ class Planner:
         offsets = dict(zip([*items, "stop"], accumulate(items.values(), initial=0), strict=True))
         sizes = {
             "arena": ITEM_BYTES * offsets["stop"],
-            "letters": rows + columns,
+            "letters": -(-(rows * shape.position_bytes + columns) // 16) * 16,
             "blocked": 8 * self.blocked,
         }
         tiling = Tiling(

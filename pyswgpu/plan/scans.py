@@ -2,7 +2,7 @@
 divides the table into blocks that fit."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property, partial
 
@@ -89,7 +89,10 @@ def classify(
     if not len(queries) or not len(targets):
         return
     shapes = {
-        bits: sweep_shapes(info, scoring.letters, bits, scoring.mode.local, bound)
+        bits: [
+            replace(shape, positional=scoring.positional)
+            for shape in sweep_shapes(info, scoring.letters, bits, scoring.mode.local, bound)
+        ]
         for bits in (16, 32)
     }
     longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
@@ -98,15 +101,18 @@ def classify(
         longest = min(longest, longest_bounded(scoring, 16 if packed else 32))
     longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
-    sweepable = queries.lengths <= sweeps.longest_rows(budget)
+    sweepable = queries.lengths <= sweeps.longest_rows(budget, queries.data.itemsize)
     sweepable &= ~_better_in_pairs(queries, targets, shapes[32][0])
 
-    # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
+    # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4,
+    # or of 2 where the overlap is much of the longest window.
     band = np.zeros(len(queries), np.int64)
-    reach = None if _hardly_any_long(targets, longest) else scoring.reach(queries.lengths)
+    reach = None if hardly_any_long(targets, longest) else scoring.reach(queries)
     if reach is not None:
         windowed = (_window(reach, longest) < longest_target) & (2 * reach < longest)
-        band[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
+        doublings = np.log2(np.maximum(queries.lengths / 128, 1)).astype(np.int64)
+        crowded = _STRIDE_PER_OVERLAP * reach > longest // 2
+        band = (np.where(crowded, 2 * doublings + 1, doublings // 2 * 2) + 1) * windowed
     keys = np.where(sweepable, 2 * band + narrow, -1)
 
     for key in np.unique(keys).tolist():
@@ -117,6 +123,13 @@ def classify(
         else:
             cut = partial(_whole, targets, longest if key >= 0 else -1)
         pieces, unswept = targets.remembered(cut.args[1:], cut)
+        if packed and scoring.mode.local and not key % 2 and key >= 0:
+            # Whatever the query, the scores of short targets fit 16 bits.
+            length = (2**15 - 1) // max(scoring.best_pair, 1)
+            short = targets.lengths[pieces.target] <= length
+            if short.any() and scoring.fits(16, queries[members], length).all():
+                yield QueryClass(members, shapes[16], longest, pieces[short], unswept[:0])
+                pieces = pieces[~short]
         yield QueryClass(members, shapes[16 if key % 2 else 32], longest, pieces, unswept)
 
 
@@ -131,7 +144,7 @@ def _better_in_pairs(queries: Ragged, targets: Ragged, shape: SweepShape) -> Arr
 
 def bound_bias(scoring: Scoring) -> int:
     """See kernels/bound.h."""
-    return scoring.open - int(scoring.matrix.min())
+    return scoring.open - scoring.worst_pair
 
 
 def longest_bounded(scoring: Scoring, bits: int) -> int:
@@ -144,7 +157,7 @@ def bound_suits(scoring: Scoring, bits: int) -> bool:
     return longest_bounded(scoring, bits) >= _LEAST_STRIDE
 
 
-def _hardly_any_long(targets: Ragged, longest: int) -> bool:
+def hardly_any_long(targets: Ragged, longest: int) -> bool:
     """Then windows would gain less than it costs to divide the queries into classes."""
 
     def share_beyond(length: int) -> float:
@@ -162,9 +175,9 @@ def _whole(targets: Ragged, longest: int) -> tuple[Pieces, Array]:
     return pieces, np.flatnonzero(~swept)
 
 
-def window_for(scoring: Scoring, query_length: int) -> float:
-    """The length of the pieces that a long target is cut into for such a query."""
-    reach = scoring.reach(np.array([query_length]))
+def window_for(scoring: Scoring, queries: Ragged) -> float:
+    """The length of the pieces that a long target is cut into for the longest of these."""
+    reach = scoring.reach(queries[np.array([queries.lengths.argmax()])])
     return np.inf if reach is None else float(_window(reach, 2**31)[0])
 
 
@@ -206,7 +219,8 @@ def blocks(
     filling: Filling = Filling.EXACT,
 ) -> Iterator[Block]:
     """Covers each query and piece once, a query's pieces in order. `queries` are the class's own.
-    With `top` None every score is wanted, and with 0 every hit. `resident` is the extent of the
+    With `top` None every score is wanted, and with 0 every hit; a table of score rows is only
+    listed. `resident` is the extent of the
     targets' letters that is on the device already."""
     pending = [(range(len(queries)), range(len(query_class.pieces)))]
     while pending and len(query_class.pieces):
@@ -216,17 +230,20 @@ def blocks(
         query_letters = _length(some_queries.starts, some_queries.lengths)
         target_letters = _length(pieces.starts, pieces.lengths)
         targets = min(int(pieces.target[-1] - pieces.target[0]) + 1, len(pieces))
+        shape = query_class.shapes[0]
+        parts = int(shape.parts(some_queries.lengths).sum()) if shape.positional else len(rows)
+        query_bytes = query_letters * queries.data.itemsize
         sizes = {
-            "queries": 2 * query_letters + 1 if any(strands) else query_letters,
+            "queries": 2 * query_bytes + 1 if any(strands) else query_bytes,
             "targets": 0 if resident else target_letters,
-            "table": 4 * len(rows) * len(strands) * len(pieces),
-            **_selection_sizes(len(rows), targets, top),
+            "table": 4 * parts * len(strands) * len(pieces),
+            **({"count": 4} if shape.positional else _selection_sizes(len(rows), targets, top)),
         }
         if filling is Filling.NEAR:
             sizes["near_spans"] = 16 * (len(rows) * len(strands) + len(pieces))
-        if filling is Filling.BOUND:
-            sizes["counts"] = 4 * len(rows)
-            sizes["survivors"] = 8 * len(rows) * most_survivors(len(strands) * len(pieces))
+        if filling is Filling.BOUND or shape.positional:
+            sizes["counts"], sizes["min_scores"] = 4 * parts, 8 * parts
+            sizes["survivors"] = 8 * parts * most_survivors(len(strands) * len(pieces))
         if budget.share(5, 8).holds(sizes) and sizes["targets"] <= LIMITS.block_target_letters:
             first = int(pieces.starts[0])
             extent = resident or slice(first, first + target_letters)

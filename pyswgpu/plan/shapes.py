@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.base.arrays import Array
 from pyswgpu.errors import DeviceError
+from pyswgpu.model.scoring import positions
 
 WARP = 32
 _THREADS_PER_UNIT = 512  # 128 registers each, which a strip needs
@@ -11,6 +15,8 @@ _ROWS, _BOUND_ROWS = 32, 40  # the most that do not spill
 _SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
 _CPU_VECTOR_BITS = 256
 _LONG_STRIPES = 16
+_MOST_STAGED_SCORES = 1 << 13  # of a block's stripes; more would leave too few blocks resident
+PART_ROWS = 2560  # a multiple of every strip's rows
 
 
 @dataclass(frozen=True)
@@ -30,6 +36,15 @@ class SweepShape:
     max_steps: int
     steps_per_tile: int  # what building a profile costs, in columns
     folded: bool = False
+    positional: bool = False
+
+    @property
+    def part_rows(self) -> int:
+        return PART_ROWS if self.positional else 2**31 - 1
+
+    def parts(self, lengths: Array) -> Array:
+        """How many rows of the table each of these row sequences has."""
+        return np.asarray((lengths - 1).clip(0) // self.part_rows + 1)
 
     @property
     def group_threads(self) -> int:
@@ -104,6 +119,15 @@ class PairShape:
     launch_steps: int
     lone_steps: int
     least_guessed_cells: int = 0
+    positional: bool = False
+
+    @property
+    def position_bytes(self) -> int:
+        return positions.position_bytes(self.letters) if self.positional else 1
+
+    @property
+    def stages_too_much(self) -> bool:
+        return self.positional and self.rows * self.threads * self.letters > _MOST_STAGED_SCORES
 
     @property
     def stripe_rows(self) -> int:
@@ -118,16 +142,17 @@ class PairShape:
         return self.threads == 1
 
 
-def pair_shapes(info: DeviceInfo, letters: int) -> list[PairShape]:
+def pair_shapes(info: DeviceInfo, letters: int, positional: bool = False) -> list[PairShape]:
     """On a GPU, a thread for each of many small pairs, and then a warp for each. The last shape
     also takes the tiles of the pairs that are too large for it."""
     units = info.compute_units
     if not info.wavefront:
-        return [PairShape(64, 1, 1, 1, letters, units, 1 << 24, 1 << 21)]
-    return [
-        PairShape(32, 1, WARP, 12, letters, 12 * units, 1 << 19, 1 << 19, 100_000),
-        PairShape(8, WARP, WARP, 16, letters, 16 * units, 1 << 21, 1 << 18),
+        return [PairShape(64, 1, 1, 1, letters, units, 1 << 24, 1 << 21, 0, positional)]
+    shapes = [
+        PairShape(32, 1, WARP, 12, letters, 12 * units, 1 << 19, 1 << 19, 100_000, positional),
+        PairShape(8, WARP, WARP, 16, letters, 16 * units, 1 << 21, 1 << 18, 0, positional),
     ]
+    return shapes[shapes[0].stages_too_much :]
 
 
 def for_long_pairs(shape: PairShape, pairs: int, rows: int) -> PairShape:
@@ -136,7 +161,8 @@ def for_long_pairs(shape: PairShape, pairs: int, rows: int) -> PairShape:
     if shape.vectors or 2 * pairs < shape.slots or rows < _LONG_STRIPES * shape.stripe_rows * pairs:
         return shape
     resident, slots = shape.resident_blocks * 3 // 4, shape.slots * 3 // 4
-    return replace(shape, rows=2 * shape.rows, resident_blocks=resident, slots=slots)
+    tall = replace(shape, rows=2 * shape.rows, resident_blocks=resident, slots=slots)
+    return shape if tall.stages_too_much else tall
 
 
 def flat_threads(info: DeviceInfo) -> int:

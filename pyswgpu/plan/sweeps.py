@@ -11,7 +11,7 @@ from pyswgpu.plan import tapes
 from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.shapes import SweepShape
 
-SPAN = np.dtype([("start", "i8"), ("length", "i8")])
+SPAN = np.dtype([("start", "i8"), ("length", "i4"), ("last_part", "i4")])
 SEGMENT = np.dtype([("start", "i8"), ("end", "i4"), ("first_sequence", "i4")])
 _SEGMENT_LETTERS = 4096
 _LONGEST_COLUMNS = 1 << 17
@@ -85,9 +85,10 @@ class Sweep:
                 pending += [(bands[half:], bundles), (bands[:half], bundles)]
 
 
-def longest_rows(budget: Budget) -> int:
+def longest_rows(budget: Budget, position_bytes: int) -> int:
     """The longest sequence whose letters and slots surely fit."""
-    return min(budget.size, budget.largest_buffer * 4) // 64
+    room = min(budget.size, budget.largest_buffer * 4) // 64
+    return min(room, min(budget.size // 2, budget.largest_buffer) // (position_bytes + 1))
 
 
 def longest_columns(shapes: list[SweepShape], budget: Budget) -> int:
@@ -107,13 +108,14 @@ def plan_sweep(
     """The cheapest sweep that fits in the budget beside the `others`, if one does. No column
     sequence may be longer than `longest`."""
     options = [(lane_steps(queries, targets, shape), False, shape) for shape in shapes]
-    if queries.longest <= longest and len(queries) * len(targets) > 1:
+    if queries.longest <= longest and len(queries) * len(targets) > 1 and not shapes[0].positional:
         options += [(1.2 * lane_steps(targets, queries, shape), True, shape) for shape in shapes]
     _, transposed, shape = min(options, key=lambda option: option[0])
     rows, columns = (targets, queries) if transposed else (queries, targets)
 
     spans = np.empty(len(rows), SPAN)
     spans["start"], spans["length"] = rows.starts, rows.lengths
+    spans["last_part"] = np.cumsum(shape.parts(rows.lengths)) - 1
     slots, band_tiles = tapes.lay_out(rows.lengths, shape)
     segments = _segments(columns, shape, len(band_tiles) - 1, longest)
     sizes = {

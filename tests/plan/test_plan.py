@@ -66,19 +66,16 @@ def assert_scan_is_sound(queries, targets, scoring, info, cap, top, check_launch
         (False, True)[: 1 + (scoring.alphabet == "dna")],
     )
     classes = list(scans.classify(queries, targets, scoring, info, room))
-    assert sorted(np.concatenate([group.queries for group in classes])) == list(range(len(queries)))
+    met = np.zeros(len(queries), int)
     for group in classes:
         pieces, members = group.pieces, imagined(queries.lengths[group.queries])
-        assert np.array_equal(
-            np.sort(np.r_[np.unique(pieces.target), group.unswept]), range(len(targets))
-        )
+        own = np.r_[np.unique(pieces.target), group.unswept]
+        met[group.queries] += (own + 1).sum()
         ends, same = pieces.starts + pieces.lengths, pieces.target[1:] == pieces.target[:-1]
         if same.any():
-            assert (ends[:-1] - pieces.starts[1:])[same].min() >= scoring.reach(
-                members.lengths
-            ).max()
+            assert (ends[:-1] - pieces.starts[1:])[same].min() >= scoring.reach(members).max()
         covered = pieces.lengths.sum() - (ends[:-1] - pieces.starts[1:])[same].sum()
-        assert covered == targets.lengths.sum() - targets.lengths[group.unswept].sum()
+        assert covered == targets.lengths[own].sum() - targets.lengths[group.unswept].sum()
         next_piece = np.zeros(len(members), int)
         for block in scans.blocks(members, group, strands, top, None, room):
             assert_within(block.sweep.sizes, cap, info)
@@ -87,6 +84,7 @@ def assert_scan_is_sound(queries, targets, scoring, info, cap, top, check_launch
             if check_launches:
                 assert_each_tile_runs_once(block.sweep)
         assert (next_piece == len(pieces)).all()
+    assert (met == sum(range(len(targets) + 1))).all()
 
 
 @settings(max_examples=150)

@@ -6,6 +6,7 @@ keeps an upper bound, and is aligned again only while that is among its pair's b
 is final as soon as it beats the bounds of its neighbours, so one round can find many.
 """
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -33,11 +34,15 @@ def hits(task: Task, best: HitTable, count: int, min_scores: Array) -> HitTable:
     else:  # what aligns no letters could be found again and again
         least = least.clip(1 - task.scoring.gap_cost(task.queries.lengths[best.query]))
     search = _Search(task, best, least, _first_windows(task, best, least, count))
-    wanted = count - 1 if count else _ALL
-    while len(chosen := search.promising(wanted)):
-        for at in range(0, len(chosen), LIMITS.batch_paths):
-            search.align(chosen[at : at + LIMITS.batch_paths])
-    return search.found(wanted)
+    search.block(best, np.arange(len(best)))
+    return search.run(count - 1 if count else _ALL)
+
+
+def in_windows(task: Task, bounds: HitTable, least: Array, coarse: Windows, count: int) -> HitTable:
+    """The same from each pair's first hit on. `bounds` has the pairs, with scores that none exceeds
+    and blank paths. All their hits that reach `least` lie in the `coarse` windows."""
+    windows = _in_order(_narrowed(task, bounds, least, coarse, count), least)
+    return _Search(task, bounds, least, windows).run(count or _ALL)
 
 
 def _pairs(best: HitTable, windows: Windows) -> Pairs:
@@ -51,14 +56,22 @@ def _first_windows(task: Task, best: HitTable, least: Array, count: int) -> Wind
     """In order. The sweep's own serve if few hits are wanted; otherwise narrower ones pay."""
     swept = task.swept_windows.of(best) if task.swept_windows else Windows.empty()
     coarse = _of_whole_targets(task, best, np.setdiff1d(np.arange(len(best)), swept.owner))
-    parts = [swept]
     if not count:
-        parts, coarse = [], Windows.concatenate([coarse, swept])
+        swept, coarse = swept[:0], Windows.concatenate([coarse, swept])
+    return _in_order([swept, *_narrowed(task, best, least, coarse, count)], least)
+
+
+def _narrowed(
+    task: Task, best: HitTable, least: Array, coarse: Windows, count: int
+) -> Iterator[Windows]:
     sizes = (coarse.stop - coarse.start) // LIMITS.least_window_stride + 2
     costs = np.bincount(coarse.owner, sizes, len(best))
     for owners in cut_by_cost((costs, LIMITS.batch_candidates // 4)):
         some = coarse[(coarse.owner >= owners.start) & (coarse.owner < owners.stop)]
-        parts.append(_scored(task, best, least, _refined(task, best, some), count))
+        yield _scored(task, best, least, _refined(task, best, some), count)
+
+
+def _in_order(parts: Iterable[Windows], least: Array) -> Windows:
     windows = Windows.concatenate([Windows.empty(), *parts])
     windows = windows[windows.bound >= least[windows.owner]]
     return windows[np.argsort(windows.places(windows.start))]
@@ -85,8 +98,8 @@ def _of_whole_targets(task: Task, best: HitTable, rows: Array) -> Windows:
 def _refined(task: Task, best: HitTable, coarse: Windows) -> Windows:
     """The narrow windows that cover these, each once. Their bound is their pair's best score."""
     lengths = task.targets.lengths[best.target]
-    reach = task.scoring.reach(task.queries.lengths[best.query])
-    overlap = lengths if reach is None else np.minimum(reach, lengths)
+    reach = task.scoring.reach(task.queries.letters)
+    overlap = lengths if reach is None else np.minimum(reach[best.query], lengths)
     stride = np.maximum(_STRIDE_PER_OVERLAP * overlap, LIMITS.least_window_stride)
     most = (-(-(lengths - overlap) // stride)).clip(1)
 
@@ -108,9 +121,16 @@ class _Search:
         self._starts, self._stops = windows.places(windows.start), windows.places(windows.stop)
         self._blocked = Ragged.blank(len(windows), np.int64)
         self._hits, self._homes = [best[:0]], [np.arange(0)]
-        self._block(best, np.arange(len(best)))
 
-    def promising(self, wanted: int) -> Array:
+    def run(self, wanted: int) -> HitTable:
+        while len(chosen := self._promising(wanted)):
+            for at in range(0, len(chosen), LIMITS.batch_paths):
+                self._align(chosen[at : at + LIMITS.batch_paths])
+        every = HitTable.concatenate(self._hits)
+        order, ranks = self._ranked(np.concatenate(self._homes), every.score)
+        return every[order[ranks < wanted]]
+
+    def _promising(self, wanted: int) -> Array:
         """The windows to align next."""
         alive = np.flatnonzero(self._bounds > NO_SCORE)
         if wanted == _ALL:
@@ -125,7 +145,7 @@ class _Search:
         leading: Array = chosen[self._leads(chosen)]
         return leading
 
-    def align(self, chosen: Array) -> None:
+    def _align(self, chosen: Array) -> None:
         windows = self._windows[chosen]
         pairs, least = _pairs(self._best, windows), self._least[windows.owner]
         own = self._blocked[chosen]
@@ -141,12 +161,7 @@ class _Search:
         found = HitTable(pairs.query, pairs.target, frame, ends.score, ends.paths, tied)
         self._hits.append(found.compacted())
         self._homes.append(chosen[final])
-        self._block(found, windows.owner[final])
-
-    def found(self, wanted: int) -> HitTable:
-        every = HitTable.concatenate(self._hits)
-        order, ranks = self._ranked(np.concatenate(self._homes), every.score)
-        return every[order[ranks < wanted]]
+        self.block(found, windows.owner[final])
 
     def _ranked(self, homes: Array, scores: Array) -> tuple[Array, Array]:
         """Their order, and then each one's rank for its pair."""
@@ -163,7 +178,7 @@ class _Search:
         ahead = (starts[after] < stops[windows]) & (bounds[after] > bounds[windows])
         return np.asarray(~(behind | ahead))
 
-    def _block(self, found: HitTable, owners: Array) -> None:
+    def block(self, found: HitTable, owners: Array) -> None:
         paths, lengths = found.traced, self._task.queries.lengths[found.query]
         first_rows = np.where(found.reverse, lengths - paths.query_end, paths.query_start)
         cells = blocking.aligned_cells(paths.runs, first_rows, paths.target_start)

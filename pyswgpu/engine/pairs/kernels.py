@@ -31,7 +31,7 @@ def strand_flags(strands: tuple[bool, ...]) -> int:
 def _packed(scoring: Scoring, floor: int) -> bytes:
     """`least_value` is that of the usual letters, so that a rare one does not weaken the bound."""
     values = scoring.matrix[:, 1:].max(axis=1).clip(0)
-    least = int(np.sort(values[1:])[len(values) // 4])
+    least = min(int(np.sort(values[1:])[len(values) // 4]), scoring.best_pair)
     numbers = (
         scoring.open,
         scoring.extend,
@@ -59,6 +59,7 @@ def pair_constants(
         "VECTORS": shape.vectors,
         "LEAST_GUESSED_CELLS": shape.least_guessed_cells,
         "LOCAL": local,
+        "POSITIONAL": shape.positional,
         "FIRST_MOVE": first,
         "SECOND_MOVE": second,
         "LAST_END": ties.last_end,
@@ -74,7 +75,7 @@ class PairKernels:
         self, device: Device, scoring: Scoring, rows: int, columns: int, blocking: bool
     ) -> None:
         self.device, self.scoring, self.blocking = device, scoring, blocking
-        self.shapes = pair_shapes(device.info, scoring.letters)
+        self.shapes = pair_shapes(device.info, scoring.letters, scoring.positional)
         lowest = 0 if scoring.mode.local else 2 * scoring.open + (rows + columns) * scoring.extend
         highest = min(rows, columns) * scoring.best_pair
         self._huge = max(highest, lowest // 8, scoring.margin) >= _HUGE_SCORE

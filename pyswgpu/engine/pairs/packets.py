@@ -79,8 +79,9 @@ class Packets:
         residents, codes = self._kernels.device.residents, self._kernels.scoring.codes
         if as_codes and (resident := residents.find(items, codes)):
             return _Side(resident.buffer, resident.extent)
-        size, room = items.extent.stop - items.extent.start, self.budget
-        if size > min(_STRETCH_FACTOR * items.total, room.size // 8, room.largest_buffer):
+        width, room = items.data.itemsize, self.budget
+        size = (items.extent.stop - items.extent.start) * width
+        if size > min(_STRETCH_FACTOR * items.total * width, room.size // 8, room.largest_buffer):
             return _Side(None, None)
         self.budget = replace(room, size=room.size - rounded(size))
         return _Side(None, items.extent)
@@ -89,7 +90,7 @@ class Packets:
         jobs = self._jobs
         carried = np.broadcast_to(0, len(jobs))
         for side, items in zip(self._sides, (jobs.queries, jobs.targets), strict=True):
-            carried = carried if side.stretch else carried + items.lengths
+            carried = carried if side.stretch else carried + items.lengths * items.data.itemsize
         for cells in (jobs.forward_blocked, jobs.reverse_blocked):
             carried = carried if cells is None else carried + 8 * cells.lengths + 16
         return Dimensions(jobs.queries.lengths, jobs.targets.lengths, carried)

@@ -123,7 +123,7 @@ def _lower_bounds(
     bounds, reverse = np.full(len(jobs), NO_SCORE), np.zeros(len(jobs), bool)
     end_to_end = replace(kernels.scoring, mode=MODES["global"], ties=Ties())
     worth_it = jobs.queries.lengths * jobs.targets.lengths >= LIMITS.anchored_cells
-    worth_it &= wanted and not kernels.blocking
+    worth_it &= wanted and not kernels.blocking and not kernels.scoring.positional
     chosen = np.flatnonzero(worth_it & end_to_end.fits(32, jobs.queries, jobs.targets.lengths))
     if not len(chosen):
         return bounds, reverse

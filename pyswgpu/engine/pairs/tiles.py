@@ -167,8 +167,9 @@ class _Launches:
     ) -> None:
         device, tiling = self._device, request.tiling
         rows, columns = len(request.query), len(request.target)
+        target = letter + request.query.nbytes
         for name, value in {
-            **{"query": letter, "target": letter + rows, "rows": rows, "columns": columns},
+            **{"query": letter, "target": target, "rows": rows, "columns": columns},
             **{"first_key": key, "keys": request.blocked.total},
             **{name: item + tiling.offsets[name] for name in _OFFSETS},
             **{name: getattr(tiling, name) for name in _TILING},
@@ -176,7 +177,7 @@ class _Launches:
         }.items():
             region[name] = value
         device.upload(buffers["letters"], request.query, letter)
-        device.upload(buffers["letters"], request.target, letter + rows)
+        device.upload(buffers["letters"], request.target, target)
         keys = blocking.kernel_keys(request.blocked, np.array([columns]), self._shape.rows)
         device.upload(buffers["blocked"], keys, 8 * key)
 

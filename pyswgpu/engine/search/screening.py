@@ -24,7 +24,7 @@ _LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
 _LEAST_WINDOWS = 8
 _MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the bound saves
 _VERIFYING_COST = 4  # of a cell, against the exact sweep's
-_NEVER = 2**40
+NEVER = 2**40
 _LIKELY_SHARE = 1 / 8  # fewer are not worth a launch of their own
 _NEARLY_PERFECT = 0.7  # of a query's highest score; such a bound is seldom much too high
 
@@ -42,7 +42,7 @@ def _seeds(task: Task, top: int) -> int:
     return seeds if len(task.targets) >= LIMITS.targets_per_seed * seeds else 0
 
 
-def _slack(task: Task) -> int:
+def slack(task: Task) -> int:
     """What the kernel's sampling may miss."""
     return task.scoring.open + 3 * task.scoring.extend
 
@@ -55,9 +55,9 @@ def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
     ):
         return False
     many_pieces = len(targets) >= LIMITS.targets_per_seed or (
-        targets.total >= _LEAST_WINDOWS * scans.window_for(scoring, int(lengths.max()))
+        targets.total >= _LEAST_WINDOWS * scans.window_for(scoring, task.queries.letters[queries])
     )
-    by_score = many_pieces and min_scores[queries].min() > 2 * _slack(task)
+    by_score = many_pieces and min_scores[queries].min() > 2 * slack(task)
     return bool(
         (_seeds(task, top) or by_score)
         and scans.bound_suits(scoring, 16 if task.device.info.packed else 32)
@@ -80,11 +80,11 @@ class Screen:
         task, lengths = self._task, self._task.queries.lengths
         sweeping.scan(task, queries, self._seeds or 1, self._sift, self._score, bound=True)
         self._verify_survivors()
-        left = queries[self._cut_offs[queries] == _NEVER]
+        left = queries[self._cut_offs[queries] == NEVER]
         task.setup.bounds.screened += int(lengths[queries].sum())
         task.setup.bounds.in_vain += int(lengths[left].sum())
         found = self._ranking.result()
-        return found[self._cut_offs[found.pairs.query] < _NEVER], left
+        return found[self._cut_offs[found.pairs.query] < NEVER], left
 
     def _sift(self, swept: Swept) -> None:
         """The last block's survivors wait until the device is free for other work."""
@@ -93,7 +93,7 @@ class Screen:
         if not self._seeds:
             self._unverified = [self._survivors(swept)]
             return
-        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs - _slack(task))
+        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs - slack(task))
         self._verify(Bounded(seeds.pairs, seeds.score))
         survivors = self._survivors(swept)
         self._unverified = [
@@ -107,7 +107,7 @@ class Screen:
     def _verify(self, some: Bounded) -> None:
         """A score near the bound is soon confirmed, and may rule out the pair's other windows."""
         task, queries = self._task, some.pairs.query
-        hoped, highest = some.bound - _slack(task), task.queries.lengths * task.scoring.best_pair
+        hoped, highest = some.bound - slack(task), task.queries.lengths * task.scoring.best_pair
         likely = np.flatnonzero(hoped > _NEARLY_PERFECT * highest[queries])
         if _LIKELY_SHARE * len(some) < len(likely):
             ends = solve(task, some.pairs[likely], hoped[likely], guessing=False)
@@ -117,7 +117,7 @@ class Screen:
             _, pair = np.unique((queries << 40) + some.pairs.target, return_inverse=True)
             best = np.zeros(len(some), np.int64)
             np.maximum.at(best, pair[likely], ends.score)
-            open_still = some.bound + _slack(task) >= best[pair].clip(self._cut_offs[queries])
+            open_still = some.bound + slack(task) >= best[pair].clip(self._cut_offs[queries])
             open_still[likely] = False
             some = some[open_still]
         self._keep_narrowed(some.pairs, solve(task, some.pairs, self._cut_offs[some.pairs.query]))
@@ -140,32 +140,48 @@ class Screen:
             np.maximum.at(self._cut_offs, last.pairs.query, last.score)
 
     def _survivors(self, swept: Swept) -> Bounded:
-        task, device, buffers = self._task, self._task.device, swept.buffers
-        queries, strands, pieces = len(swept.queries), len(task.strands), len(swept.block.pieces)
-
-        def counts(listing: bool) -> Array:
-            device.run_threads(
-                sweeping.table_kernel(device, "survive"),
-                queries * strands * pieces,
-                buffers["table"],
-                device.upload(buffers["min_scores"], self._cut_offs[swept.queries] - _slack(task)),
-                device.upload(buffers["counts"], np.zeros(queries, np.int32)),
-                *(buffers["survivors"], queries, strands, pieces, listing),
-            )
-            return device.download(buffers["counts"], np.int32, queries)
-
-        survivors = counts(listing=False)
+        task, queries, strands = self._task, len(swept.queries), len(self._task.strands)
+        table, pieces = Survivors(task, swept, queries, strands), len(swept.block.pieces)
+        survivors = table.counts(self._cut_offs[swept.queries] - slack(task))
         too_many = survivors > scans.most_survivors(strands * pieces)
         # One would be located in any case. The others use up what bounding saves.
         wasted = ((survivors - 1).clip(0) * _VERIFYING_COST / (strands * pieces)).clip(max=1)
         task.setup.bounds.in_vain += int(
             (task.queries.lengths[swept.queries] * wasted)[~too_many].sum()
         )
-        self._cut_offs[swept.queries[too_many]] = _NEVER
-        listed = device.download(buffers["survivors"], np.int64, int(counts(listing=True)[0]))
-        row, piece = np.divmod(listed & 0xFFFFFFFF, pieces)
+        self._cut_offs[swept.queries[too_many]] = NEVER
+        row, piece, bounds = table.listed(self._cut_offs[swept.queries] - slack(task))
         pairs = swept.pairs(task, np.minimum(row, 2 * queries - 1 - row), row // queries, piece)
-        return Bounded(pairs, listed >> 32)
+        return Bounded(pairs, bounds)
+
+
+@dataclass(frozen=True)
+class Survivors:
+    """The cells of a block's table that reach the cut-offs of its `rows` on each strand."""
+
+    task: Task
+    swept: Swept
+    rows: int
+    strands: int
+
+    def counts(self, cut_offs: Array, listing: bool = False) -> Array:
+        device, buffers, pieces = self.task.device, self.swept.buffers, len(self.swept.block.pieces)
+        device.run_threads(
+            sweeping.table_kernel(device, "survive"),
+            self.rows * self.strands * pieces,
+            buffers["table"],
+            device.upload(buffers["min_scores"], cut_offs),
+            device.upload(buffers["counts"], np.zeros(self.rows, np.int32)),
+            *(buffers["survivors"], self.rows, self.strands, pieces, listing),
+        )
+        return device.download(buffers["counts"], np.int32, self.rows)
+
+    def listed(self, cut_offs: Array) -> tuple[Array, Array, Array]:
+        """Their rows, pieces and values, in any order."""
+        count = int(self.counts(cut_offs, listing=True)[0])
+        listed = self.task.device.download(self.swept.buffers["survivors"], np.int64, count)
+        row, piece = np.divmod(listed & 0xFFFFFFFF, len(self.swept.block.pieces))
+        return row, piece, listed >> 32
 
 
 def _identities(task: Task, some: Pairs) -> Array:

@@ -104,6 +104,8 @@ def sweep_constants(
         "LOCAL": mode.local,
         "BOUND": bound,
         "FOLDED": shape.folded,
+        "POSITIONAL": shape.positional,
+        "PART_ROWS": shape.part_rows,
         **dict(zip(_FREE_ENDS, free, strict=True)),
         **({**costs, "BIAS": scans.bound_bias(scoring)} if bound else {}),
     }
@@ -115,7 +117,10 @@ def _uploaded(
     """The codes of the queries, and of the targets."""
     device, scoring = task.device, task.scoring
     letters = queries.data[queries.extent]
-    device.upload_letters(buffers["queries"], letters, scoring, mirrored=any(task.strands))
+    if scoring.positional:
+        device.upload(buffers["queries"], letters)
+    else:
+        device.upload_letters(buffers["queries"], letters, scoring, mirrored=any(task.strands))
     if not resident:
         letters = task.targets.letters.data[block.target_extent]
         device.upload_letters(buffers["targets"], letters, scoring)

@@ -47,6 +47,11 @@ PRESETS = {
     "water": {"protein": _Scheme("BLOSUM62", 9.5, 0.5), "dna": _Scheme("NUC.4.4", 9.5, 0.5)},
     "bwa": {"dna": _Scheme((1, -4), 6, 1)},
 }
+# BLAST's BLOSUM80 is in half-bits, with 10 and 1; Biopython's is in third-bits.
+_BLAST_GAPS = {
+    **{"BLOSUM45": (14, 2), "BLOSUM50": (13, 2), "BLOSUM62": (11, 1), "BLOSUM80": (15, 2)},
+    **{"BLOSUM90": (10, 1), "PAM30": (9, 1), "PAM70": (10, 1), "PAM250": (14, 2)},
+}
 
 
 def has_default_gaps(scoring: Scoring) -> bool:
@@ -86,34 +91,36 @@ class ScoringOptions:
         self._mismatch = None if mismatch is None else -abs(number("mismatch", mismatch))
         if self._match is not None and self._match < 0:
             raise OptionError(f"match must be 0 or more, not {match}")
-        self._implied = None if match is None and mismatch is None else "dna"
-        if matrix is not None and self._implied:
+        self.implied = None if match is None and mismatch is None else "dna"
+        if matrix is not None and self.implied:
             raise OptionError("give either a matrix or match and mismatch, not both")
         self._matrix = None if matrix is None else matrices.load(matrix)
         if self._matrix:
-            self._implied = self._matrix.alphabet
+            self.implied = self._matrix.alphabet
 
         alphabet = choice("alphabet", alphabet, ALPHABETS)
-        self._named = None if alphabet == "auto" else alphabet
-        if self._named and self._implied not in (None, self._named):
+        self.named = None if alphabet == "auto" else alphabet
+        if self.named and self.implied not in (None, self.named):
             scores = f"matrix {self._matrix.name} is" if self._matrix else "match and mismatch are"
-            raise OptionError(f"{scores} for {self._implied}, but the alphabet is {self._named}")
+            raise OptionError(f"{scores} for {self.implied}, but the alphabet is {self.named}")
         if len(self._defaults) == 1:
             (only,) = self._defaults
-            if {self._named, self._implied} - {None, only}:
+            if {self.named, self.implied} - {None, only}:
                 raise OptionError(
                     f"the preset {preset} is for {only}, which the other options are not"
                 )
-            self._implied = only
-        self._scorings: dict[str, Scoring] = {}
+            self.implied = only
+        self._scorings: dict[tuple[str, bool], Scoring] = {}
         self._warnings: set[str] = set()
         # Whatever can be refused now is, before a device is opened or a file read.
-        if known := self._named or self._implied:
-            self.strands(self._scoring(known))
+        if known := self.named or self.implied:
+            self.strands(self.scoring(known))
 
     def for_sequences(self, *sides: Sequences) -> Scoring:
-        alphabet = self._named or alphabets.choose(list(sides), self._implied, self._warn_once)
-        return self._scoring(alphabet)
+        return self.scoring(self.alphabet_of(*sides))
+
+    def alphabet_of(self, *sides: Sequences) -> str:
+        return self.named or alphabets.choose(list(sides), self.implied, self._warn_once)
 
     def strands(self, scoring: Scoring) -> tuple[bool, ...]:
         if scoring.alphabet == "dna":
@@ -127,13 +134,16 @@ class ScoringOptions:
             self._warnings.add(message)
             log.warning("%s", message)
 
-    def _scoring(self, alphabet: str) -> Scoring:
-        if alphabet not in self._scorings:
-            self._scorings[alphabet] = self._build(alphabet)
-        return self._scorings[alphabet]
+    def scoring(self, alphabet: str, blast_gaps: bool = False) -> Scoring:
+        """With `blast_gaps`, a matrix brings the gap costs that BLAST gives it."""
+        if (key := (alphabet, blast_gaps)) not in self._scorings:
+            scheme = self._defaults[alphabet]
+            if blast_gaps and self._matrix and self._matrix.name in _BLAST_GAPS:
+                scheme = _Scheme(self._matrix.name, *_BLAST_GAPS[self._matrix.name])
+            self._scorings[key] = self._build(alphabet, scheme)
+        return self._scorings[key]
 
-    def _build(self, alphabet: str) -> Scoring:
-        scheme = self._defaults[alphabet]
+    def _build(self, alphabet: str, scheme: _Scheme) -> Scoring:
         by_matrix = self._matrix or (
             isinstance(scheme.scores, str) and self._match is self._mismatch is None
         )

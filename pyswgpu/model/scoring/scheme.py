@@ -8,7 +8,9 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, translate
 from pyswgpu.errors import InputError
+from pyswgpu.model.scoring import positions
 from pyswgpu.model.sequences import COMPLEMENT, TERMINATOR, Sequences
+from pyswgpu.model.translation import Translation
 
 UNSCORED = 255  # the code of a letter that the scheme has no score for
 _CHUNK = 1 << 24
@@ -77,6 +79,9 @@ class Scoring:
     `codes` takes ASCII to rows and columns of `matrix`, which is [query letter][target letter].
     Code 0 is the terminator's. Equal codes below `definite` are identical letters; but if it
     `counts_edits`, any two letters whose score is not negative are.
+
+    With a `row_range`, which is for the local mode on one strand, queries hold the rows of
+    positions.py in place of letters. No score of theirs lies outside that range.
     """
 
     name: str
@@ -90,6 +95,8 @@ class Scoring:
     scale: int
     ties: Ties = Ties()
     counts_edits: bool = False
+    row_range: tuple[int, int] | None = None
+    translation: Translation | None = None
 
     @cached_property
     def _value(self) -> tuple[object, ...]:
@@ -112,17 +119,32 @@ class Scoring:
 
     @cached_property
     def best_pair(self) -> int:
-        return max(int(self.matrix[1:, 1:].max()), 0)
+        return max(self.row_range[1] if self.row_range else int(self.matrix[1:, 1:].max()), 0)
+
+    @cached_property
+    def worst_pair(self) -> int:
+        return min(self.row_range[0] if self.row_range else int(self.matrix.min()), 0)
+
+    @property
+    def positional(self) -> bool:
+        return self.row_range is not None
 
     @cached_property
     def margin(self) -> int:
         """Kernels hold H with a gap's price added, and run on into padding rows."""
-        return 3 * self.open + 12 * self.extend + int(np.abs(self.matrix[1:]).max())
+        return 3 * self.open + 12 * self.extend + max(self.best_pair, -self.worst_pair)
 
     @cached_property
     def identical(self) -> Array:
         """For each entry of `matrix`, whether its letters count as identical."""
         return np.diag(np.arange(self.letters) < self.definite)
+
+    @property
+    def steps(self) -> tuple[int, int]:
+        """How many letters of the query, and of the target, one aligned letter stands for."""
+        if not self.translation:
+            return 1, 1
+        return (3, 1) if self.translation.of_queries else (1, 3)
 
     def in_points(self, scores: Array) -> Array:
         """In the user's units."""
@@ -206,8 +228,11 @@ class Scoring:
         # As floats, since these products can pass 64 bits.
         low_enough = gaps * self.open + gap_letters * float(self.extend) + self.margin <= limit
         highest = shorter * float(self.best_pair)
-        for row in np.flatnonzero(low_enough & (highest > limit)):  # only long queries
-            highest[row] = self._highest_score(queries.item(int(row)))
+        if self.positional:
+            highest = np.minimum(highest, positions.highest_scores(queries))
+        else:
+            for row in np.flatnonzero(low_enough & (highest > limit)):  # only long queries
+                highest[row] = self._highest_score(queries.item(int(row)))
         fits: Array = low_enough & (highest <= limit)
         return fits
 
@@ -217,24 +242,26 @@ class Scoring:
         parts = [query[start : start + _CHUNK] for start in range(0, len(query), _CHUNK)]
         return max(sum(int(best[encode(part)].sum()) for part in parts) for encode in strands)
 
-    def longest_span(self, pairs: Array, score: Array | int) -> Array:
+    def longest_span(self, pairs: Array, score: Array | int, highest: Array | None = None) -> Array:
         """The most letters of either sequence that an alignment can cover, if it aligns at most
-        `pairs` pairs of letters and scores at least `score`."""
+        `pairs` pairs of letters, which earn at most `highest`, and scores at least `score`."""
         if self.extend == 0:
             return np.full_like(pairs, 2**62)
-        span: Array = pairs + (pairs * self.best_pair - score - self.open).clip(0) // self.extend
+        highest = pairs * self.best_pair if highest is None else highest
+        span: Array = pairs + (highest - score - self.open).clip(0) // self.extend
         return span
 
-    def reach(self, query_lengths: Array) -> Array | None:
+    def reach(self, queries: Ragged) -> Array | None:
         """The most target letters that a query's best alignment can cover. None if a target
         cannot be cut into windows: in the modes where its ends matter, with free extension, or
         if a tie goes to an end that the first best window may not hold."""
         if self.extend == 0 or self.ties.last_end:
             return None
         if self.mode.local:
-            return self.longest_span(query_lengths, 1)
+            highest = positions.highest_scores(queries) if self.positional else None
+            return self.longest_span(queries.lengths, 1, highest)
         if self.mode.name == "semiglobal":
-            return self.longest_span(query_lengths, -self.gap_cost(query_lengths))
+            return self.longest_span(queries.lengths, -self.gap_cost(queries.lengths))
         return None
 
     def gap_cost(self, lengths: Array) -> Array:

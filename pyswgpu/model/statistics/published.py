@@ -10,9 +10,8 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.model.scoring import matrices
 from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.statistics.background import AMINO_ACIDS
 from pyswgpu.model.statistics.karlin_altschul import Parameters
-
-AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
 
 # Each entry is open/extend, lambda, K, alpha, beta. BLOSUM80 is absent: BLAST's is in half-bits,
 # while Biopython's, which is the one that the name gives here, is in third-bits.

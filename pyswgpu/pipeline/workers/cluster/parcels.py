@@ -16,6 +16,7 @@ class Parcel:
     letters: Array  # each record followed by its terminator
     lengths: Array
     ids: Ragged | None
+    profiles: Ragged | None
 
     @classmethod
     def of(cls, sequences: Sequences, with_ids: bool) -> "Parcel":
@@ -26,6 +27,7 @@ class Parcel:
             sequences.letters.data[extent.start : extent.stop + len(TERMINATOR)],
             sequences.lengths.astype(np.int32),
             sequences.ids.compacted() if with_ids else None,
+            sequences.profiles and sequences.profiles.compacted(),
         )
 
     @cached_property
@@ -34,13 +36,16 @@ class Parcel:
         lengths = self.lengths.astype(np.int64)
         letters = Ragged.packed(self.letters, lengths + len(TERMINATOR)).part(0, lengths)
         nameless = Sequences.nameless("a parcel", letters)
-        return replace(nameless, first=self.first, ids=self.ids or nameless.ids)
+        return replace(
+            nameless, first=self.first, ids=self.ids or nameless.ids, profiles=self.profiles
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Without `sequences`, when Dask moves it to disk."""
-        return Parcel, (self.first, self.letters, self.lengths, self.ids)
+        return Parcel, (self.first, self.letters, self.lengths, self.ids, self.profiles)
 
     def __sizeof__(self) -> int:
         """For Dask's account of a worker's memory."""
-        ids = (self.ids.data, self.ids.starts, self.ids.lengths) if self.ids else ()
-        return sum(array.nbytes for array in (self.letters, self.lengths, *ids))
+        more = (each for each in (self.ids, self.profiles) if each)
+        arrays = (array for each in more for array in (each.data, each.starts, each.lengths))
+        return sum(array.nbytes for array in (self.letters, self.lengths, *arrays))

@@ -1,0 +1,81 @@
+"""`pyswgpu homologs`: every significant local hit, of sequences or of profiles."""
+
+import argparse
+from typing import cast
+
+from pyswgpu.cli import arguments, searching
+from pyswgpu.formats.base import Writer
+from pyswgpu.inputs.profile_queries import ProfileQueries
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.pipeline import homologs
+from pyswgpu.pipeline.filters import ranges_of
+
+_DESCRIPTION = """\
+Every significant local hit of each query in TARGET, ranked by E-value, with no heuristic.
+If one file is DNA and the other protein, the DNA is translated. QUERY may also hold Stockholm or
+Clustal alignments, PSI-BLAST's PSSMs or HMMER3 models. - is standard input."""
+_EPILOG = """\
+examples:
+  pyswgpu homologs queries.fa proteins.fa -o hits.m8
+  pyswgpu homologs contigs.fa proteins.fa --top 1 --genetic-code 11 -o genes.gff3
+  pyswgpu homologs queries.fa proteins.fa --rounds 3 --format a3m -o alignments/"""
+_SCORING = tuple(name for name in arguments.SCORING if name not in ("mode", "free_ends"))
+_OPTIONS = tuple(name for name in homologs.HomologOptions.__annotations__ if name != "correction")
+
+
+def parser() -> arguments.Parser:
+    made = arguments.Parser(
+        prog="pyswgpu homologs",
+        usage="pyswgpu homologs QUERY TARGET [options]",
+        description=_DESCRIPTION,
+        epilog=_EPILOG,
+    )
+    made.add_argument("query", metavar="QUERY", help=argparse.SUPPRESS)
+    made.add_argument("target", metavar="TARGET", help=argparse.SUPPRESS)
+    group = made.add_argument_group("scoring (a matrix brings BLAST's gap costs for it)")
+    arguments.add_scores(group)
+    arguments.switch(group, "--no-correction", "none for composition, repeats or low complexity")
+    group.add_argument("--genetic-code", type=int, metavar="N", help="NCBI's number for it (1)")
+
+    add = (group := made.add_argument_group("hits")).add_argument
+    add("--max-evalue", type=arguments.number, metavar="E", help="drop weaker hits (0.001)")
+    about = "best targets for each query, or for each stretch of a translated one; default: all"
+    add("--top", type=int, metavar="N", help=about)
+    about = "0 keeps all; default: 1 among proteins, and all with DNA"
+    add("--hits-per-pair", type=int, metavar="N", help=about)
+    about = "letters of the whole database, if TARGET is a part of it"
+    add("--db-size", type=arguments.number, metavar="N", help=about)
+    arguments.add_filters(group)
+
+    add = (group := made.add_argument_group("profiles")).add_argument
+    add("--rounds", type=int, metavar="N", help="search again with a profile of the hits (1)")
+    about = "for a hit to enter a profile (0.001)"
+    add("--inclusion-evalue", type=arguments.number, metavar="E", help=about)
+    arguments.switch(group, "--msa", "QUERY is one alignment, in FASTA or A3M")
+    add("--save-profiles", metavar="FILE|FOLDER/", help="the last round's, as PSSMs")
+    arguments.add_output(made.add_argument_group("output"))
+    arguments.add_device(made)
+    arguments.add_messages(made)
+    return made
+
+
+def run(given: argparse.Namespace) -> None:
+    def job(writer: Writer) -> searching.Job:
+        options = cast(homologs.HomologOptions, arguments.chosen(given, _OPTIONS))
+        options["correction"] = not given.no_correction
+        scoring = ScoringOptions(**arguments.chosen(given, _SCORING))
+        return searching.Job(
+            *homologs.job_of(scoring, options, writer.shows_ties), ranges_of(options)
+        )
+
+    names = *_SCORING, *_OPTIONS, "no_correction", "msa", "save_profiles", "columns"
+    command = searching.Command(
+        "homologs",
+        given,
+        arguments.chosen(given, names),
+        searching.matrix_file(given),
+        traced=not given.score_only,
+        profiles=ProfileQueries(bool(given.msa)),
+        saved_profiles=given.save_profiles,
+    )
+    searching.run(command, job)

@@ -1,0 +1,1 @@
+"""Homologues: queries with score rows, read in every frame, and hits ranked by E-value."""

@@ -1,0 +1,60 @@
+"""Puts a profile's scores on the scale of the matrix's, by its scores against random sequences."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Table
+from pyswgpu.engine.search import listing
+from pyswgpu.engine.task import BoundsTally, Task
+from pyswgpu.model.profiles import TUNING
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics import background
+from pyswgpu.model.statistics.finite_size import Chance
+
+_DECOYS, _LENGTH = 1024, 200
+_NOISE = 0.06  # of a deviation from so many scores, twice over; only what is beyond it counts
+
+
+@dataclass(frozen=True)
+class Scales(Table):
+    """For each query, a score counts as `shift` + `factor` * score."""
+
+    shift: Array
+    factor: Array
+
+    @classmethod
+    def plain(cls, queries: int) -> "Scales":
+        return cls(np.zeros(queries), np.ones(queries))
+
+    def counted(self, scores: Array) -> Array:
+        return np.asarray(self.shift + self.factor * scores)
+
+    def least_scores(self, counted: Array) -> Array:
+        """What is below these counts as no more than one below `counted`."""
+        return np.asarray(((counted - 1 - self.shift) // self.factor).astype(np.int64) + 1).clip(1)
+
+
+def of_profiles(task: Task, chance: Chance, rows: Array) -> Scales:
+    """For all the task's queries, of which these `rows` are profiles."""
+    scales = Scales.plain(len(task.queries))
+    if not len(rows):
+        return scales
+    queries = Sequences.nameless("the profiles", task.queries.letters[rows])
+    decoys = _decoys(replace(task.scoring, row_range=None))
+    own = Task(task.device, replace(task.setup, bounds=BoundsTally()), queries, decoys)
+    scores = task.device.replanning(partial(listing.all_scores, own))
+    mean, deviation = chance.moments(queries.lengths, _LENGTH)
+    ratio = np.log(deviation / scores.std(axis=1).clip(1e-3))
+    noise = TUNING.get("noise", _NOISE)
+    factor = np.exp(ratio - ratio.clip(-noise, noise)).clip(max=4).round(4)
+    scales.factor[rows] = factor * TUNING.get("factor", 1)
+    scales.shift[rows] = (mean - scales.factor[rows] * scores.mean(axis=1)).round(3)
+    return scales
+
+
+@cache
+def _decoys(scoring: Scoring) -> Sequences:
+    return background.random_sequences(scoring, _DECOYS, _LENGTH)

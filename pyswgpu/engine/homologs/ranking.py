@@ -1,0 +1,72 @@
+"""Orders homologues, and keeps the best."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
+from pyswgpu.engine.selection import Selection
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.tables import HitTable
+
+
+def ordered(hits: HitTable) -> HitTable:
+    """By query, E-value, falling score and target; then by frame, the forward ones first, and
+    end."""
+    assert hits.log_evalue is not None
+    ends = () if hits.paths is None else (hits.paths.query_end, hits.paths.target_end)
+    frames = np.abs(hits.frame) + 3 * hits.reverse
+    return hits[np.lexsort((*ends, frames, hits.target, -hits.score, hits.log_evalue, hits.query))]
+
+
+def ranks_in_pairs(ranked: HitTable) -> Array:
+    order = np.argsort(pair := (ranked.query << 40) + ranked.target, kind="stable")
+    ranks = np.empty_like(order)
+    ranks[order] = ranks_in_groups(pair[order])
+    return ranks
+
+
+def in_top_targets(ranked: HitTable, top: int) -> HitTable:
+    if not top:
+        return ranked
+    pair, firsts = (ranked.query << 40) + ranked.target, ranks_in_pairs(ranked) == 0
+    return ranked[np.isin(pair, pair[firsts][ranks_in_groups(ranked.query[firsts]) < top])]
+
+
+def by_stretches(scoring: Scoring) -> bool:
+    """Whether `top` counts for each stretch of a query."""
+    return bool(scoring.translation and scoring.translation.of_queries)
+
+
+def finished(parts: list[HitTable], selection: Selection, scoring: Scoring) -> HitTable:
+    """What one search of all these shards of the targets gives."""
+    ranked = ordered(HitTable.concatenate(parts)) if len(parts) > 1 else parts[0]
+    if selection.ties:
+        alone = np.append(begins_group(ranked.query, ranked.score)[1:], True)[: len(ranked)]
+        ranked = replace(ranked, tied=~(alone & begins_group(ranked.query)))
+    if selection.top and by_stretches(scoring):
+        ranked = ranked[_uncrowded(ranked, selection.top)]
+    else:
+        ranked = in_top_targets(ranked, selection.top)
+    return replace(ranked, paths=None) if selection.score_only else ranked
+
+
+def _uncrowded(ranked: HitTable, top: int) -> Array:
+    """A hit goes if at least half of its stretch of the query has `top` other targets already."""
+    kept, paths = np.ones(len(ranked), bool), ranked.traced
+    firsts = np.flatnonzero(begins_group(ranked.query))
+    stops = np.append(firsts[1:], len(ranked))
+    for first, stop in np.column_stack([firsts, stops])[stops - firsts > top].tolist():
+        starts, ends = paths.query_start[first:stop].tolist(), paths.query_end[first:stop].tolist()
+        depth = np.zeros(max(ends), np.int32)
+        stretches: dict[int, list[tuple[int, int]]] = {}
+        targets = ranked.target[first:stop].tolist()
+        for row, (start, end, target) in enumerate(zip(starts, ends, targets, strict=True), first):
+            others, new = depth[start:end], np.ones(end - start, bool)
+            for begins, finishes in stretches.get(target, ()):
+                new[max(begins - start, 0) : max(finishes - start, 0)] = False
+            kept[row] = 2 * np.count_nonzero(others + new > top) < end - start
+            if kept[row]:
+                others += new
+                stretches.setdefault(target, []).append((start, end))
+    return kept

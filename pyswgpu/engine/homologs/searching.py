@@ -1,0 +1,189 @@
+"""One batch of queries against its targets. ranking.py finishes what this finds."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_in_groups
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.homologs import calibration, places, ranking
+from pyswgpu.engine.search import listing
+from pyswgpu.engine.selection import Selection
+from pyswgpu.engine.task import Task
+from pyswgpu.errors import KernelFault
+from pyswgpu.model import translation
+from pyswgpu.model.scoring import correction
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics.finite_size import Chance
+from pyswgpu.model.tables import HitTable, Paths
+from pyswgpu.model.translation import Readings
+
+_FIRST_TRIED = 4  # places for each target wanted, whose hits rule most others out
+
+
+def search(selection: Selection, task: Task) -> HitTable:
+    """In order."""
+    parts = [_Search(selection, task).none()]
+    try:
+        for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
+            if task.targets.letters.total:
+                own = _Search(selection, replace(task, queries=task.queries[rows]))
+                parts.append(own.hits().shifted(rows.start, 0))
+    except KernelFault as fault:  # readings are no records, so the whole batch is named instead
+        fault.query_range = fault.target_range = None
+        raise
+    return HitTable.concatenate(parts)
+
+
+@dataclass(frozen=True)
+class _Search:
+    selection: Selection
+    task: Task
+
+    def none(self) -> HitTable:
+        return replace(HitTable.empty(self._traces, tied=False), log_evalue=np.zeros(0))
+
+    def hits(self) -> HitTable:
+        found = [part for queries in self._query_readings() for part in self._found(queries)]
+        return self._kept([self.none(), *found])
+
+    @cached_property
+    def _count(self) -> int:
+        """Of hits for each pair."""
+        rule, scoring = self.selection.homologs, self.task.scoring
+        assert rule
+        has_dna = scoring.alphabet == "dna" or scoring.translation
+        return 0 if rule.every_copy and has_dna else self.selection.hits_per_pair
+
+    @cached_property
+    def _top(self) -> int:
+        """As far as one shard can tell. A second target may tie with the best."""
+        top = 0 if ranking.by_stretches(self.task.scoring) else self.selection.top
+        return top and max(top, 1 + self.selection.ties)
+
+    @cached_property
+    def _traces(self) -> bool:
+        crowding = self.selection.top and not self._top
+        return bool(not self.selection.score_only or self._count != 1 or crowding)
+
+    @cached_property
+    def _chance(self) -> Chance:
+        statistics, scoring = self.task.setup.statistics, self.task.scoring
+        assert statistics and statistics.database
+        letters = statistics.database[0] * len(self.task.strands) * scoring.steps[0]
+        return Chance(statistics.parameters, max(letters, 1), scoring.alphabet == "protein")
+
+    @cached_property
+    def _targets(self) -> tuple[Sequences, Readings]:
+        """The same objects in every batch, so that they stay on the device."""
+        task, way = self.task, self.task.scoring.translation
+        letters = task.targets.letters
+        if not way or way.of_queries:
+            return task.targets, letters.remembered("readings", partial(_apart, letters))
+
+        def translate() -> tuple[Sequences, Readings]:
+            frames = translation.in_frames(letters, task.strands, way.code)
+            return Sequences.nameless("the frames", frames.letters), frames
+
+        return letters.remembered((way, task.strands), translate)
+
+    @cached_property
+    def _target_lengths(self) -> Array:
+        step, lengths = self.task.scoring.steps[1], self.task.targets.lengths
+        return lengths // step if step > 1 else lengths
+
+    def _query_readings(self) -> Iterator[Readings]:
+        task, letters = self.task, self.task.queries.letters
+        if not (way := task.scoring.translation):
+            yield translation.on_strands(letters, task.strands)
+        elif not way.of_queries:
+            yield translation.as_given(letters)
+        else:
+            frames = translation.in_frames(letters, task.strands, way.code)
+            costs = frames.letters.lengths + 1, 2 * LIMITS.row_letters
+            yield from (frames[rows] for rows in cut_by_cost(costs))
+
+    def _found(self, queries: Readings) -> list[HitTable]:
+        task, selection, targets = self.task, self.selection, self._targets[0]
+        assert selection.homologs and selection.max_evalue
+        given = task.queries.profiles and task.queries.profiles[queries.record]
+        corrected = selection.homologs.corrected
+        rows, scoring = correction.rows(queries.letters, task.scoring, corrected, given)
+        setup = replace(task.setup, scoring=scoring, strands=(False,))
+        inner = Task(task.device, setup, Sequences.nameless("the readings", rows), targets)
+
+        scales = calibration.of_profiles(inner, self._chance, self._profile_rows())
+        m, n = task.queries.lengths[queries.record] // task.scoring.steps[0], self._target_lengths
+        allowed = math.log(selection.max_evalue)
+        least = scales.least_scores(self._chance.least_scores(allowed, m, n))
+        least = least.clip(selection.least_score(task.scoring))
+
+        def log_evalues(readings: Array, targets: Array, scores: Array) -> Array:
+            counted = scales[readings].counted(scores)
+            return self._chance.log_evalues(
+                counted, m[readings], n[self._targets[1].record[targets]]
+            )
+
+        listed = task.device.replanning(partial(listing.reaching, inner, least))
+
+        def hits_in(some: listing.Places) -> HitTable:
+            align = partial(places.hits, inner, some, least, self._count, self._traces)
+            found = task.device.replanning(align)
+            found = replace(
+                found, log_evalue=(own := log_evalues(found.query, found.target, found.score))
+            )
+            return self._on_records(queries, found[own <= allowed])
+
+        query = queries.record[listed.pairs.query]
+        pair = (query << 40) + self._targets[1].record[listed.pairs.target]
+        at_best = log_evalues(listed.pairs.query, listed.pairs.target, listed.bound)
+        possible = at_best <= allowed
+        if not self._top:
+            return [hits_in(listed[possible])]
+        order = np.lexsort((at_best, query))
+        first = np.isin(pair, pair[order[ranks_in_groups(query[order]) < _FIRST_TRIED * self._top]])
+        found = hits_in(listed[first & possible])
+        kept = self._kept([found])
+        kept = kept[ranking.ranks_in_pairs(kept) == 0]
+        last = kept[ranks_in_groups(kept.query) == self._top - 1]
+        cut_offs = np.full(len(task.queries), allowed)
+        cut_offs[last.query] = last.log_evalue
+        rivals = np.isin(pair, pair[at_best <= cut_offs[query]])
+        return [found, hits_in(listed[rivals & possible & ~first])]
+
+    def _profile_rows(self) -> Array:
+        """The queries whose scores are not just the matrix's."""
+        queries = self.task.queries
+        if not queries.profiles or not queries.profiles.total:
+            return np.arange(0)
+        given = queries.profiles.compacted()
+        letters = queries.letters.part(0, given.lengths).flat()
+        return np.flatnonzero(
+            given.sums(correction.own_positions(letters, given.data, self.task.scoring))
+        )
+
+    def _on_records(self, queries: Readings, found: HitTable) -> HitTable:
+        task, (query_step, target_step) = self.task, self.task.scoring.steps
+        query, target = queries[found.query], self._targets[1][found.target]
+        if (paths := found.paths) is not None:
+            down = task.queries.lengths, paths.query_start, paths.query_end, query_step
+            across = task.targets.lengths, paths.target_start, paths.target_end, target_step
+            ends = *query.on_records(*down), *target.on_records(*across)
+            paths = Paths(*ends, paths.matches, paths.length, paths.runs)
+        frame = query.frame * target.frame
+        return replace(found, query=query.record, target=target.record, frame=frame, paths=paths)
+
+    def _kept(self, parts: list[HitTable]) -> HitTable:
+        ranked = ranking.ordered(HitTable.concatenate(parts))
+        if self._count:
+            ranked = ranked[ranking.ranks_in_pairs(ranked) < self._count]
+        ranked = self.selection.passing(self.task, ranked[self.selection.allows(self.task, ranked)])
+        return ranking.in_top_targets(ranked, self._top).compacted()
+
+
+def _apart(letters: Ragged) -> Readings:
+    """They do not refer to the object that remembers them."""
+    return translation.as_given(replace(letters))

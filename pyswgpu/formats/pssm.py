@@ -1,0 +1,52 @@
+"""The profile with which each query searched last, as PSI-BLAST's ASCII PSSM."""
+
+import numpy as np
+
+from pyswgpu.errors import OptionError
+from pyswgpu.formats import tsv
+from pyswgpu.formats.base import QueryWriter
+from pyswgpu.model import profiles
+from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.statistics.background import AMINO_ACIDS, FREQUENCIES
+
+LAST_LINE = "PSI Gapped"
+_TITLE = (
+    "Last position-specific scoring matrix computed, percentages that it implies, and information"
+)
+
+
+class Pssm(QueryWriter):
+    name = extension = "pssm"
+
+    def check(self, scoring: Scoring) -> None:
+        if scoring.alphabet == "dna" or scoring.steps[0] > 1:
+            raise OptionError("save-profiles is for protein queries")
+
+    def of_query(self, one: Results) -> bytes:
+        queries, per_point = one.queries, profiles.odds_of(one.scoring).per_point
+        (scores,) = profiles.for_searching(queries, one.scoring)
+        shares = FREQUENCIES * np.exp(per_point * (scores - scores.max(axis=1, keepdims=True)))
+        shares /= shares.sum(axis=1, keepdims=True)
+        bits = (shares * np.log2(shares.clip(1e-300) / FREQUENCIES)).sum(axis=1)
+        layout = "%5d %s  " + " %3d" * 20 + " " + " %3d" * 20 + "  %.2f 0.00"
+        numbers = np.hstack([scores, (100 * shares).astype(int)]).tolist()
+        rows = zip(queries.letters.text(0), numbers, bits.clip(0).tolist(), strict=True)
+        title = f"{queries.ids.text(0)}\t{tsv.description(queries.descriptions).text(0)}"
+        assert one.statistics
+        known = one.statistics.parameters
+        gapped = f"{known.k:.4f}     {known.lambda_ * one.scoring.scale:.4f}"
+        lines = [
+            *(
+                f"# Query: {title.rstrip()}",
+                _TITLE,
+                " " * 9 + "".join(f"{a:>4}" for a in AMINO_ACIDS * 2),
+            ),
+            *(
+                layout % (at, letter, *own, information)
+                for at, (letter, own, information) in enumerate(rows, 1)
+            ),
+            *("", "K".rjust(23) + "Lambda".rjust(15), f"{'Standard Gapped':<21}{gapped}"),
+            f"{LAST_LINE:<21}{gapped}\n",
+        ]
+        return "\n".join(lines).encode(errors="surrogateescape")

@@ -1,0 +1,143 @@
+"""A profile is a row of scores for each query position, against the 20 amino acids."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, translate
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics.background import AMINO_ACIDS, FREQUENCIES
+
+RESIDUES = len(AMINO_ACIDS)
+ABSENT = RESIDUES  # in an alignment: a gap, or a letter that is no amino acid
+_LETTERS = np.frombuffer(AMINO_ACIDS.encode(), np.uint8)
+_NUMBERS = bytes(AMINO_ACIDS.find(chr(byte)) % (ABSENT + 1) for byte in range(256))
+_EITHER = {"B": "DN", "Z": "EQ", "J": "IL"}
+_ROW = np.dtype(f"V{2 * RESIDUES}")
+_CELLS_AT_ONCE = 1 << 20
+
+TUNING = {"pseudo": 2.0, "power": 1.0, "side": 10, "least": 0.0, "mix": 0.0}
+
+
+def as_items(profiles: list[Array | None]) -> Ragged:
+    """As `Sequences` hold them. A record that is None has only its letters."""
+    given = [np.zeros((0, RESIDUES)) if each is None else each for each in profiles]
+    rows = np.concatenate([np.zeros((0, RESIDUES)), *given]).astype(np.int16, order="C")
+    return Ragged.packed(rows.view(_ROW).ravel(), np.array([len(each) for each in given], np.int64))
+
+
+def scores_of(rows: Array) -> Array:
+    return np.ascontiguousarray(rows).view(np.int16).reshape(-1, RESIDUES)
+
+
+def of_records(sequences: Sequences) -> list[Array | None]:
+    given = sequences.profiles or Ragged.blank(len(sequences), _ROW)
+    return [scores_of(given.item(row)) if given.lengths[row] else None for row in range(len(given))]
+
+
+def for_searching(sequences: Sequences, scoring: Scoring) -> list[Array]:
+    """Each record's profile, or that of its letters."""
+    return [
+        of_letters(sequences.letters.item(row), scoring) if given is None else given
+        for row, given in enumerate(of_records(sequences))
+    ]
+
+
+def residues(letters: Array) -> Array:
+    return translate(letters.ravel(), _NUMBERS).reshape(letters.shape)
+
+
+def of_letters(letters: Array, scoring: Scoring) -> Array:
+    """The profile that scores as they do."""
+    scores = scoring.matrix[np.ix_(scoring.encode(letters), scoring.encode(_LETTERS))]
+    return np.asarray(np.rint(scores / scoring.scale), np.int16)
+
+
+def for_every_code(scores: Array, scoring: Scoring) -> Array:
+    """With a column for each code from 1 on. Other letters score as the matrix has them against
+    X."""
+    unknown = scoring.codes[ord("X")]
+    others = scoring.matrix[unknown, 1:] if unknown < scoring.letters else -scoring.scale
+    rows = np.empty((len(scores), scoring.letters - 1), np.int16)
+    rows[:], scores = others, scores * scoring.scale
+    rows[:, scoring.encode(_LETTERS) - 1] = scores
+    for letter, either in _EITHER.items():
+        if (code := scoring.codes[ord(letter)]) < scoring.letters:
+            rows[:, code - 1] = scores[:, [AMINO_ACIDS.index(each) for each in either]].sum(1) // 2
+    return rows
+
+
+@dataclass(frozen=True)
+class Odds:
+    """What a matrix's scores mean: `ratios` are exp(`per_point` * score)."""
+
+    per_point: float
+    ratios: Array
+
+
+@cache
+def odds_of(scoring: Scoring) -> Odds:
+    scores = of_letters(_LETTERS, scoring).astype(float)
+    low, high = 0.0, 50 / max(scores.max(), 1)
+    for _ in range(40):
+        middle = (low + high) / 2
+        above = FREQUENCIES @ np.exp(middle * scores) @ FREQUENCIES > 1
+        low, high = (low, middle) if above else (middle, high)
+    per_point = float(f"{high:.4g}")  # so that no machine's last digits show in a result
+    return Odds(per_point, np.exp(per_point * scores))
+
+
+def built(
+    letters: Array,
+    rows: Array,
+    scoring: Scoring,
+    trust: Array | float = 1,
+    prior: Array | None = None,
+) -> Array:
+    """From the `residues` of an alignment, with a column for each of the query's `letters`.
+
+    Rows are weighted by position (Henikoff and Henikoff 1994). The less varied the columns around
+    one are, the more its counts give way to what the matrix expects of its letters, or to a
+    `prior` profile.
+    """
+    counts = _counts(rows, np.ones(len(rows)))
+    shares = np.zeros((len(letters), ABSENT + 1))
+    shares[:, :ABSENT] = 1 / (counts * (counts > 0).sum(axis=1)[:, None]).clip(1)
+    weights = np.concatenate([shares.take(cells).sum(axis=1) for _, cells in _cells(rows)])
+    weights *= trust / (rows != ABSENT).sum(axis=1).clip(1) ** TUNING.get("norm", 1)
+    counts = _counts(rows, weights)
+    totals = counts.sum(axis=1)
+    seen = counts / totals.clip(1e-300)[:, None]
+
+    entropy = -(seen * np.log(seen.clip(1e-300))).sum(axis=1)
+    side, places = TUNING["side"], np.arange(len(letters))
+    low, high = (places - side).clip(0), (places + side + 1).clip(max=len(letters))
+    sums = np.append(0, np.cumsum(entropy))
+    diversity = np.expm1(((sums[high] - sums[low]) / (high - low)).clip(0))
+    observed = diversity ** TUNING["power"]
+    observed = (observed / (observed + TUNING["pseudo"]))[:, None]
+
+    odds = odds_of(scoring)
+    expected = seen @ odds.ratios if prior is None else np.exp((odds.per_point * prior).clip(max=9))
+    ratios = observed * seen / FREQUENCIES + (1 - observed) * expected
+    scores = np.rint(np.log(ratios.clip(1e-300)) / odds.per_point)
+    return np.where(totals[:, None] > 0, scores, of_letters(letters, scoring)).astype(np.int16)
+
+
+def _cells(rows: Array) -> Iterator[tuple[slice, Array]]:
+    """Some rows at a time, with each letter as its place in a table of columns by residues."""
+    origins, step = np.arange(rows.shape[1]) * (ABSENT + 1), _CELLS_AT_ONCE // rows.shape[1] + 1
+    for start in range(0, len(rows), step):
+        yield (some := slice(start, start + step)), rows[some] + origins
+
+
+def _counts(rows: Array, weights: Array) -> Array:
+    columns = rows.shape[1]
+    counts = sum(
+        np.bincount(cells.ravel(), np.repeat(weights[some], columns), columns * (ABSENT + 1))
+        for some, cells in _cells(rows)
+    )
+    return np.asarray(counts).reshape(columns, -1)[:, :ABSENT]

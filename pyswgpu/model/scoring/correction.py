@@ -1,0 +1,108 @@
+"""Score rows for queries, lowered where their own letters would match unrelated targets."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, ranks_within
+from pyswgpu.errors import InputError
+from pyswgpu.model import profiles
+from pyswgpu.model.scoring import positions
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.statistics import background
+
+_SIDE = 50  # neighbours on each side of a position
+_ROUNDING = 0.4
+_LONGEST_PERIOD = 16  # longer repeats, such as WD40, do not match by chance
+_SHORTEST_REPEAT = {"protein": 20, "dna": 4}
+_ROWS_AT_ONCE = 1 << 13  # which stay in the processor's cache
+_USUAL_LOWEST = 32  # each other bound costs a compilation
+
+
+def rows(
+    letters: Ragged, scoring: Scoring, corrected: bool, given: Ragged | None = None
+) -> tuple[Ragged, Scoring]:
+    """And the scoring for them. `given` has a profile or nothing for each of these queries."""
+    extent, protein = letters.extent, scoring.alphabet == "protein"
+    letters = Ragged(
+        letters.data[extent.start : extent.stop + 1], letters.starts - extent.start, letters.lengths
+    )
+    codes = scoring.encode(letters.data)
+    table, chosen = _uncorrected(letters, codes, scoring, given)
+    repeats = _repeats(letters, scoring) if corrected else np.zeros(len(codes), bool)
+    packed = np.empty(len(codes), f"V{positions.position_bytes(scoring.letters)}")
+    lowest, highest = -_USUAL_LOWEST, 0
+    for start in range(0, len(codes), _ROWS_AT_ONCE):
+        own, first = slice(start, start + _ROWS_AT_ONCE), max(start - _SIDE, 0)
+        around = table[chosen[first : own.stop + _SIDE]]
+        scores = around[start - first :][:_ROWS_AT_ONCE]
+        if corrected and protein:
+            places = np.arange(start, start + len(scores))
+            scores = scores - _surplus(around, first, places, letters, scoring)
+        dimmed = scores[repeats[own]]
+        scores[repeats[own]] = np.where(dimmed > 0, (dimmed + 1) // 2 * protein, dimmed)
+        packed[own] = positions.packed(codes[own], scores)
+        lowest, highest = min(lowest, int(scores.min())), max(highest, int(scores.max()))
+    row_range = -(1 << (-lowest - 1).bit_length()), highest
+    return replace(letters, data=packed), replace(scoring, row_range=row_range, translation=None)
+
+
+def own_positions(letters: Array, given: Array, scoring: Scoring) -> Array:
+    """Where a profile's rows are not just the matrix's for its letters."""
+    return np.asarray((profiles.scores_of(given) != profiles.of_letters(letters, scoring)).any(1))
+
+
+def _uncorrected(
+    letters: Ragged, codes: Array, scoring: Scoring, given: Ragged | None
+) -> tuple[Array, Array]:
+    """Some rows, and the one for each place."""
+    matrix = scoring.matrix[:, 1:].astype(np.int16)
+    if given is None or not given.total:
+        return matrix, codes
+    places, flat = (
+        np.repeat(letters.starts, given.lengths) + ranks_within(given.lengths),
+        given.flat(),
+    )
+    own = own_positions(letters.data[places], flat, scoring)
+    scores, chosen = profiles.scores_of(flat[own]), codes.astype(np.int64)
+    if int(np.abs(scores).max(initial=0)) * scoring.scale > positions.LARGEST_SCORE:
+        raise InputError("a profile's scores are too large for a scoring with so many decimals")
+    chosen[places[own]] = len(matrix) + np.arange(len(scores))
+    return np.concatenate([matrix, profiles.for_every_code(scores, scoring)]), chosen
+
+
+def _repeats(letters: Ragged, scoring: Scoring) -> Array:
+    """For each place, whether it lies in a protein's tandem repeat (tantan), or in DNA of low
+    complexity (DUST)."""
+    from pydustmasker import DustMasker, TantanMasker
+
+    mask, shortest = np.zeros(len(letters.data), bool), _SHORTEST_REPEAT[scoring.alphabet]
+    text, long = letters.data.tobytes().decode(), letters[letters.lengths >= shortest]
+    for start, length in zip(long.starts.tolist(), long.lengths.tolist(), strict=True):
+        own = text[start : start + length]
+        if scoring.alphabet == "protein":
+            found = TantanMasker(own, protein=True, max_period=_LONGEST_PERIOD).intervals
+        else:
+            found = DustMasker(own.replace("U", "T")).intervals
+        for first, stop in found:
+            mask[start + first : start + stop] = stop - first >= shortest
+    return mask
+
+
+def _surplus(around: Array, first: int, own: Array, letters: Ragged, scoring: Scoring) -> Array:
+    """By how much the neighbours of the `own` places, on average, favour each letter more than the
+    background does. `around` has the scores from place `first` on. The background makes up for a
+    short sequence's missing neighbours."""
+    record = np.searchsorted(letters.starts, own, "right") - 1
+    start = letters.starts[record]
+    low = np.maximum(own - _SIDE, start) - first
+    high = np.maximum(np.minimum(own + _SIDE + 1, start + letters.lengths[record]), own + 1) - first
+    totals = np.zeros((len(around) + 1, around.shape[1]), np.int32)
+    np.cumsum(around, axis=0, out=totals[1:])
+    sums = totals[high] - totals[low] - around[own - first]
+    codes, weights = background.codes_and_weights(scoring)
+    usual = weights @ scoring.matrix[codes, 1:].astype(np.int64) / weights.sum()
+    neighbours = (high - low - 1).astype(np.float32)[:, None]
+    excess = sums.astype(np.float32) - neighbours * usual.astype(np.float32)
+    surplus = excess.clip(0) / (neighbours.clip(_SIDE) * scoring.scale) + _ROUNDING
+    return np.asarray(surplus.astype(np.int16) * np.int16(scoring.scale))

@@ -1,0 +1,38 @@
+"""Queries with a row of scores at each position, as kernels/positions.h reads them."""
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged
+
+LARGEST_SCORE = 10_000  # also of a gap's first letter, since kernels hold their sum in 16 bits
+
+
+def position_bytes(letters: int) -> int:
+    return (letters + 8) // 8 * 16
+
+
+def packed(codes: Array, scores: Array) -> Array:
+    """`scores` has a column for each code from 1 on."""
+    size = position_bytes(scores.shape[1] + 1)
+    words = np.zeros((len(codes), size // 2), np.int16)
+    words[:, : scores.shape[1]] = scores
+    words[:, -2], words[:, -1] = scores.max(axis=1, initial=0), codes
+    return words.view(f"V{size}").ravel()
+
+
+def scores_of(positions: Array, letters: int) -> Array:
+    return _words(positions)[:, : letters - 1]
+
+
+def highest_scores(queries: Ragged) -> Array:
+    """The most that each can score."""
+
+    def add_up() -> Array:
+        best = _words(queries.data[queries.extent])[:, -2]
+        return Ragged(best, queries.starts - queries.extent.start, queries.lengths).sums(best)
+
+    return queries.remembered("highest", add_up)
+
+
+def _words(positions: Array) -> Array:
+    return positions.view(np.int16).reshape(len(positions), positions.itemsize // 2)

@@ -1,0 +1,70 @@
+"""What the search for homologues adds to a run: its options and its checks."""
+
+from dataclasses import replace
+
+from pyswgpu.base import options
+from pyswgpu.engine.selection import Selection
+from pyswgpu.errors import InputError, OptionError
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.scoring.homology import HomologRule, HomologScoring
+from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics.background import AMINO_ACIDS
+from pyswgpu.model.translation import checked_code
+from pyswgpu.pipeline.filters import Filters, selection_of
+
+_MAX_EVALUE = 0.001
+_LARGEST_DATABASE = 10**18
+
+
+class HomologOptions(Filters, total=False):
+    """What `homologs` takes beside the filters."""
+
+    top: int
+    correction: bool
+    db_size: int | None
+    genetic_code: int
+    rounds: int
+    inclusion_evalue: float
+
+
+def job_of(
+    scoring: ScoringOptions, given: HomologOptions, ties: bool
+) -> tuple[HomologScoring, Selection]:
+    filters = given.copy()
+    code = options.count("genetic-code", filters.pop("genetic_code", 1))
+    source = HomologScoring(scoring, code if code == 1 else checked_code(code))
+    inclusion, size = filters.pop("inclusion_evalue", _MAX_EVALUE), filters.pop("db_size", None)
+    if options.number("inclusion-evalue", inclusion) <= 0:
+        raise OptionError(f"inclusion-evalue must be above 0, not {inclusion}")
+    if size is not None and not 1 <= options.number("db-size", size) <= _LARGEST_DATABASE:
+        raise OptionError(f"db-size must be a number of letters from 1 to 1e18, not {size:g}")
+    rule = HomologRule(
+        corrected=bool(filters.pop("correction", True)),
+        every_copy="hits_per_pair" not in filters,
+        db_size=size and int(size),
+        rounds=options.count("rounds", filters.pop("rounds", 1), 1),
+        inclusion_evalue=float(inclusion),
+    )
+    top = options.count("top", filters.pop("top", 0))
+    if filters.get("max_evalue") is None:
+        filters["max_evalue"] = _MAX_EVALUE
+    return source, replace(selection_of(top, filters, scoring.mode, ties), homologs=rule)
+
+
+def check_targets(scoring: Scoring, targets: Sequences) -> None:
+    if scoring.steps[1] > 1:
+        ScoringOptions().scoring("dna").check_letters(targets)
+
+
+def checked_queries(rule: HomologRule, scoring: Scoring, queries: Sequences) -> Sequences:
+    if scoring.steps[0] > 1:
+        ScoringOptions().scoring("dna").check_letters(queries)
+    if rule.rounds > 1 or (queries.profiles and queries.profiles.total):
+        if scoring.alphabet == "dna" or scoring.steps[0] > 1:
+            raise InputError(
+                f"{queries.source}: is taken for DNA; profiles and rounds are for proteins"
+            )
+        if UNSCORED in AMINO_ACIDS.encode().translate(scoring.codes):
+            raise OptionError(f"profiles need all 20 amino acids, which {scoring.name} lacks")
+    return queries

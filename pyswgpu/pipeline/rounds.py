@@ -1,0 +1,103 @@
+"""Iterated search: each batch of the first round goes through the later ones together."""
+
+import math
+from collections.abc import Callable, Generator
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array
+from pyswgpu.base.background import in_order
+from pyswgpu.engine.homologs import ranking
+from pyswgpu.engine.selection import Selection
+from pyswgpu.errors import KernelFault
+from pyswgpu.inputs.blocks import Blocks, chained
+from pyswgpu.model import profiles
+from pyswgpu.model.results import Results
+from pyswgpu.model.tables import HitTable
+from pyswgpu.pipeline import inclusion
+from pyswgpu.pipeline.gathering import gathered
+
+Stream = Generator[Results, None, None]
+Search = Callable[[Selection, Blocks], Stream]
+
+
+def iterated(selection: Selection, search: Search, queries: Blocks, at_once: int) -> Stream:
+    """While some batches' profiles are built, others have the devices."""
+    assert selection.homologs and selection.max_evalue
+    max_evalue = max(selection.max_evalue, selection.homologs.inclusion_evalue)
+    wide = replace(selection, top=0, score_only=False, ties=False, max_evalue=max_evalue)
+    later = partial(_later_rounds, selection, partial(search, wide))
+    with closing(in_order(later, search(wide, queries), at_once)) as done:
+        for results in done:
+            yield from results.in_parts()
+
+
+def _later_rounds(
+    selection: Selection, search: Callable[[Blocks], Stream], first: Results
+) -> Results:
+    assert selection.homologs and selection.max_evalue
+    rule, queries, scoring = selection.homologs, first.queries, first.scoring
+    priors = profiles.of_records(queries)
+    current = profiles.for_searching(queries, scoring)
+    hits, cells, settled, entries = first.hits, first.cells, [], _Entries()
+    for _ in range(rule.rounds - 1):
+        included = hits[_log_evalues(hits) <= math.log(rule.inclusion_evalue)]
+        new, entered = entries.add(included)
+        growing = np.isin(included.query, included.query[new])
+        made = inclusion.next_profiles(
+            replace(first, hits=included[growing]), entered[growing], current, priors
+        )
+        changed = {row: each for row, each in made if not np.array_equal(each, current[row])}
+        if not changed:
+            break
+        current = [changed.get(row, each) for row, each in enumerate(current)]
+        rows = np.array(list(changed))
+        settled.append(hits[~np.isin(hits.query, rows)])
+        found = _searched(search, first, rows, list(changed.values()))
+        hits, cells = replace(found.hits, query=rows[found.hits.query]), cells + found.cells
+
+    hits = HitTable.concatenate([*settled, hits])
+    hits = hits[np.argsort(hits.query, kind="stable")]
+    hits = ranking.finished(
+        [hits[_log_evalues(hits) <= math.log(selection.max_evalue)]], selection, scoring
+    )
+    searched = replace(queries, profiles=profiles.as_items([*current]))
+    return replace(first, queries=searched, hits=hits, cells=cells)
+
+
+def _searched(
+    search: Callable[[Blocks], Stream], first: Results, rows: Array, scores: list[Array]
+) -> Results:
+    queries = first.queries
+    some = replace(
+        queries.picked(rows), sample=queries.sample, profiles=profiles.as_items([*scores])
+    )
+    try:
+        return gathered(search(chained(some)), some, first.targets)
+    except KernelFault as fault:
+        fault.query_range = fault.query_range and (queries.first, queries.stop)
+        raise
+
+
+def _log_evalues(hits: HitTable) -> Array:
+    assert hits.log_evalue is not None
+    return hits.log_evalue
+
+
+class _Entries:
+    """The pairs included so far, and the E-value with which each got in."""
+
+    def __init__(self) -> None:
+        self._pairs, self._log_evalues = np.arange(0), np.zeros(0)
+
+    def add(self, ranked: HitTable) -> tuple[Array, Array]:
+        """For each hit, whether its pair is new, and that E-value, or its own if that is larger."""
+        pairs = (ranked.query << 40) + ranked.target
+        new = ~np.isin(pairs, self._pairs)
+        self._pairs, firsts = np.unique(np.append(self._pairs, pairs), return_index=True)
+        self._log_evalues = np.append(self._log_evalues, _log_evalues(ranked))[firsts]
+        entered = self._log_evalues[np.searchsorted(self._pairs, pairs)]
+        return new, np.maximum(entered, _log_evalues(ranked))

@@ -1,0 +1,264 @@
+"""Score rows through the bound, the sweep and the traceback, against a plain matrix."""
+
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+from Bio.Seq import Seq
+from homology_reference import (
+    BLASTN,
+    BLASTP,
+    ROBINSON,
+    encoded,
+    expected_hits,
+    plain_rows,
+    rows_of_hits,
+)
+from reference import reverse_complement
+from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, related
+
+from pyswgpu import Profile
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.search import screening
+from pyswgpu.model.statistics.background import AMINO_ACIDS
+from pyswgpu.plan import scans, shapes
+
+LEAST = 45
+EVERY = {"max_evalue": 1e300, "min_score": LEAST}
+
+
+def proteins(rng):
+    family = related(rng, [300, 90, 41, 160, 280, 33, 130], PROTEIN)
+    biased = random_letters(rng, 70, "QQQNNKS") + family[1][:50] + "GPP" * 12 + "BZXU*"
+    return [*family[:3], biased, "", "W"], [*family[3:], biased[::-1], "", family[0] * 2]
+
+
+def genome(rng, genes, spacer):
+    parts = [reverse_complement(gene) if at % 2 else gene for at, gene in enumerate(genes)]
+    return "".join(random_letters(rng, rng.randrange(spacer)) + part for part in parts)
+
+
+@cache
+def case(name):
+    rng = random.Random(name)
+    if name == "protein":
+        queries, targets = proteins(rng)
+        targets += [random_letters(rng, rng.randrange(60), PROTEIN) for _ in range(25)]
+        return queries, targets, expected_hits(queries, targets, BLASTP, LEAST, 1)
+    if name == "dna":
+        queries = [random_letters(rng, 90) + "CA" * 20 + random_letters(rng, 50), "ACG", ""]
+        queries.append(genome(rng, [queries[0][:80]] * 2, 300))
+        copies = [mutated(rng, queries[0], rate=0.05) for _ in range(4)]
+        targets = [genome(rng, copies, 800), copies[0][20:80], "CA" * 40, ""]
+        return queries, targets, expected_hits(queries, targets, BLASTN, LEAST, 0)
+    family = [random_letters(rng, length, PROTEIN) for length in (40, 25, 0)]
+    genes = [encoded(rng, mutated(rng, family[at % 2], PROTEIN)) for at in range(5)]
+    contigs = [
+        genome(rng, genes, 2500),
+        "AC",
+        "",
+        genes[0],
+        "N" + genes[1][:30] + "RAYNNN" + genes[1][36:],
+    ]
+    sides = (contigs, family) if name == "query" else (family, contigs)
+    return *sides, expected_hits(*sides, BLASTP, LEAST, 0, name)
+
+
+@pytest.fixture
+def small_steps(monkeypatch):
+    """Parts of queries, windows of targets, and groups of readings."""
+    monkeypatch.setattr(shapes, "PART_ROWS", 160)
+    monkeypatch.setattr(scans, "_LEAST_STRIDE", 256)
+    monkeypatch.setattr(scans, "_STRIDE_PER_OVERLAP", 2)
+    monkeypatch.setattr(LIMITS, "row_letters", 700)
+
+
+def use_the_bound(patch):
+    tallies = []
+
+    def worthwhile(task, *_):
+        tallies.append(task.setup.bounds)
+        return True
+
+    patch.setattr(screening, "worthwhile", worthwhile)
+    return tallies
+
+
+@pytest.mark.parametrize("bound", [False, True])
+@pytest.mark.parametrize("name", ["protein", "dna", "query", "target"])
+@pytest.mark.emulated(name="protein")
+@pytest.mark.emulated(name="query", bound=True)
+@pytest.mark.usefixtures("small_steps")
+def test_every_hit_is_that_of_a_plain_matrix(device, name, bound, monkeypatch):
+    queries, targets, expected = case(name)
+    tallies = use_the_bound(monkeypatch) if bound else []
+    with device.aligner() as aligner:
+        hits = aligner.homologs(queries, targets, **EVERY)
+    assert len(expected) >= 6
+    assert sorted(rows_of_hits(hits)) == sorted(expected)
+    ranking = list(zip(hits.query_index, hits.evalue, strict=True))
+    assert ranking == sorted(ranking)
+    assert any(tally.screened > tally.in_vain for tally in tallies) == bound
+
+
+@pytest.mark.parametrize("name", ["protein", "dna", "query", "target"])
+def test_the_cap_changes_nothing(device, name):
+    queries, targets, expected = case(name)
+    found = []
+    for cap in ("1M", 0.8):
+        with device.aligner(max_memory=cap) as aligner:
+            hits = aligner.homologs(queries, targets, **EVERY)
+        found.append((rows_of_hits(hits), hits.evalue.tolist()))
+    assert found[0] == found[1]
+    assert set(found[0][0]) == expected
+
+
+@pytest.mark.parametrize("shape", ["threads", "tiles"])
+@pytest.mark.parametrize("name", ["protein", "dna"])
+@pytest.mark.emulated(name="dna", shape="threads")
+@pytest.mark.emulated(name="protein", shape="tiles")
+def test_every_shape_of_the_pair_kernels(device, name, shape, monkeypatch):
+    queries, targets, expected = case(name)
+    force_pair_shape(monkeypatch, shape)
+    with device.aligner() as aligner:
+        assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
+
+
+@pytest.mark.parametrize("bound", [False, True])
+@pytest.mark.emulated(bound=True)
+@pytest.mark.usefixtures("small_steps")
+def test_every_shape_of_the_sweep(device, bound, monkeypatch):
+    queries, targets, expected = case("protein")
+    if bound:
+        use_the_bound(monkeypatch)
+    for shape in shapes.sweep_shapes(
+        device.info, 28, 16 if device.info.packed else 32, True, bound
+    ):
+        monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
+        with device.aligner() as aligner:
+            assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
+
+
+def test_without_the_correction_scores_are_the_plain_ones(device):
+    queries, targets, corrected = case("protein")
+    expected = expected_hits(queries, targets, BLASTP, LEAST, 1, rows_of=plain_rows)
+    with device.aligner() as aligner:
+        hits = aligner.homologs(queries, targets, correction=False, **EVERY)
+    assert set(rows_of_hits(hits)) == expected != corrected
+
+
+@pytest.mark.parametrize("bound", [False, True])
+@pytest.mark.parametrize("largest", [9, 900])
+def test_any_rows_of_scores(device, largest, bound, monkeypatch):
+    """The larger ones leave 16 bits."""
+    rng = random.Random(largest)
+    query, *targets = related(rng, [150, 170, 30, 90, 200], PROTEIN)
+    rows = [
+        {b: rng.randint(1, largest) if a == b else -rng.randint(0, largest) for b in AMINO_ACIDS}
+        for a in query
+    ]
+    expected = expected_hits([query], targets, BLASTP, LEAST, 1, rows_of=lambda *_: rows)
+    if bound:
+        use_the_bound(monkeypatch)
+    profile = Profile([list(row.values()) for row in rows], query)
+    with device.aligner() as aligner:
+        hits = aligner.homologs(profile, targets, correction=False, **EVERY)
+    assert set(rows_of_hits(hits)) == expected
+    assert max(hits.score) > 37 * largest
+
+
+@pytest.mark.parametrize("name", ["protein", "dna", "target"])
+def test_thresholds_and_top_only_choose_among_the_hits(cpu, name, monkeypatch):
+    queries, targets, _ = case(name)
+    monkeypatch.setattr("pyswgpu.engine.homologs.searching._FIRST_TRIED", 1)
+    with cpu.aligner() as aligner:
+        every = aligner.homologs(queries, targets, max_evalue=50)
+        for evalue in np.quantile(every.evalue, [0, 0.2, 0.5, 0.9], method="lower"):
+            found = aligner.homologs(queries, targets, max_evalue=evalue * 1.000001)
+            assert list(found) == list(every[every.evalue <= evalue])
+        for top, identity in ((1, 0), (2, 0), (2, 0.85)):
+            found = aligner.homologs(
+                queries, targets, max_evalue=50, top=top, min_identity=identity
+            )
+            passing, ranks = every[every.identity >= identity], {}
+            assert list(found) == [
+                hit
+                for hit in passing
+                if (own := ranks.setdefault(hit.query_id, {})).setdefault(hit.target_id, len(own))
+                < top
+            ]
+        scores = aligner.homologs(queries, targets, max_evalue=50, score_only=True)
+        assert scores.evalue.tolist() == every.evalue.tolist()
+        best = aligner.homologs(queries, targets, max_evalue=50, hits_per_pair=1)
+        assert set(best) == {*{(h.query_id, h.target_id): h for h in [*every][::-1]}.values()}
+
+
+@pytest.mark.parametrize("name", ["protein", "dna", "query", "target"])
+def test_evalues_depend_only_on_the_pair_and_the_letters_of_the_database(cpu, name):
+    queries, targets, _ = case(name)
+    named = {f"t{at}": each for at, each in enumerate(targets)}
+    with cpu.aligner() as aligner:
+        whole = aligner.homologs({"q": queries[0]}, named)
+        among_others = aligner.homologs({"r": queries[1], "q": queries[0]}, named)
+        size = sum(map(len, targets))
+        parts = [
+            hit
+            for part in ([*named.items()][:1], [*named.items()][1:])
+            for hit in aligner.homologs({"q": queries[0]}, part, db_size=size)
+        ]
+    assert len(whole) > 1
+    assert list(whole) == [hit for hit in among_others if hit.query_id == "q"]
+    assert set(parts) == set(whole)
+
+
+def test_top_counts_for_each_stretch_of_a_contig(cpu):
+    rng = random.Random(3)
+    large, small = (random_letters(rng, length, PROTEIN) for length in (200, 50))
+    targets = {f"large{n}": large[: 200 - 10 * n] for n in range(4)}
+    targets |= {"small0": small, "small1": small[:40], "small2": small[:30]}
+    contig = genome(rng, [encoded(rng, each) for each in (large, small, large)], 300)
+    with cpu.aligner() as aligner:
+        hits = aligner.homologs([contig], targets, top=2)
+    assert sorted(hits.target_id) == [*["large0"] * 2, *["large1"] * 2, "small0", "small1"]
+
+
+@pytest.mark.parametrize("code", [2, 6, 27])
+@pytest.mark.filterwarnings("ignore:This table contains")
+def test_genetic_codes_and_ambiguous_codons(cpu, code):
+    rng = random.Random(code)
+    bases = random_letters(rng, 400, DNA * 8 + "RYMSN")
+    protein = str(Seq(reverse_complement(bases)[1:]).translate(code))
+    with cpu.aligner() as aligner:
+        best = aligner.homologs(
+            [protein], ["ACGT" * 999, bases], genetic_code=code, correction=False
+        )[0]
+        forward = cpu.aligner(strand="forward").homologs(
+            [protein], ["ACGT" * 999, bases], genetic_code=code
+        )
+    assert (best.frame, best.identity, best.strand) == (-2, 1, "-")
+    assert str(best.to_alignment().sequences[0].seq) == protein[best.query_start : best.query_end]
+    assert best.query_end - best.query_start > 125
+    assert not len(forward)
+
+
+def test_evalues_are_honest_for_random_sequences_and_profiles(cpu):
+    rng = random.Random(1)
+
+    def drawn(count, low, high):
+        return [
+            "".join(rng.choices([*ROBINSON], [*ROBINSON.values()], k=rng.randint(low, high)))
+            for _ in range(count)
+        ]
+
+    queries, targets = drawn(40, 80, 200), drawn(500, 50, 400)
+    families = [
+        Profile.from_alignment(
+            [each, *("".join(rng.choice([a, rng.choice(PROTEIN)]) for a in each) for _ in range(6))]
+        )
+        for each in queries
+    ]
+    doubled = [Profile(2 * each.scores) for each in families]
+    with cpu.aligner() as aligner:
+        for each in (queries, families, doubled):
+            assert 0.3 < len(aligner.homologs(each, targets, max_evalue=4)) / (4 * 40) < 1.6
