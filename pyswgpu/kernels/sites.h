@@ -5,7 +5,7 @@
 // and Manber 1992). Rows and columns count from 1. A terminator's column is the next record's 0.
 
 #define CODES 32
-#define SURVEY (-1)  // the pass before level 0, which notes the fewest edits that end in each column
+#define UNSURVEYED (-1)  // a piece's level at first
 #define UNFILLED (-1)
 enum { IDENTICAL, MISMATCH, DELETION, INSERTION };
 
@@ -32,6 +32,35 @@ FUNCTION int code_at(Matrix matrix, int column) { return column ? matrix.text[co
 
 FUNCTION bool reaches(Matrix matrix, int row, int column, int edits) {
   return edits >= 0 && (!row || cells_of(matrix, column)[(row - 1) / 32 * matrix.levels + edits] >> (row - 1) % 32 & 1);
+}
+
+// A survey notes the `fewest` edits that can end in each column, so that the levels skip most columns.
+// This one is Myers' recurrence, as in probes.h, and borrows the ring.
+FUNCTION void survey_with_gaps(Matrix matrix, int rows, int columns, GLOBAL u8* fewest) {
+  GLOBAL u32 *const rises = matrix.ring, *const falls = matrix.ring + matrix.words;
+  for (int column = 0, edits = rows; column <= columns; column++) {
+    const int code = code_at(matrix, column);
+    u32 grows = 0, shrinks = 0;
+    for (int word = 0; word < matrix.words; word++) {
+      const u32 grows_above = grows >> 31, shrinks_above = shrinks >> 31, rose = rises[word];
+      const u32 equal = matrix.masks[word].equal[code], down = equal | falls[word];
+      const u32 across = ((((equal | shrinks_above) & rose) + rose) ^ rose) | equal | shrinks_above;
+      grows = falls[word] | ~(across | rose), shrinks = rose & across;
+      rises[word] = code ? shrinks << 1 | shrinks_above | ~(down | grows << 1 | grows_above) : ~0u;
+      falls[word] = code ? (grows << 1 | grows_above) & down : 0;
+    }
+    edits = code ? edits + (int)(grows >> (rows - 1) % 32 & 1) - (int)(shrinks >> (rows - 1) % 32 & 1) : rows;
+    if (column) fewest[column - 1] = min_int(edits, matrix.levels);
+  }
+}
+
+FUNCTION void survey_without_gaps(Matrix matrix, int rows, int columns, GLOBAL u8* fewest) {
+  for (int end = 1; end <= columns; end++) {
+    int edits = end < rows ? matrix.levels : 0;
+    for (int above = 0; above < rows && edits < matrix.levels; above++)
+      edits += ~matrix.masks[above / 32].equal[code_at(matrix, end - rows + above + 1)] >> above % 32 & 1;
+    fewest[end - 1] = edits;
+  }
 }
 
 // With code 0 nothing comes from the left.
@@ -77,11 +106,16 @@ FUNCTION int take_site(Matrix matrix, int row, int column, int edits, GLOBAL int
   return column;
 }
 
+FUNCTION void begin_next_level(Piece* piece, int span) {
+  piece->level++, piece->filled = UNFILLED;
+  piece->end = max_int(piece->after - piece->level * span, 0) + 1;
+}
+
 // A site in `found` is its piece, end, edits and number of runs, and room for 2 * `levels` runs.
 // `counts` gets the sites asked for, which may exceed the `room`, and the pieces that are unfinished.
 KERNEL(THREADS, 1) sites(GLOBAL int* status, ARRAY(Piece, pieces), ARRAY(const Masks, masks), ARRAY(const u8, text),
                          ARRAY(u8, fewest), ARRAY(u32, blocked), ARRAY(u32, rings), ARRAY(int, found), ARRAY(int, counts),
-                         i64 piece_count, i64 words, i64 levels, i64 span, i64 room, i64 most_steps) {
+                         i64 piece_count, i64 words, i64 levels, i64 span, i64 no_gaps, i64 room, i64 most_steps) {
   const i64 number = BLOCK * THREADS + THREAD, ring_size = span * words * levels, site_size = 4 + 2 * levels;
   if (number >= piece_count || !HOLDS(pieces, number, 1) || !HOLDS(rings, number * ring_size, ring_size) ||
       !HOLDS(found, 0, room * site_size) || !HOLDS(counts, 0, 2))
@@ -94,24 +128,23 @@ KERNEL(THREADS, 1) sites(GLOBAL int* status, ARRAY(Piece, pieces), ARRAY(const M
   const Matrix matrix = {masks + piece.pattern * words, text + piece.start, blocked + piece.start * words,
                          rings + number * ring_size, (int)words, (int)levels, (int)span};
   GLOBAL u8* const fewest_edits = fewest + piece.start;
+  if (piece.level == UNSURVEYED) {
+    if (no_gaps) survey_without_gaps(matrix, piece.rows, piece.columns, fewest_edits);
+    else survey_with_gaps(matrix, piece.rows, piece.columns, fewest_edits);
+    begin_next_level(&piece, matrix.span);
+  }
 
   for (int steps = 0; piece.level <= piece.most_edits && steps < (int)most_steps; steps++) {
-    const int edits = piece.level == SURVEY ? piece.most_edits : piece.level;
-    const int last_end = min_int(piece.until - piece.level * matrix.span, piece.columns);
-    while (piece.level != SURVEY && piece.end <= last_end && fewest_edits[piece.end - 1] > edits) piece.end++, steps++;
+    const int edits = piece.level, last_end = min_int(piece.until - edits * matrix.span, piece.columns);
+    while (piece.end <= last_end && fewest_edits[piece.end - 1] > edits) piece.end++, steps++;
     const int earliest = max_int(piece.end - piece.rows - edits, 0);
     if (piece.end > last_end) {
-      piece.level++, piece.filled = UNFILLED;
-      piece.end = max_int(piece.after - piece.level * matrix.span, 0) + 1;
+      begin_next_level(&piece, matrix.span);
     } else if (piece.filled < piece.end) {
       const bool afresh = piece.filled < earliest;
       piece.filled = afresh ? earliest : piece.filled + 1;
       fill(matrix, piece.filled, afresh ? 0 : code_at(matrix, piece.filled), edits);
       steps += matrix.words * (edits + 4);
-    } else if (piece.level == SURVEY) {
-      int least = edits + 1;
-      while (reaches(matrix, piece.rows, piece.end, least - 1)) least--;
-      fewest_edits[piece.end++ - 1] = least;
     } else if (reaches(matrix, piece.rows, piece.end, edits)) {
       const int slot = atomic_add_int(counts, 1);
       if (slot >= room) break;

@@ -12,7 +12,7 @@ from pyswgpu.model.sites import Sites
 from pyswgpu.plan.probes import CODES
 from pyswgpu.plan.sites import WORD_ROWS, SiteShape, site_constants, steps_at_once
 
-_AT_THE_START = -1, 1, -1  # a piece's level, end and filled columns
+_AT_THE_START = -1, 0, 0  # a piece's level, end and filled columns
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Finder:
             for name, array in inputs.items():
                 device.upload(buffers[name], array)
             kernel = device.kernel("sites", "sites", site_constants(device.info))
-            sizes = len(pieces), shape.words, shape.levels, shape.span, room
+            sizes = len(pieces), shape.words, shape.levels, shape.span, self.rule.no_gaps, room
             while unfinished:
                 device.upload(buffers["counts"], np.zeros(2, np.int32))
                 steps = steps_at_once(device.info, unfinished)
