@@ -145,9 +145,10 @@ def by_edlib(pairs):
 
 
 def by_sassy(patterns, text):
+    """Its mode for batches takes only patterns of one length."""
     from sassy import Searcher
 
-    found = Searcher("iupac").search_many(patterns, [text], 3, CORES, "batch_patterns")
+    found = Searcher("iupac").search_many(patterns, [text], 3, CORES, "single")
     return [each.pattern_idx for each in found], [each.cost for each in found]
 
 
