@@ -6,6 +6,7 @@ far as PTX. One variant of each kind is built fully optimised for every supporte
 
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from pyswgpu.backends import nvrtc
 from pyswgpu.backends.base import DeviceInfo
@@ -17,6 +18,7 @@ from pyswgpu.engine.search.near import near_constants
 from pyswgpu.engine.search.sweeping import sweep_constants
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import MODES, Ties
+from pyswgpu.plan.adapters import adapter_constants
 from pyswgpu.plan.probes import probe_constants
 from pyswgpu.plan.shapes import flat_threads, for_long_pairs, pair_shapes, sweep_shapes
 from pyswgpu.plan.sites import site_constants
@@ -44,6 +46,7 @@ def variants(architecture, every):
     found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
     found += [("near", near_constants(info)), ("sites", site_constants(info))]
     found += [("probes", probe_constants(info, mismatches)) for mismatches in (None, 1, 9)]
+    found.append(("adapters", adapter_constants(info)))
     for alphabet in ("dna", "protein")[not every :]:
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
         letters = schemes[0].letters
@@ -54,6 +57,7 @@ def variants(architecture, every):
                     : None if every else 1
                 ]:
                     found.append(("sweep", sweep_constants(shape, scoring, transposed, bound)))
+        found += with_score_rows(info, schemes[0], every)
         shapes = pair_shapes(info, letters)
         tall = for_long_pairs(shapes[-1], 1 << 20, 1 << 40)
         found += [
@@ -64,6 +68,17 @@ def variants(architecture, every):
                 found.append(("align", pair_constants(shape, *variant)))
                 found += [("tiles", found[-1][1])] * (shape is shapes[-1])
     return sorted({assemble("cuda", file, constants) for file, constants in found})
+
+
+def with_score_rows(info, scoring, every):
+    scoring, found = replace(scoring, row_range=(-32, 11)), []
+    for bits, bound in itertools.product((16, 32)[not info.packed :][: 1 + every], (False, True)):
+        for shape in sweep_shapes(info, scoring.letters, bits, True, bound)[:: 1 if every else 9]:
+            shape = replace(shape, positional=True)
+            found.append(("sweep", sweep_constants(shape, scoring, False, bound)))
+    for shape in pair_shapes(info, scoring.letters, positional=True):
+        found.append(("align", pair_constants(shape, True, Ties(), every, False)))
+    return [*found, ("tiles", found[-1][1])]
 
 
 def main():

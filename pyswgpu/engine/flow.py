@@ -13,7 +13,6 @@ from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import near, scan
 from pyswgpu.engine.selection import Selection
-from pyswgpu.engine.sites import finding
 from pyswgpu.engine.task import Setup, Task
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.model.tables import HitTable
@@ -42,8 +41,6 @@ def search(selection: Selection, task: Task) -> HitTable:
         return searching.search(selection, task)
     if not task.queries:
         return HitTable.empty(not selection.score_only, selection.ties)
-    if selection.sites:
-        return finding.sites(task, selection.sites)
     queries, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
     if task.scoring.mode.local:
         min_scores = min_scores.clip(1)

@@ -158,7 +158,7 @@ FUNCTION Pair pair_of(Scheme scheme, GLOBAL const Position* query, GLOBAL const 
 // Of the letter after so many. Its scores have the price of a gap's first letter added.
 #if POSITIONAL
 FUNCTION int query_code(Pair pair, int row) { return pair.query[row].code; }
-FUNCTION int query_value(Pair pair, Scheme scheme, int row) { return max_int(pair.query[row].best, scheme.scoring->least_value); }
+FUNCTION int query_value(Pair pair, Scheme scheme, int row) { return max_int((int)pair.query[row].best, scheme.scoring->least_value); }
 FUNCTION int query_score(Pair pair, Scheme scheme, int row, int letter) {
   return (row < pair.rows ? pair.query[row].scores[letter - 1] : -1) + scheme.open + scheme.extend;
 }

@@ -14,7 +14,6 @@ from pyswgpu.engine.sites.stretches import Probing, Stretches
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.sites import Sites
-from pyswgpu.model.tables import HitTable
 from pyswgpu.plan.sites import WORD_ROWS, SiteShape
 
 
@@ -51,14 +50,6 @@ def next_round(rule: SiteRule, backlog: Backlog, task: Task) -> Round:
             found_sites, backlog = _from_waiting(task, patterns, words, rule, backlog)
             parts.append(found_sites)
     return Round(Sites.joined(parts).ordered(), backlog)
-
-
-def sites(task: Task, rule: SiteRule) -> HitTable:
-    """All the rounds at once."""
-    rounds = [next_round(rule, Backlog(), task)]
-    while backlog := rounds[-1].backlog:
-        rounds.append(next_round(rule, backlog, task))
-    return Sites.joined([each.sites for each in rounds]).ordered().hits()
 
 
 def _on_each_strand(task: Task) -> Ragged:

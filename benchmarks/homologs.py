@@ -1,0 +1,281 @@
+"""What `homologs` finds beside BLAST+, ssearch36 and jackhmmer, and how soon.
+
+Peers come from the PATH. Their tables stay in the work folder and are used again, so they may be
+made on another machine; a peer with neither is left out.
+"""
+
+import argparse
+import os
+import re
+import shutil
+import time
+from collections import defaultdict, namedtuple
+from pathlib import Path
+
+import numpy as np
+import scop40
+import workloads
+from Bio.Seq import Seq
+from measure import OURS, measure, median_run
+
+from pyswgpu import Aligner
+
+FIELDS = "qseqid sseqid evalue bitscore qframe sframe qstart qend sstart send"
+Hit = namedtuple("Hit", "query target evalue bits frames query_span target_span")
+CORES = len(os.sched_getaffinity(0))
+
+
+def fasta(path, records):
+    path.write_text("".join(f">{name}\n{letters}\n" for name, letters in records.items()))
+    return path
+
+
+def read(path):
+    return {name.decode(): each.tobytes().decode() for name, each in workloads.records(path)}
+
+
+def table(path):
+    """Of an iterated search, each query's last round."""
+    rounds, seen = defaultdict(list), set()
+    for line in path.read_text().splitlines():
+        if line.startswith("# Iteration"):
+            seen.clear()
+        if len(words := line.split("\t")) == len(FIELDS.split()):
+            if words[0] not in seen:
+                seen.add(words[0])
+                rounds[words[0]] = []
+            spans = (sorted(map(int, words[at : at + 2])) for at in (6, 8))
+            rounds[words[0]].append(
+                Hit(*words[:2], *map(float, words[2:4]), tuple(words[4:6]), *spans)
+            )
+    return [hit for hits in rounds.values() for hit in hits]
+
+
+def ours(queries, targets, *options):
+    result = queries.with_suffix(".ours")
+    words = "--format", "blast6", "--columns", FIELDS, "-o", result
+    measure(*OURS, "homologs", queries, targets, *options, *words)
+    return table(result)
+
+
+def kept(program, queries, targets, make):
+    path = queries.with_name(f"{queries.stem}.{targets.stem}.{program}")
+    if not path.exists() and shutil.which(program):
+        make(partial := path.with_name(path.name + ".partial"))
+        partial.rename(path)
+    return path if path.exists() else None
+
+
+def blast(program, queries, targets, evalue, *options):
+    def make(path):
+        kind = "nucl" if program == "tblastn" else "prot"
+        measure("makeblastdb", "-in", targets, "-dbtype", kind)
+        sides = "-query", queries, "-db", targets, "-max_target_seqs", 20_000, "-evalue", evalue
+        measure(
+            program, *sides, *options, "-num_threads", CORES, "-outfmt", f"7 {FIELDS}", "-out", path
+        )
+
+    return (path := kept(program, queries, targets, make)) and table(path)
+
+
+def other_peer(program, queries, targets, options, output, columns):
+    path = kept(
+        program,
+        queries,
+        targets,
+        lambda path: measure(program, *options, output, path, queries, targets),
+    )
+    lines = (
+        line.split()
+        for line in (path.read_text() if path else "").splitlines()
+        if line[:1] not in "#"
+    )
+    return [
+        [kind(words[at]) for kind, at in zip((str, str, float, float), columns, strict=True)]
+        for words in lines
+    ]
+
+
+def row(test, what, result):
+    print(f"| {test} | {what} | {result} |", flush=True)
+
+
+def scop(data, work):
+    domains = read(data / "scop40.fa.gz")
+    targets = fasta(work / "scop40.fa", domains)
+    for offset in (0, 25):
+        names = scop40.queries(domains, 50, offset)
+        queries = fasta(work / f"scop{offset}.fa", {name: domains[name] for name in names})
+        ssearch = "-q", "-s", "BL62", "-f", -11, "-g", -1, "-E", 10, "-m", 8
+        found = {
+            "homologs": ours(queries, targets, "--max-evalue", 10),
+            "blastp": blast("blastp", queries, targets, 10),
+            "ssearch36, BLOSUM62": other_peer(
+                "ssearch36", queries, targets, ssearch, "-O", (0, 1, 10, 11)
+            ),
+            "homologs, 3 rounds": ours(queries, targets, "--max-evalue", 10, "--rounds", 3),
+            "psiblast, 3 rounds": blast("psiblast", queries, targets, 10, "-num_iterations", 3),
+            "jackhmmer, 3 rounds": other_peer(
+                "jackhmmer", queries, targets, ("-N", 3, "-o", os.devnull), "--tblout", (2, 0, 4, 5)
+            ),
+        }
+        for what, hits in found.items():
+            if hits:
+                figures = scop40.judge(domains, names, [hit[:4] for hit in hits])
+                row(
+                    f"SCOP40, set {offset}",
+                    what,
+                    ", ".join(f"{a} {b:.3f}" for a, b in figures.items()),
+                )
+
+
+def proteins(data, work):
+    real = read(data / "uniprot20k.fa.gz")
+    decoys = {f"reversed_{at}": each[::-1] for at, each in enumerate(real.values())}
+    queries = fasta(work / "queries.fa", read(data / "queries500.fa.gz"))
+    files = {"real": real, "reversed": decoys, "both": real | decoys}
+    real, decoys, both = (fasta(work / f"{name}.fa", each) for name, each in files.items())
+
+    def pairs(hits, evalue=0.001):
+        return {hit[:2] for hit in hits if hit.evalue < evalue}
+
+    found = ours(queries, real)
+    row("real", "homologs", f"{len(pairs(found)):,} pairs")
+    if theirs := blast("blastp", queries, real, 0.001):
+        share = len(pairs(theirs, 1e-5) & pairs(found)) / len(pairs(theirs, 1e-5))
+        row(
+            "real",
+            "blastp",
+            f"{len(pairs(theirs)):,} pairs; we have {share:.2%} of those below 1e-5",
+        )
+    for test, what, hits in (
+        ("reversed", "homologs", ours(queries, decoys)),
+        ("reversed", "blastp", blast("blastp", queries, decoys, 0.001)),
+        ("both", "homologs, 3 rounds", ours(queries, both, "--rounds", 3)),
+        (
+            "both",
+            "psiblast, 3 rounds",
+            blast("psiblast", queries, both, 0.001, "-num_iterations", 3),
+        ),
+    ):
+        if hits is not None:
+            false = sum(target.startswith("reversed") for _, target in pairs(hits))
+            row(test, what, f"{false} reversed pairs, {len(pairs(hits)) - false:,} real")
+
+
+def genes_of(genome):
+    """Every tenth open reading frame of 200 codons or more."""
+    strands = Seq(genome), Seq(genome).reverse_complement()
+    frames = (
+        each[skip:][: (len(genome) - skip) // 3 * 3].translate()
+        for each in strands
+        for skip in range(3)
+    )
+    found = [gene for frame in frames for gene in re.findall(r"M[^*]{199,}", str(frame))]
+    return {f"gene{at}": gene for at, gene in enumerate(found[::10])}
+
+
+def translated(data, work):
+    coli = read(data / "MG1655-K12.fasta.gz")
+    sides = {"lambda": read(data / "lambda.fa.gz"), "real": read(data / "uniprot20k.fa.gz")}
+    sides |= {"coli": coli, "genes": genes_of(*coli.values())}
+    phage, real, genome, genes = (fasta(work / f"{name}.fa", each) for name, each in sides.items())
+    for dna, protein in ((phage, real), (genome, genes)):
+        for program, queries, targets in (("blastx", dna, protein), ("tblastn", protein, dna)):
+            found = defaultdict(list)
+            for hit in ours(queries, targets):
+                found[hit.query, hit.target, hit.frames].append(
+                    hit.query_span if queries == dna else hit.target_span
+                )
+            test = f"{queries.stem} against {targets.stem}"
+            row(test, "homologs", f"{sum(map(len, found.values())):,} hits")
+            if theirs := blast(program, queries, targets, 0.001):
+                shared = [
+                    any(
+                        max(span[0], own[0]) < min(span[1], own[1])
+                        for own in found[hit.query, hit.target, hit.frames]
+                    )
+                    for hit in theirs
+                    if hit.evalue < 1e-10
+                    for span in [hit.query_span if queries == dna else hit.target_span]
+                ]
+                row(
+                    test,
+                    program,
+                    f"{len(theirs):,} hits; we have {sum(shared):,} of the {len(shared):,} below 1e-10",
+                )
+
+
+def speed(data, work):
+    for name in ("subsets", "proteins"):
+        workloads.make(name, data, work)
+    database = work / "proteins.fa"
+    for what, queries, options in (
+        ("500 queries", "queries.fa", ()),
+        ("500 queries, 3 rounds to A3M", "queries.fa", ("--rounds", 3, "--format", "a3m")),
+        ("one query, 3 rounds to A3M", "one.fa", ("--rounds", 3, "--format", "a3m")),
+    ):
+        words = *OURS, "homologs", work / queries, database, *options, "-o", work / "result"
+        run = median_run(3, *words)
+        row("whole", what, f"{run.seconds:.2f} s, {run.megabytes} MB")
+
+    rng = np.random.default_rng(0)
+    ((_, coli),) = workloads.records(data / "MG1655-K12.fasta.gz")
+    genomes = [coli.tobytes(), *(rng.permutation(coli).tobytes() for _ in range(9))]
+    reads = [each.tobytes() for each in workloads.windows(rng, coli, 400, 300)[0]]
+    with Aligner() as aligner:
+        queries, targets = work / "queries.fa", aligner.load(database)
+        plain = {"top": 0, "max_evalue": 0.001}
+        letters = sum(map(len, read(queries).values())), sum(map(len, read(database).values()))
+        for what, call, sides, options, cells in (
+            ("plain search, E < 0.001", aligner.search, (queries, targets), plain, letters),
+            ("proteins", aligner.homologs, (queries, targets), {}, letters),
+            (
+                "against 10 genomes",
+                aligner.homologs,
+                (queries, aligner.load(genomes)),
+                {},
+                (letters[0], 20 * len(coli)),
+            ),
+            (
+                "400 reads of 300 bases",
+                aligner.homologs,
+                (reads, targets),
+                {},
+                (400 * 600, letters[1]),
+            ),
+            (
+                "a contig of 100 kb",
+                aligner.homologs,
+                ([genomes[0][:100_000]], targets),
+                {},
+                (200_000, letters[1]),
+            ),
+        ):
+            seconds = []
+            for _ in range(2):
+                began = time.perf_counter()
+                call(*sides, **options)
+                seconds.append(time.perf_counter() - began)
+            row(
+                "loaded",
+                what,
+                f"{seconds[-1]:.2f} s, {cells[0] * cells[1] / seconds[-1] / 1e12:.2f} TCUPS",
+            )
+
+
+def main():
+    parts = {part.__name__: part for part in (scop, proteins, translated, speed)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the real data; see docs/performance.md")
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--parts", default=",".join(parts))
+    given = parser.parse_args()
+    given.work.mkdir(parents=True, exist_ok=True)
+    print("| Test | Run | Result |\n|---|---|---|")
+    for name in given.parts.split(","):
+        parts[name](given.data, given.work)
+
+
+if __name__ == "__main__":
+    main()
