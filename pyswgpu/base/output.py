@@ -136,6 +136,13 @@ class Output:
             if self._open:
                 self._close()
 
+    def discard(self) -> None:
+        """For a file of which a part is worth nothing."""
+        if self.path and self._open:
+            with self._errors():
+                os.remove(self.path + PARTIAL_SUFFIX)
+                self._close()
+
     def _close(self) -> None:
         self._open = False
         os.close(self._descriptor)

@@ -160,20 +160,29 @@ def _decompressed(stream: io.BufferedReader, remarks: list[str]) -> io.BufferedR
 
 class Stream:
     """A file's decompressed bytes. `head` is a copy of their beginning, as text. Only a regular
-    file has a `size`."""
+    file has a `size`, and only a plain one that was opened by name is `mappable`."""
 
-    def __init__(self, read_into: Callable[[memoryview], int], size: int | None) -> None:
+    def __init__(
+        self,
+        read_into: Callable[[memoryview], int],
+        size: int | None,
+        named_file: io.FileIO | None = None,
+    ) -> None:
         self._read_into, self._size, self._bytes_read = read_into, size, 0
         self._remarks: list[str] = []
         self._put_back: deque[memoryview] = deque()
         stored: io.BufferedReader = io.BufferedReader(_Reader(self._read_file), _HEAD_BYTES)
         self._content = _decompressed(stored, self._remarks)
         self.is_plain_file = size is not None and self._content is stored
-        head = self._content.peek()
+        self.mappable = named_file if self.is_plain_file else None
+        head = self._head_bytes = self._content.peek()
         self._encoding = json.detect_encoding(head)
         self.is_utf8 = self._encoding in ("utf-8", "utf-8-sig")
         self.head = head.decode(self._encoding, "replace")
         self.head_is_all = len(head) < _HEAD_BYTES
+
+    def begins_with(self, signature: bytes) -> bool:
+        return self._head_bytes.startswith(signature)
 
     def read_into(self, buffer: memoryview) -> int:
         """Fills it, unless the file ends. A plain file's bytes are not copied on the way."""
@@ -253,7 +262,7 @@ def opened(source: str | os.PathLike[str] | IO[Any]) -> Iterator[Stream]:
     with io.FileIO(0, closefd=False) if is_stdin else io.FileIO(source) as file:
         status = os.fstat(file.fileno())
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        yield Stream(partial(_read_waiting, file), size)
+        yield Stream(partial(_read_waiting, file), size, None if is_stdin else file)
 
 
 def small_text(path: os.PathLike[str], name: str) -> str:

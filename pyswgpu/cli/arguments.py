@@ -21,12 +21,12 @@ DEVICE = tuple(inspect.signature(open_workers).parameters)
 FILTERS = tuple(Filters.__annotations__)
 AFFECTING_RESULTS = (*SCORING, *FILTERS, "paired", "top", "columns")
 
-LATER_COMMANDS = "find", "homologs"
+LATER_COMMANDS = "find", "homologs", "prepare"
 COMMANDS = "align", "devices", "trim", *LATER_COMMANDS
 
 _DESCRIPTION = """\
 Exact alignment of every sequence in QUERY against every sequence in TARGET.
-Files are FASTA, FASTQ, GenBank or EMBL, plain or compressed; - is standard input."""
+Files are FASTA, FASTQ, GenBank, EMBL or prepared, plain or compressed; - is standard input."""
 _EPILOG = """\
 examples:
   pyswgpu queries.fa proteins.fa --top 5 -o hits.tsv
@@ -39,6 +39,7 @@ other commands:
   pyswgpu devices    what can run, why the rest cannot, and the remedy
   pyswgpu find       every site of primers, guides or barcodes, within so many edits
   pyswgpu homologs   in place of BLAST: corrected E-values, translation, profiles
+  pyswgpu prepare    store targets as a database that opens at once
   pyswgpu trim       remove adapters from reads
 
 exit status: 0 done, 1 bad input or I/O, 2 usage, 3 device or kernel fault, 130 interrupted"""
@@ -188,12 +189,16 @@ def add_device(parser: Parser) -> None:
     _choice(group, "--device-type", options.DEVICE_TYPES, "only a device of this kind")
     about = "cap on device memory: a share of what is free (0.8), or a size like 512M or 4G"
     group.add_argument("--max-memory", metavar="CAP", help=about)
-    about = "most cores to compute on; default: those that this process may use"
-    group.add_argument("--threads", type=int, metavar="N", help=about)
+    add_threads(group)
     about = "run on a Dask cluster; the options above then apply to each worker"
     group.add_argument("--scheduler", metavar="ADDRESS", help=about)
     about = "give up when the cluster has had no worker for this long; default: wait for the first"
     group.add_argument("--worker-timeout", type=number, metavar="SECONDS", help=about)
+
+
+def add_threads(group: Any) -> None:
+    about = "most cores to compute on; default: those that this process may use"
+    group.add_argument("--threads", type=int, metavar="N", help=about)
 
 
 def add_messages(parser: Parser) -> None:

@@ -26,11 +26,14 @@ def main(words: Sequence[str]) -> int:
 
 def _begins_with_verb(words: list[str]) -> bool:
     """A query file may have the name of a verb that the first release lacked."""
+    from pyswgpu.base import compression
     from pyswgpu.cli import arguments
 
     if words and words[0] in arguments.LATER_COMMANDS and os.path.exists(words[0]):
         with suppress(OptionError):
-            return not arguments.align_parser().parse_args(words)
+            output = arguments.align_parser().parse_args(words).output or ""
+            # `prepare TARGET -o FILE` reads both ways, and nobody gives hits such a name.
+            return words[0] == "prepare" and compression.split_name(output)[0].endswith(".pswdb")
     return bool(words) and words[0] in arguments.COMMANDS
 
 

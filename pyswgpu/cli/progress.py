@@ -15,14 +15,12 @@ _KNOWN_END = "{percentage:3.0f}%|{bar}| {desc}, {elapsed} gone, {remaining} left
 _UNKNOWN_END = "{desc}, {elapsed} gone"
 
 
-class Progress(ExitStack):
-    """Counts in query letters. The bar shows only on a terminal that the results do not use."""
+class Bar(ExitStack):
+    """Shows only on a terminal that the results do not use."""
 
     def __init__(self, results_on_terminal: bool) -> None:
         super().__init__()
-        self.pairs = 0
-        self._cells = self._letters = 0
-        self._began = time.monotonic()
+        self._done = 0
         self._bar: Any = None
         on_terminal = sys.stderr is not None and sys.stderr.isatty()
         if on_terminal and not results_on_terminal and log.isEnabledFor(logging.INFO):
@@ -34,17 +32,29 @@ class Progress(ExitStack):
             )
             self.enter_context(logging_redirect_tqdm([logging.getLogger("pyswgpu")]))
 
+    def advance(self, done: int, left: float, label: str) -> None:
+        self._done += done
+        if self._bar is not None:
+            known = math.isfinite(left)
+            self._bar.total = self._done + left if known else None
+            self._bar.bar_format = _KNOWN_END if known else _UNKNOWN_END
+            self._bar.desc = label
+            self._bar.update(done)
+
+
+class Progress(Bar):
+    """Counts in query letters."""
+
+    def __init__(self, results_on_terminal: bool) -> None:
+        self.pairs = self._cells = 0
+        self._began = time.monotonic()
+        super().__init__(results_on_terminal)
+
     def add(self, results: Results) -> None:
-        letters = int(results.queries.lengths.sum())
         self.pairs += results.pair_count
         self._cells += results.cells
-        self._letters += letters
-        if self._bar is not None:
-            known = math.isfinite(results.queries.letters_after)
-            self._bar.total = self._letters + results.queries.letters_after if known else None
-            self._bar.bar_format = _KNOWN_END if known else _UNKNOWN_END
-            self._bar.desc = f"{self.pairs:,} pairs, {self._gcups()}"
-            self._bar.update(letters)
+        label = f"{self.pairs:,} pairs, {self._gcups()}"
+        self.advance(int(results.queries.lengths.sum()), results.queries.letters_after, label)
 
     def report(self) -> None:
         seconds = time.monotonic() - self._began

@@ -16,6 +16,7 @@ from pyswgpu import formats
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import PARTIAL_SUFFIX, RECORD_SUFFIX, Output
 from pyswgpu.errors import InputError, OptionError
+from pyswgpu.inputs.prepared.file import at_path
 
 _AFRESH = "run without --resume to start afresh"
 
@@ -31,7 +32,8 @@ class _Progress:
 
 
 class _Fingerprint:
-    """Size and time at once, and the hash when a background thread has it."""
+    """Size and time at once, and the hash when a background thread has it. A prepared file's
+    content key stands for its bytes, which its reader checks against that key."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -41,10 +43,14 @@ class _Fingerprint:
             "mtime_ns": status.st_mtime_ns,
             "sha256": None,
         }
+        self._prepared = at_path(path)
         self._hashing = threading.Thread(target=self._hash, name="pyswgpu hasher", daemon=True)
         self._hashing.start()
 
     def _hash(self) -> None:
+        if self._prepared:
+            self.facts["sha256"] = hashlib.sha256(self._prepared.key).hexdigest()
+            return
         # The reader reports a file that cannot be read, and a missing hash matches no other.
         with suppress(OSError), open(self.path, "rb", buffering=0) as file:
             self.facts["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()

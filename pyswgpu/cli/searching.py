@@ -85,7 +85,8 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         journal = stack.enter_context(Journal(output, inputs, settings, bool(given.resume)))
         progress = stack.enter_context(Progress(output.is_terminal()))
         paired, done = command.paired, journal.queries_done
-        fed = partial(Feed, given.query, given.target, paired, profiles=command.profiles)
+        used = given.query_range or (0, None), given.target_range or (0, None)
+        fed = partial(Feed, given.query, given.target, paired, profiles=command.profiles, used=used)
         feed = fed(whole_targets=writer.lists_targets)
         bias = BiasWatch() if writer.shows_evalues and not command.verb else None
         job = job_for(writer)

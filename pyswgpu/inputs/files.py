@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import replace
 from typing import IO, Any
 
@@ -13,12 +13,14 @@ from pyswgpu.inputs import bulk, objects
 from pyswgpu.inputs.flat_files import FIRST_LINE
 from pyswgpu.inputs.packing import in_blocks
 from pyswgpu.inputs.parsing import parse
+from pyswgpu.inputs.prepared.file import PreparedFile, in_stream
 from pyswgpu.inputs.sniffing import sniff
 from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
 
 Special = Callable[[str, streams.Stream], Iterator[Sequences] | None]
+FromPrepared = Callable[[PreparedFile], Iterable[Sequences]]
 _BARE_SEQUENCES = re.compile(rf"\s*(?!{FIRST_LINE})[A-Za-z*.~-][A-Za-z*.~?\s-]*")
 
 
@@ -27,7 +29,11 @@ def source_name(path: str) -> str:
 
 
 def read_file(
-    source: str, file: str | IO[Any], may_be_empty: bool, special: Special | None = None
+    source: str,
+    file: str | IO[Any],
+    may_be_empty: bool,
+    from_prepared: FromPrepared,
+    special: Special | None = None,
 ) -> Iterator[Sequences]:
     """`may_be_empty` holds for what an earlier step wrote to its end: a pipe or a compressed file.
     An empty plain file is as likely to be left by a step that failed. `special` reads first, if
@@ -37,6 +43,10 @@ def read_file(
         with streams.opened(file) as stream:
             if special and (blocks := special(source, stream)):
                 yield from blocks
+                return
+            if prepared := in_stream(source, stream):
+                yield from from_prepared(prepared)
+                stream.report(source)
                 return
             if not isinstance(file, str) and _BARE_SEQUENCES.fullmatch(stream.head):
                 # To Python, an open file is also an iterable of lines.

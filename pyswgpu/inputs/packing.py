@@ -20,7 +20,7 @@ Record = tuple[str, ...]
 READABLE = f"{string.ascii_uppercase}*".encode()
 BLOCK_LETTERS = 1 << 23
 BLOCK_RECORDS = 1 << 16
-_SAMPLE_LETTERS = 1 << 16
+SAMPLE_LETTERS = 1 << 16
 _NOT_A_LETTER = 0
 _UPPER_CASE = bytes(
     ord(chr(byte).upper()) if chr(byte) in string.ascii_letters + "*\n" else _NOT_A_LETTER
@@ -78,7 +78,7 @@ def pack(
 
 def plain_record(source: str, name: str, text: str) -> Sequences | None:
     """What `pack` gives, far sooner. None unless there are only letters."""
-    if not (text.isascii() and text.isalpha() and len(text) <= _SAMPLE_LETTERS):
+    if not (text.isascii() and text.isalpha() and len(text) <= SAMPLE_LETTERS):
         return None
     letters = text.upper().encode()
     zero, name_length, length = np.array([[0], [len(name)], [len(text)]])
@@ -97,7 +97,7 @@ def _joined(texts: list[str]) -> bytes:
 
 
 def sample_of(letters: Array) -> bytes:
-    return letters[:_SAMPLE_LETTERS].tobytes().replace(TERMINATOR, b"")
+    return letters[:SAMPLE_LETTERS].tobytes().replace(TERMINATOR, b"")
 
 
 def _titles(source: str, first: int, records: list[Record], spaces_in_ids: bool) -> Array:

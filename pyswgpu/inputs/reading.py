@@ -1,8 +1,9 @@
 """Any source of sequences, block by block or as a whole."""
 
+import logging
 import math
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
@@ -13,16 +14,29 @@ import numpy as np
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.errors import InputError
 from pyswgpu.inputs import files, objects
+from pyswgpu.inputs.blocks import Blocks, Range
 from pyswgpu.inputs.census import Census
 from pyswgpu.inputs.database import Database, sequences_of
-from pyswgpu.inputs.packing import READABLE, in_blocks, pack, plain_record
+from pyswgpu.inputs.packing import (
+    READABLE,
+    SAMPLE_LETTERS,
+    in_blocks,
+    pack,
+    plain_record,
+    sample_of,
+)
+from pyswgpu.inputs.prepared.titles import Titles
 from pyswgpu.inputs.repertoire import mostly_bases
 from pyswgpu.inputs.spool import Spool
+from pyswgpu.model import alphabets
 from pyswgpu.model.sequences import Sequences
 
 if TYPE_CHECKING:
     from pyswgpu.inputs.profile_queries import ProfileQueries
 
+log = logging.getLogger(__name__)
+
+ALL_RECORDS: Range = 0, None
 BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
 _FEW_LETTERS = 1 << 12
 _MAY_BE_EMPTY = ("queries", "reads")  # an earlier step's filter may leave none
@@ -46,18 +60,50 @@ def read_one(item: object, role: str) -> Sequences:
 
 
 def read_blocks(
-    source: Source, role: str, profiles: "ProfileQueries | None" = None
-) -> Generator[Sequences, None, None]:
-    """At least one block. `role` names a source that is not a file."""
+    source: Source, role: str, profiles: "ProfileQueries | None" = None, used: Range = ALL_RECORDS
+) -> Blocks:
+    """At least one block. `role` names a source that is not a file. Records that are not `used`
+    may be left out."""
+    return _read(source, role, lambda file: file.blocks(used), profiles)
+
+
+def read_joined(paths: list[str]) -> Blocks:
+    """The targets of several files in turn. `sample` and `letters_after` are for them all."""
+    sizes = [os.path.getsize(path) if os.path.isfile(path) else math.inf for path in paths]
+    sample, kinds, letters = b"", {}, 0
+    with closing(
+        Census(files.source_name(paths[0]) if len(paths) == 1 else "the targets")
+    ) as census:
+        for done, path in enumerate(paths, 1):
+            name, blocks = _blocks(path, "targets", lambda file: file.blocks(ALL_RECORDS), None)
+            share_to_come = sum(sizes[done:]) / max(sum(sizes[:done]), 1)
+            for block in blocks:
+                if not block.first:
+                    sample += sample_of(block.letters.data[: max(SAMPLE_LETTERS - letters, 0)])
+                    kinds[alphabets.guess(block.sample)] = name
+                census.add(block)
+                letters += len(block.letters.data)
+                after = block.letters_after
+                after += (letters + after) * share_to_come if done < len(paths) else 0
+                yield replace(block, sample=sample, letters_after=after)
+        census.report()
+    if "dna" in kinds and "protein" in kinds:
+        log.warning("%s holds DNA but %s holds protein", kinds["dna"], kinds["protein"])
+
+
+def _read(
+    source: Source, role: str, from_prepared: files.FromPrepared, profiles: "ProfileQueries | None"
+) -> Blocks:
     if isinstance(source, Database):
         yield sequences_of(source)
         return
-    name, blocks = _blocks(source, role, profiles)
+    name, blocks = _blocks(source, role, from_prepared, profiles)
     sample = None
     with closing(Census(name)) as census:
         for block in blocks:
             sample = block.sample if sample is None else sample
-            census.add(block)
+            if not isinstance(block.ids, Titles):  # which were counted when they were prepared
+                census.add(block)
             yield replace(block, sample=sample, repertoire=_repertoire(block))
         census.report()
 
@@ -69,8 +115,9 @@ def _repertoire(block: Sequences) -> bytes:
     return (len(letters) > _FEW_LETTERS and mostly_bases(letters, len(block))) or READABLE
 
 
-def read_all(source: Source, role: str) -> Sequences:
-    blocks = read_blocks(source, role)
+def read_all(source: Source, role: str, used: Range = ALL_RECORDS) -> Sequences:
+    """The letters of records that are not `used` may be unchecked."""
+    blocks = _read(source, role, lambda file: [file.whole(used)], None)
     first = next(blocks)
     second = next(blocks, None)
     if second is None:
@@ -108,16 +155,16 @@ def _is_open_file(source: object) -> TypeGuard[IO[Any]]:
 
 
 def _blocks(
-    source: Source, role: str, profiles: "ProfileQueries | None"
+    source: Source, role: str, from_prepared: files.FromPrepared, profiles: "ProfileQueries | None"
 ) -> tuple[str, Iterator[Sequences]]:
-    special = profiles.in_file if profiles else None
+    how = role in _MAY_BE_EMPTY, from_prepared, profiles.in_file if profiles else None
     if isinstance(source, str | os.PathLike):
         name = files.source_name(os.fspath(source))
-        return name, files.read_file(name, os.fspath(source), role in _MAY_BE_EMPTY, special)
+        return name, files.read_file(name, os.fspath(source), *how)
     if _is_open_file(source):
         path = getattr(source, "name", None)
         name = path if path and isinstance(path, str) else f"the {role}"
-        return name, files.read_file(name, source, role in _MAY_BE_EMPTY, special)
+        return name, files.read_file(name, source, *how)
     one_sequence = isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement")
     if one_sequence or not isinstance(source, Iterable):
         raise InputError(

@@ -14,6 +14,7 @@ _UNREADABLE = [
     (r"@(HD|SQ|RG|PG)\t[A-Z]{2}:", "a SAM file; convert it with `samtools fastq`"),
     (r"PK\x03\x04", "a zip archive or an Office document; unpack it or save it as plain text"),
     (r"(?s).{250,260}ustar[ \0]", "a tar archive; unpack it"),
+    ("\ufffdPSWDB", "a prepared database, which keeps no gaps or marks; give the original file"),
     (r"%PDF-", "a PDF document"),
     (r"\{\\rtf", "an RTF document; save it as plain text"),
     (r"\s*<[!?a-zA-Z]", "an HTML or XML page, perhaps from a failed download"),

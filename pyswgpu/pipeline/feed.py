@@ -4,8 +4,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from pyswgpu.base.background import THREADS, at_most, bounded, prefetched
-from pyswgpu.inputs.blocks import Blocks, chained
-from pyswgpu.inputs.reading import Source, read_all, read_blocks
+from pyswgpu.inputs.blocks import Blocks, Range, chained
+from pyswgpu.inputs.reading import ALL_RECORDS, Source, read_all, read_blocks
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.pipeline import Pipeline, Stream
 
@@ -17,7 +17,8 @@ _THREADS_IN_STEP = 3  # for each of two readers; more only keep the GIL from the
 
 
 class Feed:
-    """Good for one run. Unless `whole_targets`, paired targets stream like the queries."""
+    """Good for one run. Unless `whole_targets`, paired targets stream like the queries. Its
+    pipeline must keep to the ranges of queries and targets that are `used`."""
 
     def __init__(
         self,
@@ -26,11 +27,18 @@ class Feed:
         paired: bool,
         whole_targets: bool = False,
         profiles: "ProfileQueries | None" = None,
+        used: tuple[Range, Range] = (ALL_RECORDS, ALL_RECORDS),
     ) -> None:
         self._paired, self._streams_targets = paired, paired and not whole_targets
-        blocks = read_blocks(targets, "targets") if self._streams_targets else _whole(targets)
+        blocks = (
+            read_blocks(targets, "targets", used=used[1])
+            if self._streams_targets
+            else _whole(targets, used[1])
+        )
         with at_most(bounded(_THREADS_IN_STEP if paired else THREADS)):
-            self._queries = prefetched(read_blocks(queries, "queries", profiles), _BLOCKS_AHEAD)
+            self._queries = prefetched(
+                read_blocks(queries, "queries", profiles, used[0]), _BLOCKS_AHEAD
+            )
             self._targets = prefetched(blocks, _BLOCKS_AHEAD)
 
     @cached_property
@@ -52,5 +60,5 @@ class Feed:
         )
 
 
-def _whole(targets: Source) -> Blocks:
-    yield read_all(targets, "targets")
+def _whole(targets: Source, used: Range) -> Blocks:
+    yield read_all(targets, "targets", used)

@@ -2,6 +2,7 @@
 
 import json
 import logging
+import mmap
 import signal
 import socket
 import subprocess
@@ -18,7 +19,7 @@ from jobs import JOBS, output
 from spying import until
 from support import DATA, SMALL_STEPS, command, letters_by_id, run, write_fasta
 
-from pyswgpu import Aligner, DeviceError, KernelFault, OptionError, version
+from pyswgpu import Aligner, DeviceError, InputError, KernelFault, OptionError, version
 from pyswgpu.backends import discovery
 from pyswgpu.cli.main import main
 from pyswgpu.engine import flow
@@ -384,3 +385,38 @@ def test_dask_is_needed_only_for_a_scheduler(cpu, client):
     absent = "import sys; sys.modules['distributed'] = sys.modules['dask'] = None"
     run(*PROTEINS, *cpu.flags, prelude=absent)
     assert "[cluster] extra" in run(*PROTEINS, *flags(client), prelude=absent, status=3).stderr
+
+
+def _mapped_batches():
+    """Whether each batch's letters, which a loaded database keeps, are a file's."""
+
+    def is_mapped(letters):
+        while isinstance(letters, np.ndarray):
+            letters = letters.base
+        return isinstance(getattr(letters, "obj", letters), mmap.mmap)
+
+    return [is_mapped(batch[3]()) for batch in spying.batches]
+
+
+@pytest.mark.parametrize("there", ["the same", "another", "none", "damaged"])
+def test_workers_read_a_prepared_file_that_they_see(client, small_steps, expected, tmp_path, there):
+    path, other = tmp_path / "db", tmp_path / "other"
+    client.run(spying.spy)
+    with on(client) as aligner:
+        aligner.load(PROTEINS[1]).save(path)
+        database = aligner.load(path)
+        if there == "another":
+            aligner.load(PROTEINS[0]).save(path)
+        elif there == "none":
+            path.unlink()
+        elif there == "damaged":
+            other.write_bytes(path.read_bytes().replace(b"MK", b"MR", 1))
+            other.replace(path)
+            with pytest.raises(InputError, match=r"worker.*the letters there are damaged"):
+                aligner.search(PROTEINS[0], database)
+            return
+        assert rows(aligner.search(PROTEINS[0], database)) == expected
+        mapped = [each for found in on_each(client, _mapped_batches) for each in found]
+        assert any(mapped) == (there == "the same")
+        without_self = aligner.search(PROTEINS[0], database, skip_self=True)
+        assert rows(without_self) == rows(aligner.search(*PROTEINS, skip_self=True))

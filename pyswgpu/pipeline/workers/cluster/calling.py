@@ -18,7 +18,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.base import Batch, T
 from pyswgpu.pipeline.workers.cluster import station
 from pyswgpu.pipeline.workers.cluster.link import POLL_SECONDS, Handle, Link
-from pyswgpu.pipeline.workers.cluster.parcels import Parcel
+from pyswgpu.pipeline.workers.cluster.parcels import Parcel, Reference
 from pyswgpu.pipeline.workers.cluster.placement import Copy, Placement, Seat, Ticket
 from pyswgpu.pipeline.workers.cluster.roster import Roster, naming
 from pyswgpu.pipeline.workers.cluster.station import Lost, Reply, Settings
@@ -99,7 +99,8 @@ class ClusterWorkers:
                     shard = [self._shard(batch, seat, copy)] if copy else []
                     task = self._link.start(seat.address, job, *shard)
                     handles.callback(task.release)
-                    return self._opened(self._link.result(task, seat.gone), seat)
+                    outcome: Outcome[T] = self._opened(self._link.result(task, seat.gone), seat)
+                    return outcome
                 except Lost:
                     self._check_failure()
                     if job:  # otherwise the worker had gone before
@@ -108,14 +109,13 @@ class ClusterWorkers:
                         raise self._fail(_crash(deaths, seat, batch), seat) from None
                     self._roster.lose(seat)
 
-    def _opened(self, reply: Reply, seat: Seat) -> Outcome[Any]:
+    def _opened(self, reply: Reply, seat: Seat) -> Any:
         self.peak_bytes = max(self.peak_bytes, reply.peak_bytes)
         if isinstance(reply.error, PyswgpuError):
             naming(seat.address, reply.error)
         if isinstance(reply.error, KernelFault):
             raise self._fail(reply.error, seat)
-        outcome: Outcome[Any] = reply.opened()
-        return outcome
+        return reply.opened()
 
     def _fail(self, fault: KernelFault, seat: Seat) -> Exception:
         """The first failure stands for all that follow."""
@@ -150,12 +150,29 @@ class ClusterWorkers:
 
     def _shard(self, batch: Batch[Any], seat: Seat, copy: Copy) -> Handle:
         with self._holding(copy.sending, seat):
+            if copy.handle is None and (reference := Reference.to(batch.targets)):
+                copy.handle = self._found_by(seat, reference)
             if copy.handle is None:
                 with self._holding(self._sending, seat):
                     parcel = Parcel.of(batch.targets, batch.needs_ids)
                     size = sys.getsizeof(parcel)
                     copy.handle = self._link.send(parcel, seat.address, seat.gone, size)
             return copy.handle
+
+    def _found_by(self, seat: Seat, reference: Reference) -> Handle | None:
+        """The reference on that worker, if it sees the file."""
+        link, question = self._link, partial(station.look_for, seat.station.key)
+        with ExitStack() as handles, ExitStack() as unless_found:
+            asked = link.send(question, seat.address, seat.gone)
+            handles.callback(asked.release)
+            sent = link.send(reference, seat.address, seat.gone)
+            unless_found.callback(sent.release)
+            task = link.start(seat.address, asked, sent)
+            handles.callback(task.release)
+            if not self._opened(link.result(task, seat.gone), seat):
+                return None
+            unless_found.pop_all()
+            return sent
 
     @contextmanager
     def _holding(self, lock: "threading.Lock | threading.Semaphore", seat: Seat) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Sequences as they travel: only what a device needs of them."""
+"""Sequences as they travel: only what a device needs of them, or else where to find them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.errors import InputError
+from pyswgpu.inputs.prepared.file import PreparedFile, at_path, origin
 from pyswgpu.model.sequences import TERMINATOR, Sequences
 
 
@@ -49,3 +51,41 @@ class Parcel:
         more = (each for each in (self.ids, self.profiles) if each)
         arrays = (array for each in more for array in (each.data, each.starts, each.lengths))
         return sum(array.nbytes for array in (self.letters, self.lengths, *arrays))
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """Records of a prepared file, for a worker that has the same content at the same path."""
+
+    path: str
+    key: bytes
+    records: range
+    letter_bytes: int
+
+    @classmethod
+    def to(cls, sequences: Sequences) -> "Reference | None":
+        file, records = origin(sequences) or (None, range(0))
+        if not (file and file.path):
+            return None
+        return cls(file.path, file.key, records, sequences.letters.total + len(records))
+
+    def is_here(self) -> bool:
+        return self._file is not None
+
+    @cached_property
+    def _file(self) -> PreparedFile | None:
+        return at_path(self.path, self.key)
+
+    @cached_property
+    def sequences(self) -> Sequences:
+        if not self._file:
+            raise InputError(f"{self.path}: was replaced or removed during the run")
+        return self._file.part(self.records)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """So moving it to disk only ends the mapping."""
+        return Reference, (self.path, self.key, self.records, self.letter_bytes)
+
+    def __sizeof__(self) -> int:
+        """Mapped pages count towards a worker's limit too."""
+        return self.letter_bytes

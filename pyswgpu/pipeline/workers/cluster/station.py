@@ -14,7 +14,7 @@ from pyswgpu.base.background import Abandoned, abandoned_if
 from pyswgpu.engine.batches import Order
 from pyswgpu.errors import DeviceError, KernelFault, PyswgpuError
 from pyswgpu.pipeline.workers.base import Batch
-from pyswgpu.pipeline.workers.cluster.parcels import Parcel
+from pyswgpu.pipeline.workers.cluster.parcels import Parcel, Reference
 from pyswgpu.pipeline.workers.local import LocalWorkers
 
 _POLL_SECONDS = 0.1
@@ -72,11 +72,19 @@ def open_station(settings: Settings) -> Reply:
     return _attempt(key, start)
 
 
-def call(key: str, order: Order[Any], short: bool, queries: Parcel, targets: Parcel) -> Reply:
+def call(
+    key: str, order: Order[Any], short: bool, queries: Parcel, targets: Parcel | Reference
+) -> Reply:
     if (station := _stations.get(key)) is None:
         return Reply(error=Lost())
-    batch = Batch(order, queries.sequences, targets.sequences, short=short)
-    return replace(_attempt(key, lambda: station.call(batch)), peak_bytes=station.peak_bytes)
+    reply = _attempt(
+        key, lambda: station.call(Batch(order, queries.sequences, targets.sequences, short=short))
+    )
+    return replace(reply, peak_bytes=station.peak_bytes)
+
+
+def look_for(key: str, reference: Reference) -> Reply:
+    return _attempt(key, reference.is_here)
 
 
 def _attempt(key: str, action: Callable[[], object]) -> Reply:

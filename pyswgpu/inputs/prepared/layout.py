@@ -1,0 +1,59 @@
+"""Where each byte of a prepared file lies. docs/databases.md gives this as a stored format."""
+
+import struct
+from dataclasses import dataclass
+
+import numpy as np
+import xxhash
+
+from pyswgpu.base.arrays import Array
+
+SIGNATURE = b"\x89PSWDB"
+MARK = SIGNATURE + b"\r\n"  # which a copy in text mode would change
+VERSION = 1
+HEAD = struct.Struct("<8sQ")
+COUNTS = struct.Struct("<5Q32s")  # as in `Counts`, and the repertoire
+END = struct.Struct("<16s8s")  # the content key and the mark
+NUMBER, CHECKSUM = np.dtype("<i8"), np.dtype("<u8")
+NAME = np.dtype([("start", "<i8"), ("id", "<u4"), ("description", "<u4")])
+
+# What is read whole has large blocks, since each must win the GIL back.
+_LARGE, _SMALL = 1 << 22, 1 << 16
+BLOCK_BYTES = {
+    "letters": _LARGE,
+    "qualities": _LARGE,
+    "starts": _LARGE,
+    "lengths": _LARGE,
+    "titles": _SMALL,
+    "names": _SMALL,
+}
+
+
+@dataclass(frozen=True)
+class Counts:
+    records: int
+    letter_bytes: int
+    quality_bytes: int
+    title_bytes: int
+    sample_bytes: int
+
+    def sections(self) -> dict[str, int]:
+        """Their sizes without padding, in the file's order."""
+        columns = [self.records * each.itemsize for each in (NUMBER, NUMBER, NAME)]
+        sizes = self.letter_bytes, self.quality_bytes, *columns[:2], self.title_bytes, columns[2]
+        return dict(zip(BLOCK_BYTES, sizes, strict=True))
+
+
+def padded(size: int) -> int:
+    return size + -size % NUMBER.itemsize
+
+
+def checksum(block: Array) -> int:
+    hasher = xxhash.xxh3_64()
+    hasher.update(block.data)  # unlike the one call, this lets other threads run in every release
+    return hasher.intdigest()
+
+
+def content_key(head: bytes, summary: bytes) -> bytes:
+    """The summary has every block's checksum, so this stands for the whole file."""
+    return xxhash.xxh3_128_digest(head + summary)

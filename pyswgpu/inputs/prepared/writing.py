@@ -1,0 +1,122 @@
+"""Writes a prepared file from front to back, in memory that does not grow with it."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing
+from dataclasses import astuple
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, starts_of
+from pyswgpu.base.output import Output
+from pyswgpu.inputs.packing import BLOCK_LETTERS, BLOCK_RECORDS, READABLE
+from pyswgpu.inputs.prepared import layout
+from pyswgpu.inputs.spool import Spool
+from pyswgpu.model.sequences import TERMINATOR, Sequences
+
+_BYTES_AT_ONCE = 1 << 23
+
+
+def write(output: Output, blocks: Iterable[Sequences]) -> None:
+    """All or nothing. The last block's `sample` stands for them all."""
+    try:
+        output.start()
+        with ExitStack() as stack:
+            spools = {
+                name: stack.enter_context(closing(Spool(np.uint8, _BYTES_AT_ONCE)))
+                for name in layout.BLOCK_BYTES
+                if name != "letters"
+            }
+            output.write(_Writer(spools).file(blocks))
+        output.finish()
+    except BaseException:
+        output.discard()
+        raise
+
+
+class _Writer:
+    """The letters go straight out, while the other sections wait in their spools."""
+
+    def __init__(self, spools: dict[str, Spool]) -> None:
+        self._spools = spools
+        self._checksums: list[int] = []
+        self._records = self._letter_bytes = 0
+        self._sample = b""
+        self._present = np.zeros(256, bool)
+
+    def file(self, blocks: Iterable[Sequences]) -> Iterator[bytes]:
+        head = layout.HEAD.pack(layout.MARK, layout.VERSION)
+        yield head
+        yield from self._section("letters", self._letters(blocks))
+        has_qualities = self._spools["qualities"].length == self._letter_bytes
+        counts = layout.Counts(
+            self._records,
+            self._letter_bytes,
+            self._letter_bytes if has_qualities else 0,
+            self._spools["titles"].length,
+            len(self._sample),
+        )
+        sizes = counts.sections()
+        for name, spool in self._spools.items():
+            starts = range(0, sizes[name], _BYTES_AT_ONCE)
+            yield from self._section(name, (spool.read(at, at + _BYTES_AT_ONCE) for at in starts))
+        repertoire = np.packbits(self._present, bitorder="little").tobytes()
+        summary = np.array(self._checksums, layout.CHECKSUM).tobytes() + self._sample
+        summary += layout.COUNTS.pack(*astuple(counts), repertoire)
+        yield summary + layout.END.pack(layout.content_key(head, summary), layout.MARK)
+
+    def _section(self, name: str, chunks: Iterable[Array]) -> Iterator[bytes]:
+        block, filled = np.empty(layout.BLOCK_BYTES[name], np.uint8), 0
+        for chunk in chunks:
+            while count := min(len(chunk), len(block) - filled):
+                block[filled : filled + count] = chunk[:count]
+                chunk, filled = chunk[count:], (filled + count) % len(block)
+                if not filled:
+                    yield self._summed(block)
+        if filled:
+            block[filled:] = 0
+            yield self._summed(block[: layout.padded(filled)])
+
+    def _summed(self, block: Array) -> bytes:
+        self._checksums.append(layout.checksum(block))
+        return block.tobytes()
+
+    def _letters(self, blocks: Iterable[Sequences]) -> Iterator[Array]:
+        for block in blocks:
+            self._sample = block.sample
+            for start in range(0, len(block), BLOCK_RECORDS):
+                some = block[start : start + BLOCK_RECORDS]
+                for rows in cut_by_cost((some.lengths, 4 * BLOCK_LETTERS)):
+                    yield self._add(some[rows])
+
+    def _add(self, block: Sequences) -> Array:
+        """Spools all but the letters, which it returns."""
+        extent = slice(block.letters.extent.start, block.letters.extent.stop + len(TERMINATOR))
+        letters = block.letters.data[extent]
+        if block.qualities is not None:
+            self._spools["qualities"].append(block.qualities[extent])
+        starts = block.letters.starts + (self._letter_bytes - extent.start)
+        for name, column in (("starts", starts), ("lengths", block.lengths)):
+            self._spools[name].append(column.astype(layout.NUMBER).view(np.uint8))
+        self._add_titles(block.ids, block.descriptions)
+        self._note_repertoire(letters, block.repertoire)
+        self._records += len(block)
+        self._letter_bytes += len(letters)
+        return letters
+
+    def _add_titles(self, ids: Ragged, descriptions: Ragged) -> None:
+        """A description follows its id in the same array, after the header's own blank."""
+        lengths = ids.lengths + (descriptions.lengths > 0) + descriptions.lengths
+        names = np.empty(len(ids), layout.NAME)
+        names["start"] = starts_of(lengths) + self._spools["titles"].length
+        names["id"], names["description"] = ids.lengths, descriptions.lengths
+        self._spools["names"].append(names.view(np.uint8))
+        self._spools["titles"].append(ids.part(0, lengths).flat())
+
+    def _note_repertoire(self, letters: Array, possible: bytes) -> None:
+        """Exactly, so that no scoring has to look at the letters again."""
+        for start in range(0, len(letters), _BYTES_AT_ONCE):
+            if unseen := [
+                each for each in READABLE if each in possible and not self._present[each]
+            ]:
+                text = letters[start : start + _BYTES_AT_ONCE].tobytes()
+                self._present[unseen] = [letter in text for letter in unseen]
