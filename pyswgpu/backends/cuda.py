@@ -3,12 +3,13 @@
 import ctypes
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from pyswgpu.backends import nvcc, nvrtc
+from pyswgpu.backends import cuda_start, nvcc, nvrtc
 from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
+from pyswgpu.backends.cuda_start import library as _library
 from pyswgpu.base import forks
 from pyswgpu.base.arrays import Array
 
@@ -27,32 +28,11 @@ def _driver() -> Any:
     return driver
 
 
-def _library() -> ctypes.CDLL:
-    """The driver that PyCUDA has loaded."""
-    return ctypes.CDLL("nvcuda" if os.name == "nt" else "libcuda.so.1")
-
-
-@contextmanager
-def _started_beforehand(number: int | None) -> Iterator[None]:
-    """Starts the driver, and that device's context. PyCUDA would hold the GIL for the half second
-    that this takes, while the readers have work. Any failure is left for PyCUDA to meet."""
-    with ExitStack() as stack:
-        library, device, context = _library(), ctypes.c_int(), ctypes.c_void_p()
-        failed = (
-            library.cuInit(0)
-            or number is None
-            or library.cuDeviceGet(ctypes.byref(device), number)
-            or library.cuDevicePrimaryCtxRetain(ctypes.byref(context), device)
-        )
-        if not failed:
-            stack.callback(library.cuDevicePrimaryCtxRelease_v2, device)
-        yield
-
-
 @cache
 def _starter() -> int:
     """Starts the driver, and gives the process that did."""
-    with _started_beforehand(None):
+    cuda_start.wait()
+    with cuda_start.started(_library(), None):
         _driver().init()
     return os.getpid()
 
@@ -129,7 +109,7 @@ class CudaBackend:
         self._modules: list[Any] = []
         self._kernels: list[tuple[Any, int]] = []
         self._prepared: set[int] = set()
-        with self._translated_errors(), _started_beforehand(info.number):
+        with self._translated_errors(), cuda_start.started(_library(), info.number):
             device = self._driver.Device(info.number)
             self._compiler = _compiler(self._driver, device)
             self.flags = ["-arch=sm_{}{}".format(*device.compute_capability())]

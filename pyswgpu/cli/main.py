@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -9,6 +10,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from pyswgpu.base.command import DEVICE, exit_status, run_and_exit
+from pyswgpu.cli import head_start
 from pyswgpu.errors import OptionError
 
 log = logging.getLogger("pyswgpu")
@@ -17,6 +19,7 @@ log = logging.getLogger("pyswgpu")
 def run() -> NoReturn:
     # NumPy's BLAS would set a thread spinning on every core, whatever --threads says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    head_start.give(sys.argv[1:])
     run_and_exit(main)
 
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import TextIO
 from urllib.parse import quote, unquote
 
-from pyswgpu.inputs import biopython
 from pyswgpu.inputs.lines import checked_header, checked_length, stretches
 from pyswgpu.inputs.packing import Record
 from pyswgpu.inputs.sniffing import looks_like_sequence
@@ -20,10 +20,22 @@ _SHORTEST_FULL_LINE = 40
 
 def records(text: TextIO) -> Iterator[Record]:
     """The text begins with a header."""
-    for title, body in biopython.fasta(_filtered(text)):
+    for title, body in _joined(_filtered(text)):
         may_be_pir = title.startswith(PIR_CODES)
         body = (unquote(body, errors="surrogateescape") if may_be_pir else body).removesuffix("\0")
         yield (may_be_pir and _pir_record(title, body)) or (title, body)
+
+
+def _joined(lines: Iterator[str]) -> Iterator[tuple[str, str]]:
+    """As Biopython's SimpleFastaParser, whose import takes longer than a small search."""
+    title, body = None, []
+    for line in chain(lines, [">"]):
+        if line[0] != ">":
+            body.append(line.rstrip())
+            continue
+        if title is not None:
+            yield title, "".join(body).replace(" ", "").replace("\r", "")
+        title, body = line[1:].rstrip(), []
 
 
 def _filtered(text: TextIO) -> Iterator[str]:

@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable
 
-from pyswgpu.backends import discovery
+from pyswgpu.backends import cuda_start, discovery
 from pyswgpu.base import options
 from pyswgpu.errors import OptionError
-from pyswgpu.pipeline.workers import cluster
 from pyswgpu.pipeline.workers.base import Workers
 from pyswgpu.pipeline.workers.local import LocalWorkers
 
@@ -24,7 +23,12 @@ def open_workers(
     threads = options.threads(threads)
     timeout = options.seconds("worker-timeout", worker_timeout)
     if scheduler is not None:
+        from pyswgpu.pipeline.workers import cluster
+
         return cluster.connect(scheduler, *choice, cap, threads, timeout)
     if timeout is not None:
         raise OptionError("worker-timeout is for a cluster, so it needs a scheduler")
-    return LocalWorkers(discovery.choose_all(*choice), cap, threads)
+    try:
+        return LocalWorkers(discovery.choose_all(*choice), cap, threads)
+    finally:
+        cuda_start.let_go()
