@@ -4,11 +4,12 @@ the bytes depend only on the text, and a run can resume after any block."""
 import bz2
 import lzma
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from pyswgpu.base import bgzf
+from pyswgpu.base import bgzf, cores
+from pyswgpu.base.background import Pool
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -16,6 +17,8 @@ else:
     from backports import zstd
 
 __all__ = ["Compression", "split_name", "zstd"]
+
+_THREADS = min(cores.available(), 16)
 
 
 @dataclass(frozen=True)
@@ -28,9 +31,19 @@ class Compression:
         """The compressed full blocks, and the text that is left over."""
         size = self.block_bytes
         full = len(text) - len(text) % size
-        return b"".join(self.block(text[at : at + size]) for at in range(0, full, size)), text[
-            full:
-        ]
+        with Pool(_THREADS) as pool:
+            blocks = [pool.submit(self.block, text[at : at + size]) for at in range(0, full, size)]
+            return b"".join(block.result() for block in blocks), text[full:]
+
+    def batches(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
+        """The same text, joined so that `whole_blocks` has work for all its threads."""
+        held, size = [], 0
+        for chunk in chunks:
+            held.append(chunk)
+            if (size := size + len(chunk)) >= _THREADS * self.block_bytes:
+                yield b"".join(held)
+                held, size = [], 0
+        yield b"".join(held)
 
     def ending(self, left_over: bytes) -> bytes:
         """Never nothing, since no decompressor takes an empty file."""

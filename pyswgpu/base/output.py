@@ -6,9 +6,10 @@ import shutil
 import stat
 import sys
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+
+from zlib_ng import zlib_ng
 
 from pyswgpu.base import compression
 from pyswgpu.errors import InputError
@@ -83,7 +84,7 @@ class Output:
         with self._errors():
             os.lseek(self._descriptor, 0, os.SEEK_SET)
             while left and (chunk := os.read(self._descriptor, min(left, 1 << 22))):
-                found, left = zlib.crc32(chunk, found), left - len(chunk)
+                found, left = zlib_ng.crc32(chunk, found), left - len(chunk)
         return not left and found == checksum
 
     def start(self, size: int = 0, checksum: int = 0, pending: bytes = b"") -> None:
@@ -99,7 +100,7 @@ class Output:
         self._compressed_last, self.compression = self.compression, None
 
     def write(self, chunks: Iterable[bytes]) -> None:
-        for chunk in chunks:
+        for chunk in self.compression.batches(chunks) if self.compression else chunks:
             if self.compression:
                 chunk, self.pending = self.compression.whole_blocks(self.pending + chunk)
             self._write(chunk)
@@ -114,7 +115,7 @@ class Output:
                     select.select([], [self._descriptor], [])
         self.size += len(chunk)
         if self.path:
-            self.checksum = zlib.crc32(chunk, self.checksum)
+            self.checksum = zlib_ng.crc32(chunk, self.checksum)
 
     def sync(self) -> None:
         with self._errors():

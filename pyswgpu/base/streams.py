@@ -10,12 +10,13 @@ import os
 import select
 import stat
 import sys
-import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import IO, Any
+from typing import IO, Any, cast
+
+from zlib_ng import zlib_ng
 
 from pyswgpu.base import bgzf
 from pyswgpu.base.compression import zstd
@@ -24,10 +25,12 @@ from pyswgpu.errors import InputError
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = "-"
+_GzipError = cast(type[Exception], zlib_ng.error)  # which its stubs take for an instance
 # What reading a `Stream` can raise.
-READ_ERRORS = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError, UnicodeError)
+READ_ERRORS = (OSError, EOFError, _GzipError, lzma.LZMAError, zstd.ZstdError, UnicodeError)
 
 _HEAD_BYTES = 1 << 16
+_INFLATED_AT_ONCE = 1 << 18  # of compressed bytes; each call must win the GIL back
 _MOST_TEXT = 1 << 24  # of a matrix or a config file
 _GZIP = b"\x1f\x8b\x08"
 _BZIP2, _XZ, _ZSTD = b"BZh", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"
@@ -94,7 +97,7 @@ class _Gzip:
 
     def read(self, size: int) -> bytes:
         while self._member or self._begin_member():
-            compressed = self._unread or self._source.read(_HEAD_BYTES)
+            compressed = self._unread or self._source.read(min(size, _INFLATED_AT_ONCE))
             data: bytes = self._member.decompress(compressed, size)
             self._unread = self._member.unconsumed_tail
             if self._member.eof:
@@ -118,14 +121,14 @@ class _Gzip:
         if head[10:16] == bgzf.END[10:16]:
             self._end_block_due = not head.startswith(bgzf.END)
         self._unread, self._member_bytes = head, 0
-        self._member = zlib.decompressobj(16 + zlib.MAX_WBITS)
+        self._member = zlib_ng.decompressobj(16 + zlib_ng.MAX_WBITS)
         return True
 
     def _end(self, rest: bytes) -> None:
         if rest == _GZIP[:1]:
             raise EOFError
         if rest and (self._end_block_due or _may_hold_records(rest)):
-            raise zlib.error("what follows a gzip stream is no further one, but may hold records")
+            raise _GzipError("what follows a gzip stream is no further one, but may hold records")
         if rest:
             self._remarks.append("bytes after the end of the gzip data are left out")
             while self._source.read(_HEAD_BYTES):  # lest a later read find them

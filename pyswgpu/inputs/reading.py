@@ -12,6 +12,7 @@ from typing import IO, TYPE_CHECKING, Any, TypeGuard
 import numpy as np
 
 from pyswgpu.base.arrays import Ragged
+from pyswgpu.base.background import prefetched
 from pyswgpu.errors import InputError
 from pyswgpu.inputs import files, objects
 from pyswgpu.inputs.blocks import Blocks, Range
@@ -79,7 +80,8 @@ def read_joined(paths: list[str]) -> Blocks:
             share_to_come = sum(sizes[done:]) / max(sum(sizes[:done]), 1)
             for block in blocks:
                 if not block.first:
-                    sample += sample_of(block.letters.data[: max(SAMPLE_LETTERS - letters, 0)])
+                    more = block.letters.data[: max(SAMPLE_LETTERS - letters, 0)]
+                    sample += sample_of(more) if letters else block.sample
                     kinds[alphabets.guess(block.sample)] = name
                 census.add(block)
                 letters += len(block.letters.data)
@@ -125,7 +127,7 @@ def read_all(source: Source, role: str, used: Range = ALL_RECORDS) -> Sequences:
     titles, letters, qualities = (Spool(np.uint8, BYTES_IN_MEMORY) for _ in range(3))
     places = [Spool(np.int64, BYTES_IN_MEMORY) for _ in range(6)]
     repertoire: set[int] = set()
-    for block in chain([first, second], blocks):
+    for block in chain([first, second], prefetched(blocks)):  # inflating need not wait for this
         repertoire.update(block.repertoire)
         share_to_come = block.letters_after / (letters.length + len(block.letters.data))
         growth = 1.25 * (1 + share_to_come) if math.isfinite(share_to_come) else 2

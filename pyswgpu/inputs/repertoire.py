@@ -6,13 +6,13 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.model.sequences import TERMINATOR
 
 _SCANNED_AT_ONCE = 1 << 22
+_GLANCE = 1 << 16  # enough to tell proteins
 
 
 def mostly_bases(letters: Array, terminators: int) -> bytes | None:
     """Their repertoire, if it is of capitals and quickly found."""
     others = []
-    for start in range(0, len(letters), _SCANNED_AT_ONCE):
-        chunk = letters[start : start + _SCANNED_AT_ONCE]
+    for chunk in np.split(letters, range(_GLANCE, len(letters), _SCANNED_AT_ONCE)):
         unusual = chunk | 2 != ord("C")  # nor A
         for letter in b"GTN":
             unusual &= chunk != letter

@@ -1,12 +1,13 @@
 """Writes a prepared file from front to back, in memory that does not grow with it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import astuple
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, starts_of
+from pyswgpu.base.background import Pool
 from pyswgpu.base.output import Output
 from pyswgpu.inputs.packing import BLOCK_LETTERS, BLOCK_RECORDS, READABLE
 from pyswgpu.inputs.prepared import layout
@@ -14,6 +15,8 @@ from pyswgpu.inputs.spool import Spool
 from pyswgpu.model.sequences import TERMINATOR, Sequences
 
 _BYTES_AT_ONCE = 1 << 23
+_SCANNED_AT_ONCE = 1 << 18  # stays in the processor's cache
+_BYTES_BETWEEN_SYNCS = 1 << 25
 
 
 def write(output: Output, blocks: Iterable[Sequences]) -> None:
@@ -26,11 +29,24 @@ def write(output: Output, blocks: Iterable[Sequences]) -> None:
                 for name in layout.BLOCK_BYTES
                 if name != "letters"
             }
-            output.write(_Writer(spools).file(blocks))
+            chunks = stack.enter_context(closing(_synced(output, _Writer(spools).file(blocks))))
+            output.write(chunks)
         output.finish()
     except BaseException:
         output.discard()
         raise
+
+
+def _synced(output: Output, chunks: Iterator[bytes]) -> Generator[bytes, None, None]:
+    """Has the disk work meanwhile, so that little is left to wait for at the end."""
+    with Pool(1, waiting=True) as pool:
+        syncing, synced = pool.submit(lambda: None), 0
+        for chunk in chunks:
+            yield chunk
+            if output.path and syncing.done() and output.size - synced >= _BYTES_BETWEEN_SYNCS:
+                syncing.result()
+                syncing, synced = pool.submit(output.sync), output.size
+        syncing.result()
 
 
 class _Writer:
@@ -114,9 +130,9 @@ class _Writer:
 
     def _note_repertoire(self, letters: Array, possible: bytes) -> None:
         """Exactly, so that no scoring has to look at the letters again."""
-        for start in range(0, len(letters), _BYTES_AT_ONCE):
+        for start in range(0, len(letters), _SCANNED_AT_ONCE):
             if unseen := [
                 each for each in READABLE if each in possible and not self._present[each]
             ]:
-                text = letters[start : start + _BYTES_AT_ONCE].tobytes()
+                text = letters[start : start + _SCANNED_AT_ONCE].tobytes()
                 self._present[unseen] = [letter in text for letter in unseen]
