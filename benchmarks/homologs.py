@@ -78,21 +78,15 @@ def blast(program, queries, targets, evalue, *options):
     return (path := kept(program, queries, targets, make)) and table(path)
 
 
-def other_peer(program, queries, targets, options, output, columns):
-    path = kept(
-        program,
-        queries,
-        targets,
-        lambda path: measure(program, *options, output, path, queries, targets),
-    )
-    lines = (
-        line.split()
-        for line in (path.read_text() if path else "").splitlines()
-        if line[:1] not in "#"
-    )
+def other_peer(program, queries, targets, options, columns):
+    def make(path):
+        path.write_text(measure(program, *options, queries, targets).messages)
+
+    path = kept(program, queries, targets, make)
+    lines = (line.split() for line in (path.read_text() if path else "").splitlines())
+    kinds = list(zip((str, str, float, float), columns, strict=True))
     return [
-        [kind(words[at]) for kind, at in zip((str, str, float, float), columns, strict=True)]
-        for words in lines
+        [kind(words[at]) for kind, at in kinds] for words in lines if words and "#" not in words[0]
     ]
 
 
@@ -111,12 +105,16 @@ def scop(data, work):
             "homologs": ours(queries, targets, "--max-evalue", 10),
             "blastp": blast("blastp", queries, targets, 10),
             "ssearch36, BLOSUM62": other_peer(
-                "ssearch36", queries, targets, ssearch, "-O", (0, 1, 10, 11)
+                "ssearch36", queries, targets, ssearch, (0, 1, 10, 11)
             ),
             "homologs, 3 rounds": ours(queries, targets, "--max-evalue", 10, "--rounds", 3),
             "psiblast, 3 rounds": blast("psiblast", queries, targets, 10, "-num_iterations", 3),
             "jackhmmer, 3 rounds": other_peer(
-                "jackhmmer", queries, targets, ("-N", 3, "-o", os.devnull), "--tblout", (2, 0, 4, 5)
+                "jackhmmer",
+                queries,
+                targets,
+                ("-N", 3, "-o", os.devnull, "--tblout", "/dev/stdout"),
+                (2, 0, 4, 5),
             ),
         }
         for what, hits in found.items():
@@ -202,7 +200,8 @@ def translated(data, work):
                 row(
                     test,
                     program,
-                    f"{len(theirs):,} hits; we have {sum(shared):,} of the {len(shared):,} below 1e-10",
+                    f"{len(theirs):,} hits; we have "
+                    f"{sum(shared):,} of the {len(shared):,} below 1e-10",
                 )
 
 

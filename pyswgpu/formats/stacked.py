@@ -47,7 +47,7 @@ class A3m(_Stacked):
                 text.integers(last),
             ),
             *(
-                text.choose(found.targets.descriptions.lengths[found.hits.target] > 0, [b"", b" "]),
+                text.choose(found.targets.descriptions[found.hits.target].lengths > 0, [b"", b" "]),
                 tsv.COLUMNS["target_description"](found),
             ),
             *(b"\n", before, letters, after, b"\n"),

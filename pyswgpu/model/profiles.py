@@ -19,7 +19,11 @@ _EITHER = {"B": "DN", "Z": "EQ", "J": "IL"}
 _ROW = np.dtype(f"V{2 * RESIDUES}")
 _CELLS_AT_ONCE = 1 << 20
 
-TUNING = {"pseudo": 2.0, "power": 1.0, "side": 10, "least": 0.0, "mix": 0.0}
+# Chosen by SCOP40's domains.
+_SIDE = 10  # columns on each side, whose variety counts for a column
+_PSEUDOCOUNTS, _POWER = 7, 0.7
+_FURTHER = 0.2  # the share of the expected letters that lie two substitutions away
+_SHARPNESS = 1.15  # a profile places gaps more surely than a sequence, so they may cost less
 
 
 def as_items(profiles: list[Array | None]) -> Ragged:
@@ -101,30 +105,32 @@ def built(
 
     Rows are weighted by position (Henikoff and Henikoff 1994). The less varied the columns around
     one are, the more its counts give way to what the matrix expects of its letters, or to a
-    `prior` profile.
+    `prior` profile. Rows that all agree change nothing.
     """
     counts = _counts(rows, np.ones(len(rows)))
     shares = np.zeros((len(letters), ABSENT + 1))
     shares[:, :ABSENT] = 1 / (counts * (counts > 0).sum(axis=1)[:, None]).clip(1)
     weights = np.concatenate([shares.take(cells).sum(axis=1) for _, cells in _cells(rows)])
-    weights *= trust / (rows != ABSENT).sum(axis=1).clip(1) ** TUNING.get("norm", 1)
-    counts = _counts(rows, weights)
-    totals = counts.sum(axis=1)
-    seen = counts / totals.clip(1e-300)[:, None]
+    counts = _counts(rows, weights * trust / (rows != ABSENT).sum(axis=1).clip(1))
+    totals = counts.sum(axis=1, keepdims=True)
+    seen = counts / totals.clip(1e-300)
 
-    entropy = -(seen * np.log(seen.clip(1e-300))).sum(axis=1)
-    side, places = TUNING["side"], np.arange(len(letters))
-    low, high = (places - side).clip(0), (places + side + 1).clip(max=len(letters))
-    sums = np.append(0, np.cumsum(entropy))
-    diversity = np.expm1(((sums[high] - sums[low]) / (high - low)).clip(0))
-    observed = diversity ** TUNING["power"]
-    observed = (observed / (observed + TUNING["pseudo"]))[:, None]
+    places = np.arange(len(letters))
+    low, high = (places - _SIDE).clip(0), (places + _SIDE + 1).clip(max=len(letters))
+    entropies = np.append(0, np.cumsum(-(seen * np.log(seen.clip(1e-300))).sum(axis=1)))
+    variety = np.expm1(((entropies[high] - entropies[low]) / (high - low)).clip(0))[:, None]
+    observed = variety**_POWER / (variety**_POWER + _PSEUDOCOUNTS)
 
     odds = odds_of(scoring)
-    expected = seen @ odds.ratios if prior is None else np.exp((odds.per_point * prior).clip(max=9))
+    if prior is None:
+        expected = seen @ odds.ratios
+        expected += _FURTHER * ((expected * FREQUENCIES) @ odds.ratios - expected)
+    else:
+        expected = np.exp((odds.per_point / _SHARPNESS * prior).clip(max=9))
     ratios = observed * seen / FREQUENCIES + (1 - observed) * expected
-    scores = np.rint(np.log(ratios.clip(1e-300)) / odds.per_point)
-    return np.where(totals[:, None] > 0, scores, of_letters(letters, scoring)).astype(np.int16)
+    scores = np.rint(np.log(ratios.clip(1e-300)) / odds.per_point * _SHARPNESS)
+    unchanged = of_letters(letters, scoring) if prior is None else prior
+    return np.where((totals > 0) & (entropies[-1] > 1e-9), scores, unchanged).astype(np.int16)
 
 
 def _cells(rows: Array) -> Iterator[tuple[slice, Array]]:

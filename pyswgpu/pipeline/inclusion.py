@@ -8,10 +8,13 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, ranks_within
 from pyswgpu.formats import aligned
 from pyswgpu.model import cigars, profiles
-from pyswgpu.model.profiles import ABSENT, TUNING
+from pyswgpu.model.profiles import ABSENT
 from pyswgpu.model.results import Results
 
 _MOST_CELLS = 1 << 23  # of a query's alignment; beyond that, its hits are sampled evenly
+_HALF_TRUSTED = 0.001  # an E-value
+_QUERY_TRUST = 0.5  # as it has every column, its weight would be too large
+_LEAST_GAIN = 0.02  # in nats, for each column of an alignment's end
 
 
 def next_profiles(
@@ -25,16 +28,14 @@ def next_profiles(
             letters = queries.letters.item(row)
             some = np.arange(first, stop, (stop - first) * len(letters) // _MOST_CELLS + 1)
             rows = _laid_on_query(included[some], profiles.residues(letters), current[row])
-            trust = np.append(TUNING.get("query", 1), _trust(first_log_evalues[some]))
+            trust = np.append(_QUERY_TRUST, _trust(first_log_evalues[some]))
             yield row, profiles.built(letters, rows, scoring, trust, priors[row])
 
 
 def _trust(log_evalues: Array) -> Array:
     """A hit that only just got in may be false, and then must not take the profile over. Its
     later E-values say nothing, as it scores against itself."""
-    return np.asarray(
-        1 / (1 + (np.exp(log_evalues) / TUNING.get("doubt", 1e-3)) ** TUNING.get("slope", 0.5))
-    )
+    return np.asarray(1 / (1 + np.sqrt(np.exp(log_evalues) / _HALF_TRUSTED)))
 
 
 def _laid_on_query(hits: Results, query: Array, profile: Array) -> Array:
@@ -53,11 +54,9 @@ def _laid_on_query(hits: Results, query: Array, profile: Array) -> Array:
     scores[paired] = np.where(
         residues < ABSENT, profile[places, residues.clip(max=ABSENT - 1)], -1
     )[paired]
-    gain = TUNING.get("gain", 0.03) / profiles.odds_of(scoring).per_point
+    gain = _LEAST_GAIN / profiles.odds_of(scoring).per_point
     kept = paired & _in_cores(Ragged(scores - gain, columns.starts, columns.lengths), owners)
     rows = np.full((1 + len(hits), len(query)), ABSENT, np.uint8)
-    if TUNING.get("seed"):
-        rows[:] = query
     rows[0], rows[1 + owners[kept], places[kept]] = query, residues[kept]
     return rows
 

@@ -102,7 +102,10 @@ def classify(
     longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
     sweepable = queries.lengths <= sweeps.longest_rows(budget, queries.data.itemsize)
-    sweepable &= ~_better_in_pairs(queries, targets, shapes[32][0])
+    in_pairs = _better_in_pairs(queries, targets, shapes[32][0], longest)
+    if scoring.positional and (spans := scoring.reach(queries)) is not None:
+        in_pairs &= (2 * spans >= longest) | (longest_target < _STRIDE_PER_OVERLAP * spans)
+    sweepable &= ~in_pairs
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4,
     # or of 2 where the overlap is much of the longest window.
@@ -133,9 +136,13 @@ def classify(
         yield QueryClass(members, shapes[16 if key % 2 else 32], longest, pieces, unswept)
 
 
-def _better_in_pairs(queries: Ragged, targets: Ragged, shape: SweepShape) -> Array:
+def _better_in_pairs(
+    queries: Ragged, targets: Ragged, shape: SweepShape, longest_columns: int
+) -> Array:
     """A sweep gives each pair to one group of threads, so a few long pairs leave it idle."""
     long = queries.lengths >= _LONG_QUERY
+    if long.any() and hardly_any_long(targets, longest_columns):
+        long &= targets.total < _LONG_QUERY * shape.blocks * shape.groups // 4
     longest = np.minimum(targets.longest, _STRIDE_PER_OVERLAP * queries.lengths)
     pairs = np.count_nonzero(long) * (targets.total / longest.clip(1))
     few: Array = long & (longest >= _LONG_QUERY) & (pairs < shape.blocks * shape.groups)

@@ -150,7 +150,18 @@ def pair_shapes(info: DeviceInfo, letters: int, positional: bool = False) -> lis
         return [PairShape(64, 1, 1, 1, letters, units, 1 << 24, 1 << 21, 0, positional)]
     shapes = [
         PairShape(32, 1, WARP, 12, letters, 12 * units, 1 << 19, 1 << 19, 100_000, positional),
-        PairShape(8, WARP, WARP, 16, letters, 16 * units, 1 << 21, 1 << 18, 0, positional),
+        PairShape(
+            8,
+            WARP,
+            WARP,
+            16,
+            letters,
+            16 * units,
+            1 << 21,
+            1 << (16 if positional else 18),
+            0,
+            positional,
+        ),
     ]
     return shapes[shapes[0].stages_too_much :]
 

@@ -116,7 +116,8 @@ def plan_sweep(
     spans = np.empty(len(rows), SPAN)
     spans["start"], spans["length"] = rows.starts, rows.lengths
     spans["last_part"] = np.cumsum(shape.parts(rows.lengths)) - 1
-    slots, band_tiles = tapes.lay_out(rows.lengths, shape)
+    low = shape.positional and columns.width > 2 * _SEGMENT_LETTERS * len(columns)
+    slots, band_tiles = tapes.lay_out(rows.lengths, shape, low)
     segments = _segments(columns, shape, len(band_tiles) - 1, longest)
     sizes = {
         **others,
@@ -146,6 +147,9 @@ def lane_steps(rows: Spans, columns: Spans, shape: SweepShape) -> float:
     profiles = shape.steps_per_tile * max(shape.groups, width / _SEGMENT_LETTERS)
     # Short tiles pay more for their edges, and a shape that is seldom used costs a compilation.
     steps = (height + -height % shape.lanes) * (width + profiles) * (1 + 1 / shape.lanes)
+    if shape.positional:  # whose windows are long, so that all blocks wait for the last item
+        tallest = -(-rows.longest // (shape.rows * shape.lanes)) * shape.lanes
+        steps += tallest * columns.longest * shape.groups * shape.blocks
     return steps * _FOLDED_STEP + _WORTH_FOLDING if shape.folded else steps
 
 

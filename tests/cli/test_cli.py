@@ -146,7 +146,7 @@ def test_pairwise_view(cli, tmp_path):
         ("--min-length 5 --score-only", "need the traceback"),
         ("--columns query,colour", "target_description"),
         ("--columns cigar --score-only", "needs the traceback"),
-        ("--columns query --format paf", "for the tsv format"),
+        ("--columns query --format paf", "for the tsv and blast6 formats"),
         ("--plot hits.gif", ".png or .svg"),
         ("-o hits.bam", "samtools"),
         ("--resume", "needs -o"),

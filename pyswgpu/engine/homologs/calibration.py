@@ -8,14 +8,14 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Table
 from pyswgpu.engine.search import listing
 from pyswgpu.engine.task import BoundsTally, Task
-from pyswgpu.model.profiles import TUNING
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import background
 from pyswgpu.model.statistics.finite_size import Chance
 
 _DECOYS, _LENGTH = 1024, 200
-_NOISE = 0.06  # of a deviation from so many scores, twice over; only what is beyond it counts
+_NOISE = 0.03  # of a deviation from so many scores; only what is beyond it counts
+_AS_IF_REAL = 0.87  # against real, unrelated proteins a profile's scores spread further
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,9 @@ class Scales(Table):
         return np.asarray(self.shift + self.factor * scores)
 
     def least_scores(self, counted: Array) -> Array:
-        """What is below these counts as no more than one below `counted`."""
-        return np.asarray(((counted - 1 - self.shift) // self.factor).astype(np.int64) + 1).clip(1)
+        """What is below these counts as no more than one below `counted`, unless that is 1."""
+        least = ((counted - 1 - self.shift) // self.factor).astype(np.int64) + 1
+        return np.asarray((least * (counted > 1)).clip(1))
 
 
 def of_profiles(task: Task, chance: Chance, rows: Array) -> Scales:
@@ -48,9 +49,8 @@ def of_profiles(task: Task, chance: Chance, rows: Array) -> Scales:
     scores = task.device.replanning(partial(listing.all_scores, own))
     mean, deviation = chance.moments(queries.lengths, _LENGTH)
     ratio = np.log(deviation / scores.std(axis=1).clip(1e-3))
-    noise = TUNING.get("noise", _NOISE)
-    factor = np.exp(ratio - ratio.clip(-noise, noise)).clip(max=4).round(4)
-    scales.factor[rows] = factor * TUNING.get("factor", 1)
+    factor = _AS_IF_REAL * np.exp(ratio - ratio.clip(-_NOISE, _NOISE))
+    scales.factor[rows] = factor.clip(max=4).round(4)
     scales.shift[rows] = (mean - scales.factor[rows] * scores.mean(axis=1)).round(3)
     return scales
 

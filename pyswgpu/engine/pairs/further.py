@@ -100,7 +100,10 @@ def _refined(task: Task, best: HitTable, coarse: Windows) -> Windows:
     lengths = task.targets.lengths[best.target]
     reach = task.scoring.reach(task.queries.letters)
     overlap = lengths if reach is None else np.minimum(reach[best.query], lengths)
-    stride = np.maximum(_STRIDE_PER_OVERLAP * overlap, LIMITS.least_window_stride)
+    stride = np.maximum(
+        overlap * (1 if task.scoring.positional else _STRIDE_PER_OVERLAP),
+        LIMITS.least_window_stride,
+    )
     most = (-(-(lengths - overlap) // stride)).clip(1)
 
     first = np.minimum(coarse.start // stride[coarse.owner], most[coarse.owner] - 1)

@@ -1,10 +1,12 @@
 """Score rows for queries, lowered where their own letters would match unrelated targets."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, ranks_within
+from pyswgpu.base.background import THREADS, Pool
 from pyswgpu.errors import InputError
 from pyswgpu.model import profiles
 from pyswgpu.model.scoring import positions
@@ -31,10 +33,10 @@ def rows(
     table, chosen = _uncorrected(letters, codes, scoring, given)
     repeats = _repeats(letters, scoring) if corrected else np.zeros(len(codes), bool)
     packed = np.empty(len(codes), f"V{positions.position_bytes(scoring.letters)}")
-    lowest, highest = -_USUAL_LOWEST, 0
-    for start in range(0, len(codes), _ROWS_AT_ONCE):
+
+    def fill(start: int) -> tuple[int, int]:
         own, first = slice(start, start + _ROWS_AT_ONCE), max(start - _SIDE, 0)
-        around = table[chosen[first : own.stop + _SIDE]]
+        around = table.take(chosen[first : own.stop + _SIDE], axis=0)
         scores = around[start - first :][:_ROWS_AT_ONCE]
         if corrected and protein:
             places = np.arange(start, start + len(scores))
@@ -42,8 +44,14 @@ def rows(
         dimmed = scores[repeats[own]]
         scores[repeats[own]] = np.where(dimmed > 0, (dimmed + 1) // 2 * protein, dimmed)
         packed[own] = positions.packed(codes[own], scores)
-        lowest, highest = min(lowest, int(scores.min())), max(highest, int(scores.max()))
-    row_range = -(1 << (-lowest - 1).bit_length()), highest
+        return int(scores.min()), int(scores.max())
+
+    with Pool(THREADS) as pool:
+        filling = [pool.submit(fill, start) for start in range(0, len(codes), _ROWS_AT_ONCE)]
+        lowest, highest = zip(
+            (-_USUAL_LOWEST, 0), *(each.result() for each in filling), strict=True
+        )
+    row_range = -(1 << (-min(lowest) - 1).bit_length()), max(highest)
     return replace(letters, data=packed), replace(scoring, row_range=row_range, translation=None)
 
 
@@ -97,12 +105,31 @@ def _surplus(around: Array, first: int, own: Array, letters: Ragged, scoring: Sc
     start = letters.starts[record]
     low = np.maximum(own - _SIDE, start) - first
     high = np.maximum(np.minimum(own + _SIDE + 1, start + letters.lengths[record]), own + 1) - first
-    totals = np.zeros((len(around) + 1, around.shape[1]), np.int32)
-    np.cumsum(around, axis=0, out=totals[1:])
-    sums = totals[high] - totals[low] - around[own - first]
+    neighbours = high - low - 1
+    totals = np.zeros((len(around) + 1, around.shape[1] + around.shape[1] % 2), np.int32)
+    np.add(around, positions.LARGEST_SCORE, out=totals[1:, : around.shape[1]], dtype=np.int32)
+    np.cumsum(pairs := totals.view(np.int64), axis=0, out=pairs)  # two at once, as none is negative
+    sums = (totals.take(high, axis=0) - totals.take(low, axis=0))[:, : around.shape[1]]
+    sums -= around[own[0] - first :][: len(own)]
+    excess = sums.astype(np.float32)
+    added, usual, shares = _background_sums(scoring)
+    excess -= added.take(neighbours)[:, None]
+    excess -= usual.take(neighbours, axis=0)
+    excess *= shares.take(neighbours)[:, None]
+    excess += _ROUNDING
+    return np.asarray(np.maximum(excess, 0, out=excess).astype(np.int16) * np.int16(scoring.scale))
+
+
+@cache
+def _background_sums(scoring: Scoring) -> list[Array]:
+    """For each number of neighbours: what was added to their scores, what the background would give
+    for each letter, and each one's share in a mean."""
     codes, weights = background.codes_and_weights(scoring)
     usual = weights @ scoring.matrix[codes, 1:].astype(np.int64) / weights.sum()
-    neighbours = (high - low - 1).astype(np.float32)[:, None]
-    excess = sums.astype(np.float32) - neighbours * usual.astype(np.float32)
-    surplus = excess.clip(0) / (neighbours.clip(_SIDE) * scoring.scale) + _ROUNDING
-    return np.asarray(surplus.astype(np.int16) * np.int16(scoring.scale))
+    counts = np.arange(2 * _SIDE + 1)
+    tables = (
+        (counts + 1) * positions.LARGEST_SCORE,
+        np.outer(counts, usual),
+        1 / (counts.clip(_SIDE) * scoring.scale),
+    )
+    return [table.astype(np.float32) for table in tables]

@@ -16,7 +16,7 @@ def packed(codes: Array, scores: Array) -> Array:
     size = position_bytes(scores.shape[1] + 1)
     words = np.zeros((len(codes), size // 2), np.int16)
     words[:, : scores.shape[1]] = scores
-    words[:, -2], words[:, -1] = scores.max(axis=1, initial=0), codes
+    words[:, -2], words[:, -1] = np.ascontiguousarray(scores.T).max(axis=0, initial=0), codes
     return words.view(f"V{size}").ravel()
 
 

@@ -37,7 +37,8 @@ class Chance:
         return np.asarray(self._log_chance(scores, m, n) - np.log(n.clip(1)))
 
     def least_scores(self, log_evalue: float, m: Array, lengths: Array) -> Array:
-        """For each query: with a point less, no target of these `lengths` reaches that E-value."""
+        """For each query, 1 or more: with a point less, no target of these `lengths` reaches that
+        E-value."""
         shortest, longest = max(int(lengths.min()), 1), max(int(lengths.max()), 1)
         n = shortest * _LENGTH_STEP ** np.arange(
             int(math.log(longest / shortest, _LENGTH_STEP)) + 1
