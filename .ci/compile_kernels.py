@@ -75,7 +75,7 @@ def with_score_rows(info, scoring, every):
     for bits, bound in itertools.product((16, 32)[not info.packed :][: 1 + every], (False, True)):
         for shape in sweep_shapes(info, scoring.letters, bits, True, bound)[:: 1 if every else 9]:
             shape = replace(shape, positional=True)
-            found.append(("sweep", sweep_constants(shape, scoring, False, bound)))
+            found.append(("sweep", sweep_constants(shape, scoring, False, bound, warming=bound)))
     for shape in pair_shapes(info, scoring.letters, positional=True):
         found.append(("align", pair_constants(shape, True, Ties(), every, False)))
     return [*found, ("tiles", found[-1][1])]

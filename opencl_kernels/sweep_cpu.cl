@@ -39,8 +39,10 @@ VECTOR_KERNEL sweep(SWEEP_PARAMETERS) {
       open_strip(&strip, tile_slots, spans);
       TablePlace place = table_place(segment, row_stride, column_stride);
       for (int position = 0; position <= segment.end; position++) {
-        for (; unbroken(letters, position, segment.end); position += COLUMNS)
+        for (; unbroken(letters, position, segment.end); position += COLUMNS) {
+          if (WARMING && position < segment.warm_up) warm_up(&strip, position == 1 ? 2 : 0, segment.boost);
           advance_columns(&strip, profile, letters + position, edge + position, gaps);
+        }
         const bool at_separator =
             position == 0 || position == segment.end || letters[position - 1] == SEPARATOR;
         const int letter = position + 1 < segment.end ? letters[position] : SEPARATOR;

@@ -20,6 +20,10 @@ FUNCTION int profile_entry(int score, int r, int open, int extend) {
 
 FUNCTION int separator_entry(int border, int open, int extend) { return 0; }
 
+FUNCTION cells_t diagonal_term(const Strip* strip, int r, int score) {
+  return cells_add(strip->top, cells_of(score - OPEN + (r + 2 - ROWS) * EXTEND));
+}
+
 FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
   const cells_t zero = strip->top = cells_add(strip->top, in_rows(1));
   cells_t H = cells_select(strip->begins, zero, above.H);

@@ -9,6 +9,8 @@ FUNCTION int separator_entry(int border, int open, int extend) {
   return LOCAL ? lowest + (open + extend) : border - open - extend;
 }
 
+FUNCTION cells_t diagonal_term(const Strip* strip, int r, int score) { return cells_of(score); }
+
 FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
   const cells_t top = FREE_COLUMN_START ? gaps.first : strip->top;
   if (!FREE_COLUMN_START) strip->top = cells_add(top, gaps.extend);

@@ -25,6 +25,16 @@ FUNCTION cells_t write_scores(const Strip* strip, cells_t scores, cells_t tapes,
   return values.all;
 }
 
+// Before each column of a window's warm-up. No alignment has reached `boost` when it enters, or an
+// earlier window would show that, so every row begins with that score. What is left of it after the
+// warm-up counts. Two columns are raised, since the halves of a FOLDED strip lie one apart.
+FUNCTION void warm_up(Strip* strip, u32 position, int boost) {
+  if (position - 2 < 2) {
+    UNROLL for (int r = 0; r < ROWS; r++) strip->diagonal[r] = diagonal_term(strip, r, boost);
+  }
+  strip->best = BOUND ? strip->top : cells_of(0);
+}
+
 // One column of a strip whose tapes all face the same letter. `clear` returns the best scores so far
 // and leaves the strip such that `advance` finds only zeros in it. F then takes those scores down.
 FUNCTION void take_column(Strip* strip, bool at_separator, SHARED const Quad* border, Column next,

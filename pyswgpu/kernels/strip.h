@@ -6,12 +6,13 @@
 //   LOCAL              scores are floored at zero, and an alignment may end anywhere
 //   FREE_ROW_START     the row sequence's start may stay unaligned at no cost; likewise FREE_ROW_END,
 //                      FREE_COLUMN_START and FREE_COLUMN_END
-// and three more for local alignment:
+// and four more for local alignment:
 //   BOUND              the cheaper recurrence of bound.h, which can only overestimate
 //   FOLDED             for a lone sequence: a register's two halves are neighbouring strips of one
 //                      tape, the lower one a column behind
 //   POSITIONAL         see positions.h. Such a row sequence is cut into parts of PART_ROWS, counted
 //                      from its end, and each gets the best score of the alignments that end in it
+//   WARMING            whether any segment has a `warm_up`
 #include "positions.h"
 
 // Ends each sequence of the stream. As a row letter it pads: its scores repeat the top border.
@@ -25,7 +26,8 @@ typedef struct { i64 start; int length, last_part; } Span;
 typedef struct { int sequence, row; } Slot;
 // Whole column sequences with separators between them. Position 0 and position `end` act as
 // separators too, and position p between them is the letter at `start + p - 1`.
-typedef struct { i64 start; int end, first_sequence; } Segment;
+// With a `warm_up`, the first sequence is a window of which nothing before is known: see separators.h.
+typedef struct { i64 start; int end, first_sequence, warm_up, boost; } Segment;
 
 typedef union { cells_t all; score_t tape[TAPES]; } Tapes;
 typedef struct ALIGNED(4 * CELLS_BYTES) { cells_t row[4]; } Quad;

@@ -59,6 +59,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
         last_letter = letter, letter = next_letter;
         next_letter = position + 1 < letter_count ? letter_here[1] : SEPARATOR;
         if (position < reads) stored = edge_here[1];
+        if (WARMING && position < (u32)segment.warm_up) warm_up(&strip, position, segments[bundle * GROUPS + group].boost);
 #if FOLDED
         take_folded_column(&strip, at_separator, next, above, gaps, position, status, PASS(table), places);
 #else

@@ -11,6 +11,7 @@ import numpy as np
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan import sweeps
 from pyswgpu.plan.budget import Budget
@@ -21,6 +22,8 @@ CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
 _LEAST_STRIDE = 4096
 _LONG_QUERY = 4096
 _STRIDE_PER_OVERLAP = 8
+_WARM_UP_SLACK = 8  # columns, as kernels end a warm-up only roughly
+_MANY_LETTERS = 1 << 25
 _OFFSET_ROWS = 64  # more than a strip's rows, and its floor
 _TOURNAMENT_FAN_IN = 32
 _BOUNDS_PER_SURVIVOR = 64
@@ -55,6 +58,15 @@ class Pieces(Table):
 
 
 @dataclass(frozen=True)
+class WarmUp:
+    """Lets windows overlap by only so many `columns`. A window's score then reaches `boost` if any
+    alignment first does so in it, and says nothing else. See kernels/separators.h."""
+
+    columns: int
+    boost: int
+
+
+@dataclass(frozen=True)
 class QueryClass:
     """Queries that are swept alike, against `pieces`. They meet the `unswept` targets, which are
     too long for that, pair by pair."""
@@ -64,6 +76,7 @@ class QueryClass:
     longest_columns: int
     pieces: Pieces
     unswept: Array
+    warm_up: WarmUp | None = None
 
 
 @dataclass(frozen=True)
@@ -76,6 +89,7 @@ class Block:
     target_extent: slice
     rounds: list[int]
     sweep: Sweep
+    warm_up: WarmUp | None
 
 
 def classify(
@@ -85,6 +99,7 @@ def classify(
     info: DeviceInfo,
     budget: Budget,
     bound: bool = False,
+    warm_up: WarmUp | None = None,
 ) -> Iterator[QueryClass]:
     if not len(queries) or not len(targets):
         return
@@ -102,20 +117,24 @@ def classify(
     longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
     sweepable = queries.lengths <= sweeps.longest_rows(budget, queries.data.itemsize)
-    in_pairs = _better_in_pairs(queries, targets, shapes[32][0], longest)
-    if scoring.positional and (spans := scoring.reach(queries)) is not None:
-        in_pairs &= (2 * spans >= longest) | (longest_target < _STRIDE_PER_OVERLAP * spans)
-    sweepable &= ~in_pairs
+    if warm_up and (window := _warm_window(queries, targets, scoring, longest, warm_up)):
+        narrow &= positions.highest_scores(queries) + warm_up.boost < 2**15
+        cut = partial(_windows, targets, window, warm_up.columns + _WARM_UP_SLACK)
+        for bits, chosen in ((16, narrow & sweepable), (32, ~narrow & sweepable)):
+            if len(members := np.flatnonzero(chosen)):
+                pieces, unswept = targets.remembered(cut.args[1:], cut)
+                yield QueryClass(members, shapes[bits], longest, pieces, unswept, warm_up)
+        if not sweepable.all():
+            yield QueryClass(np.flatnonzero(~sweepable), shapes[32], longest, *_whole(targets, -1))
+        return
+    sweepable &= ~_better_in_pairs(queries, targets, shapes[32][0], longest)
 
-    # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4,
-    # or of 2 where the overlap is much of the longest window.
+    # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
     band = np.zeros(len(queries), np.int64)
     reach = None if hardly_any_long(targets, longest) else scoring.reach(queries)
     if reach is not None:
         windowed = (_window(reach, longest) < longest_target) & (2 * reach < longest)
-        doublings = np.log2(np.maximum(queries.lengths / 128, 1)).astype(np.int64)
-        crowded = _STRIDE_PER_OVERLAP * reach > longest // 2
-        band = (np.where(crowded, 2 * doublings + 1, doublings // 2 * 2) + 1) * windowed
+        band[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
     keys = np.where(sweepable, 2 * band + narrow, -1)
 
     for key in np.unique(keys).tolist():
@@ -134,6 +153,27 @@ def classify(
                 yield QueryClass(members, shapes[16], longest, pieces[short], unswept[:0])
                 pieces = pieces[~short]
         yield QueryClass(members, shapes[16 if key % 2 else 32], longest, pieces, unswept)
+
+
+def _warm_window(
+    queries: Ragged, targets: Ragged, scoring: Scoring, longest: int, warm_up: WarmUp
+) -> int:
+    """0 unless a warm-up is the shorter overlap. Few targets need shorter windows to fill a
+    device."""
+    reach, overlap = scoring.reach(queries), warm_up.columns + _WARM_UP_SLACK
+    stride = _STRIDE_PER_OVERLAP * overlap * (1 + (targets.total > _MANY_LETTERS))
+    window = min(overlap + max(stride, _LEAST_STRIDE), longest)
+    pays = reach is not None and reach.max() > overlap and 2 * overlap < window < targets.longest
+    return window if pays and not hardly_any_long(targets, longest) else 0
+
+
+def _warmed(sweep: Sweep, pieces: Pieces, earlier: Pieces, warm_up: WarmUp) -> Sweep:
+    """`earlier` has the piece before these, if there is one."""
+    follows = ~begins_group(np.append(earlier.target, pieces.target))[len(earlier) :]
+    segments = sweep.segments.copy()
+    segments["warm_up"] = follows[segments["first_sequence"]] * warm_up.columns
+    segments["boost"] = warm_up.boost
+    return replace(sweep, segments=segments)
 
 
 def _better_in_pairs(
@@ -259,7 +299,10 @@ def blocks(
                 *spans, query_class.shapes, query_class.longest_columns, budget, sizes
             ):
                 rounds = _rounds(len(pieces.targets), top)
-                yield Block(slice(rows.start, rows.stop), pieces, extent, rounds, sweep)
+                if warm_up := query_class.warm_up:
+                    earlier = query_class.pieces[max(columns.start - 1, 0) : columns.start]
+                    sweep = _warmed(sweep, pieces, earlier, warm_up)
+                yield Block(slice(rows.start, rows.stop), pieces, extent, rounds, sweep, warm_up)
                 continue
         assert len(rows) * len(columns) > 1, "classify() leaves only pairs that fit"
         if len(columns) > 1 and (len(rows) == 1 or target_letters >= sizes["queries"]):

@@ -12,7 +12,9 @@ from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.shapes import SweepShape
 
 SPAN = np.dtype([("start", "i8"), ("length", "i4"), ("last_part", "i4")])
-SEGMENT = np.dtype([("start", "i8"), ("end", "i4"), ("first_sequence", "i4")])
+SEGMENT = np.dtype(
+    [("start", "i8"), ("end", "i4"), ("first_sequence", "i4"), ("warm_up", "i4"), ("boost", "i4")]
+)
 _SEGMENT_LETTERS = 4096
 _LONGEST_COLUMNS = 1 << 17
 _ITEMS_PER_BLOCK = 8
@@ -116,8 +118,7 @@ def plan_sweep(
     spans = np.empty(len(rows), SPAN)
     spans["start"], spans["length"] = rows.starts, rows.lengths
     spans["last_part"] = np.cumsum(shape.parts(rows.lengths)) - 1
-    low = shape.positional and columns.width > 2 * _SEGMENT_LETTERS * len(columns)
-    slots, band_tiles = tapes.lay_out(rows.lengths, shape, low)
+    slots, band_tiles = tapes.lay_out(rows.lengths, shape)
     segments = _segments(columns, shape, len(band_tiles) - 1, longest)
     sizes = {
         **others,

@@ -18,15 +18,12 @@ def strips_of(lengths: Array, shape: SweepShape) -> Array:
     return strips
 
 
-def lay_out(lengths: Array, shape: SweepShape, low: bool = False) -> tuple[Array, Array]:
-    """The slots, as [strip][tape], and the tiles at which the bands begin, tallest band first.
-    `low` bands pack less well, but make more items of long columns."""
+def lay_out(lengths: Array, shape: SweepShape) -> tuple[Array, Array]:
+    """The slots, as [strip][tape], and the tiles at which the bands begin, tallest band first."""
     strips = strips_of(lengths, shape)
     heights, places, sizes = [], [], []
     top = 0
-    for height, placed, repeats in sorted(
-        _bands(strips, shape, BAND_STRIPS >> low), key=lambda band: -band[0]
-    ):
+    for height, placed, repeats in sorted(_bands(strips, shape), key=lambda band: -band[0]):
         band_tops = top + height * np.arange(repeats)
         places.append(np.add.outer(band_tops * shape.tapes, [at for at, _ in placed]).ravel())
         sizes.append(np.tile([size for _, size in placed], repeats))
@@ -46,9 +43,7 @@ def lay_out(lengths: Array, shape: SweepShape, low: bool = False) -> tuple[Array
     return slots, band_tiles.astype(np.int32)
 
 
-def _bands(
-    strips: Array, shape: SweepShape, usual: int
-) -> Iterator[tuple[int, list[tuple[int, int]], int]]:
+def _bands(strips: Array, shape: SweepShape) -> Iterator[tuple[int, list[tuple[int, int]], int]]:
     """Fills one band, largest sequence first, and repeats it while those sizes last, so the work
     grows with the number of sizes. Yields its height, (slot, size) of each place, and repeats."""
     distinct, counts = np.unique(strips, return_counts=True)
@@ -57,7 +52,7 @@ def _bands(
     strips_left = int(strips.sum())
     while sizes:
         even_share = -(-strips_left // shape.tapes)
-        height = -(-max(sizes[-1], min(usual, even_share)) // shape.lanes) * shape.lanes
+        height = -(-max(sizes[-1], min(BAND_STRIPS, even_share)) // shape.lanes) * shape.lanes
         placed = []
         for tape in range(shape.tapes):
             strip = 0

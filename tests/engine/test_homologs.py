@@ -20,7 +20,7 @@ from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, rel
 
 from pyswgpu import Profile
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.search import screening
+from pyswgpu.engine.search import listing, screening
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 from pyswgpu.plan import scans, shapes
 
@@ -71,6 +71,8 @@ def small_steps(monkeypatch):
     monkeypatch.setattr(shapes, "PART_ROWS", 160)
     monkeypatch.setattr(scans, "_LEAST_STRIDE", 256)
     monkeypatch.setattr(scans, "_STRIDE_PER_OVERLAP", 2)
+    monkeypatch.setattr(scans, "hardly_any_long", lambda *_: False)
+    monkeypatch.setattr(listing, "_FALL_PER_RISE", 1)
     monkeypatch.setattr(LIMITS, "row_letters", 700)
 
 
@@ -138,6 +140,38 @@ def test_every_shape_of_the_sweep(device, bound, monkeypatch):
         monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
         with device.aligner() as aligner:
             assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
+
+
+@pytest.mark.parametrize("bound", [False, True])
+@pytest.mark.emulated(bound=True)
+@pytest.mark.usefixtures("small_steps")
+def test_a_hit_that_grows_slowly_across_windows_is_found(device, bound, monkeypatch):
+    """Its islands gain a point each, so that no window sees enough of them."""
+    rng = random.Random(8)
+    query = random_letters(rng, 121, "CDEFHIKMNWY")
+    rows = [
+        {b: 9 + 8 * (at % 3 == 0) if a == b else -20 for b in AMINO_ACIDS}
+        for at, a in enumerate(query)
+    ]
+    spread = "".join(query[at : at + 3] + "P" * 23 for at in range(0, 120, 3))
+    targets = ["G" * before + spread + "G" * 700 for before in range(0, 1200, 173)]
+    profile = Profile([list(row.values()) for row in rows], query)
+    options = {"correction": False, "max_evalue": 1e300, "min_score": 72}
+    expected = expected_hits([query], targets[:1], BLASTP, 72, 1, rows_of=lambda *_: rows)
+    ((*_, score, _, _, start, end, _),) = expected
+    assert end - start > 950
+
+    monkeypatch.setattr(listing, "_FALL_PER_RISE", 0.1)
+    if bound:
+        use_the_bound(monkeypatch)
+    for shape in shapes.sweep_shapes(
+        device.info, 28, 16 if device.info.packed else 32, True, bound
+    ):
+        monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
+        with device.aligner() as aligner:
+            hits = aligner.homologs(profile, targets, **options)
+        assert hits.score.tolist() == [score] * len(targets)
+        assert sorted(hits.target_start) == list(range(start, start + 1200, 173))
 
 
 def test_without_the_correction_scores_are_the_plain_ones(device):

@@ -49,6 +49,7 @@ def scan(
     take_pairs: Callable[[Pairs], None],
     bound: bool = False,
     identity: float | None = None,
+    warm_up: scans.WarmUp | None = None,
 ) -> None:
     """Hands on every pair: in a swept block, or else as `whole_pairs` for the pair kernels. `top`
     is as for the planner. With `bound` the blocks hold upper bounds, and with `identity`
@@ -58,7 +59,9 @@ def scan(
     extent, budget = resident.extent if resident else None, device.budget
     letters = task.targets.letters
     filling = Filling.NEAR if identity else Filling.BOUND if bound else Filling.EXACT
-    for group in scans.classify(queries, letters, task.scoring, device.info, budget, bound):
+    for group in scans.classify(
+        queries, letters, task.scoring, device.info, budget, bound, warm_up
+    ):
         group_rows, members = query_rows[group.queries], queries[group.queries]
         if len(group.pieces) and group_rows[-1] - group_rows[0] >= len(group_rows):
             members = terminated(members)  # close up the records between them
@@ -89,7 +92,7 @@ def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array
 
 
 def sweep_constants(
-    shape: SweepShape, scoring: Scoring, transposed: bool, bound: bool
+    shape: SweepShape, scoring: Scoring, transposed: bool, bound: bool, warming: bool = False
 ) -> dict[str, int]:
     mode, costs = scoring.mode, {"OPEN": scoring.open, "EXTEND": scoring.extend}
     free = mode.free[2:] + mode.free[:2] if transposed else mode.free
@@ -105,6 +108,7 @@ def sweep_constants(
         "BOUND": bound,
         "FOLDED": shape.folded,
         "POSITIONAL": shape.positional,
+        "WARMING": warming,
         "PART_ROWS": shape.part_rows,
         **dict(zip(_FREE_ENDS, free, strict=True)),
         **({**costs, "BIAS": scans.bound_bias(scoring)} if bound else {}),
@@ -131,7 +135,7 @@ def _sweep(
     task: Task, block: Block, sides: list[Buffer], buffers: dict[str, Buffer], bound: bool
 ) -> None:
     device, scoring, sweep = task.device, task.scoring, block.sweep
-    constants = sweep_constants(sweep.shape, scoring, sweep.transposed, bound)
+    constants = sweep_constants(sweep.shape, scoring, sweep.transposed, bound, bool(block.warm_up))
     file = "sweep" if device.info.wavefront else "sweep_cpu"
     kernel = device.kernel(file, "sweep", constants, sweep.shape.profile_bytes)
 
