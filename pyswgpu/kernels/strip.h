@@ -6,14 +6,23 @@
 //   LOCAL              scores are floored at zero, and an alignment may end anywhere
 //   FREE_ROW_START     the row sequence's start may stay unaligned at no cost; likewise FREE_ROW_END,
 //                      FREE_COLUMN_START and FREE_COLUMN_END
-// and four more for local alignment:
+// and more for local alignment:
 //   BOUND              the cheaper recurrence of bound.h, which can only overestimate
 //   FOLDED             for a lone sequence: a register's two halves are neighbouring strips of one
 //                      tape, the lower one a column behind
 //   POSITIONAL         see positions.h. Such a row sequence is cut into parts of PART_ROWS, counted
 //                      from its end, and each gets the best score of the alignments that end in it
 //   WARMING            whether any segment has a `warm_up`
+//   LOOKING_UP         on a CPU: the column sequences are the POSITIONAL ones. See lookup_cpu.clh
 #include "positions.h"
+
+#if LOOKING_UP
+typedef u8 RowLetter;
+typedef Position ColumnLetter;
+#else
+typedef Position RowLetter;
+typedef u8 ColumnLetter;
+#endif
 
 // Ends each sequence of the stream. As a row letter it pads: its scores repeat the top border.
 #define SEPARATOR 0
@@ -141,8 +150,9 @@ FUNCTION void open_strip(Strip* strip, GLOBAL const Slot* slots, GLOBAL const Sp
 // blocks a later launch finds its `edges` again and can go on at `first_tile`.
 // The two gap words are `Gaps` as the host packed them: the compiler would pack them anew each step.
 #define SWEEP_PARAMETERS                                                                       \
-  GLOBAL int* status, ARRAY(const Position, row_letters), ARRAY(const Span, spans),            \
-  ARRAY(const Slot, slots), ARRAY(const int, band_tiles), ARRAY(const u8, column_letters),     \
+  GLOBAL int* status, ARRAY(const RowLetter, row_letters), ARRAY(const Span, spans),           \
+  ARRAY(const Slot, slots), ARRAY(const int, band_tiles),                                      \
+  ARRAY(const ColumnLetter, column_letters),                                                   \
   ARRAY(const Segment, segments), ARRAY(const int, matrix), ARRAY(Edge, edges),                \
   ARRAY(int, table), ARRAY(int, items_taken), i64 row_stride, i64 column_stride, i64 open,     \
   i64 extend, i64 first_word, i64 extend_word, i64 first_band, i64 bands, i64 first_bundle,    \

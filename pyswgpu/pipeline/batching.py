@@ -44,7 +44,8 @@ class Batcher:
             columns = (targets.letters.total + len(targets) + 1) * len(order.setup.strands)
             costs = (queries.lengths + 1.0) * (columns / len(parts))
             for rows, cells in pacer.batches(costs, most, len(parts)):
-                some, short = queries[rows], pacer.is_short(cells)
+                some = queries[rows]
+                short = pacer.is_short(cells, some.letters.total)
                 for number, part in enumerate(parts):
                     shard = Shard(targets, number, len(parts))
                     yield Batch(order, some, part, shard, short, self._needs_ids, cells)

@@ -10,6 +10,7 @@ from pyswgpu.base.arrays import Array
 BATCH_SECONDS = 2.0
 _MOST_GROWTH = 8
 _SHORT_SHARE = 1 / 8
+_MANY_LETTERS = 1 << 18  # of a batch's queries, whose hits then keep the host busy
 
 
 def first_batch_cells(info: DeviceInfo) -> float:
@@ -46,9 +47,9 @@ class Pacer:
             yield slice(start, stop), totals[stop - 1] - done
             start, done = stop, totals[stop - 1]
 
-    def is_short(self, cells: float) -> bool:
+    def is_short(self, cells: float, query_letters: int = 0) -> bool:
         """Whether the host's part in such a batch is worth hiding behind another batch."""
-        return cells < _SHORT_SHARE * self._cells
+        return cells < _SHORT_SHARE * self._cells or query_letters > _MANY_LETTERS
 
     def learn(self, cells: float, seconds: float) -> None:
         wanted = cells * BATCH_SECONDS / max(seconds, 1e-3)

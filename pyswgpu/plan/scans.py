@@ -117,6 +117,9 @@ def classify(
     longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
     sweepable = queries.lengths <= sweeps.longest_rows(budget, queries.data.itemsize)
+    lookups = [replace(shapes[16][0], looking_up=True)] * _may_look_up(scoring, info)
+    if lookups and _better_looked_up(queries, scoring, lookups[0], longest):
+        warm_up = None
     if warm_up and (window := _warm_window(queries, targets, scoring, longest, warm_up)):
         narrow &= positions.highest_scores(queries) + warm_up.boost < 2**15
         cut = partial(_windows, targets, window, warm_up.columns + _WARM_UP_SLACK)
@@ -127,6 +130,7 @@ def classify(
         if not sweepable.all():
             yield QueryClass(np.flatnonzero(~sweepable), shapes[32], longest, *_whole(targets, -1))
         return
+    shapes[16] += lookups
     sweepable &= ~_better_in_pairs(queries, targets, shapes[32][0], longest)
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
@@ -153,6 +157,20 @@ def classify(
                 yield QueryClass(members, shapes[16], longest, pieces[short], unswept[:0])
                 pieces = pieces[~short]
         yield QueryClass(members, shapes[16 if key % 2 else 32], longest, pieces, unswept)
+
+
+def _may_look_up(scoring: Scoring, info: DeviceInfo) -> bool:
+    in_a_byte = scoring.worst_pair >= -128 and scoring.best_pair < 128
+    return scoring.positional and not info.wavefront and in_a_byte and scoring.letters < 32
+
+
+def _better_looked_up(queries: Ragged, scoring: Scoring, shape: SweepShape, longest: int) -> bool:
+    """Windows that lie on the tapes cannot be warmed up."""
+    reach, few = (
+        scoring.reach(queries),
+        sweeps.LOOKUP_COST * queries.total < shape.tapes * queries.longest,
+    )
+    return bool(few and reach is not None and 2 * reach.max() < longest)
 
 
 def _warm_window(

@@ -23,7 +23,8 @@ PART_ROWS = 2560  # a multiple of every strip's rows
 class SweepShape:
     """See kernels/strip.h. A launch runs `blocks` blocks for about `max_steps` columns at most,
     a few tenths of a second, so that Ctrl-C and a display's watchdog are served. If `folded`, there
-    is one tape, and each thread holds two of the `lanes`."""
+    is one tape, and each thread holds two of the `lanes`. Score rows lie on the tapes, unless it
+    is `looking_up`."""
 
     bits: int
     tapes: int
@@ -37,10 +38,11 @@ class SweepShape:
     steps_per_tile: int  # what building a profile costs, in columns
     folded: bool = False
     positional: bool = False
+    looking_up: bool = False
 
     @property
     def part_rows(self) -> int:
-        return PART_ROWS if self.positional else 2**31 - 1
+        return PART_ROWS if self.positional and not self.looking_up else 2**31 - 1
 
     def parts(self, lengths: Array) -> Array:
         """How many rows of the table each of these row sequences has."""

@@ -18,6 +18,7 @@ SEGMENT = np.dtype(
 _SEGMENT_LETTERS = 4096
 _LONGEST_COLUMNS = 1 << 17
 _ITEMS_PER_BLOCK = 8
+LOOKUP_COST = 1.8
 _FOLDED_STEP = 0.6  # a thread takes two lanes, and must merge their scores
 _WORTH_FOLDING = 1e8
 
@@ -109,9 +110,19 @@ def plan_sweep(
 ) -> Sweep | None:
     """The cheapest sweep that fits in the budget beside the `others`, if one does. No column
     sequence may be longer than `longest`."""
-    options = [(lane_steps(queries, targets, shape), False, shape) for shape in shapes]
-    if queries.longest <= longest and len(queries) * len(targets) > 1 and not shapes[0].positional:
-        options += [(1.2 * lane_steps(targets, queries, shape), True, shape) for shape in shapes]
+    options = [
+        (lane_steps(queries, targets, each), False, each) for each in shapes if not each.looking_up
+    ]
+    if queries.longest <= longest and len(queries) * len(targets) > 1:
+        options += [
+            (
+                (LOOKUP_COST if each.looking_up else 1.2) * lane_steps(targets, queries, each),
+                True,
+                each,
+            )
+            for each in shapes
+            if each.looking_up or not each.positional
+        ]
     _, transposed, shape = min(options, key=lambda option: option[0])
     rows, columns = (targets, queries) if transposed else (queries, targets)
 
@@ -148,7 +159,7 @@ def lane_steps(rows: Spans, columns: Spans, shape: SweepShape) -> float:
     profiles = shape.steps_per_tile * max(shape.groups, width / _SEGMENT_LETTERS)
     # Short tiles pay more for their edges, and a shape that is seldom used costs a compilation.
     steps = (height + -height % shape.lanes) * (width + profiles) * (1 + 1 / shape.lanes)
-    if shape.positional:  # whose windows are long, so that all blocks wait for the last item
+    if shape.positional and shape.lanes > 1:  # long windows keep all blocks waiting for the last
         tallest = -(-rows.longest // (shape.rows * shape.lanes)) * shape.lanes
         steps += tallest * columns.longest * shape.groups * shape.blocks
     return steps * _FOLDED_STEP + _WORTH_FOLDING if shape.folded else steps

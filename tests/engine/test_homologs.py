@@ -22,7 +22,7 @@ from pyswgpu import Profile
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.search import listing, screening
 from pyswgpu.model.statistics.background import AMINO_ACIDS
-from pyswgpu.plan import scans, shapes
+from pyswgpu.plan import scans, shapes, sweeps
 
 LEAST = 45
 EVERY = {"max_evalue": 1e300, "min_score": LEAST}
@@ -143,6 +143,26 @@ def test_every_shape_of_the_sweep(device, bound, monkeypatch):
 
 
 @pytest.mark.parametrize("bound", [False, True])
+@pytest.mark.parametrize("looking_up", [False, True])
+@pytest.mark.parametrize("name", ["protein", "dna", "query"])
+@pytest.mark.usefixtures("small_steps")
+def test_either_side_on_the_tapes_of_a_cpu(cpu, name, looking_up, bound, monkeypatch):
+    (queries, targets, expected), plan_sweep, planned = case(name), sweeps.plan_sweep, []
+
+    def spy(*arguments):
+        planned.append(plan_sweep(*arguments))
+        return planned[-1]
+
+    monkeypatch.setattr(sweeps, "plan_sweep", spy)
+    monkeypatch.setattr(sweeps, "LOOKUP_COST", 1e-9 if looking_up else 1e9)
+    if bound:
+        use_the_bound(monkeypatch)
+    with cpu.aligner() as aligner:
+        assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
+    assert any(each.shape.looking_up for each in planned) == looking_up
+
+
+@pytest.mark.parametrize("bound", [False, True])
 @pytest.mark.emulated(bound=True)
 @pytest.mark.usefixtures("small_steps")
 def test_a_hit_that_grows_slowly_across_windows_is_found(device, bound, monkeypatch):
@@ -162,6 +182,7 @@ def test_a_hit_that_grows_slowly_across_windows_is_found(device, bound, monkeypa
     assert end - start > 950
 
     monkeypatch.setattr(listing, "_FALL_PER_RISE", 0.1)
+    monkeypatch.setattr(sweeps, "LOOKUP_COST", 1e9)
     if bound:
         use_the_bound(monkeypatch)
     for shape in shapes.sweep_shapes(

@@ -108,6 +108,7 @@ def sweep_constants(
         "BOUND": bound,
         "FOLDED": shape.folded,
         "POSITIONAL": shape.positional,
+        "LOOKING_UP": shape.looking_up,
         "WARMING": warming,
         "PART_ROWS": shape.part_rows,
         **dict(zip(_FREE_ENDS, free, strict=True)),
