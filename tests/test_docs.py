@@ -8,9 +8,10 @@ import pytest
 from support import DATA, ROOT
 
 from pyswgpu import aligner
-from pyswgpu.cli import find
+from pyswgpu.cli import find, homologs
 from pyswgpu.cli.arguments import align_parser
 from pyswgpu.cli.main import main
+from pyswgpu.formats.blast6 import FIELDS
 from pyswgpu.formats.tsv import COLUMNS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -55,4 +56,9 @@ def test_every_option_and_column_is_documented():
     assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/command-line.md").read_text()))
     own = set(re.findall(r"--[a-z-]+", find.parser().format_help())) - flags - {"--help"}
     assert own <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/find.md").read_text()))
-    assert set(COLUMNS) <= set(re.findall(r"`(\w+)`", (ROOT / "docs/formats.md").read_text()))
+    own = set(re.findall(r"--[a-z-]+", homologs.parser().format_help())) - flags - {"--help"}
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("homologs.md", "profiles.md"))
+    assert own <= set(re.findall(r"--[a-z-]+", pages))
+    assert {*COLUMNS, *FIELDS} <= set(
+        re.findall(r"`(\w+)`", (ROOT / "docs/formats.md").read_text())
+    )

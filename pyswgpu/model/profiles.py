@@ -85,13 +85,20 @@ class Odds:
 @cache
 def odds_of(scoring: Scoring) -> Odds:
     scores = of_letters(_LETTERS, scoring).astype(float)
-    low, high = 0.0, 50 / max(scores.max(), 1)
-    for _ in range(40):
-        middle = (low + high) / 2
-        above = FREQUENCIES @ np.exp(middle * scores) @ FREQUENCIES > 1
-        low, high = (low, middle) if above else (middle, high)
-    per_point = float(f"{high:.4g}")  # so that no machine's last digits show in a result
+    per_point = nats_per_point(scores, np.outer(FREQUENCIES, FREQUENCIES))
     return Odds(per_point, np.exp(per_point * scores))
+
+
+def nats_per_point(scores: Array, weights: Array) -> float:
+    """Karlin and Altschul's ungapped lambda, to four digits, so that no machine's last ones show in
+    a result. It is next to 0 if the scores are no odds at all."""
+    values, places = np.unique(scores, return_inverse=True)
+    chances = np.bincount(places.ravel(), weights.ravel()) / weights.sum()
+    low, high = 0.0, 50 / max(float(values.max()), 1)
+    for _ in range(24):
+        middle = (low + high) / 2
+        low, high = (low, middle) if chances @ np.exp(middle * values) > 1 else (middle, high)
+    return float(f"{high:.4g}")
 
 
 def built(

@@ -75,6 +75,11 @@ class HitTable(Table):
             )
         return self.paths
 
+    @property
+    def log_evalues(self) -> Array:
+        assert self.log_evalue is not None
+        return self.log_evalue
+
     def ordered(self) -> "HitTable":
         """By query, then by falling score, then by target."""
         return self[np.lexsort((self.target, -self.score, self.query))]

@@ -44,7 +44,7 @@ def _later_rounds(
     current = profiles.for_searching(queries, scoring)
     hits, cells, settled, entries = first.hits, first.cells, [], _Entries()
     for _ in range(rule.rounds - 1):
-        included = hits[_log_evalues(hits) <= math.log(rule.inclusion_evalue)]
+        included = hits[hits.log_evalues <= math.log(rule.inclusion_evalue)]
         new, entered = entries.add(included)
         growing = np.isin(included.query, included.query[new])
         made = inclusion.next_profiles(
@@ -62,7 +62,7 @@ def _later_rounds(
     hits = HitTable.concatenate([*settled, hits])
     hits = hits[np.argsort(hits.query, kind="stable")]
     hits = ranking.finished(
-        [hits[_log_evalues(hits) <= math.log(selection.max_evalue)]], selection, scoring
+        [hits[hits.log_evalues <= math.log(selection.max_evalue)]], selection, scoring
     )
     searched = replace(queries, profiles=profiles.as_items([*current]))
     return replace(first, queries=searched, hits=hits, cells=cells)
@@ -82,11 +82,6 @@ def _searched(
         raise
 
 
-def _log_evalues(hits: HitTable) -> Array:
-    assert hits.log_evalue is not None
-    return hits.log_evalue
-
-
 class _Entries:
     """The pairs included so far, and the E-value with which each got in."""
 
@@ -98,6 +93,6 @@ class _Entries:
         pairs = (ranked.query << 40) + ranked.target
         new = ~np.isin(pairs, self._pairs)
         self._pairs, firsts = np.unique(np.append(self._pairs, pairs), return_index=True)
-        self._log_evalues = np.append(self._log_evalues, _log_evalues(ranked))[firsts]
+        self._log_evalues = np.append(self._log_evalues, ranked.log_evalues)[firsts]
         entered = self._log_evalues[np.searchsorted(self._pairs, pairs)]
-        return new, np.maximum(entered, _log_evalues(ranked))
+        return new, np.maximum(entered, ranked.log_evalues)

@@ -22,6 +22,8 @@ from support import (
     write_fasta,
 )
 
+from pyswgpu.formats.blast6 import FIELDS
+
 QUERIES, PROTEINS = DATA / "queries.fa", DATA / "proteins.fa"
 BLAST_FIELDS = (
     "qseqid sseqid pident length mismatch gapopen qstart qend sstart send qlen slen score nident "
@@ -220,6 +222,23 @@ def test_refusals(cli, genes, words, status, message):
         message
         in cli("homologs", *(files.get(word, word) for word in words.split()), status=status).err
     )
+
+
+@pytest.mark.parametrize(
+    "options", ["", "--top 1", "--score-only --top 1", "--hits-per-pair 2", "--query-range 9:"]
+)
+@pytest.mark.parametrize("sides", ["pp", "pd", "dp", "dd"])
+def test_no_hits_in_any_format(cli, sides, options, tmp_path):
+    files = {"p": ["MKVLEE", "", "W"], "d": ["ACGTAC", "", "A"]}
+    paths = [write_fasta(tmp_path / side, files[side]) for side in sides]
+    words = "homologs", *paths, "--max-evalue", 1e-30, *options.split()
+    assert len(cli(*words).out.splitlines()) == 1
+    for name in () if "score-only" in options else ("blast6", "bed", "pairwise", "gff3"):
+        every = ["--columns", " ".join(FIELDS)] * (name == "blast6")
+        assert not cli(*words, "--format", name, *every).out.removeprefix("##gff-version 3\n")
+    if sides[0] == "p" and "score-only" not in options:
+        alone = cli(*words, "--rounds", 2, "--format", "a3m").out
+        assert alone == ("" if "range" in options else ">s0\nMKVLEE\n>s1\n\n>s2\nW\n")
 
 
 def test_a_letter_that_is_no_base_is_not_translated(cli, genes, tmp_path):

@@ -21,7 +21,10 @@ from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, rel
 from pyswgpu import Profile
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.search import listing, screening
+from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.statistics import published
 from pyswgpu.model.statistics.background import AMINO_ACIDS
+from pyswgpu.model.statistics.finite_size import Chance
 from pyswgpu.plan import scans, shapes, sweeps
 
 LEAST = 45
@@ -265,6 +268,24 @@ def test_evalues_depend_only_on_the_pair_and_the_letters_of_the_database(cpu, na
     assert len(whole) > 1
     assert list(whole) == [hit for hit in among_others if hit.query_id == "q"]
     assert set(parts) == set(whole)
+
+
+def test_only_a_hit_that_composition_explains_is_judged_below_its_score(cpu):
+    rng = random.Random(9)
+    usual = "".join(rng.choices([*ROBINSON], [*ROBINSON.values()], k=400))
+    coils = [random_letters(rng, 900, "EEELLLKKKQQRAASDNI" + "CCW" * rich) for rich in (0, 0, 1, 1)]
+    queries, targets = [usual, *coils[::2]], [mutated(rng, usual, PROTEIN, 0.7), *coils[1::2]]
+    with cpu.aligner() as aligner:
+        hits = aligner.homologs(queries, targets, max_evalue=1e300)
+    hits = hits[hits.query_index == hits.target_index]
+    chance = Chance(
+        published.lookup(ScoringOptions().scoring("protein")), sum(map(len, targets)), True
+    )
+    by_score = chance.log_evalues(
+        hits.score, *(np.array([*map(len, each)]) for each in (queries, targets))
+    )
+    assert np.log(hits.evalue[0]) == pytest.approx(by_score[0])
+    assert by_score[2] < -7 < np.log(hits.evalue[1:]).min()
 
 
 def test_top_counts_for_each_stretch_of_a_contig(cpu):

@@ -36,10 +36,10 @@ def corrected_rows(query, scheme):
                     each[b] - usual
                     for each in plain[max(at - 50, 0) : at] + plain[at + 1 : at + 51]
                 ]
-                row[b] -= math.floor(max(sum(others), 0) / max(len(others), 50) + 0.4)
+                row[b] -= math.floor(max(sum(others), 0) / max(len(others), 50) + 0.2)
     for start, stop in masked:
         for row in rows[start:stop]:
-            row |= {b: 0 if scheme.is_dna else math.ceil(s / 2) for b, s in row.items() if s > 0}
+            row |= {b: 0 if scheme.is_dna else s // 3 for b, s in row.items() if s > 0}
     return rows
 
 

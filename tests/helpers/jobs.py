@@ -10,6 +10,8 @@ JOBS = {
     "find": ("find", DATA / "patterns.fa", DATA / "reads.fq", "--max-edits=8", "--format=paf"),
     "sam": (DATA / "reads.fq", DATA / "lambda.fa", "--format=sam", "--query-range=:60"),
 }
+JOBS["rounds"] = ("homologs", *JOBS["search"], "--rounds=3", "--max-evalue=10", "--top=12")
+JOBS["translated"] = ("homologs", DATA / "queries.fa", DATA / "reads.fq", "--max-evalue=50")
 JOBS["paired"] += ("--target-range=50:",)
 
 

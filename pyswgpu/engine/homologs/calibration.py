@@ -8,6 +8,8 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Table
 from pyswgpu.engine.search import listing
 from pyswgpu.engine.task import BoundsTally, Task
+from pyswgpu.model import profiles
+from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import background
@@ -20,14 +22,12 @@ _AS_IF_REAL = 0.87  # against real, unrelated proteins a profile's scores spread
 
 @dataclass(frozen=True)
 class Scales(Table):
-    """For each query, a score counts as `shift` + `factor` * score."""
+    """For each query, a score counts as `shift` + `factor` * score. Without gaps, a point is worth
+    `per_point` nats."""
 
     shift: Array
     factor: Array
-
-    @classmethod
-    def plain(cls, queries: int) -> "Scales":
-        return cls(np.zeros(queries), np.ones(queries))
+    per_point: Array
 
     def counted(self, scores: Array) -> Array:
         return np.asarray(self.shift + self.factor * scores)
@@ -40,12 +40,17 @@ class Scales(Table):
 
 def of_profiles(task: Task, chance: Chance, rows: Array) -> Scales:
     """For all the task's queries, of which these `rows` are profiles."""
-    scales = Scales.plain(len(task.queries))
+    plain, count = replace(task.scoring, row_range=None), len(task.queries)
+    codes, weights = background.codes_and_weights(plain)
+    usual = profiles.nats_per_point(plain.matrix[np.ix_(codes, codes)], np.outer(weights, weights))
+    scales = Scales(np.zeros(count), np.ones(count), np.full(count, usual))
     if not len(rows):
         return scales
     queries = Sequences.nameless("the profiles", task.queries.letters[rows])
-    decoys = _decoys(replace(task.scoring, row_range=None))
-    own = Task(task.device, replace(task.setup, bounds=BoundsTally()), queries, decoys)
+    for row in rows.tolist():
+        table = positions.scores_of(task.queries.letters.item(row), plain.letters)[:, codes - 1]
+        scales.per_point[row] = profiles.nats_per_point(table, np.tile(weights, len(table)))
+    own = Task(task.device, replace(task.setup, bounds=BoundsTally()), queries, _decoys(plain))
     scores = task.device.replanning(partial(listing.all_scores, own))
     mean, deviation = chance.moments(queries.lengths, _LENGTH)
     ratio = np.log(deviation / scores.std(axis=1).clip(1e-3))

@@ -10,13 +10,13 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.tables import HitTable
 
 
-def ordered(hits: HitTable) -> HitTable:
+def ordered(hits: HitTable, by_evalue: bool = True) -> HitTable:
     """By query, E-value, falling score and target; then by frame, the forward ones first, and
     end."""
-    assert hits.log_evalue is not None
+    evalues = (hits.log_evalues,) * by_evalue
     ends = () if hits.paths is None else (hits.paths.query_end, hits.paths.target_end)
     frames = np.abs(hits.frame) + 3 * hits.reverse
-    return hits[np.lexsort((*ends, frames, hits.target, -hits.score, hits.log_evalue, hits.query))]
+    return hits[np.lexsort((*ends, frames, hits.target, -hits.score, *evalues, hits.query))]
 
 
 def ranks_in_pairs(ranked: HitTable) -> Array:
@@ -55,7 +55,7 @@ def _uncrowded(ranked: HitTable, top: int) -> Array:
     """A hit goes if at least half of its stretch of the query has `top` other targets already."""
     kept, paths = np.ones(len(ranked), bool), ranked.traced
     firsts = np.flatnonzero(begins_group(ranked.query))
-    stops = np.append(firsts[1:], len(ranked))
+    stops = firsts + np.diff(firsts, append=len(ranked))
     for first, stop in np.column_stack([firsts, stops])[stops - firsts > top].tolist():
         starts, ends = paths.query_start[first:stop].tolist(), paths.query_end[first:stop].tolist()
         depth = np.zeros(max(ends), np.int32)

@@ -10,12 +10,14 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.homologs import calibration, places, ranking
+from pyswgpu.engine.homologs.judging import Judge
 from pyswgpu.engine.search import listing
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.errors import KernelFault
 from pyswgpu.model import translation
 from pyswgpu.model.scoring import correction
+from pyswgpu.model.scoring.homology import HomologRule
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics.finite_size import Chance
 from pyswgpu.model.tables import HitTable, Paths
@@ -29,7 +31,7 @@ def search(selection: Selection, task: Task) -> HitTable:
     parts = [_Search(selection, task).none()]
     try:
         for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
-            if task.targets.letters.total:
+            if task.targets.letters.longest >= task.scoring.steps[1]:
                 own = _Search(selection, replace(task, queries=task.queries[rows]))
                 parts.append(own.hits().shifted(rows.start, 0))
     except KernelFault as fault:  # readings are no records, so the whole batch is named instead
@@ -50,13 +52,25 @@ class _Search:
         found = [part for queries in self._query_readings() for part in self._found(queries)]
         return self._kept([self.none(), *found])
 
+    @property
+    def _rule(self) -> HomologRule:
+        assert self.selection.homologs
+        return self.selection.homologs
+
+    @property
+    def _allowed(self) -> float:
+        """The logarithm of the largest E-value."""
+        return math.log(self.selection.max_evalue or math.inf)
+
+    @property
+    def _by_composition(self) -> bool:
+        return self._rule.corrected and self.task.scoring.alphabet == "protein"
+
     @cached_property
     def _count(self) -> int:
         """Of hits for each pair."""
-        rule, scoring = self.selection.homologs, self.task.scoring
-        assert rule
-        has_dna = scoring.alphabet == "dna" or scoring.translation
-        return 0 if rule.every_copy and has_dna else self.selection.hits_per_pair
+        has_dna = self.task.scoring.alphabet == "dna" or self.task.scoring.translation
+        return 0 if self._rule.every_copy and has_dna else self.selection.hits_per_pair
 
     @cached_property
     def _top(self) -> int:
@@ -67,7 +81,9 @@ class _Search:
     @cached_property
     def _traces(self) -> bool:
         crowding = self.selection.top and not self._top
-        return bool(not self.selection.score_only or self._count != 1 or crowding)
+        return bool(
+            not self.selection.score_only or self._count != 1 or crowding or self._by_composition
+        )
 
     @cached_property
     def _chance(self) -> Chance:
@@ -90,11 +106,6 @@ class _Search:
 
         return letters.remembered((way, task.strands), translate)
 
-    @cached_property
-    def _target_lengths(self) -> Array:
-        step, lengths = self.task.scoring.steps[1], self.task.targets.lengths
-        return lengths // step if step > 1 else lengths
-
     def _query_readings(self) -> Iterator[Readings]:
         task, letters = self.task, self.task.queries.letters
         if not (way := task.scoring.translation):
@@ -106,40 +117,36 @@ class _Search:
             costs = frames.letters.lengths + 1, 2 * LIMITS.row_letters
             yield from (frames[rows] for rows in cut_by_cost(costs))
 
-    def _found(self, queries: Readings) -> list[HitTable]:
-        task, selection, targets = self.task, self.selection, self._targets[0]
-        assert selection.homologs and selection.max_evalue
+    def _judge(self, queries: Readings) -> Judge:
+        """With a task of the readings, whose queries have score rows."""
+        task, (targets, frames), steps = self.task, self._targets, self.task.scoring.steps
         given = task.queries.profiles and task.queries.profiles[queries.record]
-        corrected = selection.homologs.corrected
-        rows, scoring = correction.rows(queries.letters, task.scoring, corrected, given)
+        rows, scoring = correction.rows(queries.letters, task.scoring, self._rule.corrected, given)
         setup = replace(task.setup, scoring=scoring, strands=(False,))
         inner = Task(task.device, setup, Sequences.nameless("the readings", rows), targets)
-
         scales = calibration.of_profiles(inner, self._chance, self._profile_rows())
-        m, n = task.queries.lengths[queries.record] // task.scoring.steps[0], self._target_lengths
-        allowed = math.log(selection.max_evalue)
-        least = scales.least_scores(self._chance.least_scores(allowed, m, n))
-        least = least.clip(selection.least_score(task.scoring))
+        m = task.queries.lengths[queries.record] // steps[0]
+        n = task.targets.lengths[frames.record] // steps[1] if steps[1] > 1 else targets.lengths
+        return Judge(inner, self._chance, scales, m, n, self._by_composition)
 
-        def log_evalues(readings: Array, targets: Array, scores: Array) -> Array:
-            counted = scales[readings].counted(scores)
-            return self._chance.log_evalues(
-                counted, m[readings], n[self._targets[1].record[targets]]
-            )
-
-        listed = task.device.replanning(partial(listing.reaching, inner, least))
+    def _found(self, queries: Readings) -> list[HitTable]:
+        judge, replanning, allowed = (
+            self._judge(queries),
+            self.task.device.replanning,
+            self._allowed,
+        )
+        least = judge.least_scores(allowed).clip(self.selection.least_score(self.task.scoring))
+        listed = replanning(partial(listing.reaching, judge.task, least))
 
         def hits_in(some: listing.Places) -> HitTable:
-            align = partial(places.hits, inner, some, least, self._count, self._traces)
-            found = task.device.replanning(align)
-            found = replace(
-                found, log_evalue=(own := log_evalues(found.query, found.target, found.score))
+            found = replanning(
+                partial(places.hits, judge.task, some, least, self._count, self._traces)
             )
-            return self._on_records(queries, found[own <= allowed])
+            return self._on_records(queries, replace(found, log_evalue=judge.log_evalues(found)))
 
         query = queries.record[listed.pairs.query]
         pair = (query << 40) + self._targets[1].record[listed.pairs.target]
-        at_best = log_evalues(listed.pairs.query, listed.pairs.target, listed.bound)
+        at_best = judge.at_best(listed.pairs.query, listed.pairs.target, listed.bound)
         possible = at_best <= allowed
         if not self._top:
             return [hits_in(listed[possible])]
@@ -149,7 +156,7 @@ class _Search:
         kept = self._kept([found])
         kept = kept[ranking.ranks_in_pairs(kept) == 0]
         last = kept[ranks_in_groups(kept.query) == self._top - 1]
-        cut_offs = np.full(len(task.queries), allowed)
+        cut_offs = np.full(len(self.task.queries), allowed)
         cut_offs[last.query] = last.log_evalue
         rivals = np.isin(pair, pair[at_best <= cut_offs[query]])
         return [found, hits_in(listed[rivals & possible & ~first])]
@@ -177,9 +184,11 @@ class _Search:
         return replace(found, query=query.record, target=target.record, frame=frame, paths=paths)
 
     def _kept(self, parts: list[HitTable]) -> HitTable:
-        ranked = ranking.ordered(HitTable.concatenate(parts))
+        ranked = HitTable.concatenate(parts)
         if self._count:
+            ranked = ranking.ordered(ranked, by_evalue=False)
             ranked = ranked[ranking.ranks_in_pairs(ranked) < self._count]
+        ranked = ranking.ordered(ranked[ranked.log_evalues <= self._allowed])
         ranked = self.selection.passing(self.task, ranked[self.selection.allows(self.task, ranked)])
         return ranking.in_top_targets(ranked, self._top).compacted()
 

@@ -14,7 +14,7 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.statistics import background
 
 _SIDE = 50  # neighbours on each side of a position
-_ROUNDING = 0.4
+_ROUNDING = 0.2
 _LONGEST_PERIOD = 16  # longer repeats, such as WD40, do not match by chance
 _SHORTEST_REPEAT = {"protein": 20, "dna": 4}
 _ROWS_AT_ONCE = 1 << 13  # which stay in the processor's cache
@@ -42,7 +42,7 @@ def rows(
             places = np.arange(start, start + len(scores))
             scores = scores - _surplus(around, first, places, letters, scoring)
         dimmed = scores[repeats[own]]
-        scores[repeats[own]] = np.where(dimmed > 0, (dimmed + 1) // 2 * protein, dimmed)
+        scores[repeats[own]] = np.where(dimmed > 0, dimmed // 3 * protein, dimmed)
         packed[own] = positions.packed(codes[own], scores)
         return int(scores.min()), int(scores.max())
 

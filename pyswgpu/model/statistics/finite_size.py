@@ -20,6 +20,7 @@ from pyswgpu.model.statistics.karlin_altschul import Parameters
 _VARIANCE = 3.2
 _VARIANCE_INTERCEPT = 1.35
 _SHORT, _LONG = 100, 210  # residues; between them, a share grows only with the length's root
+_EVEN = 73  # the length that would be its own share
 _GRID = np.arange(-36, 9, 1 / 32)
 _LENGTH_STEP = 1.25
 
@@ -80,7 +81,7 @@ class Chance:
 
         together = np.interp(down, _GRID, log_below) + np.interp(across, _GRID, log_below)
         area = np.logaddexp(room(down) + room(across), together) + np.log(variance)
-        return np.asarray(area + np.log(np.clip(n, _SHORT, _LONG) / _SHORT) / 2)
+        return np.asarray(area + np.log(np.clip(n, _SHORT, _LONG) / _EVEN) / 2)
 
     def _log_area_of_dna(self, m: Array, n: Array) -> Array:
         """Chance alignments of DNA are short, and vary little."""

@@ -1,0 +1,40 @@
+"""The E-values of some readings' hits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array
+from pyswgpu.engine.homologs import composition
+from pyswgpu.engine.homologs.calibration import Scales
+from pyswgpu.engine.task import Task
+from pyswgpu.model.statistics.finite_size import Chance
+from pyswgpu.model.tables import HitTable
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The lengths are those that count for each of the task's queries and targets."""
+
+    task: Task
+    chance: Chance
+    scales: Scales
+    query_lengths: Array
+    target_lengths: Array
+    by_composition: bool
+
+    def least_scores(self, log_evalue: float) -> Array:
+        """For each query. No hit that reaches the E-value scores less."""
+        counted = self.chance.least_scores(log_evalue, self.query_lengths, self.target_lengths)
+        return self.scales.least_scores(counted)
+
+    def at_best(self, queries: Array, targets: Array, scores: Array) -> Array:
+        """No hit that scores no more has a lower logarithm of its E-value."""
+        lengths = self.query_lengths[queries], self.target_lengths[targets]
+        return self.chance.log_evalues(self.scales[queries].counted(scores), *lengths)
+
+    def log_evalues(self, hits: HitTable) -> Array:
+        scores = hits.score.astype(np.float64)
+        if self.by_composition and len(hits):
+            scores -= composition.explained(self.task, hits, self.scales.per_point)
+        return self.at_best(hits.query, hits.target, scores)
