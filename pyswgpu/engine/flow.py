@@ -16,7 +16,7 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup, Task
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.model.tables import HitTable
-from pyswgpu.plan import scans
+from pyswgpu.plan import classes
 
 _WIDENING = 16
 _FEW_TARGETS = 10
@@ -89,7 +89,7 @@ def merged(selection: Selection, setup: Setup, parts: list[HitTable]) -> HitTabl
 def _are_few_and_long(task: Task, top: int) -> bool:
     """Whether the targets' windows are worth keeping for further hits. Otherwise the pair kernels
     score those of the chosen targets again."""
-    window = scans.window_for(task.scoring, task.queries.letters)
+    window = classes.window_for(task.scoring, task.queries.letters)
     few = len(task.targets) <= _PAIR_COST * max(top, _FEW_TARGETS)
     return few and task.targets.letters.total > window * len(task.targets)
 

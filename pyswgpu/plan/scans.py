@@ -1,30 +1,19 @@
-"""Plans an all-against-all scan: sorts queries into classes, cuts long targets into windows, and
-divides the table into blocks that fit."""
+"""Divides a class's table of scores into blocks that fit."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum
-from functools import cached_property, partial
 
 import numpy as np
 
-from pyswgpu.backends.base import DeviceInfo
-from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within
+from pyswgpu.base.arrays import Array, Ragged, begins_group
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.model.scoring import positions
-from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan import sweeps
 from pyswgpu.plan.budget import Budget
-from pyswgpu.plan.shapes import SweepShape, sweep_shapes
+from pyswgpu.plan.classes import Pieces, QueryClass, WarmUp
 from pyswgpu.plan.sweeps import Spans, Sweep
 
 CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
-_LEAST_STRIDE = 4096
-_LONG_QUERY = 4096
-_STRIDE_PER_OVERLAP = 8
-_WARM_UP_SLACK = 8  # columns, as kernels end a warm-up only roughly
-_MANY_LETTERS = 1 << 25
-_OFFSET_ROWS = 64  # more than a strip's rows, and its floor
 _TOURNAMENT_FAN_IN = 32
 _BOUNDS_PER_SURVIVOR = 64
 
@@ -33,50 +22,6 @@ class Filling(Enum):
     """What a table holds: scores, or the upper bounds of kernels/bound.h or kernels/near.h."""
 
     EXACT, BOUND, NEAR = range(3)
-
-
-@dataclass(frozen=True)
-class Pieces(Table):
-    """Targets, or windows of them, in order. `starts` are in the targets' flat letters."""
-
-    target: Array
-    starts: Array
-    lengths: Array
-
-    @cached_property
-    def firsts(self) -> Array:
-        """Where each target's pieces begin, and where the last one's end."""
-        return np.append(np.flatnonzero(begins_group(self.target)), len(self)).astype(np.int32)
-
-    @cached_property
-    def targets(self) -> Array:
-        targets: Array = self.target[self.firsts[:-1]]
-        return targets
-
-    def spans(self, origin: int) -> Spans:
-        return self.remembered(origin, lambda: Spans(self.starts - origin, self.lengths))
-
-
-@dataclass(frozen=True)
-class WarmUp:
-    """Lets windows overlap by only so many `columns`. A window's score then reaches `boost` if any
-    alignment first does so in it, and says nothing else. See kernels/separators.h."""
-
-    columns: int
-    boost: int
-
-
-@dataclass(frozen=True)
-class QueryClass:
-    """Queries that are swept alike, against `pieces`. They meet the `unswept` targets, which are
-    too long for that, pair by pair."""
-
-    queries: Array
-    shapes: list[SweepShape]
-    longest_columns: int
-    pieces: Pieces
-    unswept: Array
-    warm_up: WarmUp | None = None
 
 
 @dataclass(frozen=True)
@@ -90,176 +35,6 @@ class Block:
     rounds: list[int]
     sweep: Sweep
     warm_up: WarmUp | None
-
-
-def classify(
-    queries: Ragged,
-    targets: Ragged,
-    scoring: Scoring,
-    info: DeviceInfo,
-    budget: Budget,
-    bound: bool = False,
-    warm_up: WarmUp | None = None,
-) -> Iterator[QueryClass]:
-    if not len(queries) or not len(targets):
-        return
-    shapes = {
-        bits: [
-            replace(shape, positional=scoring.positional)
-            for shape in sweep_shapes(info, scoring.letters, bits, scoring.mode.local, bound)
-        ]
-        for bits in (16, 32)
-    }
-    longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
-    packed = info.packed and (not bound or bound_suits(scoring, 16))
-    if bound:
-        longest = min(longest, longest_bounded(scoring, 16 if packed else 32))
-    longest_target = targets.longest
-    narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
-    sweepable = queries.lengths <= sweeps.longest_rows(budget, queries.data.itemsize)
-    lookups = [replace(shapes[16][0], looking_up=True)] * _may_look_up(scoring, info)
-    if lookups and _better_looked_up(queries, scoring, lookups[0], longest):
-        warm_up = None
-    if warm_up and (window := _warm_window(queries, targets, scoring, longest, warm_up)):
-        narrow &= positions.highest_scores(queries) + warm_up.boost < 2**15
-        cut = partial(_windows, targets, window, warm_up.columns + _WARM_UP_SLACK)
-        for bits, chosen in ((16, narrow & sweepable), (32, ~narrow & sweepable)):
-            if len(members := np.flatnonzero(chosen)):
-                pieces, unswept = targets.remembered(cut.args[1:], cut)
-                yield QueryClass(members, shapes[bits], longest, pieces, unswept, warm_up)
-        if not sweepable.all():
-            yield QueryClass(np.flatnonzero(~sweepable), shapes[32], longest, *_whole(targets, -1))
-        return
-    shapes[16] += lookups
-    sweepable &= ~_better_in_pairs(queries, targets, shapes[32][0], longest)
-
-    # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
-    band = np.zeros(len(queries), np.int64)
-    reach = None if hardly_any_long(targets, longest) else scoring.reach(queries)
-    if reach is not None:
-        windowed = (_window(reach, longest) < longest_target) & (2 * reach < longest)
-        band[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
-    keys = np.where(sweepable, 2 * band + narrow, -1)
-
-    for key in np.unique(keys).tolist():
-        members = np.flatnonzero(keys == key)
-        if reach is not None and key >= 2:
-            overlap = int(reach[members].max())
-            cut = partial(_windows, targets, int(_window(np.array(overlap), longest)), overlap)
-        else:
-            cut = partial(_whole, targets, longest if key >= 0 else -1)
-        pieces, unswept = targets.remembered(cut.args[1:], cut)
-        if packed and scoring.mode.local and not key % 2 and key >= 0:
-            # Whatever the query, the scores of short targets fit 16 bits.
-            length = (2**15 - 1) // max(scoring.best_pair, 1)
-            short = targets.lengths[pieces.target] <= length
-            if short.any() and scoring.fits(16, queries[members], length).all():
-                yield QueryClass(members, shapes[16], longest, pieces[short], unswept[:0])
-                pieces = pieces[~short]
-        yield QueryClass(members, shapes[16 if key % 2 else 32], longest, pieces, unswept)
-
-
-def _may_look_up(scoring: Scoring, info: DeviceInfo) -> bool:
-    in_a_byte = scoring.worst_pair >= -128 and scoring.best_pair < 128
-    return scoring.positional and not info.wavefront and in_a_byte and scoring.letters < 32
-
-
-def _better_looked_up(queries: Ragged, scoring: Scoring, shape: SweepShape, longest: int) -> bool:
-    """Windows that lie on the tapes cannot be warmed up."""
-    reach, few = (
-        scoring.reach(queries),
-        sweeps.LOOKUP_COST * queries.total < shape.tapes * queries.longest,
-    )
-    return bool(few and reach is not None and 2 * reach.max() < longest)
-
-
-def _warm_window(
-    queries: Ragged, targets: Ragged, scoring: Scoring, longest: int, warm_up: WarmUp
-) -> int:
-    """0 unless a warm-up is the shorter overlap. Few targets need shorter windows to fill a
-    device."""
-    reach, overlap = scoring.reach(queries), warm_up.columns + _WARM_UP_SLACK
-    stride = _STRIDE_PER_OVERLAP * overlap * (1 + (targets.total > _MANY_LETTERS))
-    window = min(overlap + max(stride, _LEAST_STRIDE), longest)
-    pays = reach is not None and reach.max() > overlap and 2 * overlap < window < targets.longest
-    return window if pays and not hardly_any_long(targets, longest) else 0
-
-
-def _warmed(sweep: Sweep, pieces: Pieces, earlier: Pieces, warm_up: WarmUp) -> Sweep:
-    """`earlier` has the piece before these, if there is one."""
-    follows = ~begins_group(np.append(earlier.target, pieces.target))[len(earlier) :]
-    segments = sweep.segments.copy()
-    segments["warm_up"] = follows[segments["first_sequence"]] * warm_up.columns
-    segments["boost"] = warm_up.boost
-    return replace(sweep, segments=segments)
-
-
-def _better_in_pairs(
-    queries: Ragged, targets: Ragged, shape: SweepShape, longest_columns: int
-) -> Array:
-    """A sweep gives each pair to one group of threads, so a few long pairs leave it idle."""
-    long = queries.lengths >= _LONG_QUERY
-    if long.any() and hardly_any_long(targets, longest_columns):
-        long &= targets.total < _LONG_QUERY * shape.blocks * shape.groups // 4
-    longest = np.minimum(targets.longest, _STRIDE_PER_OVERLAP * queries.lengths)
-    pairs = np.count_nonzero(long) * (targets.total / longest.clip(1))
-    few: Array = long & (longest >= _LONG_QUERY) & (pairs < shape.blocks * shape.groups)
-    return few
-
-
-def bound_bias(scoring: Scoring) -> int:
-    """See kernels/bound.h."""
-    return scoring.open - scoring.worst_pair
-
-
-def longest_bounded(scoring: Scoring, bits: int) -> int:
-    """The bound's offsets grow along a column sequence, and may take half of the range."""
-    room: int = 2 ** (bits - 1) - bound_bias(scoring)
-    return room // max(scoring.extend, 1) - _OFFSET_ROWS
-
-
-def bound_suits(scoring: Scoring, bits: int) -> bool:
-    return longest_bounded(scoring, bits) >= _LEAST_STRIDE
-
-
-def hardly_any_long(targets: Ragged, longest: int) -> bool:
-    """Then windows would gain less than it costs to divide the queries into classes."""
-
-    def share_beyond(length: int) -> float:
-        return float(targets.lengths.sum(where=targets.lengths > length) / max(targets.total, 1))
-
-    return targets.remembered(
-        ("long", longest),
-        lambda: share_beyond(_LEAST_STRIDE) < 1 / 16 and share_beyond(longest) < 1 / 256,
-    )
-
-
-def _whole(targets: Ragged, longest: int) -> tuple[Pieces, Array]:
-    swept = targets.lengths <= longest
-    pieces = Pieces(np.flatnonzero(swept), targets.starts[swept], targets.lengths[swept])
-    return pieces, np.flatnonzero(~swept)
-
-
-def window_for(scoring: Scoring, queries: Ragged) -> float:
-    """The length of the pieces that a long target is cut into for the longest of these."""
-    reach = scoring.reach(queries[np.array([queries.lengths.argmax()])])
-    return np.inf if reach is None else float(_window(reach, 2**31)[0])
-
-
-def _window(overlap: Array, longest: int) -> Array:
-    overlap = np.minimum(overlap, longest)
-    window: Array = overlap + np.maximum(_STRIDE_PER_OVERLAP * overlap, _LEAST_STRIDE)
-    return window.clip(max=longest)
-
-
-def _windows(targets: Ragged, window: int, overlap: int) -> tuple[Pieces, Array]:
-    """Any `overlap` letters in a row lie whole in one window."""
-    stride = window - overlap
-    counts = np.maximum(-(-(targets.lengths - overlap) // stride), 1)
-    target = np.repeat(np.arange(len(targets)), counts)
-    offsets = ranks_within(counts) * stride
-    lengths = np.minimum(targets.lengths[target] - offsets, window)
-    return Pieces(target, targets.starts[target] + offsets, lengths), np.arange(0)
 
 
 def query_spans(queries: Ragged, strands: tuple[bool, ...]) -> Spans:
@@ -329,6 +104,15 @@ def blocks(
         else:
             half = len(rows) // 2
             pending += [(rows[half:], columns), (rows[:half], columns)]
+
+
+def _warmed(sweep: Sweep, pieces: Pieces, earlier: Pieces, warm_up: WarmUp) -> Sweep:
+    """`earlier` has the piece before these, if there is one."""
+    follows = ~begins_group(np.append(earlier.target, pieces.target))[len(earlier) :]
+    segments = sweep.segments.copy()
+    segments["warm_up"] = follows[segments["first_sequence"]] * warm_up.columns
+    segments["boost"] = warm_up.boost
+    return replace(sweep, segments=segments)
 
 
 def most_survivors(bounds: int) -> int:

@@ -20,12 +20,12 @@ from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, rel
 
 from pyswgpu import Profile
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.search import listing, screening
+from pyswgpu.engine.search import cutting, listing, screening
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.statistics import published
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 from pyswgpu.model.statistics.finite_size import Chance
-from pyswgpu.plan import scans, shapes, sweeps
+from pyswgpu.plan import classes, shapes, sweeps
 
 LEAST = 45
 EVERY = {"max_evalue": 1e300, "min_score": LEAST}
@@ -72,9 +72,9 @@ def case(name):
 def small_steps(monkeypatch):
     """Parts of queries, windows of targets, and groups of readings."""
     monkeypatch.setattr(shapes, "PART_ROWS", 160)
-    monkeypatch.setattr(scans, "_LEAST_STRIDE", 256)
-    monkeypatch.setattr(scans, "_STRIDE_PER_OVERLAP", 2)
-    monkeypatch.setattr(scans, "hardly_any_long", lambda *_: False)
+    monkeypatch.setattr(classes, "_LEAST_STRIDE", 256)
+    monkeypatch.setattr(classes, "_STRIDE_PER_OVERLAP", 2)
+    monkeypatch.setattr(classes, "hardly_any_long", lambda *_: False)
     monkeypatch.setattr(listing, "_FALL_PER_RISE", 1)
     monkeypatch.setattr(LIMITS, "row_letters", 700)
 
@@ -140,7 +140,7 @@ def test_every_shape_of_the_sweep(device, bound, monkeypatch):
     for shape in shapes.sweep_shapes(
         device.info, 28, 16 if device.info.packed else 32, True, bound
     ):
-        monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
+        monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
         with device.aligner() as aligner:
             assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
 
@@ -191,11 +191,41 @@ def test_a_hit_that_grows_slowly_across_windows_is_found(device, bound, monkeypa
     for shape in shapes.sweep_shapes(
         device.info, 28, 16 if device.info.packed else 32, True, bound
     ):
-        monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
+        monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
         with device.aligner() as aligner:
             hits = aligner.homologs(profile, targets, **options)
         assert hits.score.tolist() == [score] * len(targets)
         assert sorted(hits.target_start) == list(range(start, start + 1200, 173))
+
+
+@pytest.mark.parametrize("bound", [False, True])
+@pytest.mark.usefixtures("small_steps")
+def test_a_hit_that_grows_slowly_across_pieces_of_a_query_is_found(device, bound, monkeypatch):
+    rng = random.Random(8)
+    target = random_letters(rng, 120, "CDEFHIKMNWY")
+    spread = "".join(target[at : at + 3] + "P" * 23 for at in range(0, 120, 3))
+    queries = ["G" * before + spread + "G" * 400 for before in (0, 77, 610)]
+
+    def rows_of(query, _=None):
+        return [{b: 12 if a == b else -20 for b in AMINO_ACIDS} for a in query]
+
+    expected = expected_hits(queries, [target], BLASTP, 110, 1, rows_of=rows_of)
+    assert [hit[5] - hit[4] > 950 for hit in expected] == [True] * 3
+    in_pieces, cuts = cutting.in_pieces, []
+    monkeypatch.setattr(
+        cutting, "in_pieces", lambda *given: cuts.append(in_pieces(*given)) or cuts[-1]
+    )
+    monkeypatch.setattr(listing, "_FALL_PER_RISE", 0.1)
+    monkeypatch.setattr(sweeps, "longest_rows", lambda *_: 400)
+    if bound:
+        use_the_bound(monkeypatch)
+    profiles = [Profile([[*row.values()] for row in rows_of(each)], each) for each in queries]
+    with device.aligner() as aligner:
+        hits = aligner.homologs(
+            profiles, [target], correction=False, max_evalue=1e300, min_score=110
+        )
+    assert set(rows_of_hits(hits)) == expected
+    assert all(cuts)
 
 
 def test_without_the_correction_scores_are_the_plain_ones(device):

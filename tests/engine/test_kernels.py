@@ -14,7 +14,7 @@ from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import Ties
 from pyswgpu.model.scoring.source import FixedScoring
 from pyswgpu.pipeline.pipeline import Pipeline
-from pyswgpu.plan import scans, shapes, sweeps
+from pyswgpu.plan import classes, shapes, sweeps
 
 # Around each strip, pass and tile of every shape.
 BORDERS = [0, 1, 2, *(n + d for n in (8, 16, 32, 64, 128, 256, 512, 1024) for d in (-1, 0, 1))]
@@ -92,7 +92,7 @@ def test_every_tile_height_with_either_side_on_the_tapes(device, mode, transpose
         device.info, 6, 16 if device.info.packed else 32, mode == "local"
     ):
         one_tile_a_launch = dataclasses.replace(shape, max_steps=1500)
-        monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=one_tile_a_launch: [shape])
+        monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=one_tile_a_launch: [shape])
         with device.aligner(**scheme.options) as aligner:
             assert aligner.scores(queries, targets).tolist() == expected
         assert (planned[-1].transposed, planned[-1].shape) == (transposed, one_tile_a_launch)

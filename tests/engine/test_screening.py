@@ -12,7 +12,7 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.search import screening, sweeping
 from pyswgpu.inputs.reading import read_all
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.plan import scans, shapes
+from pyswgpu.plan import classes, shapes
 
 SCHEMES = {
     "protein": {"matrix": "BLOSUM62"},
@@ -77,7 +77,7 @@ def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, mon
     queries, targets = workload(rng, alphabet)
     with device.aligner(strand="forward", **SCHEMES[name]) as aligner:
         scoring = ScoringOptions(**SCHEMES[name]).for_sequences(read_all(queries, "queries"))
-        longest = min(scans.longest_bounded(scoring, 16), 12000)
+        longest = min(classes.longest_bounded(scoring, 16), 12000)
         targets = [
             *targets[:150],
             random_letters(rng, max(longest - 1100, 0), alphabet) + queries[-1],
@@ -86,7 +86,7 @@ def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, mon
         monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=True))
         bits = 16 if device.info.packed and longest > 0 else 32
         for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True, True)[::2]:
-            monkeypatch.setattr(scans, "sweep_shapes", lambda *_, shape=shape: [shape])
+            monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
             excess = aligner.scores(queries, targets) + scoring.open + 3 * scoring.extend - exact
             assert excess.min() >= 0
             if name in ("protein", "dna", "32-bit"):

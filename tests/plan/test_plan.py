@@ -8,7 +8,7 @@ from reference import MODES
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.plan import budget, pairs, regions, scans, shapes, tapes
+from pyswgpu.plan import budget, classes, pairs, regions, scans, shapes, tapes
 
 GIGABYTE, TERABYTE = 2**30, 2**40
 
@@ -65,9 +65,9 @@ def assert_scan_is_sound(queries, targets, scoring, info, cap, top, check_launch
         budget.working_budget(info, cap, 0),
         (False, True)[: 1 + (scoring.alphabet == "dna")],
     )
-    classes = list(scans.classify(queries, targets, scoring, info, room))
+    groups = list(classes.classify(queries, targets, scoring, info, room))
     met = np.zeros(len(queries), int)
-    for group in classes:
+    for group in groups:
         pieces, members = group.pieces, imagined(queries.lengths[group.queries])
         own = np.r_[np.unique(pieces.target), group.unswept]
         met[group.queries] += (own + 1).sum()

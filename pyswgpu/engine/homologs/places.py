@@ -28,7 +28,7 @@ def hits(task: Task, places: Places, min_scores: Array, count: int, paths: bool)
     task, least = replace(task, queries=Sequences.nameless("regions", letters)), min_scores[queries]
     pairs, every = places.pairs, np.arange(len(firsts))
     windows = Windows(owners, pairs.reverse, pairs.target_start, pairs.target_stop, places.bound)
-    windows = windows[np.unique(windows.places(windows.start), return_index=True)[1]]
+    windows = _joined(windows)
     highest, forward = np.maximum.reduceat(places.bound, firsts), np.ones(len(firsts), np.int8)
     if count != 1:
         bounds = HitTable(every, targets, forward, highest, Paths.blank(len(every)), None)
@@ -59,10 +59,11 @@ def _in_regions(
     pairs, lengths = places.pairs, task.targets.lengths[places.pairs.target]
     span = task.scoring.longest_span(lengths, min_scores[pairs.query])
     start = places.first_row - np.minimum(span, places.first_row)
-    order = np.lexsort((pairs.target_start, places.stop_row, pairs.target, pairs.query))
+    order = np.lexsort((start, pairs.target, pairs.query))
     places, start = places[order], start[order]
-    begins = begins_group(places.pairs.query, places.pairs.target)
-    begins[1:] |= start[1:] >= places.stop_row[:-1]
+    origins = np.cumsum(begins_group(places.pairs.query, places.pairs.target)) << 32
+    reached = np.maximum.accumulate(origins + places.stop_row)
+    begins = origins + start >= np.append(0, reached[:-1])
     firsts = np.flatnonzero(begins)
     return (
         places,
@@ -70,3 +71,11 @@ def _in_regions(
         start[firsts],
         np.maximum.reduceat(places.stop_row, firsts),
     )
+
+
+def _joined(windows: Windows) -> Windows:
+    """In order, and with those that overlap as one."""
+    windows = windows[np.argsort(windows.places(windows.start))]
+    reached = np.maximum.accumulate(windows.places(windows.stop))
+    firsts = np.flatnonzero(windows.places(windows.start) >= np.append(0, reached[:-1]))
+    return replace(windows[firsts], stop=np.maximum.reduceat(windows.stop, firsts))

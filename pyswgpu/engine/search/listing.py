@@ -7,11 +7,11 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Table, begins_group, ranks_within
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.tables import Pairs
-from pyswgpu.engine.search import screening, sweeping
+from pyswgpu.engine.search import cutting, screening, sweeping
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring import positions
-from pyswgpu.plan import scans
+from pyswgpu.plan import classes, scans
 
 _FALL_PER_RISE = 5  # how much longer a chance alignment takes to lose a point than to gain one
 _LARGEST_BOOST = 1 << 13
@@ -30,15 +30,38 @@ class Places(Table):
 
 def reaching(task: Task, min_scores: Array) -> Places:
     """Every alignment that reaches its query's least score lies whole in one of these."""
+    if not (cut := cutting.in_pieces(task, _warm_up(task, min_scores))):
+        return _reaching(task, min_scores, 0 * min_scores)
+    found = _reaching(cut.task, min_scores[cut.owner], cut.warm_up)
+    piece, pairs = found.pairs.query, replace(found.pairs, query=cut.owner[found.pairs.query])
+    # A piece shows only where an alignment first reaches the score, not where it ends or how high.
+    lengths, whole = task.queries.lengths[pairs.query], cut.is_whole[piece]
+    span = task.scoring.longest_span(task.targets.lengths[pairs.target], min_scores[pairs.query])
+    stop = np.minimum(
+        cut.start[piece] + found.stop_row + np.minimum(span, lengths) * ~whole, lengths
+    )
+    highest = positions.highest_scores(task.queries.letters)[pairs.query]
+    start, end = _around(task, pairs)
+    pairs = replace(
+        pairs,
+        target_start=np.where(whole, pairs.target_start, start),
+        target_stop=np.where(whole, pairs.target_stop, end),
+    )
+    return Places(
+        pairs, cut.start[piece] + found.first_row, stop, np.where(whole, found.bound, highest)
+    )
+
+
+def _reaching(task: Task, min_scores: Array, unscored: Array) -> Places:
     queries, none = np.flatnonzero(task.queries.lengths), np.arange(0)
     parts = [Places(aligning.whole_pairs(task, none, none), none, none, none)]
     if len(queries) and screening.worthwhile(task, queries, 0, min_scores):
-        found, left = _listed(task, queries, min_scores, bound=True)
+        found, left = _listed(task, queries, min_scores, unscored, bound=True)
         parts += [each[~np.isin(each.pairs.query, left)] for each in found]
         task.setup.bounds.screened += int(task.queries.lengths[queries].sum())
         task.setup.bounds.in_vain += int(task.queries.lengths[left].sum())
         queries = left
-    return Places.concatenate(parts + _listed(task, queries, min_scores, bound=False)[0])
+    return Places.concatenate(parts + _listed(task, queries, min_scores, unscored, bound=False)[0])
 
 
 def all_scores(task: Task) -> Array:
@@ -47,27 +70,33 @@ def all_scores(task: Task) -> Array:
         np.arange(len(task.queries)),
         np.zeros((len(task.queries), len(task.targets)), int),
     )
-    for found in _listed(task, every, np.ones(len(every), np.int64), bound=False)[0]:
+    for found in _listed(task, every, np.ones_like(every), 0 * every, bound=False)[0]:
         np.maximum.at(table, (found.pairs.query, found.pairs.target), found.bound)
     return table
 
 
-def _warm_up(task: Task, min_scores: Array) -> scans.WarmUp | None:
+def _warm_up(task: Task, min_scores: Array) -> classes.WarmUp | None:
     """Long enough for a score to fall to that of chance."""
     statistics, boost = task.setup.statistics, int(min_scores.max(initial=0))
     if not statistics or boost > _LARGEST_BOOST:
         return None
     columns = _FALL_PER_RISE * statistics.parameters.alpha * boost
-    return scans.WarmUp((int(columns) // 64 + 1) * 64, boost)
+    return classes.WarmUp((int(columns) // 64 + 1) * 64, boost)
+
+
+def _around(task: Task, pairs: Pairs) -> tuple[Array, Array]:
+    """The stretch that holds every alignment that passes through a pair's."""
+    reach = task.scoring.reach(task.queries.letters)
+    assert reach is not None
+    stop = np.minimum(pairs.target_stop + reach[pairs.query], task.targets.lengths[pairs.target])
+    return (pairs.target_start - reach[pairs.query]).clip(0), stop
 
 
 def _widened(task: Task, pairs: Pairs) -> Places:
     """From windows in which alignments first reach a score to stretches that hold them whole."""
-    queries, reach = task.queries.letters, task.scoring.reach(task.queries.letters)
-    assert reach is not None
+    queries = task.queries.letters
     pairs = pairs[np.lexsort((pairs.target_start, pairs.target, pairs.query))]
-    start = (pairs.target_start - reach[pairs.query]).clip(0)
-    stop = np.minimum(pairs.target_stop + reach[pairs.query], task.targets.lengths[pairs.target])
+    start, stop = _around(task, pairs)
     begins = begins_group(pairs.query, pairs.target)
     begins[1:] |= start[1:] >= stop[:-1]
     firsts = np.flatnonzero(begins)
@@ -78,9 +107,10 @@ def _widened(task: Task, pairs: Pairs) -> Places:
 
 
 def _listed(
-    task: Task, queries: Array, min_scores: Array, bound: bool
+    task: Task, queries: Array, min_scores: Array, unscored: Array, bound: bool
 ) -> tuple[list[Places], Array]:
-    """And the queries for which the bound rules out too little."""
+    """And the queries for which the bound rules out too little. Each query's first `unscored`
+    rows are a warm-up."""
     slack, lengths = screening.slack(task) * bound, task.queries.lengths
     cut_offs, parts = min_scores - slack, []
     warmed: list[Pairs] = []
@@ -90,11 +120,14 @@ def _listed(
         counts = shape.parts(lengths[swept.queries])
         owners = np.repeat(np.arange(len(counts)), counts)
         survivors = screening.Survivors(task, swept, len(owners), strands=1)
-        found = survivors.counts(cut_offs[swept.queries[owners]])
+        query = swept.queries[owners]
+        stops = lengths[query] - (counts[owners] - 1 - ranks_within(counts)) * shape.part_rows
+        counted = stops > unscored[query]
+        found = survivors.counts(np.where(counted, cut_offs[query], screening.NEVER))
         too_many = np.bincount(owners, found) > counts * scans.most_survivors(pieces)
         if bound:
             cut_offs[swept.queries[too_many]] = screening.NEVER
-        own_cut_offs = cut_offs[swept.queries[owners]]
+        own_cut_offs = np.where(counted, cut_offs[query], screening.NEVER)
         if bound or not too_many.any():
             row, piece, scores = survivors.listed(own_cut_offs)
         else:
@@ -105,8 +138,7 @@ def _listed(
         if swept.block.warm_up:
             warmed.append(pairs)
             return
-        parts_after = (counts[owners] - 1 - ranks_within(counts))[row]
-        stop = lengths[pairs.query] - parts_after * shape.part_rows
+        stop = stops[row]
         parts.append(Places(pairs, (stop - shape.part_rows).clip(0), stop, scores + slack))
 
     def from_pairs(pairs: Pairs) -> None:

@@ -14,7 +14,7 @@ from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import MOST_TOUCHED, SweptWindows, Windows
-from pyswgpu.plan import scans
+from pyswgpu.plan import classes
 
 
 def best_targets(
@@ -65,8 +65,8 @@ def _best_windows(
 def sweeps_none(task: Task) -> bool:
     """Whether nearly all of the work is left to the pair kernels."""
     queries, targets, device = task.queries.letters, task.targets.letters, task.device
-    classes = scans.classify(queries, targets, task.scoring, device.info, device.budget)
-    swept = sum(float(queries[of.queries].total) * of.pieces.lengths.sum() for of in classes)
+    groups = classes.classify(queries, targets, task.scoring, device.info, device.budget)
+    swept = sum(float(queries[of.queries].total) * of.pieces.lengths.sum() for of in groups)
     return bool(64 * swept < float(queries.total) * targets.total)
 
 

@@ -17,7 +17,7 @@ from pyswgpu.engine.search import sweeping
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
-from pyswgpu.plan import scans
+from pyswgpu.plan import classes, scans
 
 _LEAST_CELLS = {"gpu": 5e10, "cpu": 2e9}  # below this, verifying costs more than bounding saves
 _LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
@@ -55,12 +55,12 @@ def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
     ):
         return False
     many_pieces = len(targets) >= LIMITS.targets_per_seed or (
-        targets.total >= _LEAST_WINDOWS * scans.window_for(scoring, task.queries.letters[queries])
+        targets.total >= _LEAST_WINDOWS * classes.window_for(scoring, task.queries.letters[queries])
     )
     by_score = many_pieces and min_scores[queries].min() > 2 * slack(task)
     return bool(
         (_seeds(task, top) or by_score)
-        and scans.bound_suits(scoring, 16 if task.device.info.packed else 32)
+        and classes.bound_suits(scoring, 16 if task.device.info.packed else 32)
         and int(lengths.max()) * scoring.best_pair < 2**30
         and task.setup.bounds.in_vain <= _MOST_IN_VAIN * task.setup.bounds.screened
         and task.device.resident(targets, scoring)

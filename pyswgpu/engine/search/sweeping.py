@@ -16,7 +16,7 @@ from pyswgpu.engine.search import near
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import terminated
-from pyswgpu.plan import scans
+from pyswgpu.plan import classes, scans
 from pyswgpu.plan.scans import CANDIDATE, Block, Filling
 from pyswgpu.plan.shapes import SweepShape, flat_threads
 
@@ -49,7 +49,7 @@ def scan(
     take_pairs: Callable[[Pairs], None],
     bound: bool = False,
     identity: float | None = None,
-    warm_up: scans.WarmUp | None = None,
+    warm_up: classes.WarmUp | None = None,
 ) -> None:
     """Hands on every pair: in a swept block, or else as `whole_pairs` for the pair kernels. `top`
     is as for the planner. With `bound` the blocks hold upper bounds, and with `identity`
@@ -59,7 +59,7 @@ def scan(
     extent, budget = resident.extent if resident else None, device.budget
     letters = task.targets.letters
     filling = Filling.NEAR if identity else Filling.BOUND if bound else Filling.EXACT
-    for group in scans.classify(
+    for group in classes.classify(
         queries, letters, task.scoring, device.info, budget, bound, warm_up
     ):
         group_rows, members = query_rows[group.queries], queries[group.queries]
@@ -112,7 +112,7 @@ def sweep_constants(
         "WARMING": warming,
         "PART_ROWS": shape.part_rows,
         **dict(zip(_FREE_ENDS, free, strict=True)),
-        **({**costs, "BIAS": scans.bound_bias(scoring)} if bound else {}),
+        **({**costs, "BIAS": classes.bound_bias(scoring)} if bound else {}),
     }
 
 

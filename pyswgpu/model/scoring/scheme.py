@@ -81,7 +81,8 @@ class Scoring:
     `counts_edits`, any two letters whose score is not negative are.
 
     With a `row_range`, which is for the local mode on one strand, queries hold the rows of
-    positions.py in place of letters. No score of theirs lies outside that range.
+    positions.py in place of letters. No score of theirs lies outside that range, save a first
+    row's `row_boost`.
     """
 
     name: str
@@ -96,6 +97,7 @@ class Scoring:
     ties: Ties = Ties()
     counts_edits: bool = False
     row_range: tuple[int, int] | None = None
+    row_boost: int = 0
     translation: Translation | None = None
 
     @cached_property
@@ -227,7 +229,7 @@ class Scoring:
             gaps, gap_letters = 2, queries.lengths + target_lengths
         # As floats, since these products can pass 64 bits.
         low_enough = gaps * self.open + gap_letters * float(self.extend) + self.margin <= limit
-        highest = shorter * float(self.best_pair)
+        highest = shorter * float(self.best_pair) + self.row_boost
         if self.positional:
             highest = np.minimum(highest, positions.highest_scores(queries))
         else:

@@ -1,0 +1,65 @@
+"""Cuts long queries with score rows into pieces, which fill a CPU's tapes and fit any cap.
+
+As with a target's windows, a piece begins with a warm-up. Its first row scores the threshold
+against any letter, and its first part, which is that warm-up, does not count.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, ranks_within
+from pyswgpu.engine.task import Task
+from pyswgpu.model.scoring import positions
+from pyswgpu.model.sequences import Sequences, terminated
+from pyswgpu.plan import shapes, sweeps
+from pyswgpu.plan.classes import WarmUp
+
+_ROWS_PER_WARM_UP = 8
+_TAPES = 16
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The queries of `task` are the pieces. Each is of an `owner`, from some `start` on; of its
+    rows, the first `warm_up` do not count."""
+
+    task: Task
+    owner: Array
+    start: Array
+    warm_up: Array
+    is_whole: Array
+
+
+def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
+    """None if that is of no use."""
+    queries, device, scoring, part = (
+        task.queries.letters,
+        task.device,
+        task.scoring,
+        shapes.PART_ROWS,
+    )
+    if not warm_up or warm_up.columns >= part or not scoring.row_range or not scoring.extend:
+        return None
+    most = sweeps.longest_rows(device.budget, queries.data.itemsize)
+    useful = -(-_ROWS_PER_WARM_UP * warm_up.columns // part) * part
+    wanted = most if device.info.wavefront else max(queries.total // (2 * _TAPES), useful)
+    stride = max(min(wanted, most - warm_up.columns) // part, 1) * part
+    if queries.longest <= min(most, 2 * stride):
+        return None
+
+    # Parts are counted from a piece's end, and so are the pieces.
+    counts = (-(-(queries.lengths - warm_up.columns) // stride)).clip(1)
+    owner, ranks = np.repeat(np.arange(len(queries)), counts), ranks_within(counts)
+    stop = queries.lengths[owner] - (counts[owner] - 1 - ranks) * stride
+    start = (stop - stride - warm_up.columns) * (ranks > 0)
+    pieces = terminated(queries[owner].part(start, stop))
+    boost = np.full((1, scoring.letters - 1), warm_up.boost)
+    pieces.data[pieces.starts[ranks > 0]] = positions.packed(np.ones(1), boost)
+    scoring = replace(scoring, row_boost=warm_up.boost)
+    own = replace(
+        task,
+        setup=replace(task.setup, scoring=scoring),
+        queries=Sequences.nameless("the pieces", pieces),
+    )
+    return Cut(own, owner, start, warm_up.columns * (ranks > 0), counts[owner] == 1)
