@@ -13,30 +13,19 @@ FUNCTION cells_t cells_of(int score) { return ((u32)score & 0xffffu) * 0x10001u;
 FUNCTION cells_t cells_of_halves(cells_t low, int low_half, cells_t high, int high_half) {
   return __byte_perm(low, high, 0x5410 + 0x22 * low_half + 0x2200 * high_half);
 }
-#if BOUND
-typedef unsigned short score_t;
-#define cells_max __vmaxu2
-#define cells_max3 __vimax3_u16x2
-#define cells_add_max __viaddmax_u16x2
-#else
 typedef short score_t;
 #define cells_max __vmaxs2
 #define cells_max3 __vimax3_s16x2
 #define cells_max3_floored __vimax3_s16x2_relu
 #define cells_add_max __viaddmax_s16x2
-#endif
+#define cells_add_max_floored __viaddmax_s16x2_relu
 
-#else
-#if BOUND
-typedef u32 cells_t, score_t;
-#define cells_max3 __vimax3_u32
-#define cells_add_max __viaddmax_u32
 #else
 typedef int cells_t, score_t;
 #define cells_max3 __vimax3_s32
 #define cells_max3_floored __vimax3_s32_relu
 #define cells_add_max __viaddmax_s32
-#endif
+#define cells_add_max_floored __viaddmax_s32_relu
 #define cells_max max
 FUNCTION cells_t cells_of(int score) { return (cells_t)score; }
 FUNCTION cells_t cells_add(cells_t a, cells_t b) { return a + b; }

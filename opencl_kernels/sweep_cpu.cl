@@ -34,7 +34,7 @@ VECTOR_KERNEL sweep(SWEEP_PARAMETERS) {
   load_matrix(matrix_rows, matrix);
 #define LETTER(column, c) code_of(column)
 #endif
-  const Gaps gaps = {cells_of_word((u32)first_word), cells_of_word((u32)extend_word)};
+  const Gaps gaps = gaps_of(first_word, extend_word);
   global Edge* const edge = edges + BLOCK * edge_stride;
 
   for (i64 item = BLOCK; item < bands * bundles; item = BLOCKS + atomic_inc(items_taken)) {
@@ -56,7 +56,7 @@ VECTOR_KERNEL sweep(SWEEP_PARAMETERS) {
 #endif
       Strip strip;
       open_strip(&strip, tile_slots, spans);
-      TablePlace place = table_place(segment, row_stride, column_stride);
+      TablePlace place = table_place(segment, row_stride, column_stride, ceiling);
       for (int position = 0; position <= segment.end; position++) {
         for (; unbroken(letters, position, segment.end); position += COLUMNS) {
           if (WARMING && position < segment.warm_up) warm_up(&strip, position == 1 ? 2 : 0, segment.boost);

@@ -43,6 +43,7 @@ class DeviceInfo:
     platform: str = ""  # OpenCL's
     part: int | None = None  # which of an OpenCL device's equal parts of `compute_units` this is
     divisible: bool = False  # into such parts
+    vector_bits: int = 256  # of a CPU
     buildable: bool = True  # a compiler for it is installed
 
     def __str__(self) -> str:

@@ -131,6 +131,7 @@ def _describe(device: Any, number: int) -> DeviceInfo:
         packed=capability >= 9 or not nvidia,
         inline_ptx=nvidia,
         platform=device.platform.name,
+        vector_bits=512 if cpu and pocl.has_avx512(device) else 256,
         divisible=cpu
         and _pyopencl().device_partition_property.EQUALLY in device.partition_properties,
     )

@@ -3,7 +3,6 @@
 import ctypes
 import shutil
 import struct
-from pathlib import Path
 from typing import Any
 
 from pyswgpu.backends import pocl_cache
@@ -52,6 +51,19 @@ def prepare(device: Any) -> None:
         _name_the_cpu(device.int_ptr)
 
 
+def has_avx512(device: Any) -> bool:
+    """Whether kernels are compiled for it. PoCL 3.0 reports one width for every processor, and
+    takes AMD's Zen 4 for a Zen 3."""
+    if not device.platform.version.startswith(_POCL_3_0):
+        return bool(device.native_vector_width_int >= 16)
+    return "-znver" not in device.version and _STAND_INS[b"skylake-avx512"] <= _cpu_flags()
+
+
+def _cpu_flags() -> set[str]:
+    with open("/proc/cpuinfo", encoding="ascii") as lines:
+        return set(next((line for line in lines if line.startswith("flags")), "").split())
+
+
 def _link_without_libraries(device_address: int) -> None:
     """It links each kernel to libgcc and libc, and aborts where their development files are absent.
     Ours need nothing that the process has not loaded. The flags too are only in the structure."""
@@ -71,7 +83,7 @@ def _name_the_cpu(device_address: int) -> None:
     for at in range(1, _DEVICE_WORDS):
         if texts[at - 1].startswith(b"x86_64-") and texts[at] in (_UNKNOWN_CPU, *_STAND_INS):
             if texts[at] == _UNKNOWN_CPU:
-                flags = set(Path("/proc/cpuinfo").read_text().split())
+                flags = _cpu_flags()
                 strdup = ctypes.CDLL(None).strdup
                 strdup.restype = ctypes.c_uint64
                 words[at] = strdup(next(cpu for cpu, need in _STAND_INS.items() if need <= flags))

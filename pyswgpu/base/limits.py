@@ -18,6 +18,7 @@ class Limits:
     least_window_stride: int = 64  # of the windows in which further hits are sought
     least_probe_span: int = 256  # chunks of a target, which pay for setting a probe up
     row_letters: int = 1 << 21  # of queries, whose score rows are held at once
+    fixed_gap_cells: float = 2e11  # of a sweep on a GPU, worth compiling for its gap costs
     few_survivors: int = 64  # of a query's bounds, always verified
     targets_per_seed: int = 128  # with fewer, the highest bounds are not verified first
     formatted_letters: int = 1 << 24  # of queries, which SAM repeats for each hit

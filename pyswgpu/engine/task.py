@@ -15,8 +15,10 @@ from pyswgpu.model.statistics.karlin_altschul import Statistics
 
 @dataclass
 class BoundsTally:
-    """Query letters screened by upper bounds in this run, and those for which that was in vain."""
+    """How many upper bounds this run has given up as too loose; the query letters screened by the
+    next one, and those for which that was in vain."""
 
+    given_up: int = 0
     screened: int = 0
     in_vain: int = 0
 

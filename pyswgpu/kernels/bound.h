@@ -1,55 +1,54 @@
-// An upper bound on the local score, in three instructions for each cell instead of five and a half.
+// An upper bound on the score, in fewer instructions than the affine recurrence takes.
 //
 // One gap state serves both directions, so a gap may turn a corner for free. Every real path is
-// still a path, at no higher cost. Scores are unsigned, and are held with an offset that grows by
-// EXTEND with each row of the strip and each column of the sequence, so extending a gap takes no
-// instruction. The offset begins at BIAS, which keeps every term above zero.
+// still a path, at no higher cost. The state has not yet paid OPEN, so it is also the highest cell
+// nearby, and the best local score is read from it, once in four rows.
 //
-// A gap falls by only EXTEND a row, so two things are done once in four rows. The gap state is
-// raised to a floor that is still zero three rows down. And it is read for the best score, which
-// it misses by at most OPEN + 3 * EXTEND; the host adds that back.
+// With SHARED_ROWS of 4, so many rows also share the state that goes on to the next column. They
+// are held with a tilt that stands for the price of a gap from one to the next.
 //
-// In a Strip, E is the gap state and the diagonal terms are less OPEN. `top` is how zero is held in
-// the last row, whose offset `best` and the edges have too.
+// Local scores are held with ZERO added, and may overflow. By then one has reached the host's
+// `ceiling`, which separators.h looks for.
 
-FUNCTION cells_t in_rows(int rows) { return cells_of(rows * EXTEND); }
+#define SLACK ((SHARED_ROWS == 1 ? 3 : 2) * EXTEND)  // by which `best` may fall short
 
+// The tilt of four rows is -2, -1, -1 and 0 extensions.
 FUNCTION int profile_entry(int score, int r, int open, int extend) {
-  return score - OPEN + (r == 0 ? 2 - ROWS : 2) * EXTEND;
+  return score + (SHARED_ROWS == 1 ? 0 : r % 4 == 0 ? -2 : r % 2) * EXTEND;
 }
 
-FUNCTION int separator_entry(int border, int open, int extend) { return 0; }
+// What a column hands from some rows to the next, and the gap state of those rows.
+typedef struct { cells_t H, down, gap; } Carried;
 
-FUNCTION cells_t diagonal_term(const Strip* strip, int r, int score) {
-  return cells_add(strip->top, cells_of(score - OPEN + (r + 2 - ROWS) * EXTEND));
+FUNCTION void advance_shared_rows(cells_t* diagonal, const cells_t* scores, cells_t* across, Carried* carried,
+                                  bool floored) {
+#if SHARED_ROWS == 1
+  const cells_t early = carried->gap = cells_max3(diagonal[0], *across, carried->down);
+  *across = carried->down = cells_add(early, cells_of(-EXTEND));
+#else
+  const cells_t early = cells_add_max(carried->down, cells_of(-3 * EXTEND), cells_max3(diagonal[0], diagonal[1], *across));
+  carried->down = carried->gap = cells_max3(diagonal[2], diagonal[3], early);
+  *across = cells_add(carried->gap, cells_of(-EXTEND));
+#endif
+  UNROLL for (int r = 0; r < SHARED_ROWS; r++) {
+    const cells_t gap = r < 3 ? early : carried->gap;
+    const cells_t cell = floored ? cells_add_max_floored(gap, cells_of(-OPEN), diagonal[r])
+                                 : cells_add_max(gap, cells_of(-OPEN), diagonal[r]);
+    diagonal[r] = cells_add(carried->H, scores[r]);
+    carried->H = cell;
+  }
 }
 
 FUNCTION void advance(Strip* strip, Column next, Edge above, Gaps gaps) {
-  const cells_t zero = strip->top = cells_add(strip->top, in_rows(1));
-  cells_t H = cells_select(strip->begins, zero, above.H);
-  cells_t gap = cells_add(cells_select(strip->begins, zero, above.F), in_rows(-ROWS));
+  above = entering(strip, above, gaps);
+  Carried carried = {above.H, above.F, above.F};
   UNROLL for (int quad = 0; quad < QUADS; quad++) {
     const Quad scores = scores_of(next, quad);
-    gap = cells_add_max(zero, in_rows(4 * quad + 4 - ROWS), gap);
-    UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r++) {
-      gap = strip->E[r] = cells_max3(strip->diagonal[r], strip->E[r], gap);
-      const cells_t cell = cells_add_max(strip->diagonal[r], cells_of(OPEN), gap);
-      strip->diagonal[r] = cells_add(H, scores.row[r % 4]);
-      H = cell;
-    }
-    strip->best = cells_add_max(strip->best, in_rows(quad ? 4 : 5 - ROWS), gap);
+    const cells_t earlier = carried.gap;
+    UNROLL for (int r = 4 * quad; r < 4 * quad + 4; r += SHARED_ROWS)
+      advance_shared_rows(strip->diagonal + r, scores.row + r % 4, strip->E + r / SHARED_ROWS, &carried, LOCAL);
+    if (LOCAL && quad % 2) strip->best = cells_max3(strip->best, earlier, carried.gap);
   }
-  strip->below.H = H, strip->below.F = gap;
-}
-
-// At a separator, where the offset starts again.
-FUNCTION cells_t clear(Strip* strip, cells_t tapes, Edge* above) {
-  const cells_t own = cells_sub(strip->best, strip->top);
-  const cells_t best = cells_select(strip->begins, own, cells_max(own, above->F));
-  const cells_t zero = cells_add(cells_of(BIAS), in_rows(ROWS));
-  strip->top = cells_select(tapes, zero, strip->top);
-  strip->best = cells_select(tapes, zero, strip->best);
-  above->F = cells_select(tapes, zero, above->F);
-  UNROLL for (int r = 0; r < ROWS; r++) strip->diagonal[r] &= ~tapes, strip->E[r] &= ~tapes;
-  return best;
+  strip->below.H = carried.H, strip->below.F = carried.down;
+  if (!LOCAL && FREE_COLUMN_END) strip->best = cells_max(strip->best, carried.H);
 }

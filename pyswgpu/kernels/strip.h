@@ -6,8 +6,9 @@
 //   LOCAL              scores are floored at zero, and an alignment may end anywhere
 //   FREE_ROW_START     the row sequence's start may stay unaligned at no cost; likewise FREE_ROW_END,
 //                      FREE_COLUMN_START and FREE_COLUMN_END
-// and more for local alignment:
 //   BOUND              the cheaper recurrence of bound.h, which can only overestimate
+//   OPEN, EXTEND       the gap costs, where that or much work is worth a compilation for them
+// and more for local alignment:
 //   FOLDED             for a lone sequence: a register's two halves are neighbouring strips of one
 //                      tape, the lower one a column behind
 //   POSITIONAL         see positions.h. Such a row sequence is cut into parts of PART_ROWS, counted
@@ -28,6 +29,11 @@ typedef u8 ColumnLetter;
 #define SEPARATOR 0
 #define QUADS (ROWS / 4)
 #define PROFILE_QUADS (LETTERS * QUADS * LANES)
+#if TAPES > 2  // unrolling would only slow the compiler
+#define FOR_EACH_TAPE(tape) NO_UNROLL for (int tape = 0; tape < TAPES; tape++)
+#else
+#define FOR_EACH_TAPE(tape) UNROLL for (int tape = 0; tape < TAPES; tape++)
+#endif
 
 // `last_part` is the row of the table for the sequence's end.
 typedef struct { i64 start; int length, last_part; } Span;
@@ -46,14 +52,25 @@ typedef struct ALIGNED(2 * CELLS_BYTES) { cells_t H, F; } Edge;
 // Both are negative. `first` is the price of a gap's first letter: open and extend together.
 typedef struct { cells_t first, extend; } Gaps;
 
+// The words are as the host packed them: the compiler would pack them anew each step.
+FUNCTION Gaps gaps_of(i64 first_word, i64 extend_word) {
+#ifdef OPEN
+  const Gaps gaps = {cells_of(-OPEN - EXTEND), cells_of(-EXTEND)};
+#else
+  const Gaps gaps = {cells_of_word((u32)first_word), cells_of_word((u32)extend_word)};
+#endif
+  return gaps;
+}
+
 // Keeping the next column's diagonal terms, rather than H, lets every register be updated in place.
 typedef struct {
-  cells_t diagonal[ROWS], E[ROWS];  // for the next column
+  cells_t diagonal[ROWS], E[ROWS / SHARED_ROWS];  // for the next column
   Edge below;
   cells_t top;     // H of the top border in this column
   cells_t best;
   cells_t begins;  // mask of the tapes whose sequence begins in this strip
   int ends[TAPES];  // the sequence or part that ends in this strip, or -1
+  bool ends_any;
 } Strip;
 
 // This lane's part of the profile for each half's letter. They differ only if FOLDED.
@@ -81,6 +98,20 @@ FUNCTION Quad scores_of(Column column, int quad) {
 #else
   return column.low[quad * LANES];
 #endif
+}
+
+// The edge from the strip above, or the top border where a sequence begins.
+FUNCTION Edge entering(Strip* strip, Edge above, Gaps gaps) {
+  const cells_t top = BOUND && LOCAL ? cells_of(ZERO) : FREE_COLUMN_START ? gaps.first : strip->top;
+  if (!FREE_COLUMN_START) strip->top = cells_add(top, gaps.extend);
+  const Edge edge = {cells_select(strip->begins, top, above.H), cells_select(strip->begins, top, above.F)};
+  return edge;
+}
+
+// The left border, or if LOCAL a score that nothing survives.
+FUNCTION int separator_entry(int border, int open, int extend) {
+  const int lowest = SCORE_BITS == 32 ? -2147483647 - 1 : -32768;
+  return LOCAL ? lowest + (open + extend) : border - open - extend;
 }
 
 #if BOUND
@@ -130,16 +161,18 @@ FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL con
 
 FUNCTION void open_strip(Strip* strip, GLOBAL const Slot* slots, GLOBAL const Span* spans) {
   Tapes begins;
-  UNROLL for (int tape = 0; tape < TAPES; tape++) {
+  strip->ends_any = false;
+  FOR_EACH_TAPE(tape) {
     const Slot slot = slots[tape];
     begins.tape[tape] = slot.row <= 0 ? -1 : 0;
     const Span span = spans[max_int(slot.sequence, 0)];
     const int left = span.length - slot.row - ROWS;
     strip->ends[tape] = slot.sequence >= 0 && left % PART_ROWS == 0 ? span.last_part - left / PART_ROWS : -1;
+    strip->ends_any |= strip->ends[tape] >= 0;
   }
   strip->begins = begins.all;
   strip->below.H = strip->below.F = strip->top = strip->best = cells_of(0);
-  UNROLL for (int r = 0; r < ROWS; r++) strip->diagonal[r] = strip->E[r] = cells_of(0);
+  UNROLL for (int r = 0; r < ROWS; r++) strip->diagonal[r] = strip->E[r / SHARED_ROWS] = cells_of(0);
 }
 
 #include "separators.h"
@@ -148,12 +181,11 @@ FUNCTION void open_strip(Strip* strip, GLOBAL const Slot* slots, GLOBAL const Sp
 // leaves, a bundle is one segment for each group of a block, and an item is a band against a
 // bundle. Block b begins with item b and then takes what is left, so with no more items than
 // blocks a later launch finds its `edges` again and can go on at `first_tile`.
-// The two gap words are `Gaps` as the host packed them: the compiler would pack them anew each step.
 #define SWEEP_PARAMETERS                                                                       \
   GLOBAL int* status, ARRAY(const RowLetter, row_letters), ARRAY(const Span, spans),           \
   ARRAY(const Slot, slots), ARRAY(const int, band_tiles),                                      \
   ARRAY(const ColumnLetter, column_letters),                                                   \
   ARRAY(const Segment, segments), ARRAY(const int, matrix), ARRAY(Edge, edges),                \
   ARRAY(int, table), ARRAY(int, items_taken), i64 row_stride, i64 column_stride, i64 open,     \
-  i64 extend, i64 first_word, i64 extend_word, i64 first_band, i64 bands, i64 first_bundle,    \
-  i64 bundles, i64 first_tile, i64 end_tile, i64 edge_stride
+  i64 extend, i64 first_word, i64 extend_word, i64 ceiling, i64 first_band, i64 bands,         \
+  i64 first_bundle, i64 bundles, i64 first_tile, i64 end_tile, i64 edge_stride

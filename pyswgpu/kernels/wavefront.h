@@ -11,20 +11,20 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
   SHARED_VARIABLE int next_item;
   LANE_EXCHANGE(cells_t, exchange);
   const int lane = THREAD % LANES, group = THREAD / LANES;
-  const Gaps gaps = {cells_of_word((u32)first_word), cells_of_word((u32)extend_word)};
+  const Gaps gaps = gaps_of(first_word, extend_word);
   SHARED const Quad* const own_profile = pinned(profile + lane);
   const i64 edge_offset = (BLOCK * GROUPS + group) * edge_stride;
-  GLOBAL Edge* const edge = edges + edge_offset;
+  GLOBAL Edge* const edge = edges + edge_offset + LAG * LANES;  // with room for the steps before a segment
 
   for (int item = (int)BLOCK; item < bands * bundles;) {
     const int band = (int)first_band + item / (int)bundles;
     const i64 bundle = first_bundle + item % (int)bundles;
     const Segment segment = segments[bundle * GROUPS + group];
-    const bool busy = segment.end > 0 && HOLDS(column_letters, segment.start, segment.end - 1) &&
-                      HOLDS(edges, edge_offset, segment.end + 2);
     const int steps = segments[bundle * GROUPS].end + LAG * LANES;  // a bundle's first is its longest
+    const bool busy = segment.end > 0 && HOLDS(column_letters, segment.start, segment.end - 1) &&
+                      HOLDS(edges, edge_offset, steps + LAG * LANES + 1);
     GLOBAL const u8* const letters = column_letters + segment.start;
-    const u32 letter_count = busy ? segment.end - 1 : 0, positions = busy ? segment.end + 1 : 0;
+    const u32 letter_count = busy ? segment.end - 1 : 0;
     const int last_tile = min_int(band_tiles[band + 1], band_tiles[band] + (int)end_tile);
 
     for (int tile = band_tiles[band] + (int)first_tile; tile < last_tile; tile++) {
@@ -36,29 +36,28 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
       block_barrier();
 
       // The first lane reads what the last lane of the tile above wrote.
-      const u32 reads = lane == 0 && tile > band_tiles[band] ? positions : 0;
-      const u32 writes = lane == LANES - 1 && tile + 1 < band_tiles[band + 1] ? positions : 0;
+      const bool reads = busy && lane == 0 && tile > band_tiles[band];
+      const bool writes = busy && lane == LANES - 1 && tile + 1 < band_tiles[band + 1];
       Edge stored = strip.below;
       if (reads) stored = edge[0];
-      const TablePlace first_place = table_place(segment, row_stride, column_stride);
+      const TablePlace first_place = table_place(segment, row_stride, column_stride, ceiling);
       TablePlace places[] = {first_place, first_place};
       int last_letter = SEPARATOR, letter = SEPARATOR;
       int next_letter = lane == 0 && letter_count ? letters[0] : SEPARATOR;
       GLOBAL const u8* letter_here = letters - LAG * lane;
       GLOBAL Edge* edge_here = edge - LAG * lane;
-      // Before the segment begins, the position wraps round to beyond its end.
+      // Before the segment begins, the position wraps round to beyond its end. There all is separators.
       NO_UNROLL for (u32 position = -LAG * lane; position != (u32)(steps - LAG * lane); position++) {
         Edge above = strip.below;
         FROM_LANE_ABOVE(exchange, above.H, above.F);
         if (lane == 0) above = stored;
-        const bool at_separator[] = {letter == SEPARATOR && position < positions,
-                                     last_letter == SEPARATOR && position - 1 < positions};
+        const bool at_separator[] = {letter == SEPARATOR, last_letter == SEPARATOR};
         const Column next = {own_profile + next_letter * (QUADS * LANES),
                              own_profile + letter * (QUADS * LANES)};
         // Loads run one step ahead of their use.
         last_letter = letter, letter = next_letter;
         next_letter = position + 1 < letter_count ? letter_here[1] : SEPARATOR;
-        if (position < reads) stored = edge_here[1];
+        if (reads) stored = edge_here[1];
         if (WARMING && position < (u32)segment.warm_up) warm_up(&strip, position, segments[bundle * GROUPS + group].boost);
 #if FOLDED
         take_folded_column(&strip, at_separator, next, above, gaps, position, status, PASS(table), places);
@@ -66,7 +65,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
         take_column(&strip, at_separator[0], own_profile, next, above, gaps, position, status,
                     PASS(table), places);
 #endif
-        if (position - FOLDED < writes) edge_here[-FOLDED] = strip.below;
+        if (writes) edge_here[-FOLDED] = strip.below;
         letter_here++, edge_here++;
       }
       block_barrier();

@@ -12,6 +12,7 @@ from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan import sweeps
+from pyswgpu.plan.bounds import Bound, ceiling
 from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.shapes import SweepShape, sweep_shapes
 from pyswgpu.plan.sweeps import Spans
@@ -21,7 +22,6 @@ _LONG_QUERY = 4096
 _STRIDE_PER_OVERLAP = 8
 _WARM_UP_SLACK = 8  # columns, as kernels end a warm-up only roughly
 _MANY_LETTERS = 1 << 25
-_OFFSET_ROWS = 64  # more than a strip's rows, and its floor
 
 
 @dataclass(frozen=True)
@@ -74,30 +74,30 @@ def classify(
     scoring: Scoring,
     info: DeviceInfo,
     budget: Budget,
-    bound: bool = False,
+    bound: Bound | None = None,
     warm_up: WarmUp | None = None,
 ) -> Iterator[QueryClass]:
     if not len(queries) or not len(targets):
         return
+    boost = max(scoring.row_boost, warm_up.boost if warm_up else 0)
+    in_bytes = bool(bound and bound.in_bytes and boost < ceiling(scoring, 8))
     shapes = {
         bits: [
             replace(shape, positional=scoring.positional)
-            for shape in sweep_shapes(info, scoring.letters, bits, scoring.mode.local, bound)
+            for shape in sweep_shapes(info, scoring.letters, used, scoring.mode.local, bound)
         ]
-        for bits in (16, 32)
+        for bits, used in ((16, 8 if in_bytes else 16), (32, 32))
     }
     longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
-    packed = info.packed and (not bound or bound_suits(scoring, 16))
-    if bound:
-        longest = min(longest, longest_bounded(scoring, 16 if packed else 32))
+    packed = info.packed and (not bound or boost < ceiling(scoring, 16))
     longest_target = targets.longest
-    narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed
+    narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed | in_bytes
     sweepable = queries.lengths <= sweeps.longest_rows(budget, queries.data.itemsize)
     lookups = [replace(shapes[16][0], looking_up=True)] * _may_look_up(scoring, info)
     if lookups and _better_looked_up(queries, scoring, lookups[0], longest):
         warm_up = None
     if warm_up and (window := _warm_window(queries, targets, scoring, longest, warm_up)):
-        narrow &= positions.highest_scores(queries) + warm_up.boost < 2**15
+        narrow &= (positions.highest_scores(queries) + warm_up.boost < 2**15) | in_bytes
         cut = partial(_windows, targets, window, warm_up.columns + _WARM_UP_SLACK)
         for bits, chosen in ((16, narrow & sweepable), (32, ~narrow & sweepable)):
             if len(members := np.flatnonzero(chosen)):
@@ -182,21 +182,6 @@ def _better_in_pairs(
     pairs = np.count_nonzero(long) * (targets.total / longest.clip(1))
     few: Array = long & (longest >= _LONG_QUERY) & (pairs < shape.blocks * shape.groups)
     return few
-
-
-def bound_bias(scoring: Scoring) -> int:
-    """See kernels/bound.h."""
-    return scoring.open - scoring.worst_pair
-
-
-def longest_bounded(scoring: Scoring, bits: int) -> int:
-    """The bound's offsets grow along a column sequence, and may take half of the range."""
-    room: int = 2 ** (bits - 1) - bound_bias(scoring)
-    return room // max(scoring.extend, 1) - _OFFSET_ROWS
-
-
-def bound_suits(scoring: Scoring, bits: int) -> bool:
-    return longest_bounded(scoring, bits) >= _LEAST_STRIDE
 
 
 def hardly_any_long(targets: Ragged, longest: int) -> bool:

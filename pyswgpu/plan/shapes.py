@@ -8,12 +8,13 @@ from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Array
 from pyswgpu.errors import DeviceError
 from pyswgpu.model.scoring import positions
+from pyswgpu.plan.bounds import Bound
 
 WARP = 32
 _THREADS_PER_UNIT = 512  # 128 registers each, which a strip needs
-_ROWS, _BOUND_ROWS = 32, 40  # the most that do not spill
+_ROWS, _SHARING_ROWS = 32, 40  # the most that do not spill
 _SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
-_CPU_VECTOR_BITS = 256
+_CPU_PROFILE_BYTES = 1 << 15  # the first-level cache
 _LONG_STRIPES = 16
 _MOST_STAGED_SCORES = 1 << 13  # of a block's stripes; more would leave too few blocks resident
 PART_ROWS = 2560  # a multiple of every strip's rows
@@ -66,14 +67,14 @@ class SweepShape:
 
 
 def sweep_shapes(
-    info: DeviceInfo, letters: int, bits: int, local: bool, bound: bool = False
+    info: DeviceInfo, letters: int, bits: int, local: bool, bound: Bound | None = None
 ) -> list[SweepShape]:
     """The shapes to choose from, tallest tile first. Each costs a compilation, so they are few."""
     if not info.wavefront:
         blocks = 4 * info.compute_units  # PoCL deals out a short list of blocks unevenly
-        profile, matrix = letters * _ROWS * _CPU_VECTOR_BITS // 8, 4 * letters * (letters + 2)
-        roomy = profile + matrix <= info.shared_per_block
-        tapes, rows = _CPU_VECTOR_BITS // bits, _ROWS if roomy else _ROWS // 2
+        profile, matrix = letters * _ROWS * info.vector_bits // 8, 4 * letters * (letters + 2)
+        roomy = profile + matrix <= info.shared_per_block and profile <= _CPU_PROFILE_BYTES
+        tapes, rows = info.vector_bits // bits, _ROWS if roomy else _ROWS // 2
         return [SweepShape(bits, tapes, rows, 1, 1, 1, letters, blocks, 1 << 22, 100)]
 
     def fitting(rows: int) -> list[SweepShape]:
@@ -83,7 +84,7 @@ def sweep_shapes(
     usual = fitting(_ROWS)
     if not usual:
         raise DeviceError(f"{info} has too little shared memory for {letters - 1} letters")
-    candidates = fitting(_BOUND_ROWS) if bound else usual
+    candidates = fitting(_SHARING_ROWS) if bound and bound.shared_rows > 1 else usual
     plain = [shape for shape in candidates if shape.lanes >= 8] or usual[:1]
     folded = [replace(shape, tapes=1, lanes=2 * shape.lanes, folded=True) for shape in usual]
     return plain + folded * (local and bits == 16)

@@ -63,6 +63,10 @@ class Sweep:
     segments: Array
     sizes: Sizes  # of which "edges" is needed only during the launches
 
+    @property
+    def cells(self) -> int:
+        return len(self.slots) * self.shape.rows * int(self.segments["end"].sum())
+
     def launches(self) -> Iterator[Launch]:
         shape = self.shape
         steps = self.segments["end"][:: shape.groups].astype(np.int64) + shape.steps_per_tile
@@ -70,7 +74,7 @@ class Sweep:
         pending = [(range(len(self.band_tiles) - 1), range(len(steps)))]
         while pending:
             bands, bundles = pending.pop()
-            stride = int(self.segments["end"][bundles.start * shape.groups]) + 2
+            stride = _edge_stride(shape, int(self.segments["end"][bundles.start * shape.groups]))
             items = len(bands) * len(bundles)
             blocks = min(items, shape.blocks, self.sizes["edges"] // _edge_bytes(shape, stride))
             tallest = int(self.band_tiles[bands.start + 1] - self.band_tiles[bands.start])
@@ -97,7 +101,8 @@ def longest_rows(budget: Budget, position_bytes: int) -> int:
 def longest_columns(shapes: list[SweepShape], budget: Budget) -> int:
     """The longest sequence that one group may sweep, for time and for its block's edges."""
     room = min(budget.size // 4, budget.largest_buffer)
-    return min(room // max(_edge_bytes(shape, 1) for shape in shapes) - 3, _LONGEST_COLUMNS)
+    fitting = (room // _edge_bytes(shape, 1) - _edge_stride(shape, 1) for shape in shapes)
+    return min(*fitting, _LONGEST_COLUMNS)
 
 
 def plan_sweep(
@@ -139,12 +144,17 @@ def plan_sweep(
         "segments": segments.nbytes,
         "matrix": 4 * shape.letters**2,
     }
-    per_block = _edge_bytes(shape, int(segments["end"][0]) + 2)
+    per_block = _edge_bytes(shape, _edge_stride(shape, int(segments["end"][0])))
     items = (len(band_tiles) - 1) * len(segments) // shape.groups
     sizes["edges"] = min(per_block * min(shape.blocks, items), budget.room_beside(sizes))
     if sizes["edges"] < per_block or not budget.holds(sizes):
         return None
     return Sweep(shape, transposed, spans, slots, band_tiles, segments, sizes)
+
+
+def _edge_stride(shape: SweepShape, end: int) -> int:
+    """A wavefront begins before its segment and ends after it."""
+    return end + 2 * shape.lanes + 2
 
 
 def _edge_bytes(shape: SweepShape, stride: int) -> int:

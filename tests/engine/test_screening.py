@@ -12,7 +12,7 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.search import screening, sweeping
 from pyswgpu.inputs.reading import read_all
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.plan import classes, shapes
+from pyswgpu.plan import bounds, classes, shapes
 
 SCHEMES = {
     "protein": {"matrix": "BLOSUM62"},
@@ -20,6 +20,7 @@ SCHEMES = {
     "cheap-gaps": {"match": 2, "mismatch": -1, "gap_open": 1, "gap_extend": 1},
     "linear": {"match": 1, "mismatch": -2, "gap_open": 0, "gap_extend": 3},
     "free-extension": {"matrix": "BLOSUM62", "gap_open": 14, "gap_extend": 0},
+    "dear-extension": {"match": 5, "mismatch": -4, "gap_open": 2, "gap_extend": 40},
     "32-bit": {"match": 3000, "mismatch": -4001, "gap_open": 5000, "gap_extend": 999},
 }
 
@@ -71,26 +72,62 @@ def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypat
 
 @pytest.mark.parametrize("name", SCHEMES)
 @pytest.mark.emulated(name="dna")
+@pytest.mark.emulated(name="protein")
 def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, monkeypatch):
-    """The longest target takes the offsets to the end of their range."""
     rng, alphabet = random.Random(name), PROTEIN if "matrix" in SCHEMES[name] else DNA
     queries, targets = workload(rng, alphabet)
+    targets = [*targets[:150], random_letters(rng, 500, alphabet) + queries[-1]]
+    scoring = ScoringOptions(**SCHEMES[name]).for_sequences(read_all(queries, "queries"))
     with device.aligner(strand="forward", **SCHEMES[name]) as aligner:
-        scoring = ScoringOptions(**SCHEMES[name]).for_sequences(read_all(queries, "queries"))
-        longest = min(classes.longest_bounded(scoring, 16), 12000)
-        targets = [
-            *targets[:150],
-            random_letters(rng, max(longest - 1100, 0), alphabet) + queries[-1],
-        ]
+        exact, scan = aligner.scores(queries, targets), sweeping.scan
+        for bound in bounds.suited(scoring, device.info):
+            monkeypatch.setattr(sweeping, "scan", partial(scan, bound=bound))
+            bits = 8 if bound.in_bytes else 16 if device.info.packed and name != "32-bit" else 32
+            for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True, bound)[::2]:
+                monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
+                excess = aligner.scores(queries, targets) - exact
+                assert excess.min() >= 0
+                if name in ("protein", "dna", "32-bit"):
+                    assert np.median(excess[2:]) <= scoring.open + 4 * scoring.extend
+
+
+@pytest.mark.parametrize("match", [5, 900])
+@pytest.mark.emulated(match=900)
+def test_bounds_hold_around_the_end_of_their_range(device, match, monkeypatch):
+    """Shared rows let a bound use a letter twice, so it can overflow where no score does."""
+    rng, longest = random.Random(match), 36 if match == 900 else 70
+    queries = [random_letters(rng, length, "AAAC") for length in range(longest, 20, -1)]
+    targets = [*queries, *(random_letters(rng, 10 * n, "AAAC") for n in range(1, 30))]
+    options = {"match": match, "mismatch": -match, "gap_open": match // 2, "gap_extend": 1}
+    with device.aligner(strand="forward", **options) as aligner:
         exact = aligner.scores(queries, targets)
-        monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=True))
-        bits = 16 if device.info.packed and longest > 0 else 32
-        for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True, True)[::2]:
-            monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
-            excess = aligner.scores(queries, targets) + scoring.open + 3 * scoring.extend - exact
-            assert excess.min() >= 0
-            if name in ("protein", "dna", "32-bit"):
-                assert np.median(excess[2:]) <= scoring.open + 4 * scoring.extend
+        bound = bounds.Bound(4, in_bytes=match == 5 and not device.info.wavefront)
+        monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=bound))
+        found = aligner.scores(queries, targets)
+    assert (found >= exact).all()
+    overflows = bound.in_bytes or (match == 900 and device.info.packed)
+    assert (found.max() == 2**30) == overflows and found.min() < 20 * match
+
+
+@pytest.mark.parametrize("mode", ["global", "semiglobal", "overlap"])
+@pytest.mark.emulated(mode="overlap")
+def test_the_other_modes(device, mode, monkeypatch):
+    rng = random.Random(mode)
+    queries, targets = workload(rng, DNA)
+    queries += [mutated(rng, target) for target in targets[:9]]
+    searches = [{"top": 1}, {"top": 7}, {"top": 0, "min_score": 20}]
+    monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
+    with device.aligner(mode=mode, gap_open=3, gap_extend=9) as aligner:
+        exact, results = [aligner.scores(queries, targets), aligner.scores(targets, queries)], []
+        for screened in (False, True):
+            monkeypatch.setattr(screening, "worthwhile", lambda *_, screened=screened: screened)
+            found = [aligner.search(queries, targets, **options) for options in searches]
+            results.append([(list(hits), hits._results.hits.tied.tolist()) for hits in found])
+        monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=bounds.Bound()))
+        found = aligner.scores(queries, targets), aligner.scores(targets, queries)
+    assert results[0] == results[1]
+    for excess in map(np.subtract, found, exact):
+        assert excess.min() >= 0 and np.median(excess) <= 2 * (3 + 9)
 
 
 def test_reads_in_repeats_get_the_same_places_and_qualities(device, monkeypatch):

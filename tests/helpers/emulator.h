@@ -102,14 +102,11 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned chosen) {
 IN_HALVES(__vadd2, short, a + b)
 IN_HALVES(__vsub2, short, a - b)
 IN_HALVES(__vmaxs2, short, max(a, b))
-IN_HALVES(__vmaxu2, unsigned short, max(a, b))
 IN_HALVES(__vimax3_s16x2, short, max(max(a, b), c))
-IN_HALVES(__vimax3_u16x2, unsigned short, max(max(a, b), c))
 IN_HALVES(__vimax3_s16x2_relu, short, max(max(a, b), max<short>(c, 0)))
 IN_HALVES(__viaddmax_s16x2, short, max<short>(a + b, c))
-IN_HALVES(__viaddmax_u16x2, unsigned short, max<unsigned short>(a + b, c))
+IN_HALVES(__viaddmax_s16x2_relu, short, max<short>(a + b, max<short>(c, 0)))
 inline int __vimax3_s32(int a, int b, int c) { return max(max(a, b), c); }
 inline int __vimax3_s32_relu(int a, int b, int c) { return max(max(a, b), max(c, 0)); }
 inline int __viaddmax_s32(int a, int b, int c) { return max(a + b, c); }
-inline unsigned __vimax3_u32(unsigned a, unsigned b, unsigned c) { return max(max(a, b), c); }
-inline unsigned __viaddmax_u32(unsigned a, unsigned b, unsigned c) { return max(a + b, c); }
+inline int __viaddmax_s32_relu(int a, int b, int c) { return max(a + b, max(c, 0)); }

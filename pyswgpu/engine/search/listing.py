@@ -12,6 +12,7 @@ from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring import positions
 from pyswgpu.plan import classes, scans
+from pyswgpu.plan.bounds import Bound
 
 _FALL_PER_RISE = 5  # how much longer a chance alignment takes to lose a point than to gain one
 _LARGEST_BOOST = 1 << 13
@@ -55,13 +56,13 @@ def reaching(task: Task, min_scores: Array) -> Places:
 def _reaching(task: Task, min_scores: Array, unscored: Array) -> Places:
     queries, none = np.flatnonzero(task.queries.lengths), np.arange(0)
     parts = [Places(aligning.whole_pairs(task, none, none), none, none, none)]
-    if len(queries) and screening.worthwhile(task, queries, 0, min_scores):
-        found, left = _listed(task, queries, min_scores, unscored, bound=True)
+    if len(queries) and (bound := screening.chosen_bound(task, queries, 0, min_scores)):
+        found, left = _listed(task, queries, min_scores, unscored, bound)
         parts += [each[~np.isin(each.pairs.query, left)] for each in found]
         task.setup.bounds.screened += int(task.queries.lengths[queries].sum())
         task.setup.bounds.in_vain += int(task.queries.lengths[left].sum())
         queries = left
-    return Places.concatenate(parts + _listed(task, queries, min_scores, unscored, bound=False)[0])
+    return Places.concatenate(parts + _listed(task, queries, min_scores, unscored, None)[0])
 
 
 def all_scores(task: Task) -> Array:
@@ -70,7 +71,7 @@ def all_scores(task: Task) -> Array:
         np.arange(len(task.queries)),
         np.zeros((len(task.queries), len(task.targets)), int),
     )
-    for found in _listed(task, every, np.ones_like(every), 0 * every, bound=False)[0]:
+    for found in _listed(task, every, np.ones_like(every), 0 * every, None)[0]:
         np.maximum.at(table, (found.pairs.query, found.pairs.target), found.bound)
     return table
 
@@ -107,12 +108,12 @@ def _widened(task: Task, pairs: Pairs) -> Places:
 
 
 def _listed(
-    task: Task, queries: Array, min_scores: Array, unscored: Array, bound: bool
+    task: Task, queries: Array, min_scores: Array, unscored: Array, bound: Bound | None
 ) -> tuple[list[Places], Array]:
     """And the queries for which the bound rules out too little. Each query's first `unscored`
     rows are a warm-up."""
-    slack, lengths = screening.slack(task) * bound, task.queries.lengths
-    cut_offs, parts = min_scores - slack, []
+    lengths, highest = task.queries.lengths, positions.highest_scores(task.queries.letters)
+    cut_offs, parts = min_scores.copy(), []
     warmed: list[Pairs] = []
 
     def from_sweep(swept: Swept) -> None:
@@ -138,11 +139,11 @@ def _listed(
         if swept.block.warm_up:
             warmed.append(pairs)
             return
-        stop = stops[row]
-        parts.append(Places(pairs, (stop - shape.part_rows).clip(0), stop, scores + slack))
+        stop, scores = stops[row], np.minimum(scores, highest[pairs.query])
+        parts.append(Places(pairs, (stop - shape.part_rows).clip(0), stop, scores))
 
     def from_pairs(pairs: Pairs) -> None:
-        found = aligning.scores(task, pairs, cut_offs + slack)
+        found = aligning.scores(task, pairs, cut_offs)
         stop = lengths[found.pairs.query]
         parts.append(Places(found.pairs, 0 * stop, stop, found.score))
 

@@ -26,8 +26,8 @@ def best_targets(
     ranking = Ranking(top)
     windows: list[Windows] = []
     kept = None if identity else task.swept_windows
-    if not kept and screening.worthwhile(task, queries, top, min_scores):
-        found, queries = screening.Screen(task, top, min_scores).run(queries)
+    if not kept and (bound := screening.chosen_bound(task, queries, top, min_scores)):
+        found, queries = screening.Screen(task, top, min_scores).run(queries, bound)
         ranking.add(found)
 
     def from_sweep(swept: Swept) -> None:

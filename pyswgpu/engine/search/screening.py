@@ -17,7 +17,8 @@ from pyswgpu.engine.search import sweeping
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
-from pyswgpu.plan import classes, scans
+from pyswgpu.plan import bounds, classes, scans
+from pyswgpu.plan.bounds import Bound
 
 _LEAST_CELLS = {"gpu": 5e10, "cpu": 2e9}  # below this, verifying costs more than bounding saves
 _LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
@@ -25,6 +26,7 @@ _LEAST_WINDOWS = 8
 _MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the bound saves
 _VERIFYING_COST = 4  # of a cell, against the exact sweep's
 NEVER = 2**40
+_LARGEST_SCORE = 2**30  # kernels give it for a bound that overflowed
 _LIKELY_SHARE = 1 / 8  # fewer are not worth a launch of their own
 _NEARLY_PERFECT = 0.7  # of a query's highest score; such a bound is seldom much too high
 
@@ -42,30 +44,34 @@ def _seeds(task: Task, top: int) -> int:
     return seeds if len(task.targets) >= LIMITS.targets_per_seed * seeds else 0
 
 
-def slack(task: Task) -> int:
-    """What the kernel's sampling may miss."""
-    return task.scoring.open + 3 * task.scoring.extend
+def chosen_bound(task: Task, queries: Array, top: int, min_scores: Array) -> Bound | None:
+    """None where no bound is worth its sweep."""
+    tally = task.setup.bounds
+    if tally.in_vain > _MOST_IN_VAIN * tally.screened:
+        tally.given_up, tally.screened, tally.in_vain = tally.given_up + 1, 0, 0
+    left = bounds.suited(task.scoring, task.device.info)[tally.given_up :]
+    return left[0] if left and worthwhile(task, queries, top, min_scores) else None
 
 
 def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
     scoring, lengths, targets = task.scoring, task.queries.lengths[queries], task.targets.letters
-    if (
-        not scoring.mode.local
-        or float(lengths.sum()) * targets.total < _LEAST_CELLS[task.device.info.kind]
-    ):
+    if float(lengths.sum()) * targets.total < _LEAST_CELLS[task.device.info.kind]:
         return False
     many_pieces = len(targets) >= LIMITS.targets_per_seed or (
         targets.total >= _LEAST_WINDOWS * classes.window_for(scoring, task.queries.letters[queries])
     )
-    by_score = many_pieces and min_scores[queries].min() > 2 * slack(task)
+    selective = _doubt(task) if scoring.mode.local else -_LARGEST_SCORE
     return bool(
-        (_seeds(task, top) or by_score)
-        and classes.bound_suits(scoring, 16 if task.device.info.packed else 32)
-        and int(lengths.max()) * scoring.best_pair < 2**30
-        and task.setup.bounds.in_vain <= _MOST_IN_VAIN * task.setup.bounds.screened
+        (_seeds(task, top) or (many_pieces and min_scores[queries].min() > selective))
+        and int(lengths.max()) * scoring.best_pair < _LARGEST_SCORE
         and task.device.resident(targets, scoring)
         and task.device.budget.size >= _LEAST_BUDGET
     )
+
+
+def _doubt(task: Task) -> int:
+    """A good hit's bound is seldom too high by more."""
+    return 2 * (task.scoring.open + 3 * task.scoring.extend)
 
 
 class Screen:
@@ -75,10 +81,10 @@ class Screen:
         self._ranking = Ranking(top)
         self._unverified: list[Bounded] = []
 
-    def run(self, queries: Array) -> tuple[ScoredPairs, Array]:
+    def run(self, queries: Array, bound: Bound) -> tuple[ScoredPairs, Array]:
         """The hits, and the queries left for the exact sweep because too many pairs survived."""
         task, lengths = self._task, self._task.queries.lengths
-        sweeping.scan(task, queries, self._seeds or 1, self._sift, self._score, bound=True)
+        sweeping.scan(task, queries, self._seeds or 1, self._sift, self._score, bound)
         self._verify_survivors()
         left = queries[self._cut_offs[queries] == NEVER]
         task.setup.bounds.screened += int(lengths[queries].sum())
@@ -93,7 +99,7 @@ class Screen:
         if not self._seeds:
             self._unverified = [self._survivors(swept)]
             return
-        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs - slack(task))
+        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs)
         self._verify(Bounded(seeds.pairs, seeds.score))
         survivors = self._survivors(swept)
         self._unverified = [
@@ -107,7 +113,8 @@ class Screen:
     def _verify(self, some: Bounded) -> None:
         """A score near the bound is soon confirmed, and may rule out the pair's other windows."""
         task, queries = self._task, some.pairs.query
-        hoped, highest = some.bound - slack(task), task.queries.lengths * task.scoring.best_pair
+        highest = task.queries.lengths * task.scoring.best_pair
+        hoped = np.minimum(some.bound, highest[queries]) - _doubt(task)
         likely = np.flatnonzero(hoped > _NEARLY_PERFECT * highest[queries])
         if _LIKELY_SHARE * len(some) < len(likely):
             ends = solve(task, some.pairs[likely], hoped[likely], guessing=False)
@@ -115,19 +122,21 @@ class Screen:
             likely, ends = likely[reached], ends[reached]
             self._keep_narrowed(some.pairs[likely], ends)
             _, pair = np.unique((queries << 40) + some.pairs.target, return_inverse=True)
-            best = np.zeros(len(some), np.int64)
+            best = np.full(len(some), -NEVER)
             np.maximum.at(best, pair[likely], ends.score)
-            open_still = some.bound + slack(task) >= best[pair].clip(self._cut_offs[queries])
+            open_still = some.bound >= best[pair].clip(self._cut_offs[queries])
             open_still[likely] = False
             some = some[open_still]
         self._keep_narrowed(some.pairs, solve(task, some.pairs, self._cut_offs[some.pairs.query]))
 
     def _keep_narrowed(self, some: Pairs, ends: Ends) -> None:
         """Only the stretch that holds the best alignments, which saves finding them again."""
+        if not self._task.scoring.mode.local:
+            return self._keep(ScoredPairs(some, ends.score, some.target_start, some.target_stop))
         span = self._task.scoring.longest_span(self._task.queries.lengths[some.query], ends.score)
         start, stop = np.maximum(some.target_start, ends.column - span), ends.last_column
         narrowed = replace(some, target_start=start, target_stop=stop.astype(np.int64))
-        self._keep(ScoredPairs(narrowed, ends.score, start, narrowed.target_stop))
+        return self._keep(ScoredPairs(narrowed, ends.score, start, narrowed.target_stop))
 
     def _score(self, pairs: Pairs) -> None:
         self._keep(aligning.scores(self._task, pairs, self._cut_offs))
@@ -142,7 +151,7 @@ class Screen:
     def _survivors(self, swept: Swept) -> Bounded:
         task, queries, strands = self._task, len(swept.queries), len(self._task.strands)
         table, pieces = Survivors(task, swept, queries, strands), len(swept.block.pieces)
-        survivors = table.counts(self._cut_offs[swept.queries] - slack(task))
+        survivors = table.counts(self._cut_offs[swept.queries])
         too_many = survivors > scans.most_survivors(strands * pieces)
         # One would be located in any case. The others use up what bounding saves.
         wasted = ((survivors - 1).clip(0) * _VERIFYING_COST / (strands * pieces)).clip(max=1)
@@ -150,9 +159,9 @@ class Screen:
             (task.queries.lengths[swept.queries] * wasted)[~too_many].sum()
         )
         self._cut_offs[swept.queries[too_many]] = NEVER
-        row, piece, bounds = table.listed(self._cut_offs[swept.queries] - slack(task))
+        row, piece, listed = table.listed(self._cut_offs[swept.queries])
         pairs = swept.pairs(task, np.minimum(row, 2 * queries - 1 - row), row // queries, piece)
-        return Bounded(pairs, bounds)
+        return Bounded(pairs, listed)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import numpy as np
 
 from pyswgpu.backends.base import Buffer
 from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.device.device import Device
 from pyswgpu.device.programs import Kernel
 from pyswgpu.device.residents import Resident
@@ -16,11 +17,13 @@ from pyswgpu.engine.search import near
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import terminated
-from pyswgpu.plan import classes, scans
+from pyswgpu.plan import bounds, classes, scans
+from pyswgpu.plan.bounds import Bound
 from pyswgpu.plan.scans import CANDIDATE, Block, Filling
 from pyswgpu.plan.shapes import SweepShape, flat_threads
 
 _PAIRS_AT_ONCE = 1 << 18
+_EXACT = {"BOUND": False, "SHARED_ROWS": 1, "ZERO": 0}
 _FREE_ENDS = "FREE_ROW_START", "FREE_ROW_END", "FREE_COLUMN_START", "FREE_COLUMN_END"
 
 
@@ -47,12 +50,12 @@ def scan(
     top: int | None,
     take_swept: Callable[[Swept], None],
     take_pairs: Callable[[Pairs], None],
-    bound: bool = False,
+    bound: Bound | None = None,
     identity: float | None = None,
     warm_up: classes.WarmUp | None = None,
 ) -> None:
     """Hands on every pair: in a swept block, or else as `whole_pairs` for the pair kernels. `top`
-    is as for the planner. With `bound` the blocks hold upper bounds, and with `identity`
+    is as for the planner. With a `bound` the blocks hold upper bounds, and with `identity`
     those of near.py."""
     device, queries = task.device, task.queries.letters[query_rows]
     resident = device.resident(task.targets.letters, task.scoring)
@@ -92,7 +95,12 @@ def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array
 
 
 def sweep_constants(
-    shape: SweepShape, scoring: Scoring, transposed: bool, bound: bool, warming: bool = False
+    shape: SweepShape,
+    scoring: Scoring,
+    transposed: bool,
+    bound: Bound | None,
+    warming: bool = False,
+    fixed_gaps: bool = False,
 ) -> dict[str, int]:
     mode, costs = scoring.mode, {"OPEN": scoring.open, "EXTEND": scoring.extend}
     free = mode.free[2:] + mode.free[:2] if transposed else mode.free
@@ -105,14 +113,14 @@ def sweep_constants(
         "RESIDENT_BLOCKS": shape.resident_blocks,
         "LETTERS": shape.letters,
         "LOCAL": mode.local,
-        "BOUND": bound,
         "FOLDED": shape.folded,
         "POSITIONAL": shape.positional,
         "LOOKING_UP": shape.looking_up,
         "WARMING": warming,
         "PART_ROWS": shape.part_rows,
         **dict(zip(_FREE_ENDS, free, strict=True)),
-        **({**costs, "BIAS": classes.bound_bias(scoring)} if bound else {}),
+        **(bound.constants(scoring, shape.bits) if bound else _EXACT),
+        **(costs if bound or fixed_gaps else {}),
     }
 
 
@@ -133,10 +141,14 @@ def _uploaded(
 
 
 def _sweep(
-    task: Task, block: Block, sides: list[Buffer], buffers: dict[str, Buffer], bound: bool
+    task: Task, block: Block, sides: list[Buffer], buffers: dict[str, Buffer], bound: Bound | None
 ) -> None:
     device, scoring, sweep = task.device, task.scoring, block.sweep
-    constants = sweep_constants(sweep.shape, scoring, sweep.transposed, bound, bool(block.warm_up))
+    # Gap costs in registers slow a GPU by an eighth.
+    fixed_gaps = device.info.wavefront and sweep.cells >= LIMITS.fixed_gap_cells
+    constants = sweep_constants(
+        sweep.shape, scoring, sweep.transposed, bound, bool(block.warm_up), fixed_gaps
+    )
     file = "sweep" if device.info.wavefront else "sweep_cpu"
     kernel = device.kernel(file, "sweep", constants, sweep.shape.profile_bytes)
 
@@ -169,7 +181,7 @@ def _sweep(
             *arrays,
             device.zero(buffers["count"]),
             *strides,
-            *(scoring.open, scoring.extend, *gap_words),
+            *(scoring.open, scoring.extend, *gap_words, bounds.ceiling(scoring, sweep.shape.bits)),
             *(launch.bands.start, len(launch.bands), launch.bundles.start, len(launch.bundles)),
             *(launch.tiles.start, launch.tiles.stop, launch.edge_stride),
         )

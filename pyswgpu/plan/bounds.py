@@ -1,0 +1,45 @@
+"""The upper bounds of kernels/bound.h, and their numbers for a scoring."""
+
+from dataclasses import dataclass
+
+from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.model.scoring.scheme import Scoring
+
+_SHARED_ROWS = 4
+_OPENING_IN_EXTENSIONS = 6  # with less, the tilt of shared rows makes gaps too cheap
+_BEST_PAIRS_IN_A_BYTE = 10  # with fewer, chance scores overflow
+_WIDEST_CEILING = 1 << 30
+
+
+@dataclass(frozen=True)
+class Bound:
+    """Sharing rows is quicker and looser. So are 8-bit cells, which overflow for good hits."""
+
+    shared_rows: int = 1
+    in_bytes: bool = False
+
+    def constants(self, scoring: Scoring, bits: int) -> dict[str, int]:
+        return {"BOUND": True, "SHARED_ROWS": self.shared_rows, "ZERO": _zero(scoring, bits)}
+
+
+def suited(scoring: Scoring, info: DeviceInfo) -> list[Bound]:
+    """The quickest first."""
+    if not scoring.mode.local:
+        return [Bound()]
+    dear_opening = scoring.open >= _OPENING_IN_EXTENSIONS * scoring.extend
+    quick = Bound(
+        _SHARED_ROWS if scoring.alphabet == "protein" and dear_opening else 1,
+        not info.wavefront and ceiling(scoring, 8) >= _BEST_PAIRS_IN_A_BYTE * scoring.best_pair,
+    )
+    return list(dict.fromkeys([quick, Bound()]))
+
+
+def _zero(scoring: Scoring, bits: int) -> int:
+    """A byte has no sign to spare, only room for what falls below zero in one step."""
+    return -128 - scoring.worst_pair + scoring.open + 5 * scoring.extend if bits == 8 else 0
+
+
+def ceiling(scoring: Scoring, bits: int) -> int:
+    """The gap state keeps at least this score where a cell overflows."""
+    room = 2 ** (bits - 1) - 1 - _zero(scoring, bits)
+    return int(min(room - scoring.best_pair - scoring.open - 8 * scoring.extend, _WIDEST_CEILING))
