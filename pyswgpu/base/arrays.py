@@ -167,6 +167,10 @@ class Ragged(Remembering):
             )
             copying.copy_stretches(source, destination.view(np.uint8), *stretches)
 
+    def equals(self, other: "Ragged") -> bool:
+        same_lengths = np.array_equal(self.lengths, other.lengths)
+        return same_lengths and np.array_equal(self.flat(), other.flat())
+
     def compacted(self) -> "Ragged":
         return Ragged.packed(self.flat(), self.lengths)
 

@@ -21,6 +21,8 @@ class Limits:
     fixed_gap_cells: float = 2e11  # of a sweep on a GPU, worth compiling for its gap costs
     few_survivors: int = 64  # of a query's bounds, always verified
     targets_per_seed: int = 128  # with fewer, the highest bounds are not verified first
+    halving_cells: float = 1e9  # for each compute unit, of a step of a file against itself
+    reflections: int = 1 << 25  # bounds that such a file's batches hold for later ones
     formatted_letters: int = 1 << 24  # of queries, which SAM repeats for each hit
     formatted_bytes_ahead: int = 1 << 25
     hits_gathered_alone: int = 1 << 15  # more are copied by several threads

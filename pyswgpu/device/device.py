@@ -88,6 +88,11 @@ class Device:
         """Puts this thread behind those that began earlier."""
         self._turn.begin_work()
 
+    @property
+    def seconds_waited(self) -> float:
+        """By this thread, for its turns since its work began."""
+        return self._turn.waited
+
     def check_usable(self) -> None:
         if fault := self._fault:
             cause = f"this Aligner does no more work after its fault ({fault.cause})"
@@ -216,6 +221,11 @@ class Device:
         if count:
             self._driver(self._backend.download, buffer, array.view(np.uint8), offset)
         return array
+
+    def download_into(self, buffer: Buffer, array: Array) -> None:
+        if array.nbytes > buffer.size:
+            raise AssertionError(f"{array.nbytes} bytes from a buffer of {buffer.size}")
+        self._driver(self._backend.download, buffer, array.view(np.uint8), 0)
 
     def download_count(self, counter: Buffer) -> int:
         return int(self.download(counter, np.int32, 1)[0])

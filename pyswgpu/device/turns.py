@@ -5,7 +5,7 @@ import time
 
 
 class _PerThread(threading.local):
-    began = 0.0
+    began = waited = 0.0
 
 
 class Turns:
@@ -17,12 +17,16 @@ class Turns:
         self._thread = _PerThread()
 
     def begin_work(self) -> None:
-        self._thread.began = time.monotonic()
+        self._thread.began, self._thread.waited = time.monotonic(), 0.0
+
+    @property
+    def waited(self) -> float:
+        return self._thread.waited
 
     def __enter__(self) -> None:
         me = threading.get_ident()
         if self._owner != me:
-            ticket = (self._thread.began, me)
+            ticket, asked = (self._thread.began, me), time.monotonic()
             with self._changed:
                 self._waiting.add(ticket)
                 try:
@@ -33,6 +37,7 @@ class Turns:
                     self._waiting.remove(ticket)
                     if self._owner is None:  # interrupted, so the next in line must look again
                         self._changed.notify_all()
+            self._thread.waited += time.monotonic() - asked
         self._depth += 1
 
     def __exit__(self, *_: object) -> None:

@@ -34,4 +34,5 @@ class Order(Generic[T]):
         task = Task(device, replace(self.setup, bounds=bounds), queries, targets)
         outermost = (np.array([0, len(side) - 1])[: 2 * len(side)] for side in (queries, targets))
         with task.in_flight(*outermost):
-            return Outcome(self.step(task), time.monotonic() - began, bounds)
+            found = self.step(task)
+        return Outcome(found, time.monotonic() - began - device.seconds_waited, bounds)

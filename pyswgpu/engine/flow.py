@@ -11,7 +11,7 @@ from pyswgpu.engine import identity
 from pyswgpu.engine.homologs import ranking, searching
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search import near, scan
+from pyswgpu.engine.search import halving, near, scan
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup, Task
 from pyswgpu.engine.windows import SweptWindows
@@ -21,18 +21,22 @@ from pyswgpu.plan import classes
 _WIDENING = 16
 _FEW_TARGETS = 10
 _MANY_HOMOLOGS = 1 << 15
+_SPARSEST = 16  # so many times as many queries share a batch at most, where hits have been few
 _PAIR_COST = 4  # of tracing a pair, against sweeping it
 _FEW_WANTED = 2  # so many true hits are likely among a query's best targets
 
 
-def most_queries(selection: Selection, targets: int) -> int:
-    """In one batch, whose hits are all held at once."""
+def most_queries(selection: Selection, targets: int, hits_per_query: float | None = None) -> int:
+    """In one batch, whose hits are all held at once. `hits_per_query` is the most that an earlier
+    batch had."""
     if selection.homologs:  # few pairs are hits, unless the threshold lets chance ones in
         usual = min(targets / 8, _MANY_HOMOLOGS) + 4 * (selection.max_evalue or 0)
         return int(LIMITS.batch_candidates / (min(usual, targets) + 1)) + 1
     thresholds = selection.min_score is not None or selection.max_evalue is not None
     traces_all = selection.needs_paths and not thresholds
     per_query = min(selection.top or targets, targets) + 1
+    if thresholds and hits_per_query is not None and not selection.filters_paths:
+        per_query = min(per_query, max(targets // _SPARSEST, int(_SPARSEST * hits_per_query)) + 1)
     return (4 * LIMITS.batch_paths if traces_all else LIMITS.batch_candidates) // per_query + 1
 
 
@@ -41,9 +45,7 @@ def search(selection: Selection, task: Task) -> HitTable:
         return searching.search(selection, task)
     if not task.queries:
         return HitTable.empty(not selection.score_only, selection.ties)
-    queries, min_scores = np.arange(len(task.queries)), selection.min_scores(task)
-    if task.scoring.mode.local:
-        min_scores = min_scores.clip(1)
+    queries, min_scores = np.arange(len(task.queries)), _min_scores(selection, task)
     targets = len(task.targets)
     if not 0 < selection.top < targets and scan.sweeps_none(task):  # scoring first would be in vain
         hits = _of_whole_pairs(
@@ -53,6 +55,9 @@ def search(selection: Selection, task: Task) -> HitTable:
     if selection.hits_per_pair != 1 and _are_few_and_long(task, selection.top):
         windows = SweptWindows(selection.hits_per_pair, len(queries), targets)
         task = replace(task, swept_windows=windows)
+    looked_at = (_wanted(selection) + bool(selection.top)) * (1 + selection.filters_paths)
+    mirror = halving.mirror_for(task, looked_at, selection, partial(_min_scores, selection))
+    task = replace(task, mirror=mirror)
     if selection.filters_paths:
         return _best_of(_best_passing(task, selection, queries, min_scores), selection)
     ranked = _best_allowed(task, selection, queries, min_scores)
@@ -73,8 +78,10 @@ def one_pair(task: Task) -> HitTable:
     return task.device.replanning(partial(single.align, task)) or paired(Selection(), task)
 
 
-def score_table(task: Task) -> Array:
-    return task.device.replanning(partial(scan.all_scores, task))
+def score_table(task: Task, halved: bool = False) -> Array:
+    """If `halved`, without the targets that come before the batch's first query."""
+    earlier = np.arange(task.targets.first, task.targets.stop) < task.queries.first
+    return task.device.replanning(partial(scan.all_scores, task, None, earlier if halved else None))
 
 
 def merged(selection: Selection, setup: Setup, parts: list[HitTable]) -> HitTable:
@@ -84,6 +91,11 @@ def merged(selection: Selection, setup: Setup, parts: list[HitTable]) -> HitTabl
     if len(parts) == 1:
         return parts[0]
     return _best_of(HitTable.concatenate(parts).ordered(), selection)
+
+
+def _min_scores(selection: Selection, task: Task) -> Array:
+    scores = selection.min_scores(task)
+    return scores.clip(1) if task.scoring.mode.local else scores
 
 
 def _are_few_and_long(task: Task, top: int) -> bool:

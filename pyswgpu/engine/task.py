@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.device.device import Device
+from pyswgpu.engine.mirror import Mirror
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.errors import KernelFault
 from pyswgpu.model.scoring.scheme import Scoring
@@ -36,13 +37,14 @@ class Setup:
 @dataclass(frozen=True)
 class Task:
     """Steps name sequences by their rows in `queries` and `targets`. Where `swept_windows` is
-    given, the sweep leaves its scores there."""
+    given, the sweep leaves its scores there. With a `mirror`, the queries are among the targets."""
 
     device: Device
     setup: Setup
     queries: Sequences
     targets: Sequences
     swept_windows: SweptWindows | None = None
+    mirror: Mirror | None = None
 
     @property
     def scoring(self) -> Scoring:

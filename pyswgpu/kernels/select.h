@@ -85,15 +85,17 @@ KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const int, table), ARRAY(co
   if (HOLDS(candidates, slot, 1)) candidates[slot] = candidate;
 }
 
-// Finds the cells of a table of upper bounds that reach their query's cut-off. It counts them for
-// each query, or with `listing` packs their bounds above their places, in any order, under one count.
+// Finds the cells of a table of upper bounds that reach their query's cut-off, and their piece's if
+// there are such. It counts them for each query, or with `listing` packs their bounds above their
+// places, in any order, under one count.
 KERNEL(THREADS, 1) survive(GLOBAL int* status, ARRAY(const int, table), ARRAY(const i64, cut_offs),
-                           ARRAY(int, counts), ARRAY(i64, survivors), i64 queries, i64 strands,
-                           i64 pieces, i64 listing) {
+                           ARRAY(const i64, piece_cut_offs), ARRAY(int, counts), ARRAY(i64, survivors),
+                           i64 queries, i64 strands, i64 pieces, i64 listing) {
   const i64 at = BLOCK * THREADS + THREAD, row = at / pieces;
   const i64 query = row < queries ? row : 2 * queries - 1 - row;
   if (row >= queries * strands || !HOLDS(table, at, 1) || !HOLDS(cut_offs, query, 1)) return;
   if (table[at] < cut_offs[query] || !HOLDS(counts, listing ? 0 : query, 1)) return;
+  if (piece_cut_offs_bytes && (!HOLDS(piece_cut_offs, 0, pieces) || table[at] < piece_cut_offs[at % pieces])) return;
   const int slot = atomic_add_int(counts + (listing ? 0 : query), 1);
   if (listing && HOLDS(survivors, slot, 1)) survivors[slot] = (i64)table[at] << 32 | at;
 }

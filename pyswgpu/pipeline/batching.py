@@ -31,9 +31,13 @@ class Batcher:
         self._shards: list[Sequences] = []
 
     def all_against_all(
-        self, order: Order[T], query_blocks: Iterable[Sequences], targets: Sequences, most: int
+        self,
+        order: Order[T],
+        query_blocks: Iterable[Sequences],
+        targets: Sequences,
+        most: Callable[[], int],
     ) -> Generator[Batch[T], None, None]:
-        """Each batch has at most so many queries, and comes once for each shard."""
+        """Each batch has at most so many queries when it is cut, and comes once for each shard."""
         workers, pacer, scoring = self._workers, self._pacer, order.setup.scoring
         for queries in query_blocks:
             scoring.check_letters(queries)
@@ -61,7 +65,7 @@ class Batcher:
             some, partners = queries[start : start + step], targets[start : start + step]
             costs = (some.lengths + 1.0) * (partners.lengths + 1.0)
             costs *= _PAIR_CELL_COST * len(order.setup.strands)
-            for rows, cells in self._pacer.batches(costs, LIMITS.batch_paths):
+            for rows, cells in self._pacer.batches(costs, lambda: LIMITS.batch_paths):
                 short = self._pacer.is_short(cells)
                 yield Batch(order, some[rows], partners[rows], None, short, self._needs_ids, cells)
 

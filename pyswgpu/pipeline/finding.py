@@ -38,7 +38,7 @@ def every_site(
             order = Order(partial(next_round, rule, Backlog()), setup)
             most = sites.most_patterns(rule, setup, first, targets)
             every = map(sites.checked, chain([first], blocks))
-            yield from batcher.all_against_all(order, every, targets, most)
+            yield from batcher.all_against_all(order, every, targets, lambda: most)
 
     def all_rounds(batch: Batch[Round]) -> Outcome[list[Series]]:
         store, series, seconds = Store(), [], 0.0

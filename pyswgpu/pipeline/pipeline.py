@@ -27,6 +27,7 @@ from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.workers.base import Batch, Workers
 
 Stream = Generator[Results, None, None]
+_HALVING_STEPS = 16
 _SMALL_CELLS = 1e8  # of a call that has too little to overlap for threads to pay
 
 
@@ -103,6 +104,11 @@ class Pipeline:
         selection: Selection,
         blocks: Blocks,
     ) -> Stream:
+        densest: float | None = None
+
+        def most() -> int:
+            return flow.most_queries(selection, len(targets), densest)
+
         def batches() -> Generator[Batch[HitTable], None, None]:
             with closing(blocks):
                 first = next(blocks)
@@ -112,7 +118,6 @@ class Pipeline:
                     homologs.check_targets(setup.scoring, targets)
                     every = map(partial(homologs.checked_queries, rule, setup.scoring), every)
                 order = Order(partial(flow.search, selection), setup)
-                most = flow.most_queries(selection, len(targets))
                 yield from batcher.all_against_all(order, every, targets, most)
 
         with closing(batcher.carry_out(batches())) as done:
@@ -120,6 +125,7 @@ class Pipeline:
                 shards = [(batch, hits), *islice(done, batch.shard.count - 1 if batch.shard else 0)]
                 parts = [it.shifted(0, of.targets.first - targets.first) for of, it in shards]
                 hits, queries = flow.merged(selection, batch.order.setup, parts), batch.queries
+                densest = max(densest or 0, len(hits) / max(len(queries), 1))
                 cells = queries.letters.total * targets.letters.total
                 yield _results(batch, targets, hits, len(queries) * len(targets), cells)
 
@@ -142,10 +148,17 @@ class Pipeline:
                 yield _results(batch, batch.targets, hits, len(batch.queries), cells)
 
     def scores(self, queries: Sequences, targets: Sequences) -> Array:
-        order = Order(flow.score_table, self._setup(queries, targets))
-        batcher = self._batcher(_is_small(queries, targets))
+        setup, small = self._setup(queries, targets), _is_small(queries, targets)
+        large = queries.letters.total**2 * _HALVING_STEPS > self.workers.first_batch_cells
+        halved = large and setup.scoring.symmetric and queries.first == targets.first
+        halved = halved and queries.letters.equals(targets.letters)
+        order, batcher = (
+            Order(partial(flow.score_table, halved=halved), setup),
+            self._batcher(small),
+        )
+        most = len(queries) // (_HALVING_STEPS if halved else 1) + 1
         table = np.empty((len(queries), len(targets)), np.int32)
-        batches = batcher.all_against_all(order, [queries], targets, len(queries))
+        batches = batcher.all_against_all(order, [queries], targets, lambda: most)
         with self._keeping(targets), closing(batcher.carry_out(batches)) as done:
             for batch, scores in done:
                 row, column = (
@@ -153,6 +166,9 @@ class Pipeline:
                     batch.targets.first - targets.first,
                 )
                 table[row : row + scores.shape[0], column : column + scores.shape[1]] = scores
+                if halved:
+                    rows = slice(row, row + len(scores))
+                    table[rows, :row] = table[:row, rows].T
         return order.setup.scoring.in_points(table)
 
     @contextmanager

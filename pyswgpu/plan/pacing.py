@@ -1,6 +1,6 @@
 """Sizes batches to take a couple of seconds each, so that results and progress keep coming."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -28,7 +28,7 @@ class Pacer:
         self._cells, self._devices = cells, devices
 
     def batches(
-        self, cells: Array, most_items: int, shards: int = 1
+        self, cells: Array, most_items: Callable[[], int], shards: int = 1
     ) -> Iterator[tuple[slice, float]]:
         """Slices of items that cost these `cells` against each shard, and each slice's cells.
         There is at least one."""
@@ -43,7 +43,7 @@ class Pacer:
                 count = max(count, min(2 * self._devices // shards, int(64 * left / self._cells)))
                 count = max(count, -(-self._devices // shards) if not start else 1)
             stop = int(np.searchsorted(totals, done + left / count * 1.001, "right"))
-            stop = min(max(stop, start + 1), start + most_items)
+            stop = min(max(stop, start + 1), start + most_items())
             yield slice(start, stop), totals[stop - 1] - done
             start, done = stop, totals[stop - 1]
 

@@ -15,13 +15,14 @@ from pyswgpu.plan.sweeps import Spans, Sweep
 
 CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
 _TOURNAMENT_FAN_IN = 32
-_BOUNDS_PER_SURVIVOR = 64
+_BOUNDS_PER_SURVIVOR, _BOUNDS_PER_LISTED = 64, 4
 
 
 class Filling(Enum):
-    """What a table holds: scores, or the upper bounds of kernels/bound.h or kernels/near.h."""
+    """What a table holds: scores, or the upper bounds of kernels/bound.h or kernels/near.h. HALVED
+    bounds are listed for their targets too."""
 
-    EXACT, BOUND, NEAR = range(3)
+    EXACT, BOUND, HALVED, NEAR = range(4)
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,11 @@ def blocks(
         }
         if filling is Filling.NEAR:
             sizes["near_spans"] = 16 * (len(rows) * len(strands) + len(pieces))
-        if filling is Filling.BOUND or shape.positional:
+        if halving := filling is Filling.HALVED:
+            sizes["piece_cut_offs"] = 8 * len(pieces)
+        if filling is Filling.BOUND or halving or shape.positional:
             sizes["counts"], sizes["min_scores"] = 4 * parts, 8 * parts
-            sizes["survivors"] = 8 * parts * most_survivors(len(strands) * len(pieces))
+            sizes["survivors"] = 8 * parts * most_survivors(len(strands) * len(pieces), halving)
         if budget.share(5, 8).holds(sizes) and sizes["targets"] <= LIMITS.block_target_letters:
             first = int(pieces.starts[0])
             extent = resident or slice(first, first + target_letters)
@@ -115,9 +118,12 @@ def _warmed(sweep: Sweep, pieces: Pieces, earlier: Pieces, warm_up: WarmUp) -> S
     return replace(sweep, segments=segments)
 
 
-def most_survivors(bounds: int) -> int:
-    """Of one query's bounds. Verifying more would cost what an exact sweep does."""
-    return bounds // _BOUNDS_PER_SURVIVOR + LIMITS.few_survivors
+def most_survivors(bounds: int, halving: bool = False) -> int:
+    """Of one query's bounds. Verifying more would cost what an exact sweep does. A halved sweep
+    lists them before their cut-offs are known."""
+    return (
+        bounds // (_BOUNDS_PER_LISTED if halving else _BOUNDS_PER_SURVIVOR) + LIMITS.few_survivors
+    )
 
 
 def _length(starts: Array, lengths: Array) -> int:

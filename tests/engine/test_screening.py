@@ -145,6 +145,30 @@ def test_reads_in_repeats_get_the_same_places_and_qualities(device, monkeypatch)
     assert results[0] == results[1] and 10 < results[0][1].count(True) < 100
 
 
+def test_misleading_seeds_do_not_cost_an_exact_sweep(device, monkeypatch):
+    """Gaps that turn a corner join the decoys' islands, so theirs are the highest bounds."""
+    rng = random.Random(3)
+    islands = [random_letters(rng, 4, "AC") for _ in range(30)]
+    query = "G".join(islands) + (tail := random_letters(rng, 12, "ACG"))
+    decoys = ["T" * count + "T".join(islands) for count in range(5)]
+    targets = [*decoys, *[tail[:9]] * 300, tail, tail]
+    options = {"match": 10, "mismatch": -200, "gap_open": 25, "gap_extend": 1, "strand": "forward"}
+    monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
+    sweep, used = sweeping._sweep, []
+
+    def recording(*arguments):
+        used.append(arguments[-1])
+        sweep(*arguments)
+
+    with device.aligner(**options) as aligner:
+        exact = aligner.scores([query], targets)[0]
+        assert exact[:5].max() < exact[5] < exact[-1]
+        monkeypatch.setattr(screening, "worthwhile", lambda *_: True)
+        monkeypatch.setattr(sweeping, "_sweep", recording)
+        assert aligner.search([query], targets, top=1).target_index.tolist() == [305]
+    assert len(used) == 1 and used[0]
+
+
 def test_cut_offs_carry_from_block_to_block(device, monkeypatch):
     monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
     queries, targets = workload(random.Random(1), DNA)

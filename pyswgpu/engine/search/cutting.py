@@ -42,7 +42,11 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
         return None
     most = sweeps.longest_rows(device.budget, queries.data.itemsize)
     useful = -(-_ROWS_PER_WARM_UP * warm_up.columns // part) * part
-    wanted = most if device.info.wavefront else max(queries.total // (device.info.vector_bits // 8), useful)
+    wanted = (
+        most
+        if device.info.wavefront
+        else max(queries.total // (device.info.vector_bits // 8), useful)
+    )
     stride = max(min(wanted, most - warm_up.columns) // part, 1) * part
     if queries.longest <= min(most, 2 * stride):
         return None

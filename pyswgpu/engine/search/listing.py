@@ -8,6 +8,7 @@ from pyswgpu.base.arrays import Array, Table, begins_group, ranks_within
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.search import cutting, screening, sweeping
+from pyswgpu.engine.search.survivors import NEVER, Survivors
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring import positions
@@ -120,15 +121,15 @@ def _listed(
         shape, pieces = swept.block.sweep.shape, len(swept.block.pieces)
         counts = shape.parts(lengths[swept.queries])
         owners = np.repeat(np.arange(len(counts)), counts)
-        survivors = screening.Survivors(task, swept, len(owners), strands=1)
+        survivors = Survivors(task, swept, len(owners), strands=1)
         query = swept.queries[owners]
         stops = lengths[query] - (counts[owners] - 1 - ranks_within(counts)) * shape.part_rows
         counted = stops > unscored[query]
-        found = survivors.counts(np.where(counted, cut_offs[query], screening.NEVER))
+        found = survivors.counts(np.where(counted, cut_offs[query], NEVER))
         too_many = np.bincount(owners, found) > counts * scans.most_survivors(pieces)
         if bound:
-            cut_offs[swept.queries[too_many]] = screening.NEVER
-        own_cut_offs = np.where(counted, cut_offs[query], screening.NEVER)
+            cut_offs[swept.queries[too_many]] = NEVER
+        own_cut_offs = np.where(counted, cut_offs[query], NEVER)
         if bound or not too_many.any():
             row, piece, scores = survivors.listed(own_cut_offs)
         else:
@@ -151,4 +152,4 @@ def _listed(
         task, queries, 0, from_sweep, from_pairs, bound, None, _warm_up(task, min_scores[queries])
     )
     parts += [_widened(task, Pairs.concatenate(warmed))] if warmed else []
-    return parts, queries[cut_offs[queries] == screening.NEVER]
+    return parts, queries[cut_offs[queries] == NEVER]

@@ -9,7 +9,7 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search import screening, sweeping
+from pyswgpu.engine.search import halving, screening, sweeping
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
@@ -26,7 +26,12 @@ def best_targets(
     ranking = Ranking(top)
     windows: list[Windows] = []
     kept = None if identity else task.swept_windows
-    if not kept and (bound := screening.chosen_bound(task, queries, top, min_scores)):
+    bound = None if kept else screening.chosen_bound(task, queries, top, min_scores)
+    if bound and halving.suits(task, queries):
+        found, queries = screening.Screen(task, top, min_scores).run_halved(bound)
+        ranking.add(found)
+        bound = bound if top else None  # only seeds could rule more out
+    if bound and len(queries):
         found, queries = screening.Screen(task, top, min_scores).run(queries, bound)
         ranking.add(found)
 
@@ -70,19 +75,25 @@ def sweeps_none(task: Task) -> bool:
     return bool(64 * swept < float(queries.total) * targets.total)
 
 
-def all_scores(task: Task, rows: Array | None = None) -> Array:
-    """Queries by targets; with `rows`, which must rise, only those queries."""
+def all_scores(task: Task, rows: Array | None = None, skipped: Array | None = None) -> Array:
+    """Queries by targets; with `rows`, which must rise, only those queries. The columns of the
+    targets that are `skipped` are left at 0."""
     rows = np.arange(len(task.queries)) if rows is None else rows
-    table = np.empty((len(rows), len(task.targets)), np.int32)
+    table = np.full((len(rows), len(task.targets)), 0, np.int32)  # touched before the device waits
 
     def from_sweep(swept: Swept) -> None:
         queries, targets = np.searchsorted(rows, swept.queries), swept.targets
         sweeping.fold(task, swept, None)
+        begins_inside = swept.block.pieces.starts[0] > task.targets.letters.starts[targets[0]]
+        whole_rows = len(targets) == len(task.targets) and not begins_inside
+        if whole_rows and queries[-1] - queries[0] + 1 == len(queries):
+            task.device.download_into(swept.buffers["scores"], table[queries[0] : queries[-1] + 1])
+            return
         scores = task.device.download(
             swept.buffers["scores"], np.int32, len(queries) * len(targets)
         )
         scores = scores.reshape(len(queries), len(targets))
-        if swept.block.pieces.starts[0] > task.targets.letters.starts[targets[0]]:
+        if begins_inside:
             scores[:, 0] = np.maximum(scores[:, 0], table[queries, targets[0]])  # earlier windows
         if targets[-1] - targets[0] + 1 == len(targets):
             table[queries, targets[0] : targets[-1] + 1] = scores
@@ -94,5 +105,5 @@ def all_scores(task: Task, rows: Array | None = None) -> Array:
             task, pairs, either_strand=True
         ).score
 
-    sweeping.scan(task, rows, None, from_sweep, from_pairs)
+    sweeping.scan(task, rows, None, from_sweep, from_pairs, skipped=skipped)
     return table

@@ -4,17 +4,18 @@ Each query has a cut-off, which only exact scores raise. Every pair whose bound 
 included, is scored exactly, so the hits are those of the exact sweep.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Table, ranks_in_groups
+from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Ends, Pairs, ScoredPairs
-from pyswgpu.engine.search import sweeping
+from pyswgpu.engine.search import halving, sweeping
 from pyswgpu.engine.search.ranking import Ranking
+from pyswgpu.engine.search.survivors import NEVER, OVERFLOWED, Bounded, Survivors
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.plan import bounds, classes, scans
@@ -25,16 +26,9 @@ _LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
 _LEAST_WINDOWS = 8
 _MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the bound saves
 _VERIFYING_COST = 4  # of a cell, against the exact sweep's
-NEVER = 2**40
-_LARGEST_SCORE = 2**30  # kernels give it for a bound that overflowed
+_SECOND_SEEDS = 16  # for each first one
 _LIKELY_SHARE = 1 / 8  # fewer are not worth a launch of their own
 _NEARLY_PERFECT = 0.7  # of a query's highest score; such a bound is seldom much too high
-
-
-@dataclass(frozen=True)
-class Bounded(Table):
-    pairs: Pairs
-    bound: Array
 
 
 def _seeds(task: Task, top: int) -> int:
@@ -60,10 +54,10 @@ def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
     many_pieces = len(targets) >= LIMITS.targets_per_seed or (
         targets.total >= _LEAST_WINDOWS * classes.window_for(scoring, task.queries.letters[queries])
     )
-    selective = _doubt(task) if scoring.mode.local else -_LARGEST_SCORE
+    selective = _doubt(task) if scoring.mode.local else -OVERFLOWED
     return bool(
         (_seeds(task, top) or (many_pieces and min_scores[queries].min() > selective))
-        and int(lengths.max()) * scoring.best_pair < _LARGEST_SCORE
+        and int(lengths.max()) * scoring.best_pair < OVERFLOWED
         and task.device.resident(targets, scoring)
         and task.device.budget.size >= _LEAST_BUDGET
     )
@@ -86,11 +80,38 @@ class Screen:
         task, lengths = self._task, self._task.queries.lengths
         sweeping.scan(task, queries, self._seeds or 1, self._sift, self._score, bound)
         self._verify_survivors()
-        left = queries[self._cut_offs[queries] == NEVER]
+        found, left = self._result(queries)
         task.setup.bounds.screened += int(lengths[queries].sum())
         task.setup.bounds.in_vain += int(lengths[left].sum())
-        found = self._ranking.result()
-        return found[self._cut_offs[found.pairs.query] < NEVER], left
+        return found, left
+
+    def run_halved(self, bound: Bound) -> tuple[ScoredPairs, Array]:
+        """The same for a whole batch that has a mirror. A query is also left if its cut-off ends
+        below its floor."""
+        task, queries = self._task, np.arange(len(self._task.queries))
+        assert task.mirror
+        listed, floors = halving.listed(task, bound)
+        self._cut_offs[floors == NEVER] = NEVER
+        listed = listed[np.lexsort((-listed.bound, listed.pairs.query))]
+        for count in (self._seeds, _SECOND_SEEDS * self._seeds) if self._seeds else ():
+            first = ranks_in_groups(listed.pairs.query) < count
+            self._verify(self._still_open(listed[first]))
+            listed = listed[~first]
+        counts = np.bincount(self._still_open(listed).pairs.query, minlength=len(queries))
+        self._give_up_on_many(queries, counts, len(task.strands) * len(task.targets))
+        self._verify(self._still_open(listed))
+        self._cut_offs[self._cut_offs < floors] = NEVER
+        found, left = self._result(queries)
+        task.setup.bounds.screened += task.queries.letters.total
+        task.mirror.in_vain |= 2 * task.queries.lengths[left].sum() > task.queries.letters.total
+        return found, left
+
+    def _still_open(self, some: Bounded) -> Bounded:
+        return some[some.bound >= self._cut_offs[some.pairs.query]]
+
+    def _result(self, queries: Array) -> tuple[ScoredPairs, Array]:
+        found, given_up = self._ranking.result(), self._cut_offs == NEVER
+        return found[~given_up[found.pairs.query]], queries[given_up[queries]]
 
     def _sift(self, swept: Swept) -> None:
         """The last block's survivors wait until the device is free for other work."""
@@ -99,12 +120,29 @@ class Screen:
         if not self._seeds:
             self._unverified = [self._survivors(swept)]
             return
-        seeds = sweeping.select(task, swept, self._seeds, self._cut_offs)
-        self._verify(Bounded(seeds.pairs, seeds.score))
-        survivors = self._survivors(swept)
-        self._unverified = [
-            survivors[~np.isin(_identities(task, survivors.pairs), _identities(task, seeds.pairs))]
-        ]
+        first = sweeping.select(task, swept, self._seeds, self._cut_offs)
+        self._verify(seeds := Bounded(first.pairs, first.score))
+        if second := self._second_seeds(swept, seeds):
+            self._verify(second := _without(task, second, seeds))
+            seeds = Bounded.concatenate([seeds, second])
+        self._unverified = [_without(task, self._survivors(swept), seeds)]
+
+    def _second_seeds(self, swept: Swept, seeds: Bounded) -> Bounded | None:
+        """For the queries that still have many survivors. Their first seeds were long or biased
+        targets, whose bounds are much too high, and left the cut-off low."""
+        table, low = Survivors.of_queries(self._task, swept), self._cut_offs[swept.queries]
+        most = scans.most_survivors(table.strands * len(swept.block.pieces))
+        wanted = min(_SECOND_SEEDS * self._seeds, most)
+        if not (crowded := table.counts(low) > min(2 * wanted, most)).any():
+            return None
+        highest = np.full(len(self._cut_offs), -NEVER)
+        np.maximum.at(highest, seeds.pairs.query, seeds.bound)
+        high = np.where(crowded, highest[swept.queries] + 1, NEVER)
+        while (open_still := crowded & (high - low > 1)).any():
+            middle = np.where(open_still, (low + high) // 2, NEVER)
+            few = table.counts(middle) <= wanted
+            low, high = np.where(few, low, middle), np.where(few & open_still, middle, high)
+        return table.pairs(high)
 
     def _verify_survivors(self) -> None:
         while self._unverified:
@@ -149,48 +187,22 @@ class Screen:
             np.maximum.at(self._cut_offs, last.pairs.query, last.score)
 
     def _survivors(self, swept: Swept) -> Bounded:
-        task, queries, strands = self._task, len(swept.queries), len(self._task.strands)
-        table, pieces = Survivors(task, swept, queries, strands), len(swept.block.pieces)
-        survivors = table.counts(self._cut_offs[swept.queries])
-        too_many = survivors > scans.most_survivors(strands * pieces)
+        table = Survivors.of_queries(self._task, swept)
+        bounds = table.strands * len(swept.block.pieces)
+        self._give_up_on_many(swept.queries, table.counts(self._cut_offs[swept.queries]), bounds)
+        return table.pairs(self._cut_offs[swept.queries])
+
+    def _give_up_on_many(self, queries: Array, survivors: Array, bounds: int) -> None:
+        too_many = survivors > scans.most_survivors(bounds)
         # One would be located in any case. The others use up what bounding saves.
-        wasted = ((survivors - 1).clip(0) * _VERIFYING_COST / (strands * pieces)).clip(max=1)
-        task.setup.bounds.in_vain += int(
-            (task.queries.lengths[swept.queries] * wasted)[~too_many].sum()
-        )
-        self._cut_offs[swept.queries[too_many]] = NEVER
-        row, piece, listed = table.listed(self._cut_offs[swept.queries])
-        pairs = swept.pairs(task, np.minimum(row, 2 * queries - 1 - row), row // queries, piece)
-        return Bounded(pairs, listed)
+        wasted = ((survivors - 1).clip(0) * _VERIFYING_COST / bounds).clip(max=1)
+        lengths = self._task.queries.lengths[queries]
+        self._task.setup.bounds.in_vain += int((lengths * wasted)[~too_many].sum())
+        self._cut_offs[queries[too_many]] = NEVER
 
 
-@dataclass(frozen=True)
-class Survivors:
-    """The cells of a block's table that reach the cut-offs of its `rows` on each strand."""
-
-    task: Task
-    swept: Swept
-    rows: int
-    strands: int
-
-    def counts(self, cut_offs: Array, listing: bool = False) -> Array:
-        device, buffers, pieces = self.task.device, self.swept.buffers, len(self.swept.block.pieces)
-        device.run_threads(
-            sweeping.table_kernel(device, "survive"),
-            self.rows * self.strands * pieces,
-            buffers["table"],
-            device.upload(buffers["min_scores"], cut_offs),
-            device.upload(buffers["counts"], np.zeros(self.rows, np.int32)),
-            *(buffers["survivors"], self.rows, self.strands, pieces, listing),
-        )
-        return device.download(buffers["counts"], np.int32, self.rows)
-
-    def listed(self, cut_offs: Array) -> tuple[Array, Array, Array]:
-        """Their rows, pieces and values, in any order."""
-        count = int(self.counts(cut_offs, listing=True)[0])
-        listed = self.task.device.download(self.swept.buffers["survivors"], np.int64, count)
-        row, piece = np.divmod(listed & 0xFFFFFFFF, len(self.swept.block.pieces))
-        return row, piece, listed >> 32
+def _without(task: Task, some: Bounded, others: Bounded) -> Bounded:
+    return some[~np.isin(_identities(task, some.pairs), _identities(task, others.pairs))]
 
 
 def _identities(task: Task, some: Pairs) -> Array:

@@ -1,7 +1,7 @@
 """Runs the sweep block by block, and the kernels that read its table on the device."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -53,18 +53,24 @@ def scan(
     bound: Bound | None = None,
     identity: float | None = None,
     warm_up: classes.WarmUp | None = None,
+    skipped: Array | None = None,
 ) -> None:
     """Hands on every pair: in a swept block, or else as `whole_pairs` for the pair kernels. `top`
     is as for the planner. With a `bound` the blocks hold upper bounds, and with `identity`
-    those of near.py."""
+    those of near.py. `skipped` tells for each target whether to leave it out."""
     device, queries = task.device, task.queries.letters[query_rows]
     resident = device.resident(task.targets.letters, task.scoring)
     extent, budget = resident.extent if resident else None, device.budget
     letters = task.targets.letters
     filling = Filling.NEAR if identity else Filling.BOUND if bound else Filling.EXACT
+    if bound and skipped is not None:
+        filling = Filling.HALVED
     for group in classes.classify(
         queries, letters, task.scoring, device.info, budget, bound, warm_up
     ):
+        if skipped is not None:
+            pieces, unswept = group.pieces[~skipped[group.pieces.target]], group.unswept
+            group = replace(group, pieces=pieces, unswept=unswept[~skipped[unswept]])
         group_rows, members = query_rows[group.queries], queries[group.queries]
         if len(group.pieces) and group_rows[-1] - group_rows[0] >= len(group_rows):
             members = terminated(members)  # close up the records between them

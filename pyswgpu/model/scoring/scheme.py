@@ -141,6 +141,19 @@ class Scoring:
         """For each entry of `matrix`, whether its letters count as identical."""
         return np.diag(np.arange(self.letters) < self.definite)
 
+    @cached_property
+    def symmetric(self) -> bool:
+        """Whether a pair scores the same with query and target swapped, on either strand."""
+        letters = np.frombuffer(self._scored.replace(TERMINATOR, b""), np.uint8)
+        codes = self.encode(letters)
+        other = self.encode_reverse_complement(letters)[::-1] if self.alphabet == "dna" else codes
+        if self.positional or len(set(self.mode.free)) > 1 or (other == UNSCORED).any():
+            return False
+        scores = self.matrix[np.ix_(codes, codes)]
+        return bool(
+            (scores == scores.T).all() and (scores == self.matrix[np.ix_(other, other)]).all()
+        )
+
     @property
     def steps(self) -> tuple[int, int]:
         """How many letters of the query, and of the target, one aligned letter stands for."""

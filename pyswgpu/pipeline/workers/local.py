@@ -19,6 +19,7 @@ from pyswgpu.pipeline.workers.base import Batch, T
 from pyswgpu.plan import pacing, shards
 
 SHORT_CALLS = {"gpu": 4, "cpu": 2}  # at once, on one device
+_PLACES_OF_A_LONG_CALL = 2  # so that a GPU has work while the host sees to the other
 
 
 class LocalWorkers:
@@ -94,5 +95,5 @@ class LocalWorkers:
             return self._places[device] / SHORT_CALLS[device.info.kind], has_targets
 
         device = max(self._places, key=preference)
-        places = 1 if batch.short else SHORT_CALLS[device.info.kind]
+        places = 1 if batch.short else _PLACES_OF_A_LONG_CALL
         return (device, places) if self._places[device] >= places else None
