@@ -21,6 +21,7 @@ typedef long long i64;
 #define BLOCK ((i64)blockIdx.x)
 #define BLOCKS ((i64)gridDim.x)
 #define block_barrier() __syncthreads()
+#define warp_barrier() __syncwarp()
 #define atomic_add_int atomicAdd
 #define atomic_max_int atomicMax
 #define max_int max

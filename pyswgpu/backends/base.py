@@ -46,6 +46,10 @@ class DeviceInfo:
     vector_bits: int = 256  # of a CPU
     buildable: bool = True  # a compiler for it is installed
 
+    @property
+    def has_dpx(self) -> bool:
+        return self.packed and (self.framework == "cuda" or self.inline_ptx)
+
     def __str__(self) -> str:
         framework = {"cuda": "CUDA", "opencl": "OpenCL"}[self.framework]
         return f"{framework} device {self.number} ({self.name})"

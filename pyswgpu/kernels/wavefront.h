@@ -4,6 +4,7 @@
 #include "strip.h"
 
 #define GROUPS (THREADS / LANES)
+#define WOVEN (THREADS < 32 ? 1 : 32 / LANES)  // groups of a warp, whose edges lie side by side
 #define LAG (1 + FOLDED)  // columns from one lane to the next
 
 KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
@@ -13,8 +14,8 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
   const int lane = THREAD % LANES, group = THREAD / LANES;
   const Gaps gaps = gaps_of(first_word, extend_word);
   SHARED const Quad* const own_profile = pinned(profile + lane);
-  const i64 edge_offset = (BLOCK * GROUPS + group) * edge_stride;
-  GLOBAL Edge* const edge = edges + edge_offset + LAG * LANES;  // with room for the steps before a segment
+  const i64 edge_offset = (BLOCK * GROUPS + group / WOVEN * WOVEN) * edge_stride;
+  GLOBAL Edge* const edge = edges + edge_offset + group % WOVEN + LAG * LANES * WOVEN;  // at position 0
 
   for (int item = (int)BLOCK; item < bands * bundles;) {
     const int band = (int)first_band + item / (int)bundles;
@@ -22,7 +23,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
     const Segment segment = segments[bundle * GROUPS + group];
     const int steps = segments[bundle * GROUPS].end + LAG * LANES;  // a bundle's first is its longest
     const bool busy = segment.end > 0 && HOLDS(column_letters, segment.start, segment.end - 1) &&
-                      HOLDS(edges, edge_offset, steps + LAG * LANES + 1);
+                      HOLDS(edges, edge_offset, (steps + LAG * LANES + 1) * WOVEN);
     GLOBAL const u8* const letters = column_letters + segment.start;
     const u32 letter_count = busy ? segment.end - 1 : 0;
     const int last_tile = min_int(band_tiles[band + 1], band_tiles[band] + (int)end_tile);
@@ -45,9 +46,10 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
       int last_letter = SEPARATOR, letter = SEPARATOR;
       int next_letter = lane == 0 && letter_count ? letters[0] : SEPARATOR;
       GLOBAL const u8* letter_here = letters - LAG * lane;
-      GLOBAL Edge* edge_here = edge - LAG * lane;
-      // Before the segment begins, the position wraps round to beyond its end. There all is separators.
-      NO_UNROLL for (u32 position = -LAG * lane; position != (u32)(steps - LAG * lane); position++) {
+      GLOBAL Edge* edge_here = edge - LAG * lane * WOVEN;
+      NO_UNROLL for (int step = 0; step < steps; step++) {
+        // Before the segment begins, this wraps round to beyond its end. There all is separators.
+        const u32 position = step - LAG * lane;
         Edge above = strip.below;
         FROM_LANE_ABOVE(exchange, above.H, above.F);
         if (lane == 0) above = stored;
@@ -57,7 +59,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
         // Loads run one step ahead of their use.
         last_letter = letter, letter = next_letter;
         next_letter = position + 1 < letter_count ? letter_here[1] : SEPARATOR;
-        if (reads) stored = edge_here[1];
+        if (reads) stored = edge_here[WOVEN];
         if (WARMING && position < (u32)segment.warm_up) warm_up(&strip, position, segments[bundle * GROUPS + group].boost);
 #if FOLDED
         take_folded_column(&strip, at_separator, next, above, gaps, position, status, PASS(table), places);
@@ -65,8 +67,8 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
         take_column(&strip, at_separator[0], own_profile, next, above, gaps, position, status,
                     PASS(table), places);
 #endif
-        if (writes) edge_here[-FOLDED] = strip.below;
-        letter_here++, edge_here++;
+        if (writes) edge_here[-FOLDED * WOVEN] = strip.below;
+        letter_here++, edge_here += WOVEN;
       }
       block_barrier();
     }

@@ -17,8 +17,7 @@ def first_batch_cells(info: DeviceInfo) -> float:
     """A guess at what the device does in one batch's time, or somewhat less."""
     if info.kind == "cpu":
         return info.compute_units * 1e10
-    has_dpx = info.packed and (info.framework == "cuda" or info.inline_ptx)
-    return info.compute_units * (1e11 if has_dpx else 1e10)
+    return info.compute_units * (1.7e11 if info.has_dpx else 1e10)
 
 
 class Pacer:

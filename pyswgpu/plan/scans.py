@@ -15,7 +15,7 @@ from pyswgpu.plan.sweeps import Spans, Sweep
 
 CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
 _TOURNAMENT_FAN_IN = 32
-_BOUNDS_PER_SURVIVOR, _BOUNDS_PER_LISTED = 64, 4
+_BOUNDS_PER_SURVIVOR, _BOUNDS_PER_LISTED = 16, 4
 
 
 class Filling(Enum):

@@ -101,7 +101,7 @@ def _wavefront(
     resident = next(n for n in (4, 2, 1) if n * shared <= info.shared_per_unit or n == 1)
     threads = min(_THREADS_PER_UNIT // resident, info.max_threads)
     blocks = resident * info.compute_units
-    max_steps = 1 << 19 if info.packed else 1 << 18
+    max_steps = 1 << 20 if info.has_dpx else 1 << 19 if info.packed else 1 << 18
     return SweepShape(
         bits, 32 // bits, rows, lanes, threads, resident, letters, blocks, max_steps, 2 * lanes
     )

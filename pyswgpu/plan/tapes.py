@@ -51,8 +51,9 @@ def _bands(strips: Array, shape: SweepShape) -> Iterator[tuple[int, list[tuple[i
     sizes = list(left)
     strips_left = int(strips.sum())
     while sizes:
-        even_share = -(-strips_left // shape.tapes)
-        height = -(-max(sizes[-1], min(BAND_STRIPS, even_share)) // shape.lanes) * shape.lanes
+        # A GPU's bands get lower towards the end, so that its blocks finish together.
+        share = -(-strips_left // (shape.tapes * min(shape.lanes, 2)))
+        height = -(-max(sizes[-1], min(BAND_STRIPS, share)) // shape.lanes) * shape.lanes
         placed = []
         for tape in range(shape.tapes):
             strip = 0

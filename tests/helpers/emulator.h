@@ -13,6 +13,7 @@
 #define __launch_bounds__(threads, blocks)
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __syncthreads() emulator::meet(__LINE__)
+#define __syncwarp() (void)0
 #define __activemask() 0
 
 static struct { int x; } threadIdx, blockIdx, gridDim;

@@ -92,7 +92,9 @@ class Screen:
         assert task.mirror
         listed, floors = halving.listed(task, bound)
         self._cut_offs[floors == NEVER] = NEVER
-        listed = listed[np.lexsort((-listed.bound, listed.pairs.query))]
+        listed = (
+            listed[np.argsort((listed.pairs.query << 32) - listed.bound)] if self._seeds else listed
+        )
         for count in (self._seeds, _SECOND_SEEDS * self._seeds) if self._seeds else ():
             first = ranks_in_groups(listed.pairs.query) < count
             self._verify(self._still_open(listed[first]))
@@ -138,10 +140,12 @@ class Screen:
         highest = np.full(len(self._cut_offs), -NEVER)
         np.maximum.at(highest, seeds.pairs.query, seeds.bound)
         high = np.where(crowded, highest[swept.queries] + 1, NEVER)
-        while (open_still := crowded & (high - low > 1)).any():
-            middle = np.where(open_still, (low + high) // 2, NEVER)
-            few = table.counts(middle) <= wanted
-            low, high = np.where(few, low, middle), np.where(few & open_still, middle, high)
+        while (crowded := crowded & (high - low > 1)).any():
+            middle = np.where(crowded, np.minimum((low + high) // 2, 2 * abs(low) + 1), NEVER)
+            counts = table.counts(middle)
+            few = crowded & (counts <= wanted)
+            low, high = np.where(few, low, middle), np.where(few, middle, high)
+            crowded &= ~few | (2 * counts < wanted)
         return table.pairs(high)
 
     def _verify_survivors(self) -> None:
