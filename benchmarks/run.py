@@ -220,6 +220,11 @@ def main():
             cells,
             f"{run.megabytes} MB; first run {first.seconds:.1f} s",
         )
+        if name == "one":
+            database = given.work / "proteins.pswdb"
+            measure(*OURS, "prepare", targets, "-o", database)
+            run = median_run(given.runs, *(database if word == targets else word for word in words))
+            row(name, "whole, prepared", run.seconds, cells)
         if maker in ("proteins", "pairs", "long_reads"):
             apart(loaded, name, queries, targets, cells, given)
         if maker == "proteins" and given.cudasw:

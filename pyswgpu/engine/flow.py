@@ -8,7 +8,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import identity
-from pyswgpu.engine.homologs import ranking, searching
+from pyswgpu.engine.homologs import ranking
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import halving, near, scan
@@ -42,6 +42,8 @@ def most_queries(selection: Selection, targets: int, hits_per_query: float | Non
 
 def search(selection: Selection, task: Task) -> HitTable:
     if selection.homologs:
+        from pyswgpu.engine.homologs import searching  # it takes a while
+
         return searching.search(selection, task)
     if not task.queries:
         return HitTable.empty(not selection.score_only, selection.ties)

@@ -21,7 +21,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import published
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline import finding, gap_advice, homologs, rounds, simulation
+from pyswgpu.pipeline import gap_advice, homologs, simulation
 from pyswgpu.pipeline.batching import Batcher
 from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.workers.base import Batch, Workers
@@ -86,10 +86,14 @@ class Pipeline:
         search = partial(self._searched, batcher, targets, database)
         with self._keeping(targets):
             if sites := self.selection.sites:
+                from pyswgpu.pipeline import finding  # each takes a while
+
                 yield from finding.every_site(
                     self.workers, batcher, sites, self._setup, blocks, targets
                 )
             elif rule and rule.rounds > 1:
+                from pyswgpu.pipeline import rounds
+
                 yield from rounds.iterated(self.selection, search, blocks, self.workers.devices + 2)
             else:
                 with closing(search(self.selection, blocks)) as batches:

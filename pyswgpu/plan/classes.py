@@ -197,6 +197,8 @@ def hardly_any_long(targets: Ragged, longest: int) -> bool:
 
 
 def _whole(targets: Ragged, longest: int) -> tuple[Pieces, Array]:
+    if targets.longest <= longest:
+        return Pieces(np.arange(len(targets)), targets.starts, targets.lengths), np.arange(0)
     swept = targets.lengths <= longest
     pieces = Pieces(np.flatnonzero(swept), targets.starts[swept], targets.lengths[swept])
     return pieces, np.flatnonzero(~swept)

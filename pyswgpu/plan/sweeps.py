@@ -18,6 +18,7 @@ SEGMENT = np.dtype(
 _SEGMENT_LETTERS = 4096
 _LONGEST_COLUMNS = 1 << 17
 _ITEMS_PER_BLOCK = 8
+_SAMPLED_ROWS = 4096
 LOOKUP_COST = 1.8
 _FOLDED_STEP = 0.6  # a thread takes two lanes, and must merge their scores
 _WORTH_FOLDING = 1e8
@@ -163,7 +164,9 @@ def _edge_bytes(shape: SweepShape, stride: int) -> int:
 
 def lane_steps(rows: Spans, columns: Spans, shape: SweepShape) -> float:
     """An estimate, idle ones included."""
-    strips = rows.remembered(shape.rows, lambda: int(tapes.strips_of(rows.lengths, shape).sum()))
+    sample = rows.lengths[:: len(rows) // _SAMPLED_ROWS + 1]
+    padding = (tapes.strips_of(sample, shape) * shape.rows - sample).mean() * len(rows)
+    strips = round((rows.width - len(rows) + padding) / shape.rows)
     height = max(strips / shape.tapes, -(-rows.longest // shape.rows), 1)
     width = max(columns.width, shape.groups * columns.longest)
     profiles = shape.steps_per_tile * max(shape.groups, width / _SEGMENT_LETTERS)
