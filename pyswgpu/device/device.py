@@ -225,7 +225,7 @@ class Device:
     def download_into(self, buffer: Buffer, array: Array) -> None:
         if array.nbytes > buffer.size:
             raise AssertionError(f"{array.nbytes} bytes from a buffer of {buffer.size}")
-        self._driver(self._backend.download, buffer, array.view(np.uint8), 0)
+        self._driver(self._backend.download, buffer, array.reshape(-1).view(np.uint8), 0)
 
     def download_count(self, counter: Buffer) -> int:
         return int(self.download(counter, np.int32, 1)[0])

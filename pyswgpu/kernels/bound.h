@@ -4,17 +4,17 @@
 // still a path, at no higher cost. The state has not yet paid OPEN, so it is also the highest cell
 // nearby, and the best local score is read from it, once in four rows.
 //
-// With SHARED_ROWS of 4, so many rows also share the state that goes on to the next column. They
-// are held with a tilt that stands for the price of a gap from one to the next.
+// With SHARED_ROWS of 4, so many rows also share the state that goes on to the next column. A gap
+// down them pays only EXTEND, and two times TILT, for which they are held with an offset.
 //
 // Local scores are held with ZERO added, and may overflow. By then one has reached the host's
 // `ceiling`, which separators.h looks for.
 
-#define SLACK ((SHARED_ROWS == 1 ? 3 : 2) * EXTEND)  // by which `best` may fall short
+#define SLACK (SHARED_ROWS == 1 ? 3 * EXTEND : 2 * TILT)  // by which `best` may fall short
 
-// The tilt of four rows is -2, -1, -1 and 0 extensions.
+// The offsets of four rows are -2, -1, -1 and 0 times TILT.
 FUNCTION int profile_entry(int score, int r, int open, int extend) {
-  return score + (SHARED_ROWS == 1 ? 0 : r % 4 == 0 ? -2 : r % 2) * EXTEND;
+  return score + (r % 4 == 0 ? -2 : r % 2) * TILT;
 }
 
 // What a column hands from some rows to the next, and the gap state of those rows.
@@ -26,7 +26,8 @@ FUNCTION void advance_shared_rows(cells_t* diagonal, const cells_t* scores, cell
   const cells_t early = carried->gap = cells_max3(diagonal[0], *across, carried->down);
   *across = carried->down = cells_add(early, cells_of(-EXTEND));
 #else
-  const cells_t early = cells_add_max(carried->down, cells_of(-3 * EXTEND), cells_max3(diagonal[0], diagonal[1], *across));
+  const cells_t decay = cells_of(-EXTEND - 2 * TILT);
+  const cells_t early = cells_add_max(carried->down, decay, cells_max3(diagonal[0], diagonal[1], *across));
   carried->down = carried->gap = cells_max3(diagonal[2], diagonal[3], early);
   *across = cells_add(carried->gap, cells_of(-EXTEND));
 #endif

@@ -6,7 +6,8 @@ from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.model.scoring.scheme import Scoring
 
 _SHARED_ROWS = 4
-_OPENING_IN_EXTENSIONS = 6  # with less, the tilt of shared rows makes gaps too cheap
+_OPENING_IN_EXTENSIONS = 6  # with less, a tilt makes gaps across too cheap
+_OPENING_IN_MATCHES = 2  # with less, it pays to go back a shared row and match it again
 _BEST_PAIRS_IN_A_BYTE = 10  # with fewer, chance scores overflow
 _WIDEST_CEILING = 1 << 30
 
@@ -19,19 +20,29 @@ class Bound:
     in_bytes: bool = False
 
     def constants(self, scoring: Scoring, bits: int) -> dict[str, int]:
-        return {"BOUND": True, "SHARED_ROWS": self.shared_rows, "ZERO": _zero(scoring, bits)}
+        return {
+            "BOUND": True,
+            "SHARED_ROWS": self.shared_rows,
+            "TILT": scoring.extend * (self.shared_rows > 1 and _may_tilt(scoring)),
+            "ZERO": _zero(scoring, bits),
+        }
 
 
 def suited(scoring: Scoring, info: DeviceInfo) -> list[Bound]:
     """The quickest first."""
     if not scoring.mode.local:
         return [Bound()]
-    dear_opening = scoring.open >= _OPENING_IN_EXTENSIONS * scoring.extend
+    shares = scoring.open >= _OPENING_IN_MATCHES * scoring.best_pair
+    shares |= scoring.alphabet == "protein" and _may_tilt(scoring)  # whose best pairs are rare
     quick = Bound(
-        _SHARED_ROWS if scoring.alphabet == "protein" and dear_opening else 1,
+        _SHARED_ROWS if shares else 1,
         not info.wavefront and ceiling(scoring, 8) >= _BEST_PAIRS_IN_A_BYTE * scoring.best_pair,
     )
     return list(dict.fromkeys([quick, Bound()]))
+
+
+def _may_tilt(scoring: Scoring) -> bool:
+    return scoring.open >= _OPENING_IN_EXTENSIONS * scoring.extend
 
 
 def _zero(scoring: Scoring, bits: int) -> int:

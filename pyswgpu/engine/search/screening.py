@@ -98,7 +98,7 @@ class Screen:
         for count in (self._seeds, _SECOND_SEEDS * self._seeds) if self._seeds else ():
             first = ranks_in_groups(listed.pairs.query) < count
             self._verify(self._still_open(listed[first]))
-            listed = listed[~first]
+            listed = self._still_open(listed[~first])
         counts = np.bincount(self._still_open(listed).pairs.query, minlength=len(queries))
         self._give_up_on_many(queries, counts, len(task.strands) * len(task.targets))
         self._verify(self._still_open(listed))
