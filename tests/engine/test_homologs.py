@@ -90,6 +90,17 @@ def use_the_bound(patch):
     return tallies
 
 
+def aligners_for_each_shape(device, bound, patch):
+    if bound:
+        use_the_bound(patch)
+    for shape in shapes.sweep_shapes(
+        device.info, 28, 16 if device.info.packed else 32, True, bound
+    ):
+        patch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
+        with device.aligner() as aligner:
+            yield aligner
+
+
 @pytest.mark.parametrize("bound", [False, True])
 @pytest.mark.parametrize("name", ["protein", "dna", "query", "target"])
 @pytest.mark.emulated(name="protein")
@@ -135,14 +146,8 @@ def test_every_shape_of_the_pair_kernels(device, name, shape, monkeypatch):
 @pytest.mark.usefixtures("small_steps")
 def test_every_shape_of_the_sweep(device, bound, monkeypatch):
     queries, targets, expected = case("protein")
-    if bound:
-        use_the_bound(monkeypatch)
-    for shape in shapes.sweep_shapes(
-        device.info, 28, 16 if device.info.packed else 32, True, bound
-    ):
-        monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
-        with device.aligner() as aligner:
-            assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
+    for aligner in aligners_for_each_shape(device, bound, monkeypatch):
+        assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
 
 
 @pytest.mark.parametrize("bound", [False, True])
@@ -186,14 +191,8 @@ def test_a_hit_that_grows_slowly_across_windows_is_found(device, bound, monkeypa
 
     monkeypatch.setattr(listing, "_FALL_PER_RISE", 0.1)
     monkeypatch.setattr(sweeps, "LOOKUP_COST", 1e9)
-    if bound:
-        use_the_bound(monkeypatch)
-    for shape in shapes.sweep_shapes(
-        device.info, 28, 16 if device.info.packed else 32, True, bound
-    ):
-        monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
-        with device.aligner() as aligner:
-            hits = aligner.homologs(profile, targets, **options)
+    for aligner in aligners_for_each_shape(device, bound, monkeypatch):
+        hits = aligner.homologs(profile, targets, **options)
         assert hits.score.tolist() == [score] * len(targets)
         assert sorted(hits.target_start) == list(range(start, start + 1200, 173))
 
