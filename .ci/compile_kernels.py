@@ -1,6 +1,6 @@
 """Compiles the CUDA kernels without a GPU. Warnings are errors.
 
-NVRTC builds every variant that the engine can ask for on an H100, for the built-in alphabets, as
+NVRTC builds the variants that the engine asks for on an H100, for the built-in alphabets, as
 far as PTX. One variant of each kind is built fully optimised for every supported architecture.
 """
 
@@ -19,6 +19,7 @@ from pyswgpu.engine.search.sweeping import sweep_constants
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import MODES, Ties
 from pyswgpu.plan.adapters import adapter_constants
+from pyswgpu.plan.bounds import suited
 from pyswgpu.plan.probes import probe_constants
 from pyswgpu.plan.shapes import flat_threads, for_long_pairs, pair_shapes, sweep_shapes
 from pyswgpu.plan.sites import site_constants
@@ -52,11 +53,15 @@ def variants(architecture, every):
         letters = schemes[0].letters
         for bits, scoring, transposed in itertools.product((16, 32)[not dpx :], schemes, (0, 1)):
             local = scoring.mode.local
-            for bound in {False, local}:
+            for bound in [None, *suited(scoring, info)[: 1 + (bits == 16 and alphabet == "dna")]]:
                 for shape in sweep_shapes(info, letters, bits, local, bound)[
-                    : None if every else 1
+                    : None if every and (local or not bound) else 1
                 ]:
-                    found.append(("sweep", sweep_constants(shape, scoring, transposed, bound)))
+                    fixed_gaps = bits == 16  # which changes too little to build both
+                    constants = sweep_constants(
+                        shape, scoring, transposed, bound, False, fixed_gaps
+                    )
+                    found.append(("sweep", constants))
         found += with_score_rows(info, schemes[0], every)
         shapes = pair_shapes(info, letters)
         tall = for_long_pairs(shapes[-1], 1 << 20, 1 << 40)
@@ -72,10 +77,14 @@ def variants(architecture, every):
 
 def with_score_rows(info, scoring, every):
     scoring, found = replace(scoring, row_range=(-32, 11)), []
-    for bits, bound in itertools.product((16, 32)[not info.packed :][: 1 + every], (False, True)):
+    for bits, bound in itertools.product(
+        (16, 32)[not info.packed :][: 1 + every], (None, suited(scoring, info)[0])
+    ):
         for shape in sweep_shapes(info, scoring.letters, bits, True, bound)[:: 1 if every else 9]:
             shape = replace(shape, positional=True)
-            found.append(("sweep", sweep_constants(shape, scoring, False, bound, warming=bound)))
+            found.append(
+                ("sweep", sweep_constants(shape, scoring, False, bound, warming=bool(bound)))
+            )
     for shape in pair_shapes(info, scoring.letters, positional=True):
         found.append(("align", pair_constants(shape, True, Ties(), every, False)))
     return [*found, ("tiles", found[-1][1])]

@@ -1,6 +1,7 @@
 """Score rows through the bound, the sweep and the traceback, against a plain matrix."""
 
 import random
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -93,10 +94,10 @@ def use_the_bound(patch):
 def aligners_for_each_shape(device, bound, patch):
     if bound:
         use_the_bound(patch)
-    for shape in shapes.sweep_shapes(
-        device.info, 28, 16 if device.info.packed else 32, True, bound
-    ):
-        patch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
+    for at in range(len(shapes.sweep_shapes(device.info, 28, 16, True))):
+        patch.setattr(
+            classes, "sweep_shapes", lambda *a, at=at: (9 * shapes.sweep_shapes(*a))[at:][:1]
+        )
         with device.aligner() as aligner:
             yield aligner
 
@@ -168,6 +169,18 @@ def test_either_side_on_the_tapes_of_a_cpu(cpu, name, looking_up, bound, monkeyp
     with cpu.aligner() as aligner:
         assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
     assert any(each.shape.looking_up for each in planned) == looking_up
+
+
+@pytest.mark.parametrize("looking_up", [False, True])
+@pytest.mark.usefixtures("small_steps")
+def test_a_cpu_with_other_vectors(cpu, looking_up, monkeypatch):
+    """Its compiler splits those that the processor lacks."""
+    other = replace(cpu, info=replace(cpu.info, vector_bits=768 - cpu.info.vector_bits))
+    queries, targets, expected = case("protein")
+    monkeypatch.setattr(sweeps, "LOOKUP_COST", 1e-9 if looking_up else 1e9)
+    use_the_bound(monkeypatch)
+    with other.aligner() as aligner:
+        assert set(rows_of_hits(aligner.homologs(queries, targets, **EVERY))) == expected
 
 
 @pytest.mark.parametrize("bound", [False, True])

@@ -9,6 +9,7 @@ from reference import MODES, Scheme, alignment_of, check_hit, plain_alignment, r
 from support import DNA, PROTEIN, force_pair_shape, random_letters, related
 
 from pyswgpu import Hits
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.inputs.reading import read_all
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import Ties
@@ -85,6 +86,7 @@ def test_every_tile_height_with_either_side_on_the_tapes(device, mode, transpose
         return planned[-1]
 
     monkeypatch.setattr(sweeps, "plan_sweep", spy)
+    monkeypatch.setattr(LIMITS, "fixed_gap_cells", 0 if transposed else float("inf"))
     monkeypatch.setattr(
         sweeps, "lane_steps", lambda rows, *_: (len(rows) == len(targets)) != transposed
     )
@@ -98,9 +100,11 @@ def test_every_tile_height_with_either_side_on_the_tapes(device, mode, transpose
         assert (planned[-1].transposed, planned[-1].shape) == (transposed, one_tile_a_launch)
 
 
-def test_a_cpu_with_little_local_memory_takes_lower_strips(cpu):
-    small = dataclasses.replace(cpu, info=dataclasses.replace(cpu.info, shared_per_block=16384))
-    assert shapes.sweep_shapes(small.info, 25, 16, True)[0].profile_bytes <= 16384
+@pytest.mark.parametrize("vector_bits", [256, 512])
+def test_a_cpu_with_little_local_memory_takes_lower_strips(cpu, vector_bits):
+    room = {"shared_per_block": 64 * vector_bits, "vector_bits": vector_bits}
+    small = dataclasses.replace(cpu, info=dataclasses.replace(cpu.info, **room))
+    assert shapes.sweep_shapes(small.info, 25, 16, True)[0].profile_bytes <= 64 * vector_bits
     scheme, sequences = SCHEMES["blosum62"], related(random.Random(1), BORDERS[:15], PROTEIN)
     with small.aligner(**scheme.options) as aligner:
         scores = aligner.scores(sequences, sequences)

@@ -110,7 +110,6 @@ def test_bounds_hold_around_the_end_of_their_range(device, match, monkeypatch):
 
 
 @pytest.mark.parametrize("mode", ["global", "semiglobal", "overlap"])
-@pytest.mark.emulated(mode="overlap")
 def test_the_other_modes(device, mode, monkeypatch):
     rng = random.Random(mode)
     queries, targets = workload(rng, DNA)
