@@ -31,9 +31,11 @@ def best_targets(
         found, queries = screening.Screen(task, top, min_scores).run_halved(bound)
         ranking.add(found)
         bound = bound if top else None  # only seeds could rule more out
-    if bound and len(queries):
+    while bound and len(queries):
         found, queries = screening.Screen(task, top, min_scores).run(queries, bound)
         ranking.add(found)
+        tighter = len(queries) and screening.chosen_bound(task, queries, top, min_scores)
+        bound = tighter if tighter and tighter != bound else None
 
     def from_sweep(swept: Swept) -> None:
         ranking.add(sweeping.select(task, swept, top, min_scores))
