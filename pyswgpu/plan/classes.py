@@ -92,7 +92,7 @@ def classify(
     packed = info.packed and (not bound or boost < ceiling(scoring, 16))
     longest_target = targets.longest
     narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed | in_bytes
-    sweepable = queries.lengths <= sweeps.longest_rows(budget, queries.data.itemsize)
+    sweepable = queries.lengths <= sweeps.longest_rows(info, budget, queries.data.itemsize)
     lookups = [replace(shapes[16][0], looking_up=True)] * _may_look_up(scoring, info)
     if lookups and _better_looked_up(queries, scoring, lookups[0], longest):
         warm_up = None

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Array, Table, begins_group
 from pyswgpu.plan import tapes
 from pyswgpu.plan.budget import Budget, Sizes
@@ -93,9 +94,10 @@ class Sweep:
                 pending += [(bands[half:], bundles), (bands[:half], bundles)]
 
 
-def longest_rows(budget: Budget, position_bytes: int) -> int:
-    """The longest sequence whose letters and slots surely fit."""
-    room = min(budget.size, budget.largest_buffer * 4) // 64
+def longest_rows(info: DeviceInfo, budget: Budget, position_bytes: int) -> int:
+    """The longest sequence whose letters and slots surely fit. Idle tapes have slots too."""
+    slot_bytes = 8 if info.wavefront else info.vector_bits // 16  # for each row, at most
+    room = min(budget.size, budget.largest_buffer * 4) // (8 * slot_bytes)
     return min(room, min(budget.size // 2, budget.largest_buffer) // (position_bytes + 1))
 
 

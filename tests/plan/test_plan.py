@@ -8,7 +8,7 @@ from reference import MODES
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.plan import budget, classes, pairs, regions, scans, shapes, tapes
+from pyswgpu.plan import bounds, budget, classes, pairs, regions, scans, shapes, tapes
 
 GIGABYTE, TERABYTE = 2**30, 2**40
 
@@ -26,7 +26,9 @@ def devices(draw):
     largest, units = draw(sizes(2**20, TERABYTE)), draw(st.sampled_from([1, 8, 132]))
     kind = "gpu" if gpu else "cpu"
     facts = (TERABYTE, largest, units, shared, shared + 1024, 1024, gpu, draw(st.booleans()))
-    return DeviceInfo("cuda", 0, "imagined", kind, "", *facts)
+    return DeviceInfo(
+        "cuda", 0, "imagined", kind, "", *facts, vector_bits=draw(st.sampled_from([256, 512]))
+    )
 
 
 CAPS = sizes(budget.MIN_CAP, 4 * TERABYTE)
@@ -60,12 +62,16 @@ def assert_each_tile_runs_once(sweep):
     assert (done == heights[:, None]).all()
 
 
-def assert_scan_is_sound(queries, targets, scoring, info, cap, top, check_launches=True):
+def assert_scan_is_sound(
+    queries, targets, scoring, info, cap, top, check_launches=True, bounded=False
+):
     room, strands = (
         budget.working_budget(info, cap, 0),
         (False, True)[: 1 + (scoring.alphabet == "dna")],
     )
-    groups = list(classes.classify(queries, targets, scoring, info, room))
+    bound = bounds.suited(scoring, info)[0] if bounded else None
+    filling = scans.Filling.HALVED if bounded else scans.Filling.EXACT
+    groups = list(classes.classify(queries, targets, scoring, info, room, bound))
     met = np.zeros(len(queries), int)
     for group in groups:
         pieces, members = group.pieces, imagined(queries.lengths[group.queries])
@@ -77,7 +83,7 @@ def assert_scan_is_sound(queries, targets, scoring, info, cap, top, check_launch
         covered = pieces.lengths.sum() - (ends[:-1] - pieces.starts[1:])[same].sum()
         assert covered == targets.lengths[own].sum() - targets.lengths[group.unswept].sum()
         next_piece = np.zeros(len(members), int)
-        for block in scans.blocks(members, group, strands, top, None, room):
+        for block in scans.blocks(members, group, strands, top, None, room, filling):
             assert_within(block.sweep.sizes, cap, info)
             assert (pieces.starts[next_piece[block.queries]] == block.pieces.starts[0]).all()
             next_piece[block.queries] += len(block.pieces)
@@ -97,8 +103,9 @@ def assert_scan_is_sound(queries, targets, scoring, info, cap, top, check_launch
     cap=CAPS,
     gap_extend=st.sampled_from([None, None, 0, 0.001, 500]),
     top=st.sampled_from([None, 0, 1, 10]),
+    bounded=st.booleans(),
 )
-def test_scans(queries, targets, mode, alphabet, info, cap, gap_extend, top):
+def test_scans(queries, targets, mode, alphabet, info, cap, gap_extend, top, bounded):
     assert_scan_is_sound(
         imagined(queries),
         imagined(targets),
@@ -106,6 +113,7 @@ def test_scans(queries, targets, mode, alphabet, info, cap, gap_extend, top):
         info,
         cap,
         top,
+        bounded=bounded,
     )
 
 

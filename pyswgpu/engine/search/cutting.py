@@ -40,7 +40,7 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
     )
     if not warm_up or warm_up.columns >= part or not scoring.row_range or not scoring.extend:
         return None
-    most = sweeps.longest_rows(device.budget, queries.data.itemsize)
+    most = sweeps.longest_rows(device.info, device.budget, queries.data.itemsize)
     useful = -(-_ROWS_PER_WARM_UP * warm_up.columns // part) * part
     wanted = (
         most
