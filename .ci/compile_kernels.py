@@ -80,8 +80,9 @@ def with_score_rows(info, scoring, every):
     for bits, bound in itertools.product(
         (16, 32)[not info.packed :][: 1 + every], (None, suited(scoring, info)[0])
     ):
-        for shape in sweep_shapes(info, scoring.letters, bits, True, bound)[:: 1 if every else 9]:
-            shape = replace(shape, positional=True)
+        for shape in sweep_shapes(info, scoring.letters, bits, True, bound, True)[
+            :: 1 if every else 9
+        ]:
             found.append(
                 ("sweep", sweep_constants(shape, scoring, False, bound, warming=bool(bound)))
             )

@@ -10,6 +10,7 @@ import re
 import shutil
 import time
 from collections import defaultdict, namedtuple
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -61,8 +62,8 @@ def ours(queries, targets, *options):
 def kept(program, queries, targets, make):
     path = queries.with_name(f"{queries.stem}.{targets.stem}.{program}")
     if not path.exists() and shutil.which(program):
-        make(partial := path.with_name(path.name + ".partial"))
-        partial.rename(path)
+        make(unfinished := path.with_name(path.name + ".partial"))
+        unfinished.rename(path)
     return path if path.exists() else None
 
 
@@ -205,7 +206,7 @@ def translated(data, work):
                 )
 
 
-def speed(data, work):
+def speed(data, work, runs):
     for name in ("subsets", "proteins"):
         workloads.make(name, data, work)
     database = work / "proteins.fa"
@@ -215,7 +216,7 @@ def speed(data, work):
         ("one query, 3 rounds to A3M", "one.fa", ("--rounds", 3, "--format", "a3m")),
     ):
         words = *OURS, "homologs", work / queries, database, *options, "-o", work / "result"
-        run = median_run(3, *words)
+        run = median_run(runs, *words)
         row("whole", what, f"{run.seconds:.2f} s, {run.megabytes} MB")
 
     rng = np.random.default_rng(0)
@@ -269,7 +270,9 @@ def main():
     parser.add_argument("data", type=Path, help="the real data; see docs/performance.md")
     parser.add_argument("work", type=Path)
     parser.add_argument("--parts", default=",".join(parts))
+    parser.add_argument("--runs", type=int, default=3)
     given = parser.parse_args()
+    parts["speed"] = partial(speed, runs=given.runs)
     given.work.mkdir(parents=True, exist_ok=True)
     print("| Test | Run | Result |\n|---|---|---|")
     for name in given.parts.split(","):

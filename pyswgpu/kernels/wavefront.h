@@ -5,6 +5,7 @@
 
 #define GROUPS (THREADS / LANES)
 #define WOVEN (THREADS < 32 ? 1 : 32 / LANES)  // groups of a warp, whose edges lie side by side
+#define INDEXING (ROWS > 40)  // moving pointers are quicker, but such a strip leaves them no registers
 #define LAG (1 + FOLDED)  // columns from one lane to the next
 
 KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
@@ -45,11 +46,12 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
       TablePlace places[] = {first_place, first_place};
       int last_letter = SEPARATOR, letter = SEPARATOR;
       int next_letter = lane == 0 && letter_count ? letters[0] : SEPARATOR;
-      GLOBAL const u8* letter_here = letters - LAG * lane;
-      GLOBAL Edge* edge_here = edge - LAG * lane * WOVEN;
+      GLOBAL const u8* moving_letter = letters - LAG * lane;
+      GLOBAL Edge* moving_edge = edge - LAG * lane * WOVEN;
       NO_UNROLL for (int step = 0; step < steps; step++) {
         // Before the segment begins, this wraps round to beyond its end. There all is separators.
         const u32 position = step - LAG * lane;
+        GLOBAL Edge* const edge_here = INDEXING ? edge + (int)position * WOVEN : moving_edge;
         Edge above = strip.below;
         FROM_LANE_ABOVE(exchange, above.H, above.F);
         if (lane == 0) above = stored;
@@ -58,7 +60,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
                              own_profile + letter * (QUADS * LANES)};
         // Loads run one step ahead of their use.
         last_letter = letter, letter = next_letter;
-        next_letter = position + 1 < letter_count ? letter_here[1] : SEPARATOR;
+        next_letter = position + 1 < letter_count ? *(INDEXING ? letters + (position + 1) : moving_letter + 1) : SEPARATOR;
         if (reads) stored = edge_here[WOVEN];
         if (WARMING && position < (u32)segment.warm_up) warm_up(&strip, position, segments[bundle * GROUPS + group].boost);
 #if FOLDED
@@ -68,7 +70,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
                     PASS(table), places);
 #endif
         if (writes) edge_here[-FOLDED * WOVEN] = strip.below;
-        letter_here++, edge_here += WOVEN;
+        moving_letter++, moving_edge += WOVEN;
       }
       block_barrier();
     }

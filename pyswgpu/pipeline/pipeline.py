@@ -28,6 +28,7 @@ from pyswgpu.pipeline.workers.base import Batch, Workers
 
 Stream = Generator[Results, None, None]
 _HALVING_STEPS = 16
+_BATCH_SCORES = 1 << 26  # which the host copies while the device does the next
 _SMALL_CELLS = 1e8  # of a call that has too little to overlap for threads to pay
 
 
@@ -160,7 +161,8 @@ class Pipeline:
             Order(partial(flow.score_table, halved=halved), setup),
             self._batcher(small),
         )
-        most = len(queries) // (_HALVING_STEPS if halved else 1) + 1
+        steps = max(len(queries) * len(targets) // _BATCH_SCORES + 1, _HALVING_STEPS * halved)
+        most = len(queries) // steps + 1
         table = np.empty((len(queries), len(targets)), np.int32)
         batches = batcher.all_against_all(order, [queries], targets, lambda: most)
         with self._keeping(targets), closing(batcher.carry_out(batches)) as done:

@@ -82,10 +82,9 @@ def classify(
     boost = max(scoring.row_boost, warm_up.boost if warm_up else 0)
     in_bytes = bool(bound and bound.in_bytes and boost < ceiling(scoring, 8))
     shapes = {
-        bits: [
-            replace(shape, positional=scoring.positional)
-            for shape in sweep_shapes(info, scoring.letters, used, scoring.mode.local, bound)
-        ]
+        bits: sweep_shapes(
+            info, scoring.letters, used, scoring.mode.local, bound, scoring.positional
+        )
         for bits, used in ((16, 8 if in_bytes else 16), (32, 32))
     }
     longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)

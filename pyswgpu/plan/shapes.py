@@ -13,11 +13,12 @@ from pyswgpu.plan.bounds import Bound
 WARP = 32
 _THREADS_PER_UNIT = 512  # 128 registers each, which a strip needs
 _ROWS, _SHARING_ROWS = 32, 40  # the most that do not spill
+_NARROW_TILE_ROWS = 48  # which save edges, where shared memory has room for only eight lanes
 _SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
 _CPU_PROFILE_BYTES = 1 << 15  # the first-level cache
 _LONG_STRIPES = 16
 _MOST_STAGED_SCORES = 1 << 13  # of a block's stripes; more would leave too few blocks resident
-PART_ROWS = 2560  # a multiple of every strip's rows
+PART_ROWS = 2560  # a multiple of the rows of every strip that has parts
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,12 @@ class SweepShape:
 
 
 def sweep_shapes(
-    info: DeviceInfo, letters: int, bits: int, local: bool, bound: Bound | None = None
+    info: DeviceInfo,
+    letters: int,
+    bits: int,
+    local: bool,
+    bound: Bound | None = None,
+    positional: bool = False,
 ) -> list[SweepShape]:
     """The shapes to choose from, tallest tile first. Each costs a compilation, so they are few."""
     if not info.wavefront:
@@ -75,16 +81,25 @@ def sweep_shapes(
         profile, matrix = letters * _ROWS * info.vector_bits // 8, 4 * letters * (letters + 2)
         roomy = profile + matrix <= info.shared_per_block and profile <= _CPU_PROFILE_BYTES
         tapes, rows = info.vector_bits // bits, _ROWS if roomy else _ROWS // 2
-        return [SweepShape(bits, tapes, rows, 1, 1, 1, letters, blocks, 1 << 22, 100)]
+        return [
+            SweepShape(
+                bits, tapes, rows, 1, 1, 1, letters, blocks, 1 << 22, 100, positional=positional
+            )
+        ]
 
     def fitting(rows: int) -> list[SweepShape]:
         shapes = (_wavefront(info, letters, bits, rows, lanes) for lanes in (32, 16, 8, 4))
-        return [shape for shape in shapes if shape is not None]
+        return [replace(shape, positional=positional) for shape in shapes if shape is not None]
 
     usual = fitting(_ROWS)
     if not usual:
         raise DeviceError(f"{info} has too little shared memory for {letters - 1} letters")
-    candidates = fitting(_SHARING_ROWS) if bound and bound.shared_rows > 1 else usual
+    candidates = usual
+    if bound and bound.shared_rows > 1:
+        candidates = fitting(_SHARING_ROWS)
+        narrow = [] if positional else fitting(_NARROW_TILE_ROWS)  # they do not divide PART_ROWS
+        if narrow and narrow[0].lanes == candidates[0].lanes == 8:
+            candidates = narrow
     plain = [shape for shape in candidates if shape.lanes >= 8] or usual[:1]
     folded = [replace(shape, tapes=1, lanes=2 * shape.lanes, folded=True) for shape in usual]
     return plain + folded * (local and bits == 16)
