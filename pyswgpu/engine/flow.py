@@ -58,7 +58,7 @@ def search(selection: Selection, task: Task) -> HitTable:
         windows = SweptWindows(selection.hits_per_pair, len(queries), targets)
         task = replace(task, swept_windows=windows)
     looked_at = (_wanted(selection) + bool(selection.top)) * (1 + selection.filters_paths)
-    mirror = halving.mirror_for(task, looked_at, selection, partial(_min_scores, selection))
+    mirror = halving.mirror_for(task, looked_at, partial(_min_scores, selection))
     task = replace(task, mirror=mirror)
     if selection.filters_paths:
         return _best_of(_best_passing(task, selection, queries, min_scores), selection)

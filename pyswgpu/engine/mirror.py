@@ -2,7 +2,7 @@
 target."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -27,11 +27,12 @@ class Reflections(Table):
 
 class Mirror:
     """A record that is swept as a query leaves its bounds for the records still to come, where they
-    reach those records' `floors`. Any thread may call."""
+    reach those records' `floors`. Any thread may call, but no two for the same records."""
 
-    def __init__(self, floors: Array) -> None:
+    def __init__(self, floors: Array, first_query: int) -> None:
         self.floors, self.in_vain = floors, False
         self._taken, self._reflected = np.zeros((2, len(floors)), bool)
+        self._taken[: max(first_query, 0)] = True
         self._parts: list[Reflections] = []
         self._held = 0
         self._lock = threading.Lock()
@@ -42,12 +43,8 @@ class Mirror:
     def take(self, records: slice) -> tuple[Array, Reflections]:
         """For each target, whether these queries need no sweep against it; and what it left."""
         with self._lock:
-            if not self.awaits(records):  # another run got there first
-                return np.zeros_like(self._reflected), Reflections.empty()
             self._taken[records] = True
             reflected, parts = self._reflected.copy(), list(self._parts)
-            if self._taken.all():
-                self._parts.clear()
         ends = np.array([records.start, records.stop], np.int32)
         own = (part[slice(*np.searchsorted(part.query, ends))] for part in parts)
         return reflected, Reflections.concatenate([Reflections.empty(), *own])
@@ -69,3 +66,15 @@ class Mirror:
                 self._parts.append(Reflections(query, target, found.reverse, bounds))
                 self._held += len(found)
                 self._reflected[targets] = True
+
+
+@dataclass(frozen=True, eq=False)
+class Mirrors:
+    """One run's, by the first record of their shard. They do not travel to a cluster's workers,
+    each of which would see too little of the file."""
+
+    first_query: int
+    of_shards: dict[int, Mirror] = field(default_factory=dict)
+
+    def __reduce__(self) -> tuple[type[None], tuple[()]]:
+        return type(None), ()

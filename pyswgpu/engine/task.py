@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.device.device import Device
-from pyswgpu.engine.mirror import Mirror
+from pyswgpu.engine.mirror import Mirror, Mirrors
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.errors import KernelFault
 from pyswgpu.model.scoring.scheme import Scoring
@@ -32,6 +32,7 @@ class Setup:
     strands: tuple[bool, ...]  # for each strand to try, whether it is the reverse one
     statistics: Statistics | None = None
     bounds: BoundsTally = field(default_factory=BoundsTally)
+    mirrors: Mirrors | None = None
 
 
 @dataclass(frozen=True)

@@ -38,8 +38,9 @@ FUNCTION cells_t clear(Strip* strip, cells_t tapes, Edge* above) {
   const cells_t best = cells_select(strip->begins, strip->best, cells_max(strip->best, above->F));
   strip->best = cells_select(tapes, zero, strip->best), above->F = cells_select(tapes, zero, above->F);
   UNROLL for (int r = 0; r < ROWS / SHARED_ROWS; r++) strip->E[r] = cells_select(tapes, zero, strip->E[r]);
-  UNROLL for (int r = 0; r < ROWS; r++)
-    if (SCORE_BITS == 8) strip->diagonal[r] = zero;
+#if SCORE_BITS == 8
+  UNROLL for (int r = 0; r < ROWS; r++) strip->diagonal[r] = zero;
+#endif
   return best;
 }
 

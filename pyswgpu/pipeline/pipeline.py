@@ -11,6 +11,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine import flow
 from pyswgpu.engine.batches import Order
+from pyswgpu.engine.mirror import Mirrors
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup
 from pyswgpu.errors import OptionError
@@ -122,7 +123,9 @@ class Pipeline:
                 if rule := selection.homologs:
                     homologs.check_targets(setup.scoring, targets)
                     every = map(partial(homologs.checked_queries, rule, setup.scoring), every)
-                order = Order(partial(flow.search, selection), setup)
+                order = Order(
+                    partial(flow.search, selection), replace(setup, mirrors=Mirrors(first.first))
+                )
                 yield from batcher.all_against_all(order, every, targets, most)
 
         with closing(batcher.carry_out(batches())) as done:

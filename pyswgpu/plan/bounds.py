@@ -34,9 +34,10 @@ def suited(scoring: Scoring, info: DeviceInfo) -> list[Bound]:
         return [Bound()]
     shares = scoring.open >= _OPENING_IN_MATCHES * scoring.best_pair
     shares |= scoring.alphabet == "protein" and _may_tilt(scoring)  # whose best pairs are rare
+    of_chance = _BEST_PAIRS_IN_A_BYTE * scoring.best_pair + scoring.open + 6 * scoring.extend
     quick = Bound(
         _SHARED_ROWS if shares else 1,
-        not info.wavefront and ceiling(scoring, 8) >= _BEST_PAIRS_IN_A_BYTE * scoring.best_pair,
+        not info.wavefront and ceiling(scoring, 8) >= of_chance,
     )
     return list(dict.fromkeys([quick, Bound()]))
 
@@ -46,11 +47,13 @@ def _may_tilt(scoring: Scoring) -> bool:
 
 
 def _zero(scoring: Scoring, bits: int) -> int:
-    """A byte has no sign to spare, only room for what falls below zero in one step."""
+    """A byte has no sign to spare, only room for what falls below zero in one step: the worst
+    pair with two tilts, and a gap with a block's three extensions."""
     return -128 - scoring.worst_pair + scoring.open + 5 * scoring.extend if bits == 8 else 0
 
 
 def ceiling(scoring: Scoring, bits: int) -> int:
-    """The gap state keeps at least this score where a cell overflows."""
+    """A cell that overflows keeps at least this score, by a gap from the one before it on its
+    diagonal. That was within a best pair of the end; tilts and the gap lose under 8 extensions."""
     room = 2 ** (bits - 1) - 1 - _zero(scoring, bits)
     return int(min(room - scoring.best_pair - scoring.open - 8 * scoring.extend, _WIDEST_CEILING))

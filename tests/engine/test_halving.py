@@ -1,6 +1,7 @@
 """A file against itself sweeps half its pairs, and has the hits of the whole sweep."""
 
 import random
+from itertools import zip_longest
 
 import pytest
 from reference import Scheme, reverse_complement
@@ -74,7 +75,7 @@ def test_the_best_targets_without_a_threshold(cpu, count, most, swept, monkeypat
         assert share_swept(aligner, families(PROTEIN, count), swept, monkeypatch, top=4) < most
 
 
-@pytest.mark.parametrize("cause", ["crowds", "room", "windows", "range"])
+@pytest.mark.parametrize("cause", ["crowds", "room", "candidates", "windows", "range"])
 def test_what_a_mirror_cannot_hold_is_swept(cpu, cause, swept, monkeypatch):
     sequences, options = families(DNA, 40), {"top": 0, "min_score": 40}
     if cause == "crowds":
@@ -82,6 +83,9 @@ def test_what_a_mirror_cannot_hold_is_swept(cpu, cause, swept, monkeypatch):
         sequences[::2] = ["AT" * 20] * len(sequences[::2])
     elif cause == "room":
         monkeypatch.setattr(LIMITS, "reflections", 40)
+    elif cause == "candidates":
+        monkeypatch.setattr(flow, "most_queries", lambda *_: 99)
+        monkeypatch.setattr(LIMITS, "batch_candidates", 40)
     elif cause == "windows":
         monkeypatch.setattr(classes, "_LEAST_STRIDE", 64)
         monkeypatch.setattr(classes, "_STRIDE_PER_OVERLAP", 1)
@@ -91,6 +95,26 @@ def test_what_a_mirror_cannot_hold_is_swept(cpu, cause, swept, monkeypatch):
         options |= {"query_range": (30, 110), "target_range": (9, 120)}
     with cpu.aligner() as aligner:
         assert share_swept(aligner, sequences, swept, monkeypatch, **options) != 1
+
+
+def test_runs_at_once_do_not_share_a_mirror(cpu, swept, monkeypatch):
+    sequences, options = families(DNA, 40), {"top": 0, "min_score": 40}
+    monkeypatch.setattr(flow, "most_queries", lambda *_: 20)
+    with cpu.aligner() as aligner:
+        loaded, ranges = aligner.load(sequences), [(start, None) for start in (0, 7, 13)]
+        expected = [
+            list(aligner.search(sequences, loaded, query_range=each, **options)) for each in ranges
+        ]
+        whole = sum(swept)
+        monkeypatch.setattr(LIMITS, "halving_cells", 0)
+        streams = [
+            aligner.stream(sequences, loaded, query_range=each, **options) for each in ranges
+        ]
+        in_turns = list(zip_longest(*streams, fillvalue=()))
+    assert [
+        [hit for hits in own for hit in hits] for own in zip(*in_turns, strict=True)
+    ] == expected
+    assert sum(swept) < 1.75 * whole
 
 
 @pytest.mark.parametrize("unlike", ["matrix", "complement", "mode", "letters"])

@@ -3,7 +3,7 @@
 Each way is still scored and traced by itself, since ties are broken otherwise.
 """
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -24,30 +24,29 @@ _STEPS = 32  # of the triangle; each sweeps its own square whole
 _CHANCE_HITS = 8  # expected above a floor, beside two for each target wanted
 
 
-def mirror_for(
-    task: Task, top: int, rule: Hashable, min_scores: Callable[[Task], Array]
-) -> Mirror | None:
-    """The one that this batch shares with the run's others on this host. `rule` stands for what
-    decides the `min_scores`."""
-    statistics, targets, own = task.setup.statistics, task.targets, _records(task)
+def mirror_for(task: Task, top: int, min_scores: Callable[[Task], Array]) -> Mirror | None:
+    """The one that this batch shares with the run's others."""
+    statistics, mirrors, targets = task.setup.statistics, task.setup.mirrors, task.targets
     cells = float(targets.letters.total) ** 2 / _STEPS
     if (
-        cells < LIMITS.halving_cells * task.device.info.compute_units
+        not mirrors
+        or cells < LIMITS.halving_cells * task.device.info.compute_units
         or (top and not statistics)
         or not task.scoring.symmetric
-        or own.start < 0
-        or not task.queries.letters.equals(targets.letters[own])
+        or _records(task).start < 0
+        or not task.queries.letters.equals(targets.letters[_records(task)])
     ):
         return None
-    latest: list[Mirror] = targets.letters.remembered((task.scoring, task.strands, top, rule), list)
-    if not latest or not latest[0].awaits(own):
+    if not (mirror := mirrors.of_shards.get(targets.first)):
         floors = min_scores(replace(task, queries=targets))
         if top and statistics:
             spaces = statistics.spaces(targets.lengths, targets.lengths)
             floors = floors.clip(statistics.parameters.least_scores(2 * top + _CHANCE_HITS, spaces))
-        if not latest or not latest[0].awaits(own):  # another batch may have been quicker
-            latest[:] = [Mirror(floors)]
-    return None if latest[0].in_vain else latest[0]
+        mirror = Mirror(floors, mirrors.first_query - targets.first)
+        mirror = mirrors.of_shards.setdefault(
+            targets.first, mirror
+        )  # another may have been quicker
+    return None if mirror.in_vain else mirror
 
 
 def suits(task: Task, queries: Array) -> bool:
@@ -56,19 +55,21 @@ def suits(task: Task, queries: Array) -> bool:
     return bool(task.mirror and whole and task.mirror.awaits(_records(task)))
 
 
-def listed(task: Task, bound: Bound) -> tuple[Bounded, Array]:
-    """Every pair whose bound reaches its query's floor; and those floors, which are NEVER where
-    too many do."""
+def listed(task: Task, bound: Bound) -> Iterator[tuple[Array, Array, Bounded]]:
+    """Some queries at a time; their floors, which are NEVER where too many bounds reach them; and
+    every pair whose bound does."""
     assert task.mirror
     first, lengths = _records(task).start, task.queries.lengths
-    floors, parts = task.mirror.floors[_records(task)].copy(), []
+    floors, parts, done = task.mirror.floors[_records(task)].copy(), [], 0
     for rows in cut_by_cost((lengths + 1, task.targets.letters.total / _STEPS)):
         skipped, left = task.mirror.take(slice(first + rows.start, first + rows.stop))
         query, target = left.query.astype(np.int64) - first, left.target.astype(np.int64)
         pairs = replace(aligning.whole_pairs(task, query, target), reverse=left.reverse)
         parts.append(Bounded(pairs, left.bound.astype(np.int64)))
         parts += _swept(task, np.arange(rows.start, rows.stop), bound, skipped, floors)
-    return Bounded.concatenate(parts), floors
+        if rows.stop == len(lengths) or 2 * sum(map(len, parts)) > LIMITS.batch_candidates:
+            yield np.arange(done, rows.stop), floors[done : rows.stop], Bounded.concatenate(parts)
+            parts, done = [], rows.stop
 
 
 def _swept(task: Task, rows: Array, bound: Bound, skipped: Array, floors: Array) -> list[Bounded]:
@@ -82,6 +83,8 @@ def _swept(task: Task, rows: Array, bound: Bound, skipped: Array, floors: Array)
     def from_sweep(swept: Swept) -> None:
         pieces = swept.block.pieces
         most = scans.most_survivors(len(task.strands) * len(pieces), halving=True)
+        share = pieces.lengths.sum() / task.targets.letters.total / len(rows)
+        most = min(most, int(share * LIMITS.batch_candidates) + LIMITS.few_survivors)
         for parts, cut_offs, of_pieces in (
             (own, floors, None),
             (reflected, unreflected, mirror.floors[pieces.target]),

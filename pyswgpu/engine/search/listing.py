@@ -21,8 +21,8 @@ _LARGEST_BOOST = 1 << 13
 
 @dataclass(frozen=True)
 class Places(Table):
-    """No alignment in the pair's stretch of the target that ends between these rows of the query
-    scores above `bound`."""
+    """No alignment in the pair's stretch of the target that ends between these rows of the query,
+    and there at its highest, scores above `bound`."""
 
     pairs: Pairs
     first_row: Array

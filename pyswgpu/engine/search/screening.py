@@ -24,7 +24,7 @@ from pyswgpu.plan.bounds import Bound
 _LEAST_CELLS = {"gpu": 5e10, "cpu": 2e9}  # below this, verifying costs more than bounding saves
 _LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
 _LEAST_WINDOWS = 8
-_MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the bound saves
+_MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the slower bound saves
 _VERIFYING_COST = 4  # of a cell, against the exact sweep's
 _SECOND_SEEDS = 16  # for each first one
 _LIKELY_SHARE = 1 / 8  # fewer are not worth a launch of their own
@@ -88,25 +88,30 @@ class Screen:
     def run_halved(self, bound: Bound) -> tuple[ScoredPairs, Array]:
         """The same for a whole batch that has a mirror. A query is also left if its cut-off ends
         below its floor."""
-        task, queries = self._task, np.arange(len(self._task.queries))
+        task = self._task
         assert task.mirror
-        listed, floors = halving.listed(task, bound)
-        self._cut_offs[floors == NEVER] = NEVER
-        listed = (
-            listed[np.argsort((listed.pairs.query << 32) - listed.bound)] if self._seeds else listed
-        )
-        for count in (self._seeds, _SECOND_SEEDS * self._seeds) if self._seeds else ():
-            first = ranks_in_groups(listed.pairs.query) < count
-            self._verify(self._still_open(listed[first]))
-            listed = self._still_open(listed[~first])
-        counts = np.bincount(self._still_open(listed).pairs.query, minlength=len(queries))
-        self._give_up_on_many(queries, counts, len(task.strands) * len(task.targets))
-        self._verify(self._still_open(listed))
-        self._cut_offs[self._cut_offs < floors] = NEVER
-        found, left = self._result(queries)
+        for queries, floors, listed in halving.listed(task, bound):
+            self._cut_offs[queries[floors == NEVER]] = NEVER
+            listed = self._after_seeds(listed)
+            counts = np.bincount(listed.pairs.query - queries[0], minlength=len(queries))
+            self._give_up_on_many(queries, counts, len(task.strands) * len(task.targets))
+            self._verify(self._still_open(listed))
+            self._cut_offs[queries[self._cut_offs[queries] < floors]] = NEVER
+        found, left = self._result(np.arange(len(task.queries)))
         task.setup.bounds.screened += task.queries.letters.total
         task.mirror.in_vain |= 2 * task.queries.lengths[left].sum() > task.queries.letters.total
         return found, left
+
+    def _after_seeds(self, listed: Bounded) -> Bounded:
+        """Verifies the highest bounds, and returns those that are still open."""
+        listed = self._still_open(listed)
+        if self._seeds:
+            listed = listed[np.argsort((listed.pairs.query << 32) - listed.bound)]
+            for count in (self._seeds, _SECOND_SEEDS * self._seeds):
+                first = ranks_in_groups(listed.pairs.query) < count
+                self._verify(listed[first])
+                listed = self._still_open(listed[~first])
+        return listed
 
     def _still_open(self, some: Bounded) -> Bounded:
         return some[some.bound >= self._cut_offs[some.pairs.query]]
