@@ -24,7 +24,7 @@ class Pssm(QueryWriter):
             raise OptionError("save-profiles is for protein queries")
 
     def of_query(self, one: Results) -> bytes:
-        queries, per_point = one.queries, profiles.odds_of(one.scoring).per_point
+        queries, per_point = one.queries, profiles.nats_of_matrix(one.scoring)
         (scores,) = profiles.for_searching(queries, one.scoring)
         shares = FREQUENCIES * np.exp(per_point * (scores - scores.max(axis=1, keepdims=True)))
         shares /= shares.sum(axis=1, keepdims=True)

@@ -143,7 +143,7 @@ def _hmm(text: str, _: str) -> Columns:
     usual = np.asarray(plan7.Background(model.alphabet).residue_frequencies, float)
     odds = (np.asarray(model.match_emissions, float)[1:] / usual).clip(_SMALLEST_ODDS)
     odds = odds[:, [model.alphabet.symbols.index(letter) for letter in AMINO_ACIDS]]
-    per_point = profiles.odds_of(ScoringOptions().scoring("protein")).per_point
+    per_point = profiles.nats_of_matrix(ScoringOptions().scoring("protein"))
     title = "\t".join(os.fsdecode(words or "") for words in (model.name, model.description))
     return Columns.checked(title, model.consensus, np.rint(np.log(odds) / per_point))
 

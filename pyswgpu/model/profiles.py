@@ -1,7 +1,6 @@
 """A profile is a row of scores for each query position, against the 20 amino acids."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, translate
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics import mixture
 from pyswgpu.model.statistics.background import AMINO_ACIDS, FREQUENCIES
 
 RESIDUES = len(AMINO_ACIDS)
@@ -21,8 +21,7 @@ _CELLS_AT_ONCE = 1 << 20
 
 # Chosen by SCOP40's domains.
 _SIDE = 10  # columns on each side, whose variety counts for a column
-_PSEUDOCOUNTS, _POWER = 7, 0.7
-_FURTHER = 0.2  # the share of the expected letters that lie two substitutions away
+_PSEUDOCOUNTS, _POWER = 7, 0.7  # for a query that is a profile
 _SHARPNESS = 1.15  # a profile places gaps more surely than a sequence, so they may cost less
 
 
@@ -74,19 +73,11 @@ def for_every_code(scores: Array, scoring: Scoring) -> Array:
     return rows
 
 
-@dataclass(frozen=True)
-class Odds:
-    """What a matrix's scores mean: `ratios` are exp(`per_point` * score)."""
-
-    per_point: float
-    ratios: Array
-
-
 @cache
-def odds_of(scoring: Scoring) -> Odds:
+def nats_of_matrix(scoring: Scoring) -> float:
+    """What a point is worth without gaps."""
     scores = of_letters(_LETTERS, scoring).astype(float)
-    per_point = nats_per_point(scores, np.outer(FREQUENCIES, FREQUENCIES))
-    return Odds(per_point, np.exp(per_point * scores))
+    return nats_per_point(scores, np.outer(FREQUENCIES, FREQUENCIES))
 
 
 def nats_per_point(scores: Array, weights: Array) -> float:
@@ -110,34 +101,35 @@ def built(
 ) -> Array:
     """From the `residues` of an alignment, with a column for each of the query's `letters`.
 
-    Rows are weighted by position (Henikoff and Henikoff 1994). The less varied the columns around
-    one are, the more its counts give way to what the matrix expects of its letters, or to a
-    `prior` profile. Rows that all agree change nothing.
+    The less varied the columns around one are, the more its counts give way to what is usual in
+    such a column, or to a `prior` profile. Rows that all agree change nothing.
     """
-    counts = _counts(rows, np.ones(len(rows)))
-    shares = np.zeros((len(letters), ABSENT + 1))
+    (seen, variety), points = observed(rows, trust), _SHARPNESS / nats_of_matrix(scoring)
+    if prior is None:
+        ratios = mixture.fitted().odds(seen, variety)
+    else:
+        share = (variety**_POWER / (variety**_POWER + _PSEUDOCOUNTS))[:, None]
+        ratios = share * seen / FREQUENCIES + (1 - share) * np.exp((prior / points).clip(max=9))
+    scores = np.rint(np.log(ratios.clip(1e-300)) * points)
+    unchanged = of_letters(letters, scoring) if prior is None else prior
+    informed = seen.any(axis=1, keepdims=True) & (variety.max() > 1e-12)
+    return np.where(informed, scores, unchanged).astype(np.int16)
+
+
+def observed(rows: Array, trust: Array | float = 1) -> tuple[Array, Array]:
+    """Each column's shares of the residues, with rows weighted by position (Henikoff and Henikoff
+    1994); and how many residues beyond one the columns around it have, in effect."""
+    counts, columns = counted(rows, np.ones(len(rows))), rows.shape[1]
+    shares = np.zeros((columns, ABSENT + 1))
     shares[:, :ABSENT] = 1 / (counts * (counts > 0).sum(axis=1)[:, None]).clip(1)
     weights = np.concatenate([shares.take(cells).sum(axis=1) for _, cells in _cells(rows)])
-    counts = _counts(rows, weights * trust / (rows != ABSENT).sum(axis=1).clip(1))
-    totals = counts.sum(axis=1, keepdims=True)
-    seen = counts / totals.clip(1e-300)
+    counts = counted(rows, weights * trust / (rows != ABSENT).sum(axis=1).clip(1))
+    seen = counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
 
-    places = np.arange(len(letters))
-    low, high = (places - _SIDE).clip(0), (places + _SIDE + 1).clip(max=len(letters))
+    places = np.arange(columns)
+    low, high = (places - _SIDE).clip(0), (places + _SIDE + 1).clip(max=columns)
     entropies = np.append(0, np.cumsum(-(seen * np.log(seen.clip(1e-300))).sum(axis=1)))
-    variety = np.expm1(((entropies[high] - entropies[low]) / (high - low)).clip(0))[:, None]
-    observed = variety**_POWER / (variety**_POWER + _PSEUDOCOUNTS)
-
-    odds = odds_of(scoring)
-    if prior is None:
-        expected = seen @ odds.ratios
-        expected += _FURTHER * ((expected * FREQUENCIES) @ odds.ratios - expected)
-    else:
-        expected = np.exp((odds.per_point / _SHARPNESS * prior).clip(max=9))
-    ratios = observed * seen / FREQUENCIES + (1 - observed) * expected
-    scores = np.rint(np.log(ratios.clip(1e-300)) / odds.per_point * _SHARPNESS)
-    unchanged = of_letters(letters, scoring) if prior is None else prior
-    return np.where((totals > 0) & (entropies[-1] > 1e-9), scores, unchanged).astype(np.int16)
+    return seen, np.expm1(((entropies[high] - entropies[low]) / (high - low)).clip(0))
 
 
 def _cells(rows: Array) -> Iterator[tuple[slice, Array]]:
@@ -147,7 +139,8 @@ def _cells(rows: Array) -> Iterator[tuple[slice, Array]]:
         yield (some := slice(start, start + step)), rows[some] + origins
 
 
-def _counts(rows: Array, weights: Array) -> Array:
+def counted(rows: Array, weights: Array) -> Array:
+    """Columns by residues."""
     columns = rows.shape[1]
     counts = sum(
         np.bincount(cells.ravel(), np.repeat(weights[some], columns), columns * (ABSENT + 1))

@@ -54,7 +54,7 @@ def _laid_on_query(hits: Results, query: Array, profile: Array) -> Array:
     scores[paired] = np.where(
         residues < ABSENT, profile[places, residues.clip(max=ABSENT - 1)], -1
     )[paired]
-    gain = _LEAST_GAIN / profiles.odds_of(scoring).per_point
+    gain = _LEAST_GAIN / profiles.nats_of_matrix(scoring)
     kept = paired & _in_cores(Ragged(scores - gain, columns.starts, columns.lengths), owners)
     rows = np.full((1 + len(hits), len(query)), ABSENT, np.uint8)
     rows[0], rows[1 + owners[kept], places[kept]] = query, residues[kept]

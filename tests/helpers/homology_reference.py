@@ -43,6 +43,20 @@ def corrected_rows(query, scheme):
     return rows
 
 
+def posterior_mean(mixture, counts):
+    """Of a Dirichlet mixture, given as rows of a weight and pseudocounts."""
+
+    def log_beta(values):
+        return sum(map(math.lgamma, values)) - math.lgamma(sum(values))
+
+    sums = [0] * len(counts)
+    for weight, *prior in mixture:
+        after = [a + b for a, b in zip(prior, counts, strict=True)]
+        chance = weight * math.exp(log_beta(after) - log_beta(prior))
+        sums = [total + chance * each / sum(after) for total, each in zip(sums, after, strict=True)]
+    return [total / sum(sums) for total in sums]
+
+
 @dataclass(frozen=True)
 class _ByPosition:
     """Stands in for a Scheme, with a query of positions."""

@@ -2,18 +2,20 @@
 
 import gzip
 import io
+import math
 import random
 import re
 
 import numpy as np
 import pytest
 from Bio import Align, AlignIO, SeqIO
-from homology_reference import BLASTP, encoded, expected_hits, rows_of_hits
+from homology_reference import BLASTP, encoded, expected_hits, posterior_mean, rows_of_hits
 from reference import reverse_complement
 from support import DATA, PROTEIN, letters_by_id, mutated, random_letters, table, tool, write_fasta
 
 from pyswgpu import InputError, Profile
 from pyswgpu.model.statistics.background import AMINO_ACIDS
+from pyswgpu.model.statistics.mixture_table import TABLE
 
 QUERIES, PROTEINS = DATA / "queries.fa", DATA / "proteins.fa"
 ROWS = {
@@ -113,6 +115,18 @@ def test_a_hit_that_only_just_got_in_counts_less(cpu, tmp_path):
                 [query], [target], rounds=2, db_size=size, inclusion_evalue=0.1
             ).score.tolist()
     assert scores[1] < 0.8 * scores[0]
+
+
+@pytest.mark.parametrize("letters", ["IV", "DEKRQ", AMINO_ACIDS])
+def test_scores_are_the_mixtures_odds(letters):
+    """Every column has each of the letters once, so that the rows weigh alike."""
+    rows = [letters[at:] + letters[:at] for at in range(len(letters))]
+    mixture = np.array(TABLE.split(), int).reshape(-1, 21) / 1000
+    count = 1.9 * (len(letters) - 1 + 0.3) ** 0.43 / len(letters)
+    chances = posterior_mean(mixture, [count * (a in letters) for a in AMINO_ACIDS])
+    usual = posterior_mean(mixture, [0] * 20)
+    expected = [1.15 * math.log(a / b) / 0.3176 for a, b in zip(chances, usual, strict=True)]
+    assert np.abs(Profile.from_alignment(rows).scores - expected).max() < 0.6
 
 
 def as_files():

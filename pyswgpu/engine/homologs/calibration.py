@@ -17,7 +17,7 @@ from pyswgpu.model.statistics.finite_size import Chance
 
 _DECOYS, _LENGTH = 1024, 200
 _NOISE = 0.03  # of a deviation from so many scores; only what is beyond it counts
-_AS_IF_REAL = 0.87  # against real, unrelated proteins a profile's scores spread further
+_AS_IF_REAL = 0.85  # against real, unrelated proteins a profile's scores spread further
 
 
 @dataclass(frozen=True)
