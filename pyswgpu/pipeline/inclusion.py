@@ -5,7 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, ranks_within
+from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.formats import aligned
 from pyswgpu.model import cigars, profiles
 from pyswgpu.model.profiles import ABSENT
@@ -15,6 +15,7 @@ _MOST_CELLS = 1 << 23  # of a query's alignment; beyond that, its hits are sampl
 _HALF_TRUSTED = 0.001  # an E-value
 _QUERY_TRUST = 0.5  # as it has every column, its weight would be too large
 _LEAST_GAIN = 0.02  # in nats, for each column of an alignment's end
+_GAP_GOES_ON, _GAP_OPENS = ABSENT + 1, ABSENT + 2  # kinds of column, after the residues
 
 
 def next_profiles(
@@ -41,38 +42,39 @@ def _trust(log_evalues: Array) -> Array:
 def _laid_on_query(hits: Results, query: Array, profile: Array) -> Array:
     """The query's residues, and then a row for each hit."""
     columns, scoring = cigars.operations(hits.runs), hits.scoring
-    owners, paired = (
-        np.repeat(np.arange(len(hits)), columns.lengths),
-        columns.data <= cigars.MISMATCH,
-    )
     on_query = np.cumsum(columns.data != cigars.DELETION)
-    places = on_query - (on_query[columns.starts] - hits.hits.traced.query_start)[owners]
+    origins = on_query[columns.starts] - hits.hits.traced.query_start
+    places = on_query - np.repeat(origins, columns.lengths)
     residues = profiles.residues(aligned.target_rows(hits).data)
 
-    opens = ~paired & np.roll(paired, 1)
-    scores = -(scoring.extend + scoring.open * opens) / scoring.scale
-    scores[paired] = np.where(
-        residues < ABSENT, profile[places, residues.clip(max=ABSENT - 1)], -1
-    )[paired]
-    gain = _LEAST_GAIN / profiles.nats_of_matrix(scoring)
-    kept = paired & _in_cores(Ragged(scores - gain, columns.starts, columns.lengths), owners)
+    scores = np.empty((len(query), _GAP_OPENS + 1))
+    scores[:, :ABSENT], scores[:, ABSENT] = profile, -1
+    scores[:, _GAP_GOES_ON:] = -(scoring.extend + scoring.open * np.arange(2)) / scoring.scale
+    gains = np.rint(64 * (scores - _LEAST_GAIN / profiles.nats_of_matrix(scoring))).astype(np.int64)
+    paired, kinds = columns.data <= cigars.MISMATCH, residues.copy()
+    gaps = np.flatnonzero(~paired)
+    kinds[gaps] = _GAP_GOES_ON + paired[gaps - 1]
+    own = gains.take(places * gains.shape[1] + kinds)
+    kept = paired & _in_cores(Ragged(own, columns.starts, columns.lengths))
+
     rows = np.full((1 + len(hits), len(query)), ABSENT, np.uint8)
-    rows[0], rows[1 + owners[kept], places[kept]] = query, residues[kept]
+    places += np.repeat(np.arange(1, len(rows)) * len(query), columns.lengths)
+    rows[0], rows.ravel()[places[kept]] = query, residues[kept]
     return rows
 
 
-def _in_cores(gains: Ragged, owners: Array) -> Array:
+def _in_cores(gains: Ragged) -> Array:
     """Without the ends that gain nothing. Those may have run on into a neighbouring domain, which
     the profile would then learn."""
-    totals = np.cumsum(np.rint(64 * gains.data).astype(np.int64))
-    before, ranks = np.append(0, totals[:-1]), ranks_within(gains.lengths)
-    lift = owners * (np.ptp(np.append(0, totals)) + 1)  # so that each hit's minima begin afresh
-    lowest = np.minimum.accumulate(before - lift) + lift
-    best = np.maximum.reduceat(totals - lowest, gains.starts)[owners]
-    last = np.minimum.reduceat(np.where(totals - lowest == best, ranks, len(ranks)), gains.starts)[
-        owners
-    ]
-    first = np.maximum.reduceat(ranks * ((before == lowest) & (ranks <= last)), gains.starts)[
-        owners
-    ]
-    return np.asarray((first <= ranks) & (ranks <= last))
+    steps = gains.data.copy()
+    steps[gains.starts] -= np.abs(steps).sum() + 1  # so that each hit's minima begin afresh
+    totals = np.cumsum(steps)
+    before = totals - gains.data
+    lowest = np.minimum.accumulate(before)
+    totals -= lowest
+    best = np.repeat(np.maximum.reduceat(totals, gains.starts), gains.lengths)
+    peaks, troughs = np.flatnonzero(totals == best), np.flatnonzero(before == lowest)
+    last = peaks[np.searchsorted(peaks, gains.starts)]
+    first = troughs[np.searchsorted(troughs, last, "right") - 1]
+    edges = np.column_stack([gains.starts, first, last + 1]).ravel()
+    return np.repeat(np.tile([False, True, False], len(first)), np.diff(edges, append=len(steps)))
