@@ -60,7 +60,7 @@ def in_stream(source: str, stream: streams.Stream) -> Iterator[Columns]:
 def _entries(text: TextIO, last_line: str | None) -> Iterator[str]:
     lines: list[str] = []
     size = 0
-    while line := text.readline(_MOST_CHARACTERS + 1):
+    while line := text.readline(_MOST_CHARACTERS + 1).replace("\xa0", " "):  # as from a web page
         lines.append(line.lstrip("\ufeff"))
         if (size := size + len(line)) > _MOST_CHARACTERS:
             raise ValueError(f"it is longer than the limit of {_MOST_CHARACTERS:,} characters")

@@ -75,7 +75,7 @@ def sniff(source: str, head: str, head_is_all: bool) -> Sniffed | None:
 
 
 def profile_format(head: str) -> str | None:
-    start = head.lstrip("\ufeff").lstrip().replace("\r", "\n")
+    start = head.lstrip("\ufeff").lstrip().replace("\r", "\n").replace("\xa0", " ")
     return next((kind for kind, pattern in _PROFILES.items() if re.match(pattern, start)), None)
 
 

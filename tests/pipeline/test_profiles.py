@@ -151,7 +151,11 @@ def as_files():
 @pytest.mark.parametrize("kind", as_files())
 @pytest.mark.parametrize(
     "saved",
-    [str.encode, lambda text: gzip.compress(text.replace("\n", "\r\n").encode("utf-8-sig"))],
+    [
+        lambda text: text.replace(" ", "\xa0").encode(),
+        str.encode,
+        lambda text: gzip.compress(text.replace("\n", "\r\n").encode("utf-8-sig")),
+    ],
 )
 def test_every_form_of_an_alignment_gives_one_profile(cpu, kind, saved, tmp_path):
     (path := tmp_path / "family").write_bytes(saved(as_files()[kind]))
