@@ -33,9 +33,9 @@ class Edited(Wrapper):
 
 
 # Arguments for Edited.
-WILD_WRITE = ("table[at] = values", "table[at + ((i64)1 << 44)] = values")
+WILD_WRITE = ("else table[at] =", "else table[at + ((i64)1 << 44)] =")
 CAUGHT_WRITE = ("+ place->column_offset;", "+ place->column_offset + 100000000;")
-WRONG_SWEEP = ("table[at] = values", "table[at] = 1 + values")
+WRONG_SWEEP = ("else table[at] =", "else table[at] = 1 +")
 WRONG_MOVES = ("goes_on = moves &", "goes_on = 0 &")
 SYNTAX_ERROR = ("FUNCTION bool within(", "#warning a mere warning\nnonsense FUNCTION bool within(")
 
