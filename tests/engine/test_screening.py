@@ -177,3 +177,14 @@ def test_cut_offs_carry_from_block_to_block(device, monkeypatch):
         exact = list(aligner.search(queries, targets, top=4))
         monkeypatch.setattr(screening, "worthwhile", lambda *_: True)
         assert list(aligner.search(queries, targets, top=4)) == exact
+
+
+def test_no_bound_takes_the_place_of_the_edit_distance(cpu, monkeypatch):
+    """That rules out far more of a global search for a high identity."""
+    rng = random.Random(4)
+    targets = [random_letters(rng, 60) for _ in range(40)]
+    monkeypatch.setattr(screening, "worthwhile", lambda *_: True)
+    monkeypatch.setattr(sweeping, "_sweep", None)
+    with cpu.aligner(mode="global") as aligner:
+        hits = aligner.search(targets[:3], targets, top=1, min_identity=0.97)
+    assert hits.target_index.tolist() == [0, 1, 2]

@@ -26,7 +26,7 @@ def best_targets(
     ranking = Ranking(top)
     windows: list[Windows] = []
     kept = None if identity else task.swept_windows
-    bound = None if kept else screening.chosen_bound(task, queries, top, min_scores)
+    bound = None if kept or identity else screening.chosen_bound(task, queries, top, min_scores)
     if bound and halving.suits(task, queries):
         found, queries = screening.Screen(task, top, min_scores).run_halved(bound)
         ranking.add(found)
