@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 
-from zlib_ng import zlib_ng
+from isal import isal_zlib
 
 from pyswgpu.base import compression
 from pyswgpu.errors import InputError
@@ -84,7 +84,7 @@ class Output:
         with self._errors():
             os.lseek(self._descriptor, 0, os.SEEK_SET)
             while left and (chunk := os.read(self._descriptor, min(left, 1 << 22))):
-                found, left = zlib_ng.crc32(chunk, found), left - len(chunk)
+                found, left = isal_zlib.crc32(chunk, found), left - len(chunk)
         return not left and found == checksum
 
     def start(self, size: int = 0, checksum: int = 0, pending: bytes = b"") -> None:
@@ -115,7 +115,7 @@ class Output:
                     select.select([], [self._descriptor], [])
         self.size += len(chunk)
         if self.path:
-            self.checksum = zlib_ng.crc32(chunk, self.checksum)
+            self.checksum = isal_zlib.crc32(chunk, self.checksum)
 
     def sync(self) -> None:
         with self._errors():

@@ -16,7 +16,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import IO, Any, cast
 
-from zlib_ng import zlib_ng
+from isal import isal_zlib
 
 from pyswgpu.base import bgzf
 from pyswgpu.base.compression import zstd
@@ -25,7 +25,7 @@ from pyswgpu.errors import InputError
 log = logging.getLogger(__name__)
 
 STANDARD_INPUT = "-"
-_GzipError = cast(type[Exception], zlib_ng.error)  # which its stubs take for an instance
+_GzipError = cast(type[Exception], isal_zlib.error)  # which its stubs take for an instance
 # What reading a `Stream` can raise.
 READ_ERRORS = (OSError, EOFError, _GzipError, lzma.LZMAError, zstd.ZstdError, UnicodeError)
 
@@ -121,7 +121,7 @@ class _Gzip:
         if head[10:16] == bgzf.END[10:16]:
             self._end_block_due = not head.startswith(bgzf.END)
         self._unread, self._member_bytes = head, 0
-        self._member = zlib_ng.decompressobj(16 + zlib_ng.MAX_WBITS)
+        self._member = isal_zlib.decompressobj(16 + isal_zlib.MAX_WBITS)
         return True
 
     def _end(self, rest: bytes) -> None:
