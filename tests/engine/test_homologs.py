@@ -330,6 +330,24 @@ def test_only_a_hit_that_composition_explains_is_judged_below_its_score(cpu):
     assert by_score[2] < -7 < np.log(hits.evalue[1:]).min()
 
 
+@pytest.mark.parametrize("apart", [30, 3000, 90_000])
+@pytest.mark.parametrize("sides", ["dna", "query", "target"])
+def test_of_equal_copies_the_first_along_their_strand_is_kept(device, sides, apart):
+    rng = random.Random(1)
+    protein = random_letters(rng, 40, PROTEIN)
+    gene = encoded(rng, protein)
+    contig = "N" * 3000 + gene + "N" * apart + gene + "N" * 600
+    with device.aligner() as aligner:
+        for letters, start in ((contig, 3000), (reverse_complement(contig), 720 + apart)):
+            given = {
+                "dna": ([letters], [gene]),
+                "query": ([letters], [protein]),
+                "target": ([protein], [letters]),
+            }
+            (hit,) = aligner.homologs(*given[sides], hits_per_pair=1)
+            assert (hit.target_start if sides == "target" else hit.query_start) == start
+
+
 def test_top_counts_for_each_stretch_of_a_contig(cpu):
     rng = random.Random(3)
     large, small = (random_letters(rng, length, PROTEIN) for length in (200, 50))

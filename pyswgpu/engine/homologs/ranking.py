@@ -10,13 +10,30 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.tables import HitTable
 
 
-def ordered(hits: HitTable, by_evalue: bool = True) -> HitTable:
+def ordered(hits: HitTable) -> HitTable:
     """By query, E-value, falling score and target; then by frame, the forward ones first, and
     end."""
-    evalues = (hits.log_evalues,) * by_evalue
     ends = () if hits.paths is None else (hits.paths.query_end, hits.paths.target_end)
-    frames = np.abs(hits.frame) + 3 * hits.reverse
-    return hits[np.lexsort((*ends, frames, hits.target, -hits.score, *evalues, hits.query))]
+    keys = *ends, _frame_order(hits), hits.target, -hits.score, hits.log_evalues, hits.query
+    return hits[np.lexsort(keys)]
+
+
+def best_in_pairs(hits: HitTable, count: int, scoring: Scoring) -> HitTable:
+    """Ties fall as in the kernels, which follow a reverse frame from its record's end. So it does
+    not matter whether two equal hits were sought together or apart."""
+    ends = []
+    if (paths := hits.paths) is not None:
+        of_targets = bool(scoring.translation and not scoring.translation.of_queries)
+        ends = [
+            np.where(hits.reverse & (not of_targets), -paths.query_start, paths.query_end),
+            np.where(hits.reverse & of_targets, -paths.target_start, paths.target_end),
+        ]
+    ranked = hits[np.lexsort((*ends, _frame_order(hits), -hits.score))]
+    return ranked[ranks_in_pairs(ranked) < count]
+
+
+def _frame_order(hits: HitTable) -> Array:
+    return np.asarray(np.abs(hits.frame) + 3 * hits.reverse)
 
 
 def ranks_in_pairs(ranked: HitTable) -> Array:

@@ -186,8 +186,7 @@ class _Search:
     def _kept(self, parts: list[HitTable]) -> HitTable:
         ranked = HitTable.concatenate(parts)
         if self._count:
-            ranked = ranking.ordered(ranked, by_evalue=False)
-            ranked = ranked[ranking.ranks_in_pairs(ranked) < self._count]
+            ranked = ranking.best_in_pairs(ranked, self._count, self.task.scoring)
         ranked = ranking.ordered(ranked[ranked.log_evalues <= self._allowed])
         ranked = self.selection.passing(self.task, ranked[self.selection.allows(self.task, ranked)])
         return ranking.in_top_targets(ranked, self._top).compacted()
