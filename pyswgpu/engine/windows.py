@@ -1,4 +1,4 @@
-"""Stretches of a target that overlap so far that any hit lies whole in one, and no further than
+"""Stretches of a sequence that overlap so far that any hit lies whole in one, and no further than
 their neighbours. Further hits are sought window by window."""
 
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class Windows(Table):
         return cls(none, none > 0, none, none, none)
 
     def places(self, columns: Array) -> Array:
-        """These columns of each window's target, in the order of pairs and strands."""
+        """These columns of each window's sequence, in the order of pairs and strands."""
         return np.asarray((2 * self.owner + self.reverse << 32) + columns)
 
 

@@ -25,6 +25,10 @@ class Paths(Table):
         zeros = np.zeros(count, np.int32)
         return cls(zeros, zeros, zeros, zeros, zeros, zeros, Ragged.blank(count, np.int32))
 
+    def further_down(self, rows: Array) -> "Paths":
+        """On queries that begin so many letters earlier."""
+        return replace(self, query_start=self.query_start + rows, query_end=self.query_end + rows)
+
     @property
     def identity(self) -> Array:
         return np.asarray(self.matches / np.maximum(self.length, 1))

@@ -10,7 +10,7 @@ from reference import Scheme, alignment_of, on_strand, plain_alignment, reverse_
 from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters
 
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.pairs import further
+from pyswgpu.engine.pairs import windowing
 
 AFFINE = Scheme(match=2, mismatch=-3)
 
@@ -131,6 +131,45 @@ def test_every_copy_is_found_once_and_in_order(device, name, mode, least, monkey
             assert paired == {(q, q): own for (q, t), own in expected.items() if t == 0}
 
 
+@pytest.mark.parametrize("name", ["affine", "blosum62"])
+@pytest.mark.emulated(name="affine")
+def test_copies_along_a_long_query_are_found_likewise(device, name, monkeypatch):
+    """Equal hits go by their ends on the target, whichever window of the query holds them."""
+    scheme, genes, (letters, *_), _ = genome(*(case := next(c for c in CASES if c[0] == name)))
+    query = letters[:1500] + genes[0][8:] + genes[0][:16] + letters[3900:4300] + genes[2] * 2
+    targets = [*genes, genes[0][:16] + genes[0][:3:-1] + genes[0][8:], ""]
+    hits = [[waterman_eggert(query, each, scheme, math.inf, case[2]) for each in targets]]
+    assert len(hits[0][0]) > 4
+    sides, solve = [], windowing.Windowing.solve
+    monkeypatch.setattr(
+        windowing.Windowing, "solve", lambda own, *a: sides.append(own.down) or solve(own, *a)
+    )
+    monkeypatch.setattr(LIMITS, "least_window_stride", 1)
+    with device.aligner(**scheme.options) as aligner:
+        for count in (0, 2, 5):
+            found = aligner.search([query], targets, hits_per_pair=count, min_score=case[2])
+            assert by_pair(found) == first_of_each(hits, count)
+    assert any(sides)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_windows_along_either_side_settle_ties_as_the_whole_matrix_does(cpu, seed, monkeypatch):
+    rng = random.Random(seed)
+    sides = [
+        [random_letters(rng, rng.randint(*lengths), "AACT") for _ in range(12)]
+        for lengths in ((150, 300), (4, 12))
+    ]
+    monkeypatch.setattr(LIMITS, "least_window_stride", 1)
+    with cpu.aligner(**AFFINE.options) as aligner:
+        for pairs, count in ((sides, 3), (sides, 25), (sides[::-1], 25)):
+            found = aligner.align_pairs(*pairs, hits_per_pair=count, min_score=5)
+            assert [(hit.strand, alignment_of(hit)) for hit in found] == [
+                hit
+                for pair in zip(*pairs, strict=True)
+                for hit in waterman_eggert(*pair, AFFINE, count, 5)
+            ]
+
+
 @pytest.mark.emulated(mode="semiglobal")
 @pytest.mark.parametrize("mode", ["local", "semiglobal"])
 def test_without_a_threshold_chance_hits_follow(device, mode, monkeypatch):
@@ -172,13 +211,13 @@ def test_few_hits_take_one_sweep_and_little_else(device, monkeypatch):
     rng = random.Random(5)
     gene, letters = random_letters(rng, 60), random_letters(rng, 400_000)
     target = gene.join(letters[at : at + 100_000] for at in range(0, 400_000, 100_000))
-    columns, solve = [], further.solve
+    columns, solve = [], windowing.solve
 
     def counting(task, pairs, *arguments, **keywords):
         columns.append((pairs.target_stop - pairs.target_start).sum())
         return solve(task, pairs, *arguments, **keywords)
 
-    monkeypatch.setattr(further, "solve", counting)
+    monkeypatch.setattr(windowing, "solve", counting)
     with device.aligner() as aligner:
         hits = aligner.search([gene], [target], hits_per_pair=3)
     assert hits.target_start.tolist() == [100_000, 200_060, 300_120]

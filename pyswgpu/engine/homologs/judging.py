@@ -7,6 +7,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine.homologs import composition
 from pyswgpu.engine.homologs.calibration import Scales
+from pyswgpu.engine.search.listing import Places
 from pyswgpu.engine.task import Task
 from pyswgpu.model.statistics.finite_size import Chance
 from pyswgpu.model.tables import HitTable
@@ -27,6 +28,15 @@ class Judge:
         """For each query. No hit that reaches the E-value scores less."""
         counted = self.chance.least_scores(log_evalue, self.query_lengths, self.target_lengths)
         return self.scales.least_scores(counted)
+
+    def least_in_pairs(self, log_evalue: float, places: Places, least: Array) -> Array:
+        """For each place's own target, from these `least` scores for any."""
+        pairs, too_low = places.pairs, least - 1
+        for bit in reversed(range(int(least.max(initial=0)).bit_length())):
+            tried = too_low + 2**bit
+            missed = self.at_best(pairs.query, pairs.target, tried) > log_evalue
+            too_low = np.where(missed, tried, too_low)
+        return np.asarray(too_low + 1)
 
     def at_best(self, queries: Array, targets: Array, scores: Array) -> Array:
         """No hit that scores no more has a lower logarithm of its E-value."""

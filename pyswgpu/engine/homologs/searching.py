@@ -139,8 +139,11 @@ class _Search:
         listed = replanning(partial(listing.reaching, judge.task, least))
 
         def hits_in(some: listing.Places) -> HitTable:
+            own = least[some.pairs.query]
+            if self._count != 1:  # each hit in vain would cost a pass
+                own = judge.least_in_pairs(allowed, some, own)
             found = replanning(
-                partial(places.hits, judge.task, some, least, self._count, self._traces)
+                partial(places.hits, judge.task, some, own, self._count, self._traces)
             )
             return self._on_records(queries, replace(found, log_evalue=judge.log_evalues(found)))
 

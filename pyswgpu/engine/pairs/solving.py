@@ -34,8 +34,10 @@ def solve(
     either_strand: bool = False,
     guessing: bool = True,
     blocked: tuple[Ragged, Ragged] | None = None,
+    rows: tuple[Array, Array] | None = None,
 ) -> Ends:
-    """In the whole targets' columns. Without `guessing`, `least` should be near the score."""
+    """In the whole sequences' coordinates. Without `guessing`, `least` should be near the score.
+    In local mode, `rows` may give the stretches of the queries."""
     if not len(pairs):
         return ends_of(
             np.zeros((FOUND_COLUMNS, 0), np.int32), np.zeros(0, np.int32) if paths else None
@@ -46,8 +48,12 @@ def solve(
     if windowed := bool(pairs.target_start.any()):
         flags[(pairs.target_start > 0) & (not task.scoring.mode.local)] &= ~np.uint8(FREE_LEFT)
     least = np.broadcast_to(np.clip(least, NO_SCORE, 2**31 - 1), len(pairs))
-    jobs = Jobs(task.queries.letters[pairs.query], targets, flags, least, *blocked or (None, None))
+    queries = task.queries.letters[pairs.query]
+    queries = queries.part(*rows) if rows else queries
+    jobs = Jobs(queries, targets, flags, least, *blocked or (None, None))
     ends = _in_order(task, pairs, task.scoring, jobs, paths, guessing)
+    if rows and ends.paths is not None:
+        ends = replace(ends, paths=ends.paths.further_down(rows[0]))
     return _shifted(ends, pairs.target_start) if windowed else ends
 
 

@@ -5,10 +5,11 @@ against any letter, and its first part, which is that warm-up, does not count.
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, ranks_within
+from pyswgpu.base.arrays import Array, Ragged, ranks_within
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.sequences import Sequences, terminated
@@ -41,18 +42,18 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
     if not warm_up or warm_up.columns >= part or not scoring.row_range or not scoring.extend:
         return None
     most = sweeps.longest_rows(device.info, device.budget, queries.data.itemsize)
+    tapes = device.info.vector_bits // 8
     useful = -(-_ROWS_PER_WARM_UP * warm_up.columns // part) * part
-    wanted = (
-        most
-        if device.info.wavefront
-        else max(queries.total // (device.info.vector_bits // 8), useful)
-    )
-    stride = max(min(wanted, most - warm_up.columns) // part, 1) * part
-    if queries.longest <= min(most, 2 * stride):
+    wanted = most if device.info.wavefront else max(queries.total // tapes, useful)
+    strides = part * np.arange(1, max(min(2 * wanted, most - warm_up.columns) // part, 1) + 1)
+    if queries.longest <= min(most, 2 * max(wanted // part, 1) * part):
         return None
+    stride = int(strides[-1])
+    if not device.info.wavefront:
+        stride = min(strides.tolist(), key=partial(_height, queries, warm_up.columns, tapes))
 
     # Parts are counted from a piece's end, and so are the pieces.
-    counts = (-(-(queries.lengths - warm_up.columns) // stride)).clip(1)
+    counts = _counts(queries, warm_up.columns, stride)
     owner, ranks = np.repeat(np.arange(len(queries)), counts), ranks_within(counts)
     stop = queries.lengths[owner] - (counts[owner] - 1 - ranks) * stride
     start = (stop - stride - warm_up.columns) * (ranks > 0)
@@ -66,3 +67,14 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
         queries=Sequences.nameless("the pieces", pieces),
     )
     return Cut(own, owner, start, warm_up.columns * (ranks > 0), counts[owner] == 1)
+
+
+def _counts(queries: Ragged, warm_up: int, stride: int) -> Array:
+    return np.asarray((-(-(queries.lengths - warm_up) // stride)).clip(1))
+
+
+def _height(queries: Ragged, warm_up: int, tapes: int, stride: int) -> int:
+    """Of the tapes, which are as long as whole pieces make them."""
+    rows = queries.total + warm_up * int((_counts(queries, warm_up, stride) - 1).sum())
+    tallest = min(stride + warm_up, queries.longest)
+    return -(-rows // (tapes * tallest)) * tallest

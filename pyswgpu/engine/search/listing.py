@@ -32,7 +32,7 @@ class Places(Table):
 
 def reaching(task: Task, min_scores: Array) -> Places:
     """Every alignment that reaches its query's least score lies whole in one of these."""
-    if not (cut := cutting.in_pieces(task, _warm_up(task, min_scores))):
+    if not (cut := cutting.in_pieces(task, warm_up_for(task, min_scores))):
         return _reaching(task, min_scores, 0 * min_scores)
     found = _reaching(cut.task, min_scores[cut.owner], cut.warm_up)
     piece, pairs = found.pairs.query, replace(found.pairs, query=cut.owner[found.pairs.query])
@@ -77,7 +77,7 @@ def all_scores(task: Task) -> Array:
     return table
 
 
-def _warm_up(task: Task, min_scores: Array) -> classes.WarmUp | None:
+def warm_up_for(task: Task, min_scores: Array) -> classes.WarmUp | None:
     """Long enough for a score to fall to that of chance."""
     statistics, boost = task.setup.statistics, int(min_scores.max(initial=0))
     if not statistics or boost > _LARGEST_BOOST:
@@ -148,8 +148,7 @@ def _listed(
         stop = lengths[found.pairs.query]
         parts.append(Places(found.pairs, 0 * stop, stop, found.score))
 
-    sweeping.scan(
-        task, queries, 0, from_sweep, from_pairs, bound, None, _warm_up(task, min_scores[queries])
-    )
+    warm_up = warm_up_for(task, min_scores[queries])
+    sweeping.scan(task, queries, 0, from_sweep, from_pairs, bound, None, warm_up)
     parts += [_widened(task, Pairs.concatenate(warmed))] if warmed else []
     return parts, queries[cut_offs[queries] == NEVER]

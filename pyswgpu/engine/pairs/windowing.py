@@ -1,0 +1,112 @@
+"""Lays windows along one side of some pairs, and aligns them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, ranks_within
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.pairs import blocking
+from pyswgpu.engine.pairs.solving import solve
+from pyswgpu.engine.pairs.tables import Ends, Pairs
+from pyswgpu.engine.task import Task
+from pyswgpu.engine.windows import Windows
+from pyswgpu.model.tables import HitTable
+
+_STRIDE_PER_OVERLAP = 2
+_LEAST_WINDOWS = 3  # of a query, for which scoring their overlaps pays
+
+
+@dataclass(frozen=True)
+class Windowing:
+    """Windows lie along the targets, or if `down` along the queries' strands. They are owned by the
+    rows of `best`, whose scores no hit of that pair exceeds. Hits must reach its `least`."""
+
+    task: Task
+    best: HitTable
+    least: Array
+    down: bool = False
+
+    @cached_property
+    def lengths(self) -> Array:
+        task, best = self.task, self.best
+        lengths = task.queries.lengths[best.query], task.targets.lengths[best.target]
+        return np.asarray(lengths[not self.down])
+
+    @cached_property
+    def _overlaps(self) -> Array:
+        task, best = self.task, self.best
+        reach = task.scoring.reach(task.queries.letters)
+        if reach is None or (self.down and not task.scoring.mode.local):
+            return self.lengths
+        spans = reach[best.query]
+        if self.down:
+            spans = task.scoring.longest_span(task.targets.lengths[best.target], self.least)
+        return np.asarray(np.minimum(spans, self.lengths))
+
+    @cached_property
+    def _strides(self) -> Array:
+        factor = 1 if self.task.scoring.positional else _STRIDE_PER_OVERLAP
+        return np.asarray(np.maximum(factor * self._overlaps, LIMITS.least_window_stride))
+
+    @property
+    def pays(self) -> Array:
+        return np.asarray(self.lengths >= _LEAST_WINDOWS * self._strides + self._overlaps)
+
+    def whole(self, owners: Array) -> Windows:
+        strands = self.task.strands
+        owners, reverse = np.repeat(owners, len(strands)), np.tile(strands, len(owners))
+        return Windows(owners, reverse, 0 * owners, self.lengths[owners], self.best.score[owners])
+
+    def refined(self, coarse: Windows) -> Windows:
+        """The narrow windows that cover these, each once. Their bound is their pair's."""
+        lengths, overlap, stride = self.lengths, self._overlaps, self._strides
+        most = (-(-(lengths - overlap) // stride)).clip(1)
+        first = np.minimum(coarse.start // stride[coarse.owner], most[coarse.owner] - 1)
+        counts = np.minimum(coarse.stop // stride[coarse.owner] + 1, most[coarse.owner]) - first
+        places = np.unique(np.repeat(coarse.places(first), counts) + ranks_within(counts))
+        owners = places >> 33
+        start = (places & 0xFFFFFFFF) * stride[owners]
+        stop = np.minimum(start + (stride + overlap)[owners], lengths[owners])
+        return Windows(owners, places >> 32 & 1 > 0, start, stop, self.best.score[owners])
+
+    def solve(self, windows: Windows, blocked: Ragged | None = None) -> Ends:
+        """With the paths, if it is given each window's `blocked` cells."""
+        owners, reverse = windows.owner, windows.reverse
+        queries, targets = self.best.query[owners], self.best.target[owners]
+        rows, columns, sides = None, (windows.start, windows.stop), None
+        if self.down:
+            first = np.where(reverse, self.lengths[owners] - windows.stop, windows.start)
+            rows = first, first + windows.stop - windows.start
+            columns = 0 * first, self.task.targets.lengths[targets]
+        if blocked is not None:
+            ahead, back = (blocked.part(0, blocked.lengths * own) for own in (~reverse, reverse))
+            sides = ahead, back
+        pairs, least = Pairs(queries, targets, reverse, *columns), self.least[owners]
+        return solve(
+            self.task, pairs, least, paths=bool(sides), guessing=False, blocked=sides, rows=rows
+        )
+
+    def cells(self, found: HitTable, owners: Array) -> tuple[Ragged, Windows]:
+        """Those that these hits align, and the stretches that they cover."""
+        paths, lengths = found.traced, self.task.queries.lengths[found.query]
+        first_rows = np.where(found.reverse, lengths - paths.query_end, paths.query_start)
+        cells = blocking.aligned_cells(paths.runs, first_rows, paths.target_start)
+        ends = paths.target_start, paths.target_end
+        if self.down:
+            ends = first_rows, first_rows + paths.query_span
+        return cells, Windows(owners, found.reverse, *ends, found.score)
+
+    def inside(self, cells: Ragged, windows: Windows) -> Ragged:
+        """Each item's cells in its window, counted from that window's corner."""
+        along = windows.start, windows.stop - windows.start
+        across = 0 * windows.start, np.full(len(windows), 2**31)
+        return blocking.cropped(cells, *(along + across if self.down else across + along))
+
+    def merits(self, scores: Array, reverse: Array, columns: Array | int) -> Array:
+        """Of hits with equal merits, the earlier window's comes first. The rule for ties looks at
+        the target's end before the query's, so windows along a query must count it."""
+        if not self.down:
+            return scores
+        return np.asarray((scores.astype(np.int64) << 32) - (reverse << np.int64(31)) - columns)
