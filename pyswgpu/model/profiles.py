@@ -1,5 +1,6 @@
 """A profile is a row of scores for each query position, against the 20 amino acids."""
 
+import math
 from collections.abc import Iterator
 from functools import cache
 
@@ -23,6 +24,8 @@ _CELLS_AT_ONCE = 1 << 20
 _SIDE = 10  # columns on each side, whose variety counts for a column
 _PSEUDOCOUNTS, _POWER = 7, 0.7  # for a query that is a profile
 _SHARPNESS = 1.15  # a profile places gaps more surely than a sequence, so they may cost less
+_STEPS_IN_A_DOUBLING = 4
+_LEAST_OVERSIZE = 1.15
 
 
 def as_items(profiles: list[Array | None]) -> Ragged:
@@ -92,6 +95,14 @@ def nats_per_point(scores: Array, weights: Array) -> float:
     return float(f"{high:.4g}")
 
 
+def oversize(per_point: float, usual: float) -> float:
+    """How many times too large a profile's scores are, if a point is worth so many nats and
+    usually so many. It is 1 unless that is well beyond our own profiles."""
+    ratio = usual / (per_point * _SHARPNESS)
+    steps = round(math.log2(ratio) * _STEPS_IN_A_DOUBLING) if ratio > _LEAST_OVERSIZE else 0
+    return float(2 ** (steps / _STEPS_IN_A_DOUBLING))
+
+
 def built(
     letters: Array,
     rows: Array,
@@ -108,6 +119,9 @@ def built(
     if prior is None:
         ratios = mixture.fitted().odds(seen, variety)
     else:
+        own = nats_per_point(prior, np.tile(FREQUENCIES, len(prior)))
+        too_large = min(oversize(own, nats_of_matrix(scoring)), max(prior.max() / points, 1))
+        prior = np.rint(prior / too_large)
         share = (variety**_POWER / (variety**_POWER + _PSEUDOCOUNTS))[:, None]
         ratios = share * seen / FREQUENCIES + (1 - share) * np.exp((prior / points).clip(max=9))
     scores = np.rint(np.log(ratios.clip(1e-300)) * points)

@@ -449,6 +449,5 @@ def test_evalues_are_honest_for_random_sequences_and_profiles(cpu):
     ]
     doubled = [Profile(2 * each.scores) for each in families]
     with cpu.aligner() as aligner:
-        # Doubled scores make gaps so cheap that their tail is thinner than their spread suggests.
-        for each, least in ((queries, 0.3), (families, 0.3), (doubled, 0.12)):
-            assert least < len(aligner.homologs(each, targets, max_evalue=4)) / (4 * 40) < 1.6
+        for each in (queries, families, doubled):
+            assert 0.3 < len(aligner.homologs(each, targets, max_evalue=4)) / (4 * 40) < 1.6

@@ -1,12 +1,15 @@
 """The E-values of some readings' hits."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array
-from pyswgpu.engine.homologs import composition
+from pyswgpu.engine.homologs import calibration, composition
 from pyswgpu.engine.homologs.calibration import Scales
+from pyswgpu.engine.pairs.solving import solve
+from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.search.listing import Places
 from pyswgpu.engine.task import Task
 from pyswgpu.model.statistics.finite_size import Chance
@@ -45,6 +48,17 @@ class Judge:
 
     def log_evalues(self, hits: HitTable) -> Array:
         scores = hits.score.astype(np.float64)
+        oversize = self.scales.oversize[hits.query]
+        for times in np.unique(oversize[oversize > 1]).tolist():
+            scores[oversize == times] = self._with_dearer_gaps(hits[oversize == times], times)
         if self.by_composition and len(hits):
             scores -= composition.explained(self.task, hits, self.scales.per_point)
         return self.at_best(hits.query, hits.target, scores)
+
+    def _with_dearer_gaps(self, hits: HitTable, times: float) -> Array:
+        """The best scores within their stretches."""
+        task, paths = calibration.with_dearer_gaps(self.task, times), hits.traced
+        pairs = Pairs(hits.query, hits.target, hits.reverse, paths.target_start, paths.target_end)
+        rows = paths.query_start, paths.query_end
+        ends = task.device.replanning(partial(solve, task, pairs, rows=rows))
+        return np.asarray(np.minimum(ends.score, hits.score))

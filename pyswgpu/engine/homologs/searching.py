@@ -28,11 +28,12 @@ _FIRST_TRIED = 4  # places for each target wanted, whose hits rule most others o
 
 def search(selection: Selection, task: Task) -> HitTable:
     """In order."""
-    parts = [_Search(selection, task).none()]
+    with_profiles = bool(task.queries.profiles and task.queries.profiles.total)
+    parts = [_Search(selection, task, with_profiles).none()]
     try:
         for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
             if task.targets.letters.longest >= task.scoring.steps[1]:
-                own = _Search(selection, replace(task, queries=task.queries[rows]))
+                own = _Search(selection, replace(task, queries=task.queries[rows]), with_profiles)
                 parts.append(own.hits().shifted(rows.start, 0))
     except KernelFault as fault:  # readings are no records, so the whole batch is named instead
         fault.query_range = fault.target_range = None
@@ -44,6 +45,7 @@ def search(selection: Selection, task: Task) -> HitTable:
 class _Search:
     selection: Selection
     task: Task
+    with_profiles: bool
 
     def none(self) -> HitTable:
         return replace(HitTable.empty(self._traces, tied=False), log_evalue=np.zeros(0))
@@ -81,9 +83,8 @@ class _Search:
     @cached_property
     def _traces(self) -> bool:
         crowding = self.selection.top and not self._top
-        return bool(
-            not self.selection.score_only or self._count != 1 or crowding or self._by_composition
-        )
+        judged = self._by_composition or self.with_profiles
+        return bool(not self.selection.score_only or self._count != 1 or crowding or judged)
 
     @cached_property
     def _chance(self) -> Chance:
