@@ -12,7 +12,7 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.engine.selection import Selection
 from pyswgpu.hits import Hit, Hits, joined, saving_profiles
 from pyswgpu.inputs.database import Database
-from pyswgpu.inputs.reading import Source, read_all, read_one
+from pyswgpu.inputs.reading import Source, path_of, read_all, read_one
 from pyswgpu.model.scoring.choices import DEFAULT_MODE, ScoringOptions
 from pyswgpu.model.scoring.matrices import MatrixSource
 from pyswgpu.model.scoring.patterns import PatternScoring
@@ -163,9 +163,8 @@ class Aligner:
         )
         if save_profiles is None:
             return batches
-        inputs = [
-            os.fspath(each) for each in (queries, targets) if isinstance(each, str | os.PathLike)
-        ]
+        inputs = [path for each in (queries, targets) if (path := path_of(each))]
+        inputs += self._scoring.files
         return saving_profiles(batches, os.fspath(save_profiles), inputs)
 
     def find(

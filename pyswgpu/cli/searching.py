@@ -98,6 +98,8 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
 
         def formatted(results: Results) -> tuple[Results, Iterator[bytes]]:
             writer.check(results.scoring)
+            for each in files:
+                each.check(results.scoring)
             return results, _begun(() if in_folder else writer.rows(results))
 
         def write(batch: tuple[Results, Iterator[bytes]]) -> None:
@@ -166,6 +168,8 @@ def _check(command: Command, path: str | None) -> None:
         raise OptionError("a plot needs the traceback that score-only skips")
     if given.query == given.target == "-":
         raise OptionError("only one of QUERY and TARGET can be standard input")
+    if command.saved_profiles == "-":
+        raise OptionError("save-profiles needs a file or a folder, not -")
     named = {"the plot": given.plot, "the profiles": command.saved_profiles, "the output": path}
     files = {
         name: os.path.realpath(own) for name, own in named.items() if own and not is_folder(own)

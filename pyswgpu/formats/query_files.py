@@ -10,6 +10,7 @@ from pyswgpu.base.output import PARTIAL_SUFFIX, Output
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.formats.base import QueryWriter
 from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.scheme import Scoring
 
 _LONGEST_STEM = 150
 
@@ -31,6 +32,8 @@ class QueryFiles(AbstractContextManager["QueryFiles"]):
         self._output = Output(
             os.path.join(path, f".{writer.name}") if self._folder else path, self._inputs
         )
+        if self._last_line and self._output.path:  # a later run must find where each query ends
+            self._output.compress_last()
         self._taken: set[bytes] = set()
 
     def __exit__(self, *_: object) -> None:
@@ -39,8 +42,11 @@ class QueryFiles(AbstractContextManager["QueryFiles"]):
     def start(self, queries_done: int = 0) -> None:
         self._output.start(self._size_for(queries_done) if queries_done else 0)
 
+    def check(self, scoring: Scoring) -> None:
+        self._writer.check(scoring)
+
     def write(self, results: Results) -> None:
-        self._writer.check(results.scoring)
+        self.check(results.scoring)
         texts = self._writer.rows(results)
         if self._folder:
             for row, text in enumerate(texts):
@@ -62,10 +68,8 @@ class QueryFiles(AbstractContextManager["QueryFiles"]):
 
     def _size_for(self, queries: int) -> int:
         output = self._output
-        if not output.path or output.compression:
-            raise OptionError(
-                f"--resume cannot go on with {output.name}; use a plain file or a folder"
-            )
+        if not output.path:
+            raise OptionError(f"--resume cannot go on with {output.name}, which is no regular file")
         size = 0
         with open(output.path + PARTIAL_SUFFIX, "rb") as file:
             for line in file:

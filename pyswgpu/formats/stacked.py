@@ -63,8 +63,8 @@ class Stockholm(_Stacked):
 
     def of_query(self, one: Results) -> bytes:
         found, query = one[one.mapped], _query(one)
-        if not len(query):  # the format has no empty rows
-            return b"# STOCKHOLM 1.0\n//\n"
+        if not len(query):  # readers stop at an alignment without columns
+            return b""
         letters, places, inserted = _on_query(found)
         # An insertion comes after its place, and the longest there sets the width.
         run_starts = np.maximum.accumulate(np.arange(len(places)) * ~inserted)

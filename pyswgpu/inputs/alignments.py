@@ -75,4 +75,5 @@ def columns_of(records: list[Record], name: str | None, marks: str | None = None
     letters = np.where(gapped, np.uint8(ord("X")), table[0])
     scores = profiles.built(letters, profiles.residues(table), ScoringOptions().scoring("protein"))
     title = name or re.sub(r"\s+", "\t", records[0][0].strip(), count=1) or "alignment"
-    return Columns.checked(title, None if gapped.any() else letters.tobytes().decode(), scores)
+    letters[gapped] = np.frombuffer(AMINO_ACIDS.encode(), np.uint8)[scores[gapped].argmax(axis=1)]
+    return Columns.checked(title, letters.tobytes().decode(), scores)

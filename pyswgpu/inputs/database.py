@@ -28,3 +28,7 @@ class Database:
 
 def sequences_of(database: Database) -> Sequences:
     return database._sequences
+
+
+def input_of(database: Database) -> str:
+    return database._input

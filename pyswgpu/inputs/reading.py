@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
-from typing import IO, TYPE_CHECKING, Any, TypeGuard
+from typing import IO, TYPE_CHECKING, Any, TypeGuard, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from pyswgpu.errors import InputError
 from pyswgpu.inputs import files, objects
 from pyswgpu.inputs.blocks import Blocks, Range
 from pyswgpu.inputs.census import Census
-from pyswgpu.inputs.database import Database, sequences_of
+from pyswgpu.inputs.database import Database, input_of, sequences_of
 from pyswgpu.inputs.packing import (
     READABLE,
     SAMPLE_LETTERS,
@@ -97,6 +97,8 @@ def _read(
     source: Source, role: str, from_prepared: files.FromPrepared, profiles: "ProfileQueries | None"
 ) -> Blocks:
     if isinstance(source, Database):
+        if profiles and profiles.msa:
+            raise InputError(f"the {role} are a Database, which has lost the alignment's gaps")
         yield sequences_of(source)
         return
     name, blocks = _blocks(source, role, from_prepared, profiles)
@@ -152,6 +154,14 @@ def read_all(source: Source, role: str, used: Range = ALL_RECORDS) -> Sequences:
     )
 
 
+def path_of(source: object) -> str | None:
+    """Of the file that a source may come from."""
+    if isinstance(source, Database):
+        return input_of(source)
+    path = getattr(source, "name", None) if _is_open_file(source) else source
+    return os.fspath(path) if isinstance(path, str | os.PathLike) else None
+
+
 def _is_open_file(source: object) -> TypeGuard[IO[Any]]:
     return callable(getattr(source, "read", None))
 
@@ -164,9 +174,10 @@ def _blocks(
         name = files.source_name(os.fspath(source))
         return name, files.read_file(name, os.fspath(source), *how)
     if _is_open_file(source):
-        path = getattr(source, "name", None)
-        name = path if path and isinstance(path, str) else f"the {role}"
+        name = path_of(source) or f"the {role}"
         return name, files.read_file(name, source, *how)
+    if profiles and profiles.msa and hasattr(source, "coordinates"):  # Biopython's, not Iterable
+        return f"the {role}", profiles.in_objects(f"the {role}", cast(Iterable[object], source))
     one_sequence = isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement")
     if one_sequence or not isinstance(source, Iterable):
         raise InputError(

@@ -1,5 +1,6 @@
 """`pyswgpu homologs` as its users run it, beside BLAST+ where that is installed."""
 
+import gzip
 import io
 import random
 from urllib.parse import unquote
@@ -213,15 +214,15 @@ def test_evalues_are_near_those_of_blastp(cli, tmp_path):
         ("proteins proteins --gap-open 20000", 2, "may be at most 10000"),
         ("proteins proteins --gap-open 0 --gap-extend 0", 2, "homologs needs E-values"),
         ("proteins proteins --format blast6 --columns qseqid,query", 2, "has no column 'query'"),
+        ("proteins proteins --save-profiles -", 2, "needs a file or a folder"),
+        ("contig proteins --save-profiles /dev/null", 2, "is for protein queries"),
         ("proteins proteins --mode global", 2, "unrecognized"),
     ],
 )
 def test_refusals(cli, genes, words, status, message):
     files = {path.stem: path for path in genes}
-    assert (
-        message
-        in cli("homologs", *(files.get(word, word) for word in words.split()), status=status).err
-    )
+    said = cli("homologs", *(files.get(word, word) for word in words.split()), status=status)
+    assert message in said.err and not said.out
 
 
 @pytest.mark.parametrize(
@@ -265,8 +266,10 @@ QueryFiles.write = dying
 """
 
 
-@pytest.mark.parametrize("output", ["out/hits.sto", "out/"])
-def test_rounds_resume_with_their_folders_and_profiles(cpu, tmp_path, output):
+@pytest.mark.parametrize(
+    ("output", "saved"), [("out/hits.sto", "all.pssm.gz"), ("out/", "all.pssm")]
+)
+def test_rounds_resume_with_their_folders_and_profiles(cpu, tmp_path, output, saved):
     queries = tmp_path / "q.fa"
     sequences = list(letters_by_id(QUERIES).values())[1:6]
     queries.write_text(
@@ -278,7 +281,7 @@ def test_rounds_resume_with_their_folders_and_profiles(cpu, tmp_path, output):
     for name in ("whole", "resumed"):
         (folder := tmp_path / name).mkdir()
         words = "homologs", queries, PROTEINS, *cpu.flags, "--rounds", 3, "--format", "stockholm"
-        words += "-o", output, "--save-profiles", "out/all.pssm"
+        words += "-o", output, "--save-profiles", f"out/{saved}"
         if name == "resumed":
             run(*words, cwd=folder, prelude=SMALL_STEPS + DIES_AT_THE_FOURTH_QUERY, status=9)
             assert "resuming after 3" in run(*words, "--resume", cwd=folder).stderr
@@ -291,7 +294,9 @@ def test_rounds_resume_with_their_folders_and_profiles(cpu, tmp_path, output):
         if output == "out/"
         else {"hits.sto"}
     )
-    assert found[0].keys() == {*names, "all.pssm"}
+    assert found[0].keys() == {*names, saved}
+    unpacked = gzip.decompress if saved.endswith(".gz") else bytes
+    assert unpacked(found[1][saved]).count(b"# Query: ") == 5
 
 
 def test_the_correction_only_lowers_the_scores_of_real_hits(cli):

@@ -168,7 +168,7 @@ def test_every_form_of_an_alignment_gives_one_profile(cpu, kind, saved, tmp_path
         assert hits[0].score > aligner.homologs([expected.sequence], TARGETS)[0].score
 
 
-def test_biopythons_alignments_are_taken():
+def test_biopythons_alignments_are_taken(cpu):
     text, expected = as_files()["fasta"], Profile.from_alignment(ROWS)
     for alignment in (
         AlignIO.read(io.StringIO(text), "fasta"),
@@ -176,6 +176,58 @@ def test_biopythons_alignments_are_taken():
     ):
         profile = Profile.from_alignment(alignment)
         assert (profile.id, profile.scores.tolist()) == ("first", expected.scores.tolist())
+        with cpu.aligner() as aligner:
+            hits = aligner.homologs(alignment, TARGETS, msa=True)
+            assert list(hits) == list(aligner.homologs(expected, TARGETS))
+
+
+def test_a_database_is_no_alignment(cpu):
+    with cpu.aligner() as aligner, pytest.raises(InputError, match="lost the alignment's gaps"):
+        aligner.homologs(aligner.load(TARGETS), TARGETS, msa=True)
+
+
+def test_only_the_gaps_of_a_first_row_give_way_to_the_best_letters(tmp_path):
+    rows = ["a MKA-LE", *(f"{name} MRWHLD" for name in "bcdefgh"), "#=GC RF xxxxxx"]
+    (tmp_path / "marked").write_text("\n".join(["# STOCKHOLM 1.0", *rows, "//\n"]))
+    assert Profile.read(tmp_path / "marked").sequence == "MKAHLE"
+
+
+def test_saved_profiles_overwrite_no_input(cpu, tmp_path):
+    path = write_fasta(tmp_path / "mine.fa", TARGETS)
+    before = path.read_bytes()
+    with cpu.aligner() as aligner, open(path) as file:
+        for source in (path, file, aligner.load(path)):
+            for sides in ((source, TARGETS), (TARGETS, source)):
+                with pytest.raises(InputError, match="is an input"):
+                    aligner.homologs(*sides, save_profiles=path)
+    assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("times", [2, 10])
+def test_a_profile_in_larger_units_finds_the_same_relatives(device, family, times, tmp_path):
+    (queries, targets), rng = family, random.Random(times)
+    targets = targets | {f"long{n}": random_letters(rng, 900, PROTEIN) for n in range(30)}
+    with device.aligner() as aligner:
+        hits = aligner.homologs(
+            {"query": queries["query"]}, targets, rounds=3, save_profiles=tmp_path / "p"
+        )
+        large = Profile(times * Profile.read(tmp_path / "p").scores, queries["query"])
+        for options in ({"rounds": 2}, {}):
+            found = aligner.homologs(large, targets, max_evalue=0.01, **options)
+            assert set(found.target_id) == set(hits.target_id)
+        traced, bare = (
+            aligner.homologs(large, targets, correction=False, score_only=only)
+            for only in (False, True)
+        )
+    assert traced.evalue.tolist() == bare.evalue.tolist()
+    assert traced.score[0] >= times * hits.score[0]
+
+
+def test_an_empty_query_hides_no_later_alignment(cli, tmp_path):
+    queries = write_fasta(tmp_path / "q.fa", [TARGETS[0], "", TARGETS[1]])
+    cli("homologs", queries, write_fasta(tmp_path / "t.fa", TARGETS), "-o", tmp_path / "all.sto")
+    assert [each[0].id for each in AlignIO.parse(tmp_path / "all.sto", "stockholm")] == ["s0", "s2"]
+    tool("hmmbuild", "--amino", tmp_path / "all.hmm", tmp_path / "all.sto")
 
 
 def test_profiles_and_sequences_mix(cpu):

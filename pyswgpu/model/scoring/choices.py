@@ -95,6 +95,7 @@ class ScoringOptions:
         if matrix is not None and self.implied:
             raise OptionError("give either a matrix or match and mismatch, not both")
         self._matrix = None if matrix is None else matrices.load(matrix)
+        self.files = list(filter(matrices.is_file, [self._matrix.name])) if self._matrix else []
         if self._matrix:
             self.implied = self._matrix.alphabet
 
