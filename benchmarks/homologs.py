@@ -69,7 +69,7 @@ def kept(program, queries, targets, make):
 
 def blast(program, queries, targets, evalue, *options):
     def make(path):
-        kind = "nucl" if program == "tblastn" else "prot"
+        kind = "nucl" if program.endswith("blastn") else "prot"
         measure("makeblastdb", "-in", targets, "-dbtype", kind)
         sides = "-query", queries, "-db", targets, "-max_target_seqs", 20_000, "-evalue", evalue
         measure(
@@ -179,31 +179,41 @@ def translated(data, work):
     sides = {"lambda": read(data / "lambda.fa.gz"), "real": read(data / "uniprot20k.fa.gz")}
     sides |= {"coli": coli, "genes": genes_of(*coli.values())}
     phage, real, genome, genes = (fasta(work / f"{name}.fa", each) for name, each in sides.items())
-    for dna, protein in ((phage, real), (genome, genes)):
-        for program, queries, targets in (("blastx", dna, protein), ("tblastn", protein, dna)):
-            found = defaultdict(list)
-            for hit in ours(queries, targets):
-                found[hit.query, hit.target, hit.frames].append(
-                    hit.query_span if queries == dna else hit.target_span
-                )
-            test = f"{queries.stem} against {targets.stem}"
-            row(test, "homologs", f"{sum(map(len, found.values())):,} hits")
-            if theirs := blast(program, queries, targets, 0.001):
-                shared = [
-                    any(
-                        max(span[0], own[0]) < min(span[1], own[1])
-                        for own in found[hit.query, hit.target, hit.frames]
-                    )
-                    for hit in theirs
-                    if hit.evalue < 1e-10
-                    for span in [hit.query_span if queries == dna else hit.target_span]
-                ]
-                row(
-                    test,
-                    program,
-                    f"{len(theirs):,} hits; we have "
-                    f"{sum(shared):,} of the {len(shared):,} below 1e-10",
-                )
+    for bases, protein in ((phage, real), (genome, genes)):
+        beside_blast("blastx", bases, protein, "query_span")
+        beside_blast("tblastn", protein, bases, "target_span")
+
+
+def dna(data, work):
+    (bases,) = read(data / "G27.fasta.gz").values()
+    starts = range(0, len(bases), len(bases) // 200)[:200]
+    pieces = fasta(work / "pieces.fa", {f"at{at}": bases[at : at + 1000] for at in starts})
+    coli = read(data / "MG1655-K12.fasta.gz")
+    genomes = {"pylori": read(data / "SJM180.fasta.gz"), "coli": coli}
+    genomes["coli_reversed"] = {name: each[::-1] for name, each in coli.items()}
+    for name, each in genomes.items():
+        genome = fasta(work / f"{name}.fa", each)
+        beside_blast("blastn", pieces, genome, "target_span", "-task", "blastn")
+
+
+def beside_blast(program, queries, targets, side, *options):
+    """A hit is shared if one of ours in its frames overlaps it on that side."""
+    found, test = defaultdict(list), f"{queries.stem} against {targets.stem}"
+    for hit in ours(queries, targets):
+        found[hit.query, hit.target, hit.frames].append(getattr(hit, side))
+    row(test, "homologs", f"{sum(map(len, found.values())):,} hits")
+    if (theirs := blast(program, queries, targets, 0.001, *options)) is not None:
+        shared = [
+            any(
+                max(span[0], own[0]) < min(span[1], own[1])
+                for own in found[hit.query, hit.target, hit.frames]
+            )
+            for hit in theirs
+            if hit.evalue < 1e-10
+            for span in [getattr(hit, side)]
+        ]
+        strong = f"we have {sum(shared):,} of the {len(shared):,} below 1e-10"
+        row(test, program, f"{len(theirs):,} hits; {strong}")
 
 
 def speed(data, work, runs):
@@ -265,7 +275,7 @@ def speed(data, work, runs):
 
 
 def main():
-    parts = {part.__name__: part for part in (scop, proteins, translated, speed)}
+    parts = {part.__name__: part for part in (scop, proteins, translated, dna, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the real data; see docs/performance.md")
     parser.add_argument("work", type=Path)
