@@ -28,10 +28,8 @@ class A3m(_Stacked):
     def of_query(self, one: Results) -> bytes:
         found = one[one.mapped]
         paths, (letters, _, _) = found.hits.traced, _on_query(found)
-        gaps, zeros = (
-            np.full(one.queries.lengths[0], _GAP, np.uint8),
-            np.zeros(len(found), np.int64),
-        )
+        gaps = np.full(one.queries.lengths[0], _GAP, np.uint8)
+        zeros = np.zeros(len(found), np.int64)
         before, after = (
             Ragged(gaps, zeros, each.astype(np.int64))
             for each in (paths.query_start, len(gaps) - paths.query_end)

@@ -123,9 +123,8 @@ class Pipeline:
                 if rule := selection.homologs:
                     homologs.check_targets(setup.scoring, targets)
                     every = map(partial(homologs.checked_queries, rule, setup.scoring), every)
-                order = Order(
-                    partial(flow.search, selection), replace(setup, mirrors=Mirrors(first.first))
-                )
+                setup = replace(setup, mirrors=Mirrors(first.first))
+                order = Order(partial(flow.search, selection), setup)
                 yield from batcher.all_against_all(order, every, targets, most)
 
         with closing(batcher.carry_out(batches())) as done:
@@ -160,20 +159,16 @@ class Pipeline:
         large = queries.letters.total**2 * _HALVING_STEPS > self.workers.first_batch_cells
         halved = large and setup.scoring.symmetric and queries.first == targets.first
         halved = halved and queries.letters.equals(targets.letters)
-        order, batcher = (
-            Order(partial(flow.score_table, halved=halved), setup),
-            self._batcher(small),
-        )
+        order = Order(partial(flow.score_table, halved=halved), setup)
+        batcher = self._batcher(small)
         steps = max(len(queries) * len(targets) // _BATCH_SCORES + 1, _HALVING_STEPS * halved)
         most = len(queries) // steps + 1
         table = np.empty((len(queries), len(targets)), np.int32)
         batches = batcher.all_against_all(order, [queries], targets, lambda: most)
         with self._keeping(targets), closing(batcher.carry_out(batches)) as done:
             for batch, scores in done:
-                row, column = (
-                    batch.queries.first - queries.first,
-                    batch.targets.first - targets.first,
-                )
+                row = batch.queries.first - queries.first
+                column = batch.targets.first - targets.first
                 table[row : row + scores.shape[0], column : column + scores.shape[1]] = scores
                 if halved:
                     rows = slice(row, row + len(scores))

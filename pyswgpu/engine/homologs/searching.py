@@ -131,11 +131,8 @@ class _Search:
         return Judge(inner, self._chance, scales, m, n, self._by_composition)
 
     def _found(self, queries: Readings) -> list[HitTable]:
-        judge, replanning, allowed = (
-            self._judge(queries),
-            self.task.device.replanning,
-            self._allowed,
-        )
+        judge, allowed = self._judge(queries), self._allowed
+        replanning = self.task.device.replanning
         least = judge.least_scores(allowed).clip(self.selection.least_score(self.task.scoring))
         listed = replanning(partial(listing.reaching, judge.task, least))
 

@@ -33,12 +33,8 @@ class Cut:
 
 def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
     """None if that is of no use."""
-    queries, device, scoring, part = (
-        task.queries.letters,
-        task.device,
-        task.scoring,
-        shapes.PART_ROWS,
-    )
+    queries, device, scoring = task.queries.letters, task.device, task.scoring
+    part = shapes.PART_ROWS
     if not warm_up or warm_up.columns >= part or not scoring.row_range or not scoring.extend:
         return None
     most = sweeps.longest_rows(device.info, device.budget, queries.data.itemsize)

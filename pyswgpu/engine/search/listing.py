@@ -68,10 +68,8 @@ def _reaching(task: Task, min_scores: Array, unscored: Array) -> Places:
 
 def all_scores(task: Task) -> Array:
     """Queries by targets."""
-    every, table = (
-        np.arange(len(task.queries)),
-        np.zeros((len(task.queries), len(task.targets)), int),
-    )
+    every = np.arange(len(task.queries))
+    table = np.zeros((len(task.queries), len(task.targets)), int)
     for found in _listed(task, every, np.ones_like(every), 0 * every, None)[0]:
         np.maximum.at(table, (found.pairs.query, found.pairs.target), found.bound)
     return table
