@@ -36,6 +36,7 @@ class Batcher:
         query_blocks: Iterable[Sequences],
         targets: Sequences,
         most: Callable[[], int],
+        score_rows: bool = False,
     ) -> Generator[Batch[T], None, None]:
         """Each batch has at most so many queries when it is cut, and comes once for each shard."""
         workers, pacer, scoring = self._workers, self._pacer, order.setup.scoring
@@ -47,7 +48,8 @@ class Batcher:
             )
             columns = (targets.letters.total + len(targets) + 1) * len(order.setup.strands)
             costs = (queries.lengths + 1.0) * (columns / len(parts))
-            for rows, cells in pacer.batches(costs, most, len(parts)):
+            filling = score_rows * workers.filling_rows * columns / len(parts)
+            for rows, cells in pacer.batches(costs, most, len(parts), filling):
                 some = queries[rows]
                 short = pacer.is_short(cells, some.letters.total)
                 for number, part in enumerate(parts):

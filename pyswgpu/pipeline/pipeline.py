@@ -125,7 +125,7 @@ class Pipeline:
                     every = map(partial(homologs.checked_queries, rule, setup.scoring), every)
                 setup = replace(setup, mirrors=Mirrors(first.first))
                 order = Order(partial(flow.search, selection), setup)
-                yield from batcher.all_against_all(order, every, targets, most)
+                yield from batcher.all_against_all(order, every, targets, most, bool(rule))
 
         with closing(batcher.carry_out(batches())) as done:
             for batch, hits in done:

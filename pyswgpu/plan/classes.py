@@ -8,7 +8,7 @@ from functools import cached_property, partial
 import numpy as np
 
 from pyswgpu.backends.base import DeviceInfo
-from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within
+from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within, starts_of
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan import sweeps
@@ -114,11 +114,12 @@ def classify(
     if reach is not None:
         windowed = (_window(reach, longest) < longest_target) & (2 * reach < longest)
         band[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
-    keys = np.where(sweepable, 2 * band + narrow, -1)
+    tall = bool(lookups) and not band.any() and _too_tall(queries, targets, lookups[0].tapes)
+    keys = np.where(sweepable, 4 * band + 2 * tall + narrow, -1)
 
     for key in np.unique(keys).tolist():
         members = np.flatnonzero(keys == key)
-        if reach is not None and key >= 2:
+        if reach is not None and key >= 4:
             overlap = int(reach[members].max())
             cut = partial(_windows, targets, int(_window(np.array(overlap), longest)), overlap)
         else:
@@ -156,6 +157,16 @@ def _better_looked_up(queries: Ragged, scoring: Scoring, shape: SweepShape, long
         sweeps.LOOKUP_COST * queries.total < shape.tapes * queries.longest,
     )
     return bool(few and reach is not None and 2 * reach.max() < longest)
+
+
+def _too_tall(queries: Ragged, targets: Ragged, tapes: int) -> Array:
+    """The queries that are better looked up, since the others cannot fill tapes of their length."""
+    falling = np.sort(queries.lengths)[::-1]
+    before = starts_of(falling)
+    costs = sweeps.LOOKUP_COST * before + np.maximum(queries.total - before, tapes * falling)
+    pays = costs.min() < sweeps.LOOKUP_COST * queries.total
+    pays &= targets.total >= tapes * targets.longest
+    return np.asarray(pays & (queries.lengths > falling[costs.argmin()]))
 
 
 def _warm_window(

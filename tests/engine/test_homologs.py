@@ -173,6 +173,24 @@ def test_either_side_on_the_tapes_of_a_cpu(cpu, name, looking_up, bound, monkeyp
     assert any(each.shape.looking_up for each in planned) == looking_up
 
 
+def test_a_cpu_looks_up_only_the_queries_that_the_others_cannot_fill_tapes_for(cpu, monkeypatch):
+    queries, targets, expected = case("protein")
+    rng, plan_sweep, planned = random.Random(1), sweeps.plan_sweep, []
+    queries = queries + [random_letters(rng, 64, "GP") for _ in range(40)]
+    targets = targets + ["X" * 100] * 2000
+
+    def spy(*arguments):
+        planned.append((plan_sweep(*arguments), arguments[0].longest))
+        return planned[-1][0]
+
+    monkeypatch.setattr(sweeps, "plan_sweep", spy)
+    with cpu.aligner() as aligner:
+        hits = aligner.homologs(queries, targets, **EVERY)
+    assert set(rows_of_hits(hits[hits.query_index < 6])) == expected
+    longest = {sweep.shape.looking_up: rows for sweep, rows in planned[::-1]}
+    assert longest[False] < longest[True] == max(map(len, queries))
+
+
 @pytest.mark.parametrize("looking_up", [False, True])
 @pytest.mark.usefixtures("small_steps")
 def test_a_cpu_with_other_vectors(cpu, looking_up, monkeypatch):

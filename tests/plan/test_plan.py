@@ -8,7 +8,7 @@ from reference import MODES
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.plan import bounds, budget, classes, pairs, regions, scans, shapes, tapes
+from pyswgpu.plan import bounds, budget, classes, pacing, pairs, regions, scans, shapes, tapes
 
 GIGABYTE, TERABYTE = 2**30, 2**40
 
@@ -240,3 +240,13 @@ def test_halving_ends_in_regions_that_fit(rows, columns, info, cap, data):
     assert_within(regions.together([tiling], shape), cap, info)
     assert 0 <= tiling.down * tiling.tile_rows - len(region.rows) < tiling.tile_rows
     assert 0 <= tiling.across * tiling.tile_columns - len(region.columns) < tiling.tile_columns
+
+
+def test_batches_grow_to_fill_the_tapes_unless_that_takes_too_long():
+    def counts(filling, most=1000):
+        batches = pacing.Pacer(10, 1).batches(np.ones(600), lambda: most, 1, filling)
+        return {rows.stop - rows.start for rows, _ in batches}
+
+    assert counts(0) == counts(5) == counts(500) == {10}
+    assert counts(100) == {100}
+    assert counts(100, most=30) == {30}

@@ -56,6 +56,10 @@ class Workers(Protocol):
         """See plan/pacing.py."""
 
     @property
+    def filling_rows(self) -> int:
+        """See plan/pacing.py."""
+
+    @property
     def peak_bytes(self) -> int:
         """On any one device."""
 

@@ -38,6 +38,7 @@ class LocalWorkers:
         self.width = self.most_width = sum(self._places.values())
         self.shard_letters = shards.MOST_LETTERS if len(infos) > 1 else math.inf
         self.first_batch_cells = min(map(pacing.first_batch_cells, infos))
+        self.filling_rows = min(map(pacing.filling_rows, infos))
         self._queue = threading.Lock()
         self._changed = threading.Condition()
 

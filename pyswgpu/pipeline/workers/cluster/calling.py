@@ -48,9 +48,9 @@ class ClusterWorkers:
         except BaseException:
             self._link.close()
             raise
-        self.first_batch_cells = min(
-            (pacing.first_batch_cells(seat.info) for seat in self._placement.seats), default=1.0
-        )
+        infos = [seat.info for seat in self._placement.seats]
+        self.first_batch_cells = min(map(pacing.first_batch_cells, infos), default=1.0)
+        self.filling_rows = min(map(pacing.filling_rows, infos), default=0)
 
     def __str__(self) -> str:
         return str(self._roster)
