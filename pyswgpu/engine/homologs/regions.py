@@ -40,7 +40,8 @@ class Regions(Table):
         first = np.searchsorted(windows.owner, self.origin)
         counts = np.searchsorted(windows.owner, self.origin, "right") - first
         owner = np.repeat(np.arange(len(self)), counts)
-        return replace(windows[first[owner] + ranks_within(counts)], owner=owner)
+        chosen = windows[first[owner] + ranks_within(counts)]
+        return replace(chosen, owner=owner, bound=self.bound[owner])
 
 
 def around(task: Task, places: Places, least: Array) -> tuple[Regions, Windows]:

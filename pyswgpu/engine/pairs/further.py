@@ -44,8 +44,11 @@ def hits(task: Task, best: HitTable, count: int, min_scores: Array) -> HitTable:
 
 def in_windows(task: Task, bounds: HitTable, least: Array, coarse: Windows, count: int) -> HitTable:
     """The same from each pair's first hit on. `bounds` has the pairs, with scores that none exceeds
-    and blank paths. All their hits that reach `least` lie in the `coarse` windows."""
-    searches = _searches(Windowing(task, bounds, least), coarse, Windows.empty(), count)
+    and blank paths. All their hits that reach `least` lie in the `coarse` windows, which do not
+    overlap."""
+    across = Windowing(task, bounds, least)
+    wide = np.isin(coarse.owner, coarse.owner[across.pays(coarse)])
+    searches = _searches(across, coarse[wide], _scored(across, coarse[~wide], count), count)
     return HitTable.concatenate([search.run(count or _ALL) for search in searches])
 
 
@@ -54,8 +57,10 @@ def _searches(
 ) -> Iterator["_Search"]:
     """Both kinds of window lie along the targets. Far longer queries get windows of their own."""
     down = replace(across, down=True)
-    if (tall := down.pays).any():
-        yield _Search(down, [*_narrowed(down, down.whole(np.flatnonzero(tall)), count)])
+    tall, whole = np.zeros(len(down.best), bool), down.whole(np.arange(len(down.best)))
+    if len(whole := whole[down.pays(whole)]):
+        tall[whole.owner] = True
+        yield _Search(down, [*_narrowed(down, whole, count)])
     coarse, scored = coarse[~tall[coarse.owner]], scored[~tall[scored.owner]]
     yield _Search(across, [scored, *_narrowed(across, coarse, count)])
 

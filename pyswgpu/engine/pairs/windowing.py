@@ -15,7 +15,7 @@ from pyswgpu.engine.windows import Windows
 from pyswgpu.model.tables import HitTable
 
 _STRIDE_PER_OVERLAP = 2
-_LEAST_WINDOWS = 3  # of a query, for which scoring their overlaps pays
+_LEAST_WINDOWS = 6  # for which scoring their overlaps pays
 
 
 @dataclass(frozen=True)
@@ -50,9 +50,10 @@ class Windowing:
         factor = 1 if self.task.scoring.positional else _STRIDE_PER_OVERLAP
         return np.asarray(np.maximum(factor * self._overlaps, LIMITS.least_window_stride))
 
-    @property
-    def pays(self) -> Array:
-        return np.asarray(self.lengths >= _LEAST_WINDOWS * self._strides + self._overlaps)
+    def pays(self, coarse: Windows) -> Array:
+        """Whether each is worth refining."""
+        enough = _LEAST_WINDOWS * self._strides + self._overlaps
+        return np.asarray(coarse.stop - coarse.start > enough[coarse.owner])
 
     def whole(self, owners: Array) -> Windows:
         strands = self.task.strands
