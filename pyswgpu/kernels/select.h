@@ -90,12 +90,15 @@ KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const int, table), ARRAY(co
 // places, in any order, under one count.
 KERNEL(THREADS, 1) survive(GLOBAL int* status, ARRAY(const int, table), ARRAY(const i64, cut_offs),
                            ARRAY(const i64, piece_cut_offs), ARRAY(int, counts), ARRAY(i64, survivors),
-                           i64 queries, i64 strands, i64 pieces, i64 listing) {
-  const i64 at = BLOCK * THREADS + THREAD, row = at / pieces;
-  const i64 query = row < queries ? row : 2 * queries - 1 - row;
-  if (row >= queries * strands || !HOLDS(table, at, 1) || !HOLDS(cut_offs, query, 1)) return;
-  if (table[at] < cut_offs[query] || !HOLDS(counts, listing ? 0 : query, 1)) return;
-  if (piece_cut_offs_bytes && (!HOLDS(piece_cut_offs, 0, pieces) || table[at] < piece_cut_offs[at % pieces])) return;
-  const int slot = atomic_add_int(counts + (listing ? 0 : query), 1);
-  if (listing && HOLDS(survivors, slot, 1)) survivors[slot] = (i64)table[at] << 32 | at;
+                           i64 queries, i64 strands, i64 pieces, i64 listing, i64 cells_per_thread) {
+  const i64 cells = queries * strands * pieces;  // fewer than 2^32
+  if (!HOLDS(table, 0, cells) || !HOLDS(cut_offs, 0, queries) || !HOLDS(counts, 0, listing ? 1 : queries)) return;
+  if (piece_cut_offs_bytes && !HOLDS(piece_cut_offs, 0, pieces)) return;
+  const i64 first = BLOCK * THREADS * cells_per_thread + THREAD;
+  for (i64 at = first; at < first + THREADS * cells_per_thread && at < cells; at += THREADS) {
+    const i64 row = (u32)at / (u32)pieces, query = row < queries ? row : 2 * queries - 1 - row;
+    if (table[at] < cut_offs[query] || (piece_cut_offs_bytes && table[at] < piece_cut_offs[at - row * pieces])) continue;
+    const int slot = atomic_add_int(counts + (listing ? 0 : query), 1);
+    if (listing && HOLDS(survivors, slot, 1)) survivors[slot] = (i64)table[at] << 32 | at;
+  }
 }

@@ -12,6 +12,7 @@ from pyswgpu.engine.task import Task
 
 NEVER = 2**40  # as a cut-off
 OVERFLOWED = 2**30  # as a bound; see kernels/separators.h
+_CELLS_PER_THREAD = 8  # with one, a GPU spends its time starting blocks
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,12 @@ class Survivors:
         of_pieces = self.piece_cut_offs
         device.run_threads(
             sweeping.table_kernel(device, "survive"),
-            self.rows * self.strands * pieces,
+            -(-self.rows * self.strands * pieces // _CELLS_PER_THREAD),
             buffers["table"],
             device.upload(buffers["min_scores"], cut_offs),
             None if of_pieces is None else device.upload(buffers["piece_cut_offs"], of_pieces),
             device.upload(buffers["counts"], np.zeros(self.rows, np.int32)),
-            *(buffers["survivors"], self.rows, self.strands, pieces, listing),
+            *(buffers["survivors"], self.rows, self.strands, pieces, listing, _CELLS_PER_THREAD),
         )
         return device.download(buffers["counts"], np.int32, self.rows)
 
