@@ -37,18 +37,24 @@ def cropped(
     """The cells inside each item's rectangle, counted from its corner."""
     if not len(blocked.data):
         return blocked
-    cells, owners = blocked.flat(), np.repeat(np.arange(len(blocked)), blocked.lengths)
-    row, column = (cells >> 32) - first_rows[owners], (cells & 0xFFFFFFFF) - first_columns[owners]
-    inside = (row >= 0) & (row < rows[owners]) & (column >= 0) & (column < columns[owners])
-    counts = np.bincount(owners[inside], minlength=len(blocked))
-    return Ragged.packed(((row << 32) + column)[inside], counts)
+    corners = (first_rows.astype(np.int64) << 32) + first_columns
+    cells = blocked.flat() - _for_each_cell(blocked, corners)
+    # A cell above or to the left of the corner wraps round, to beyond any rectangle.
+    inside = cells.view(np.uint64) >> 32 < _for_each_cell(blocked, rows.astype(np.uint64))
+    inside &= cells & 0xFFFFFFFF < _for_each_cell(blocked, columns)
+    return Ragged.packed(cells[inside], Ragged.packed(inside, blocked.lengths).sums(inside))
 
 
 def kernel_keys(blocked: Ragged, columns: Array, lane_rows: int) -> Array:
-    """Item after item, each sorted as kernels/pairs.h meets its cells."""
-    cells, owners = blocked.flat(), np.repeat(np.arange(len(blocked)), blocked.lengths)
-    strip, row = np.divmod(cells >> 32, lane_rows)
-    keys = (strip * columns[owners] + (cells & 0xFFFFFFFF)) * lane_rows + row
+    """Item after item, each sorted as kernels/pairs.h meets its cells. `lane_rows` is a power of
+    two."""
+    cells, owners = blocked.flat(), _for_each_cell(blocked, np.arange(len(blocked)))
+    row = cells >> 32 & lane_rows - 1
+    keys = ((cells >> 32) - row) * columns[owners] + (cells & 0xFFFFFFFF) * lane_rows + row
     if (span := int(keys.max(initial=0)) + 1) * len(blocked) >= 2**63:
         return np.asarray(keys[np.lexsort((keys, owners))])
     return np.asarray(np.sort(owners * span + keys) - owners * span)  # many times faster
+
+
+def _for_each_cell(blocked: Ragged, of_items: Array) -> Array:
+    return of_items if len(blocked) == 1 else np.repeat(of_items, blocked.lengths)

@@ -1,6 +1,7 @@
 """One strand of a large pair, filled region by region. What does not fit the device is halved."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -192,9 +193,8 @@ class Strand:
 
     def _blocked_in(self, region: Region) -> Ragged:
         rows, columns = region.rows, region.columns
-        return blocking.cropped(
-            self.blocked, *np.array([[rows.start], [len(rows)], [columns.start], [len(columns)]])
-        )
+        rectangle = np.array([[rows.start], [len(rows)], [columns.start], [len(columns)]])
+        return self.blocked.remembered(region, partial(blocking.cropped, self.blocked, *rectangle))
 
 
 def second_half(part: Bordered, middle: Border) -> Bordered:
