@@ -11,12 +11,13 @@
 // on from `first_turn`.
 typedef struct ALIGNED(16) {
   int status, slots_taken, turns_taken, runs_taken;
-  int jobs, slots, first_turn, with_paths, guessing, queries_coded, targets_coded, launch_steps;
+  int jobs, slots, first_turn, with_paths, queries_coded, targets_coded, launch_steps;
   i64 job_steps, jobs_at, slots_at, found_at;
 } Orders;
 
 // Offsets of a pair's letters. A score below `least` need not be exact, and gets no path.
 typedef struct ALIGNED(16) { i64 query, target; int rows, columns, least, flags; } Job;
+#define GUESSING 256  // a flag beside those of pairs.h
 
 // What is found has a column of ints for each of these, and then the runs of all paths. Without
 // paths there are only the first four.
@@ -113,14 +114,14 @@ FUNCTION Pair strand_of(Given given, Scheme scheme, int reverse) {
 }
 
 // The forward strand wins a tie.
-FUNCTION Best best_end(Given given, Scheme scheme, Log log, i64* steps_left, bool guessing) {
+FUNCTION Best best_end(Given given, Scheme scheme, Log log, i64* steps_left) {
   const Job job = given.job;
   const i64 per_column = (i64)scheme.scoring->least_value + scheme.extend;
   const i64 top = most_to_follow(goal_of(strand_of(given, scheme, !(job.flags & FORWARD)), scheme, 0), 0);
   const i64 scale = per_column * min_int(job.rows, job.columns) / 2;
   const bool may_be_empty = LOCAL || (job.flags & FREE_LEFT && job.flags & ENDS_IN_LAST_ROW) ||
                             (job.flags & FREE_TOP && job.flags & ENDS_IN_LAST_COLUMN);
-  bool probing = guessing && job.rows > 2 * STRIPE_ROWS && (i64)job.rows * job.columns >= LEAST_GUESSED_CELLS;
+  bool probing = job.flags & GUESSING && job.rows > 2 * STRIPE_ROWS && (i64)job.rows * job.columns >= LEAST_GUESSED_CELLS;
   i64 deficit = probing ? per_column * max_int(24, 3 * STRIPE_ROWS / 8) + scheme.open + 1 : FAR;
   i64 least = LOCAL ? max_int(job.least, 1) : job.least;
   Best best = {end_at(NO_SCORE, 0, 0), 0, log};
@@ -176,6 +177,12 @@ FUNCTION void write_path(GLOBAL int* found, i64 jobs, Walk walk, Best best, int 
   found[FIRST_RUN * jobs] = first_run, found[RUNS * jobs] = walk.runs;
 }
 
+// The host expects no pair back that one fill can do within `job_steps`, however many it needs.
+FUNCTION i64 allowed_steps(GLOBAL const Orders* orders, Job job) {
+  const i64 whole = (job.rows / STRIPE_ROWS + 1) * ((i64)job.columns + LANES);
+  return whole <= orders->job_steps ? 2 * (i64)orders->launch_steps : orders->job_steps;
+}
+
 // The first thread's draw, for the whole block.
 FUNCTION int drawn(SHARED int* ticket, GLOBAL int* counter, bool wanted) {
   if (THREAD == 0) *ticket = wanted ? atomic_add_int(counter, 1) : 1 << 30;
@@ -215,9 +222,10 @@ PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const Position, q
     if (!real) given.job.rows = given.job.columns = 0;
 
     const Log log = {own + run_items * PAIRS_PER_BLOCK, room, 0, with_paths};
-    i64 steps_left = orders->job_steps;
-    Best best = best_end(given, scheme, log, &steps_left, orders->guessing);
-    steps += orders->job_steps - steps_left + given.job.rows + STRIPE_ROWS;
+    const i64 allowed = allowed_steps(orders, given.job);
+    i64 steps_left = allowed;
+    Best best = best_end(given, scheme, log, &steps_left);
+    steps += allowed - steps_left + given.job.rows + STRIPE_ROWS;
     GLOBAL int* const found = (GLOBAL int*)(packet + orders->found_at) + number;
     const bool writes = real && LANE == 0;
     if (writes)

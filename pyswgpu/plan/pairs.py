@@ -20,6 +20,9 @@ LOG_SHARES = (1 / 16, 1 / 4, 1)
 _ROUNDING_RESERVE = 1 << 13
 _MOST_IDLE = 1.1  # unequal neighbours also keep a warp's loads and stores from coalescing
 _UNEVEN = 2
+_MOST_SINGLE_LETTERS = 1 << 17
+# The host's time for a pair in a GPU's tiles, and for each letter. Guessing adds finding anchors.
+_TILED_STEPS, _GUESSED_TILED_STEPS = (2000, 1 / 8), (4000, 1 / 2)
 _WINDOW_STRIPES = 6  # a walk's window is seldom wider, in the stripes' own height
 
 Counts = TypeVar("Counts", int, Array)
@@ -32,6 +35,7 @@ class Dimensions(Table):
     rows: Array
     columns: Array
     carried: Array
+    guessing: Array
 
     def steps(self, shape: PairShape) -> Array:
         """If no cell is left out."""
@@ -87,12 +91,12 @@ def scratch_items(
 
 def plan_single(rows: int, columns: int, shape: PairShape, budget: Budget) -> Sizes | None:
     """The packet also holds the letters. Sizes are powers of two, so that calls share buffers."""
-    if 2 * (rows + columns) > shape.lone_steps // 8:
+    if rows + columns > min(shape.lone_steps, _MOST_SINGLE_LETTERS):
         return None
     fixed, spare = scratch_items(rows, columns, shape, 2, paths=True)
     packet = ORDERS_BYTES + scoring_bytes(shape.letters) + 128 + rows + columns
     packet += 4 * most_runs(rows, columns)
-    scratch = ITEM_BYTES * (fixed + min(spare, shape.lone_steps + window_moves(shape)))
+    scratch = ITEM_BYTES * (fixed + min(spare, 2 * shape.lone_steps + window_moves(shape)))
     sizes = {"packet": 1 << packet.bit_length(), "scratch": 1 << scratch.bit_length()}
     return sizes if budget.holds(sizes) else None
 
@@ -111,13 +115,9 @@ def plan_pairs(
         turns = pairs[order].in_turns(shape)
         steps = turns.steps(shape)
 
-    # The more long pairs, the longer each may take: they keep a CPU's cores busy, and in a GPU's
-    # tiles each of their letters would cost the host about a step.
-    sides, long = turns.rows + turns.columns, steps > shape.lone_steps
-    patience = long.sum() // 2 * shape.lone_steps if shape.vectors else sides.sum(where=long) // 2
-    job_steps = min(shape.lone_steps + int(patience), 2 * shape.launch_steps)
+    job_steps = min(_patience(turns, steps, shape, paths), 2 * shape.launch_steps)
     fixed, spare = scratch_items(turns.rows, turns.columns, shape, strands, paths)
-    spare = np.minimum(spare, job_steps + window_moves(shape))
+    spare = np.minimum(spare, strands * job_steps + window_moves(shape))
     fixed, spare = fixed * width, spare * width
     runs = 4 * most_runs(turns.rows, turns.columns) * paths
     own = (JOB_BYTES + 4 * FOUND_COLUMNS + runs) * width + ITEM_BYTES
@@ -126,10 +126,10 @@ def plan_pairs(
     head = ORDERS_BYTES + scoring_bytes(shape.letters) + 16
     room = min(budget.size, budget.largest_buffer) * 7 // 8 - head - _ROUNDING_RESERVE
     taken = (carried <= room // 3) & ((fixed + share * spare) * ITEM_BYTES <= room * 2 // 3)
-    taken &= 2 * sides <= job_steps
-    if width > 1:  # a lone thread is slow, and may take no longer than warps would for all
+    taken &= np.minimum(steps, 2 * (turns.rows + turns.columns)) <= job_steps
+    if width > 1:
         taken &= (turns.rows <= LIMITS.thread_rows) & (4 * steps <= job_steps)
-        taken &= steps * shape.slots <= steps.sum(where=taken) * width / LIMITS.threads_for_a_warp
+        taken &= steps <= _most_thread_steps(steps[taken], shape)
         taken &= np.count_nonzero(taken) * width >= shape.slots
 
     left = np.arange(0)
@@ -148,6 +148,31 @@ def plan_pairs(
             yield PairBlock(members if order is None else order[members], slots, job_steps, sizes)
 
     return blocks(), left
+
+
+def _most_thread_steps(steps: Array, shape: PairShape) -> int:
+    """Of the longest turn that lone threads should take. They fill more cells a second than warps,
+    but all must wait for the slowest."""
+    steps = np.append(0, np.sort(steps))
+    spread = np.cumsum(steps) / shape.slots
+    in_warps = spread * shape.pairs_per_block / LIMITS.threads_for_a_warp
+    return int(steps[np.argmax(in_warps - np.maximum(steps, spread))])
+
+
+def _patience(turns: Dimensions, steps: Array, shape: PairShape, paths: bool) -> int:
+    """The steps after which a pair is better left to the tiles. The more long pairs, the longer
+    each may take: they keep a CPU's cores busy, and each would cost a GPU's host some time."""
+    long = np.flatnonzero(steps > shape.lone_steps)
+    if shape.vectors or not len(long):
+        return (len(long) // 2 + 1) * shape.lone_steps
+    # For each count of the longest: their time in tiles, and that of the next in its warp.
+    long = long[np.argsort(-steps[long])]
+    sides = turns.rows[long] + turns.columns[long]
+    of_pair, of_letter = np.where(turns.guessing[long, None], _GUESSED_TILED_STEPS, _TILED_STEPS).T
+    on_host = np.cumsum(of_pair * (1 + paths) + of_letter * sides)
+    in_tiles = on_host + (1 + paths) * np.maximum.accumulate(sides)
+    in_warp = np.append(steps[long[1:]], shape.lone_steps)
+    return int(max((in_tiles + in_warp).min(), steps.sum() // shape.slots))
 
 
 def _area(pairs: Dimensions) -> float:

@@ -125,8 +125,8 @@ def _wavefront(
 @dataclass(frozen=True)
 class PairShape:
     """See kernels/pairs.h. A step is one column of a stripe. A block stops taking pairs after
-    `launch_steps`, some tenths of a second. A lone pair of more than `lone_steps` is done sooner in
-    tiles, and for one of fewer than `least_guessed_cells` a wrong guess costs too much."""
+    `launch_steps`, some tenths of a second. A lone pair of more than `lone_steps` may be done
+    sooner in tiles. For one of fewer than `least_guessed_cells` a wrong guess costs too much."""
 
     rows: int
     lanes: int
@@ -168,18 +168,7 @@ def pair_shapes(info: DeviceInfo, letters: int, positional: bool = False) -> lis
         return [PairShape(64, 1, 1, 1, letters, units, 1 << 24, 1 << 21, 0, positional)]
     shapes = [
         PairShape(32, 1, WARP, 12, letters, 12 * units, 1 << 19, 1 << 19, 100_000, positional),
-        PairShape(
-            8,
-            WARP,
-            WARP,
-            16,
-            letters,
-            16 * units,
-            1 << 21,
-            1 << (16 if positional else 18),
-            0,
-            positional,
-        ),
+        PairShape(8, WARP, WARP, 16, letters, 16 * units, 1 << 21, 1 << 14, 0, positional),
     ]
     return shapes[shapes[0].stages_too_much :]
 

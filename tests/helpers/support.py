@@ -64,6 +64,8 @@ def related(rng, lengths, alphabet=DNA):
 def force_pair_shape(patch, name):
     """Small tests would otherwise only ever get a warp for each pair."""
     changes = {"tiles": {"lone_steps": -1}, "threads": {"slots": 1}, "warps": {}}[name]
+    if name == "tiles":
+        patch.setattr("pyswgpu.plan.pairs._patience", lambda *arguments: -1)
 
     def pair_shapes(*arguments):
         *others, last = shapes.pair_shapes(*arguments)

@@ -185,7 +185,7 @@ def test_pair_blocks(kinds, info, cap, share, paths):
     *sides, counts = np.array(kinds).T
     order = np.random.default_rng(0).permutation(counts.sum())
     rows, columns = (np.repeat(side, counts)[order] for side in sides)
-    dimensions = pairs.Dimensions(rows, columns, rows + columns)
+    dimensions = pairs.Dimensions(rows, columns, rows + columns, order % 2 == 0)
     room = budget.working_budget(info, cap, 0)
     for shape in shapes.pair_shapes(info, 28):
         blocks, left = pairs.plan_pairs(dimensions, shape, share, room, 2, paths)
@@ -207,9 +207,32 @@ def test_no_long_pair_starts_last():
         budget.working_budget(SMALL_GPU, GIGABYTE, 0),
     )
     (block,), left = pairs.plan_pairs(
-        pairs.Dimensions(rows, rows, 0 * rows), shape, 1, room, 2, True
+        pairs.Dimensions(rows, rows, 0 * rows, rows > 0), shape, 1, room, 2, True
     )
     assert rows[block.members].tolist() == sorted(rows, reverse=True) and not len(left)
+
+
+def planned_squares(sides, shape):
+    room = budget.working_budget(SMALL_GPU, GIGABYTE, 0)
+    return pairs.plan_pairs(
+        pairs.Dimensions(sides, sides, 0 * sides, sides < 0), shape, 1, room, 1, True
+    )
+
+
+def test_lone_threads_leave_the_few_pairs_that_all_would_wait_for():
+    threads = shapes.pair_shapes(SMALL_GPU, 6)[0]
+    for short, left_over in ((1024, [900] * 32), (102_400, [])):
+        sides = np.repeat([100, 900], [short, 32])
+        assert sides[planned_squares(sides, threads)[1]].tolist() == left_over
+
+
+def test_a_long_pair_keeps_its_warp_only_among_many():
+    warps = shapes.pair_shapes(SMALL_GPU, 6)[-1]
+    for count, kept in ((1, False), (500, True)):
+        sides = np.full(count, 8000)
+        blocks, left = planned_squares(sides, warps)
+        whole = pairs.Dimensions(sides, sides, sides, sides < 0).steps(warps)[0]
+        assert (not len(left) and all(block.job_steps >= whole for block in blocks)) == kept
 
 
 @given(rows=PAIR_SIDES, columns=PAIR_SIDES, info=devices(), cap=CAPS)

@@ -38,9 +38,9 @@ def _best(task: Task, regions: Regions, windows: Windows, paths: bool) -> Iterat
     own = _of_regions(task, regions)
     for at in range(0, len(windows), LIMITS.batch_paths):
         pairs = regions.pairs(windows[at : at + LIMITS.batch_paths])
-        least = regions.least[pairs.query]
-        ends = solve(own, pairs, least, paths=paths)
-        if (ends.score > np.maximum(regions.bound[pairs.query], least - 1)).any():
+        least, bounds = regions.least[pairs.query], regions.bound[pairs.query]
+        ends = solve(own, pairs, least, paths=paths, bounds=bounds)
+        if (ends.score > np.maximum(bounds, least - 1)).any():
             task.device.fail("its score exceeds that of the sweep")
         forward = np.ones(len(pairs), np.int8)
         found = HitTable(pairs.query, pairs.target, forward, ends.score, ends.paths, None)

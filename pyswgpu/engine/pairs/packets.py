@@ -20,6 +20,7 @@ JOB = np.dtype(
     [("query", "i8"), ("target", "i8")]
     + [(name, "i4") for name in ("rows", "columns", "least", "flags")]
 )
+GUESSING = 256  # among a job's flags
 _STRETCH_FACTOR = 16
 _BLOCKS_FOR_A_CORE = 4  # PoCL deals out a short list of blocks unevenly
 
@@ -31,8 +32,8 @@ def orders(
     steps: tuple[int, int],
     offsets: tuple[int, ...],
 ) -> bytes:
-    """`wishes` are the four flags of the kernel's Orders, and `steps` its two limits."""
-    return struct.pack("12i4q", 0, 0, 0, 0, jobs, slots, 0, *wishes, *steps, *offsets)
+    """`wishes` are the three flags of the kernel's Orders, and `steps` its two limits."""
+    return struct.pack("11i4x4q", 0, 0, 0, 0, jobs, slots, 0, *wishes, *steps, *offsets)
 
 
 def ends_of(found: Array, runs: Array | None) -> Ends:
@@ -67,8 +68,8 @@ class _Side:
 class Packets:
     """`budget` is what is left for the plans."""
 
-    def __init__(self, kernels: PairKernels, jobs: Jobs, paths: bool, guessing: bool) -> None:
-        self._kernels, self._jobs, self._paths, self._guessing = kernels, jobs, paths, guessing
+    def __init__(self, kernels: PairKernels, jobs: Jobs, paths: bool) -> None:
+        self._kernels, self._jobs, self._paths = kernels, jobs, paths
         self.budget: Budget = kernels.device.budget
         either = int(np.bitwise_or.reduce(jobs.flags))
         self.strands = bool(either & FORWARD) + bool(either & REVERSE)
@@ -93,7 +94,7 @@ class Packets:
             carried = carried if side.stretch else carried + items.lengths * items.data.itemsize
         for cells in (jobs.forward_blocked, jobs.reverse_blocked):
             carried = carried if cells is None else carried + 8 * cells.lengths + 16
-        return Dimensions(jobs.queries.lengths, jobs.targets.lengths, carried)
+        return Dimensions(jobs.queries.lengths, jobs.targets.lengths, carried, jobs.guessing)
 
     def run(self, jobs: Jobs, block: PairBlock, shape: PairShape) -> tuple[Array, Ends]:
         """Each job's outcome, and what was found."""
@@ -108,7 +109,7 @@ class Packets:
             else:
                 arrays[name] = letters
         table["rows"], table["columns"] = jobs.queries.lengths, jobs.targets.lengths
-        table["least"], table["flags"] = jobs.least, jobs.flags
+        table["least"], table["flags"] = jobs.least, jobs.flags | jobs.guessing * np.int32(GUESSING)
         if jobs.forward_blocked is not None and jobs.reverse_blocked is not None:
             cells = Ragged.concatenate([jobs.forward_blocked, jobs.reverse_blocked])
             cells = cells[np.arange(2 * count).reshape(2, count).T.ravel()]
@@ -120,7 +121,7 @@ class Packets:
         jobs_at = ORDERS_BYTES + len(scoring)
         slots_at = jobs_at + table.nbytes
         found_at = slots_at + block.slots.nbytes
-        wishes = self._paths, self._guessing, *(side.resident is not None for side in self._sides)
+        wishes = self._paths, *(side.resident is not None for side in self._sides)
         steps = shape.launch_steps, block.job_steps
         head = orders(count, slots, wishes, steps, (jobs_at, slots_at, found_at)) + scoring
 

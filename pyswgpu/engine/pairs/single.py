@@ -6,7 +6,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.engine.pairs.kernels import NO_SCORE, PairKernels, flags_of, strand_flags
-from pyswgpu.engine.pairs.packets import NO_ROOM, ON_REVERSE, orders
+from pyswgpu.engine.pairs.packets import GUESSING, NO_ROOM, ON_REVERSE, orders
 from pyswgpu.engine.task import Task
 from pyswgpu.model.tables import HitTable, Paths
 from pyswgpu.plan import pairs as plan
@@ -23,11 +23,12 @@ def align(task: Task) -> HitTable | None:
     job_at = plan.ORDERS_BYTES + len(kernels.packed)
     query_at = job_at + plan.JOB_BYTES + 16
     found_at = (query_at + rows + columns + 3) & ~3
-    flags = flags_of(task.scoring.mode) | strand_flags(task.strands)
+    flags = flags_of(task.scoring.mode) | strand_flags(task.strands) | GUESSING
     job = query_at, query_at + rows, rows, columns, NO_SCORE, flags
+    steps = shape.launch_steps, shape.lone_steps
     offsets = job_at, job_at + plan.JOB_BYTES, found_at
     parts = (
-        orders(1, 1, (True, True, False, False), (0, shape.lone_steps), offsets),
+        orders(1, 1, (True, False, False), steps, offsets),
         kernels.packed,
         struct.pack("2q4i2q", *job, 0, sizes["scratch"] // plan.ITEM_BYTES),
         query.tobytes(),

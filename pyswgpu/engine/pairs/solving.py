@@ -24,6 +24,8 @@ from pyswgpu.model.scoring.scheme import MODES, Scoring, Ties
 from pyswgpu.plan.pairs import FOUND_COLUMNS, LOG_SHARES, plan_pairs
 from pyswgpu.plan.shapes import for_long_pairs
 
+_GUESSED_SHARE = 0.15  # of the highest conceivable score; below it, a guess leaves few cells out
+
 
 def solve(
     task: Task,
@@ -33,11 +35,13 @@ def solve(
     paths: bool = False,
     either_strand: bool = False,
     guessing: bool = True,
+    bounds: Array | None = None,
     blocked: tuple[Ragged, Ragged] | None = None,
     rows: tuple[Array, Array] | None = None,
 ) -> Ends:
     """In the whole sequences' coordinates. Without `guessing`, `least` should be near the score.
-    In local mode, `rows` may give the stretches of the queries."""
+    `bounds` on the scores show where guessing is in vain. In local mode, `rows` may give the
+    stretches of the queries."""
     if not len(pairs):
         return ends_of(
             np.zeros((FOUND_COLUMNS, 0), np.int32), np.zeros(0, np.int32) if paths else None
@@ -50,20 +54,22 @@ def solve(
     least = np.broadcast_to(np.clip(least, NO_SCORE, 2**31 - 1), len(pairs))
     queries = task.queries.letters[pairs.query]
     queries = queries.part(*rows) if rows else queries
-    jobs = Jobs(queries, targets, flags, least, *blocked or (None, None))
-    ends = _in_order(task, pairs, task.scoring, jobs, paths, guessing)
+    guessed = np.broadcast_to(guessing, len(pairs))
+    if bounds is not None and task.scoring.mode.local:
+        highest = np.minimum(queries.lengths, targets.lengths) * task.scoring.best_pair
+        guessed = guessed & (bounds >= _GUESSED_SHARE * highest)
+    jobs = Jobs(queries, targets, flags, least, guessed, *blocked or (None, None))
+    ends = _in_order(task, pairs, task.scoring, jobs, paths)
     if rows and ends.paths is not None:
         ends = replace(ends, paths=ends.paths.further_down(rows[0]))
     return _shifted(ends, pairs.target_start) if windowed else ends
 
 
-def _in_order(
-    task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: bool, guessing: bool
-) -> Ends:
+def _in_order(task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: bool) -> Ends:
     """`pairs` only name the jobs, in case of a fault."""
     longest = jobs.queries.longest, jobs.targets.longest
     kernels = PairKernels(task.device, scoring, *longest, jobs.forward_blocked is not None)
-    rows, parts = zip(*_solved(task, pairs, kernels, jobs, paths, guessing), strict=True)
+    rows, parts = zip(*_solved(task, pairs, kernels, jobs, paths), strict=True)
     ends = Ends.concatenate(parts)
     if len(rows) > 1 or not isinstance(rows[0], slice):
         every = np.arange(len(pairs))
@@ -78,9 +84,9 @@ def _own_strands(reverse: Array) -> Array:
 
 
 def _solved(
-    task: Task, pairs: Pairs, kernels: PairKernels, jobs: Jobs, paths: bool, guessing: bool
+    task: Task, pairs: Pairs, kernels: PairKernels, jobs: Jobs, paths: bool
 ) -> Iterator[tuple[Index, Ends]]:
-    packets = Packets(kernels, jobs, paths, guessing)
+    packets = Packets(kernels, jobs, paths)
     dimensions, (*small, widest) = packets.dimensions(), kernels.shapes
     widest = for_long_pairs(widest, len(jobs), jobs.queries.total)
     rounds = [(shape, 1.0) for shape in small] + [(widest, each) for each in LOG_SHARES]
@@ -114,7 +120,7 @@ def _solved(
     for rows in large.groups(jobs, np.concatenate([left, *too_long])):
         with task.in_flight(pairs.query[rows], pairs.target[rows]):
             some_jobs = jobs[rows]
-            bounds, reverse = _lower_bounds(task, pairs[rows], kernels, some_jobs, guessing)
+            bounds, reverse = _lower_bounds(task, pairs[rows], kernels, some_jobs)
             least = np.maximum(bounds, some_jobs.least)
             ends = large.solve(kernels, replace(some_jobs, least=least), paths, reverse)
             if (ends.score < bounds)[bounds == least].any():
@@ -123,13 +129,13 @@ def _solved(
 
 
 def _lower_bounds(
-    task: Task, pairs: Pairs, kernels: PairKernels, jobs: Jobs, wanted: bool
+    task: Task, pairs: Pairs, kernels: PairKernels, jobs: Jobs
 ) -> tuple[Array, Array]:
     """The scores of cheap alignments, and whether they are on the reverse strand."""
     bounds, reverse = np.full(len(jobs), NO_SCORE), np.zeros(len(jobs), bool)
     end_to_end = replace(kernels.scoring, mode=MODES["global"], ties=Ties())
     worth_it = jobs.queries.lengths * jobs.targets.lengths >= LIMITS.anchored_cells
-    worth_it &= wanted and not kernels.blocking and not kernels.scoring.positional
+    worth_it &= jobs.guessing & (not kernels.blocking and not kernels.scoring.positional)
     chosen = np.flatnonzero(worth_it & end_to_end.fits(32, jobs.queries, jobs.targets.lengths))
     if not len(chosen):
         return bounds, reverse
@@ -143,8 +149,9 @@ def _lower_bounds(
     owners = np.repeat(chosen, counts)
     flags = flags_of(end_to_end.mode) | _own_strands(reverse[owners])
     queries, targets = (_of_one_array(side) for side in zip(*pieces, strict=True))
-    all_pieces = Jobs(queries, targets, flags, np.broadcast_to(NO_SCORE, len(owners)), None, None)
-    scores = _in_order(task, pairs[owners], end_to_end, all_pieces, False, True).score
+    least, guessing = (np.broadcast_to(each, len(owners)) for each in (NO_SCORE, True))
+    all_pieces = Jobs(queries, targets, flags, least, guessing, None, None)
+    scores = _in_order(task, pairs[owners], end_to_end, all_pieces, paths=False).score
     for at, own in zip(chosen.tolist(), np.split(scores, np.cumsum(counts)[:-1]), strict=True):
         bounds[at] = anchors.score_of(own, kernels.scoring.mode.local)
     return bounds, reverse

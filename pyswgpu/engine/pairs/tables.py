@@ -50,6 +50,7 @@ class Jobs(Table):
     targets: Ragged
     flags: Array
     least: Array
+    guessing: Array
     forward_blocked: Ragged | None
     reverse_blocked: Ragged | None
 

@@ -174,7 +174,8 @@ class Screen:
             open_still = some.bound >= best[pair].clip(self._cut_offs[queries])
             open_still[likely] = False
             some = some[open_still]
-        self._keep_narrowed(some.pairs, solve(task, some.pairs, self._cut_offs[some.pairs.query]))
+        least = self._cut_offs[some.pairs.query]
+        self._keep_narrowed(some.pairs, solve(task, some.pairs, least, bounds=some.bound))
 
     def _keep_narrowed(self, some: Pairs, ends: Ends) -> None:
         """Only the stretch that holds the best alignments, which saves finding them again."""
@@ -216,8 +217,5 @@ def _without(task: Task, some: Bounded, others: Bounded) -> Bounded:
 
 def _identities(task: Task, some: Pairs) -> Array:
     """Equal for the same strand of the same query against the same window."""
-    keys = (
-        2 * some.query + some.reverse,
-        task.targets.letters.starts[some.target] + some.target_start,
-    )
-    return np.column_stack(keys).view("V16").ravel()
+    places = task.targets.letters.starts[some.target] + some.target_start
+    return np.asarray(places * 2 * len(task.queries) + 2 * some.query + some.reverse)
