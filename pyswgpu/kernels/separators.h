@@ -86,7 +86,7 @@ FUNCTION void take_column(Strip* strip, bool at_separator, SHARED const Quad* bo
                           Edge above, Gaps gaps, u32 position, GLOBAL int* status, ARRAY(int, table),
                           TablePlace* place) {
   const cells_t all = cells_of(-1);
-  cells_t scores = all;
+  cells_t scores = cells_of((int)(~0u << (SCORE_BITS - 1)));  // the lowest there is
   if (at_separator) {
 #if LOCAL
     scores = clear(strip, all, &above);
@@ -96,7 +96,7 @@ FUNCTION void take_column(Strip* strip, bool at_separator, SHARED const Quad* bo
     scores = write_scores(strip, scores, all, position, status, PASS(table), place);
   }
   if (LOCAL || !at_separator) advance(strip, next, above, gaps);
-  if (LOCAL && at_separator) strip->below.F = scores;
+  if (LOCAL) strip->below.F = cells_max(strip->below.F, scores);  // cleared, F is no higher than any
 }
 
 #if FOLDED

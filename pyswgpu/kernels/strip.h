@@ -90,7 +90,7 @@ FUNCTION void set_scores(SHARED Quad* profile, int letter, int lane, int r, Tape
 
 FUNCTION Quad scores_of(Column column, int quad) {
   // The compiler would load a whole column ahead, and spill. Only local lanes all come here together.
-  if (LOCAL && quad > 0 && quad % 4 == 0) warp_barrier();
+  if (LOCAL && quad > 0 && quad % 3 == 0) warp_barrier();
 #if FOLDED
   const Quad low = column.low[(quad & ~1) * LANES], high = column.high[(quad | 1) * LANES];
   Quad scores;

@@ -7,6 +7,15 @@
 #define WOVEN (THREADS < 32 ? 1 : 32 / LANES)  // groups of a warp, whose edges lie side by side
 #define INDEXING (ROWS > 40)  // moving pointers are quicker, but such a strip leaves them no registers
 #define LAG (1 + FOLDED)  // columns from one lane to the next
+#define UNROLLED_STEPS (LOCAL && !BOUND && SCORE_BITS == 16 ? 4 : 1)  // the other loops gain nothing
+
+// The pipe that takes maxima is the busiest, and it also shifts, compares and selects. Another one
+// multiplies and adds, so the local loop is quicker with factors that the compiler cannot fold.
+FUNCTION int hidden(int number) { return LOCAL ? opaque(number) : number; }
+
+FUNCTION SHARED const Quad* profile_of(SHARED const Quad* profile, int letter, int letter_bytes) {
+  return (SHARED const Quad*)((SHARED const u8*)profile + letter * letter_bytes);
+}
 
 KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
   LARGE_SHARED_ARRAY(Quad, profile, PROFILE_QUADS);
@@ -15,6 +24,8 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
   const int lane = THREAD % LANES, group = THREAD / LANES;
   const Gaps gaps = gaps_of(first_word, extend_word);
   SHARED const Quad* const own_profile = pinned(profile + lane);
+  const int letter_bytes = hidden(QUADS * LANES * sizeof(Quad));
+  const score_t has_lane_above = hidden(lane > 0);
   const i64 edge_offset = (BLOCK * GROUPS + group / WOVEN * WOVEN) * edge_stride;
   GLOBAL Edge* const edge = edges + edge_offset + group % WOVEN + LAG * LANES * WOVEN;  // at position 0
 
@@ -24,9 +35,9 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
     const Segment segment = segments[bundle * GROUPS + group];
     const int steps = segments[bundle * GROUPS].end + LAG * LANES;  // a bundle's first is its longest
     const bool busy = segment.end > 0 && HOLDS(column_letters, segment.start, segment.end - 1) &&
-                      HOLDS(edges, edge_offset, (steps + LAG * LANES + 1) * WOVEN);
+                      HOLDS(edges, edge_offset, (steps + LAG * LANES + UNROLLED_STEPS) * WOVEN);
     GLOBAL const u8* const letters = column_letters + segment.start;
-    const u32 letter_count = busy ? segment.end - 1 : 0;
+    const u32 letter_count = hidden(busy ? segment.end - 1 : 0);
     const int last_tile = min_int(band_tiles[band + 1], band_tiles[band] + (int)end_tile);
 
     for (int tile = band_tiles[band] + (int)first_tile; tile < last_tile; tile++) {
@@ -40,7 +51,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
       // The first lane reads what the last lane of the tile above wrote.
       const bool reads = busy && lane == 0 && tile > band_tiles[band];
       const bool writes = busy && lane == LANES - 1 && tile + 1 < band_tiles[band + 1];
-      Edge stored = strip.below;
+      Edge stored = {cells_of(0), cells_of(0)};
       if (reads) stored = edge[0];
       const TablePlace first_place = table_place(segment, row_stride, column_stride, ceiling);
       TablePlace places[] = {first_place, first_place};
@@ -48,16 +59,17 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
       int next_letter = lane == 0 && letter_count ? letters[0] : SEPARATOR;
       GLOBAL const u8* moving_letter = letters - LAG * lane;
       GLOBAL Edge* moving_edge = edge - LAG * lane * WOVEN;
-      NO_UNROLL for (int step = 0; step < steps; step++) {
+      NO_UNROLL for (int first_step = 0; first_step < steps; first_step += UNROLLED_STEPS)
+      UNROLL for (int step = first_step; step < first_step + UNROLLED_STEPS; step++) {
         // Before the segment begins, this wraps round to beyond its end. There all is separators.
         const u32 position = step - LAG * lane;
         GLOBAL Edge* const edge_here = INDEXING ? edge + (int)position * WOVEN : moving_edge;
         Edge above = strip.below;
         FROM_LANE_ABOVE(exchange, above.H, above.F);
-        if (lane == 0) above = stored;
+        above.H = above.H * has_lane_above + stored.H, above.F = above.F * has_lane_above + stored.F;
         const bool at_separator[] = {letter == SEPARATOR, last_letter == SEPARATOR};
-        const Column next = {own_profile + next_letter * (QUADS * LANES),
-                             own_profile + letter * (QUADS * LANES)};
+        const Column next = {profile_of(own_profile, next_letter, letter_bytes),
+                             profile_of(own_profile, letter, letter_bytes)};
         // Loads run one step ahead of their use.
         last_letter = letter, letter = next_letter;
         next_letter = position + 1 < letter_count ? *(INDEXING ? letters + (position + 1) : moving_letter + 1) : SEPARATOR;

@@ -156,8 +156,8 @@ def plan_sweep(
 
 
 def _edge_stride(shape: SweepShape, end: int) -> int:
-    """A wavefront begins before its segment and ends after it."""
-    return end + 2 * shape.lanes + 2
+    """A wavefront begins before its segment and ends after it, with up to four steps at once."""
+    return end + 2 * shape.lanes + 5
 
 
 def _edge_bytes(shape: SweepShape, stride: int) -> int:
