@@ -198,9 +198,8 @@ def grid(given):
                     rng = np.random.default_rng(length)
                     pairs = workloads.noisy_pairs(rng, [length] * count, share, share / 4)
                     sides = [aligner.load(side) for side in zip(*as_text(pairs), strict=True)]
-                    times.append(
-                        in_turns(1 + 2 * (not share), partial(aligner.align_pairs, *sides))[0][0]
-                    )
+                    call = partial(aligner.align_pairs, *sides)
+                    times.append(min(in_turns(1, call)[0][0] for _ in range(2)))  # one may compile
                 print(
                     f"| {mode} | {length:,} | {count:,} |",
                     *(f"{each:.3g} s |" for each in times),
