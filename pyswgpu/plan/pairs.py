@@ -23,6 +23,7 @@ _UNEVEN = 2
 _MOST_SINGLE_LETTERS = 1 << 17
 # The host's time for a pair in a GPU's tiles, and for each letter. Guessing adds finding anchors.
 _TILED_STEPS, _GUESSED_TILED_STEPS = (2000, 1 / 8), (4000, 1 / 2)
+_BRIEF_TRIAL_STEPS = 1 << 18
 _WINDOW_STRIPES = 6  # a walk's window is seldom wider, in the stripes' own height
 
 Counts = TypeVar("Counts", int, Array)
@@ -126,7 +127,7 @@ def plan_pairs(
     head = ORDERS_BYTES + scoring_bytes(shape.letters) + 16
     room = min(budget.size, budget.largest_buffer) * 7 // 8 - head - _ROUNDING_RESERVE
     taken = (carried <= room // 3) & ((fixed + share * spare) * ITEM_BYTES <= room * 2 // 3)
-    taken &= np.minimum(steps, 2 * (turns.rows + turns.columns)) <= job_steps
+    taken &= _worth_starting(turns, steps, shape, job_steps)
     if width > 1:
         taken &= (turns.rows <= LIMITS.thread_rows) & (4 * steps <= job_steps)
         taken &= steps <= _most_thread_steps(steps[taken], shape)
@@ -173,6 +174,15 @@ def _patience(turns: Dimensions, steps: Array, shape: PairShape, paths: bool) ->
     in_tiles = on_host + (1 + paths) * np.maximum.accumulate(sides)
     in_warp = np.append(steps[long[1:]], shape.lone_steps)
     return int(max((in_tiles + in_warp).min(), steps.sum() // shape.slots))
+
+
+def _worth_starting(turns: Dimensions, steps: Array, shape: PairShape, job_steps: int) -> Array:
+    """A pair of more than `job_steps` ends in time only if its sequences are alike. Even then, a
+    warp is hardly quicker than tiles, so a long trial must stand to save the host as much."""
+    sure, sides = steps <= job_steps, turns.rows + turns.columns
+    at_stake = _BRIEF_TRIAL_STEPS + int(sides.sum(where=~sure) * _GUESSED_TILED_STEPS[1])
+    trial_steps = job_steps if shape.vectors else min(job_steps, at_stake)
+    return np.asarray(sure | (2 * sides <= trial_steps))
 
 
 def _area(pairs: Dimensions) -> float:

@@ -235,6 +235,12 @@ def test_a_long_pair_keeps_its_warp_only_among_many():
         assert (not len(left) and all(block.job_steps >= whole for block in blocks)) == kept
 
 
+def test_a_few_huge_pairs_go_to_tiles_without_a_trial():
+    warps = shapes.pair_shapes(SMALL_GPU, 6)[-1]
+    for count, side, tried in ((1, 10**6, False), (2, 300_000, False), (20, 100_000, True)):
+        assert len(planned_squares(np.full(count, side), warps)[1]) == (0 if tried else count)
+
+
 @given(rows=PAIR_SIDES, columns=PAIR_SIDES, info=devices(), cap=CAPS)
 def test_a_single_pair_fits_or_is_declined(rows, columns, info, cap):
     shape, room = shapes.pair_shapes(info, 28)[-1], budget.working_budget(info, cap, 0)
