@@ -91,6 +91,22 @@ def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, mon
                     assert np.median(excess[2:]) <= scoring.open + 4 * scoring.extend
 
 
+@pytest.mark.parametrize("shared_rows", [1, 4])
+@pytest.mark.emulated(shared_rows=4)
+def test_a_bound_holds_wherever_in_a_strip_a_lone_match_ends(device, shared_rows, monkeypatch):
+    """Nothing else raises such a bound, so in the worst place it needs all of its slack."""
+    queries = ["A" * 50 + "C" + "A" * after for after in range(50)]
+    targets = ["T" * before + "C" + "T" * after for before in range(9) for after in range(9)]
+    options = {"match": 100, "mismatch": -400, "gap_open": 250, "gap_extend": 3}
+    scoring = ScoringOptions(**options).for_sequences(read_all(queries, "queries"))
+    bound, bits = bounds.Bound(shared_rows), 16 if device.info.packed else 32
+    monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=bound))
+    with device.aligner(strand="forward", **options) as aligner:
+        for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True, bound)[::2]:
+            monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
+            assert aligner.scores(queries, targets).min() == 100
+
+
 @pytest.mark.parametrize("match", [5, 900])
 @pytest.mark.emulated(match=900)
 def test_bounds_hold_around_the_end_of_their_range(device, match, monkeypatch):
