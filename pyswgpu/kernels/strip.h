@@ -29,6 +29,9 @@ typedef u8 ColumnLetter;
 #define SEPARATOR 0
 #define QUADS (ROWS / 4)
 #define PROFILE_QUADS (LETTERS * QUADS * LANES)
+// A wavefront loads so many before it branches on a separator. The compiler then mixes adds in among
+// the maxima from the start, which keeps both pipes busy. The other loops have no registers for that.
+#define EARLY_QUADS (SHARED_ROWS > 1 && SCORE_BITS == 16 && !FOLDED && LANES > 1 ? 4 : 0)
 #if TAPES > 2  // unrolling would only slow the compiler
 #define FOR_EACH_TAPE(tape) NO_UNROLL for (int tape = 0; tape < TAPES; tape++)
 #else
@@ -74,7 +77,12 @@ typedef struct {
 } Strip;
 
 // This lane's part of the profile for each half's letter. They differ only if FOLDED.
-typedef struct { SHARED const Quad *low, *high; } Column;
+typedef struct {
+  SHARED const Quad *low, *high;
+#if EARLY_QUADS
+  Quad early[EARLY_QUADS];
+#endif
+} Column;
 
 // The profile is [letter][quad][lane], so that neighbouring lanes load neighbouring quads. If FOLDED,
 // quads take turns to hold eight rows of each half.
@@ -90,8 +98,10 @@ FUNCTION void set_scores(SHARED Quad* profile, int letter, int lane, int r, Tape
 
 FUNCTION Quad scores_of(Column column, int quad) {
   // The compiler would load a whole column ahead, and spill. Only local lanes all come here together.
-  if (LOCAL && quad > 0 && quad % 3 == 0) warp_barrier();
-#if FOLDED
+  if (LOCAL && !EARLY_QUADS && quad > 0 && quad % 3 == 0) warp_barrier();
+#if EARLY_QUADS
+  return quad < EARLY_QUADS ? column.early[quad] : column.low[quad * LANES];
+#elif FOLDED
   const Quad low = column.low[(quad & ~1) * LANES], high = column.high[(quad | 1) * LANES];
   Quad scores;
   UNROLL for (int r = 0; r < 4; r++)

@@ -5,7 +5,6 @@
 
 #define GROUPS (THREADS / LANES)
 #define WOVEN (THREADS < 32 ? 1 : 32 / LANES)  // groups of a warp, whose edges lie side by side
-#define INDEXING (ROWS > 40)  // moving pointers are quicker, but such a strip leaves them no registers
 #define LAG (1 + FOLDED)  // columns from one lane to the next
 #define UNROLLED_STEPS (LOCAL && !BOUND && SCORE_BITS == 16 ? 4 : 1)  // the other loops gain nothing
 
@@ -63,17 +62,19 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
       UNROLL for (int step = first_step; step < first_step + UNROLLED_STEPS; step++) {
         // Before the segment begins, this wraps round to beyond its end. There all is separators.
         const u32 position = step - LAG * lane;
-        GLOBAL Edge* const edge_here = INDEXING ? edge + (int)position * WOVEN : moving_edge;
         Edge above = strip.below;
         FROM_LANE_ABOVE(exchange, above.H, above.F);
         above.H = above.H * has_lane_above + stored.H, above.F = above.F * has_lane_above + stored.F;
         const bool at_separator[] = {letter == SEPARATOR, last_letter == SEPARATOR};
-        const Column next = {profile_of(own_profile, next_letter, letter_bytes),
-                             profile_of(own_profile, letter, letter_bytes)};
+        Column next = {profile_of(own_profile, next_letter, letter_bytes),
+                       profile_of(own_profile, letter, letter_bytes)};
+#if EARLY_QUADS
+        UNROLL for (int quad = 0; quad < EARLY_QUADS; quad++) next.early[quad] = next.low[quad * LANES];
+#endif
         // Loads run one step ahead of their use.
         last_letter = letter, letter = next_letter;
-        next_letter = position + 1 < letter_count ? *(INDEXING ? letters + (position + 1) : moving_letter + 1) : SEPARATOR;
-        if (reads) stored = edge_here[WOVEN];
+        next_letter = position + 1 < letter_count ? moving_letter[1] : SEPARATOR;
+        if (reads) stored = moving_edge[WOVEN];
         if (WARMING && position < (u32)segment.warm_up) warm_up(&strip, position, segments[bundle * GROUPS + group].boost);
 #if FOLDED
         take_folded_column(&strip, at_separator, next, above, gaps, position, status, PASS(table), places);
@@ -81,7 +82,7 @@ KERNEL(THREADS, RESIDENT_BLOCKS) sweep(SWEEP_PARAMETERS) {
         take_column(&strip, at_separator[0], own_profile, next, above, gaps, position, status,
                     PASS(table), places);
 #endif
-        if (writes) edge_here[-FOLDED * WOVEN] = strip.below;
+        if (writes) moving_edge[-FOLDED * WOVEN] = strip.below;
         moving_letter++, moving_edge += WOVEN;
       }
       block_barrier();

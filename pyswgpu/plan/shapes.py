@@ -13,7 +13,7 @@ from pyswgpu.plan.bounds import Bound
 WARP = 32
 _THREADS_PER_UNIT = 512  # 128 registers each, which a strip needs
 _ROWS, _SHARING_ROWS = 32, 40  # the most that do not spill
-_NARROW_TILE_ROWS = 48  # which save edges, where shared memory has room for only eight lanes
+TALL_ROWS = 48  # nor do these, with the EARLY_QUADS of kernels/strip.h
 _SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
 _CPU_PROFILE_BYTES = 1 << 15  # the first-level cache
 _LONG_STRIPES = 16
@@ -75,7 +75,7 @@ def sweep_shapes(
     bound: Bound | None = None,
     positional: bool = False,
 ) -> list[SweepShape]:
-    """The shapes to choose from, tallest tile first. Each costs a compilation, so they are few."""
+    """The shapes to choose from, the tallest tile first. Each costs a compilation."""
     if not info.wavefront:
         blocks = 4 * info.compute_units  # PoCL deals out a short list of blocks unevenly
         profile, matrix = letters * _ROWS * info.vector_bits // 8, 4 * letters * (letters + 2)
@@ -96,10 +96,8 @@ def sweep_shapes(
         raise DeviceError(f"{info} has too little shared memory for {letters - 1} letters")
     candidates = usual
     if bound and bound.shared_rows > 1:
-        candidates = fitting(_SHARING_ROWS)
-        narrow = [] if positional else fitting(_NARROW_TILE_ROWS)  # they do not divide PART_ROWS
-        if narrow and narrow[0].lanes == candidates[0].lanes == 8:
-            candidates = narrow
+        tall = bits == 16 and not positional  # they do not divide PART_ROWS
+        candidates = fitting(TALL_ROWS) * tall + fitting(_SHARING_ROWS)
     plain = [shape for shape in candidates if shape.lanes >= 8] or usual[:1]
     folded = [replace(shape, tapes=1, lanes=2 * shape.lanes, folded=True) for shape in usual]
     return plain + folded * (local and bits == 16)

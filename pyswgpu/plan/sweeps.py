@@ -10,7 +10,7 @@ from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Array, Table, begins_group
 from pyswgpu.plan import tapes
 from pyswgpu.plan.budget import Budget, Sizes
-from pyswgpu.plan.shapes import SweepShape
+from pyswgpu.plan.shapes import TALL_ROWS, SweepShape
 
 SPAN = np.dtype([("start", "i8"), ("length", "i4"), ("last_part", "i4")])
 SEGMENT = np.dtype(
@@ -22,6 +22,7 @@ _ITEMS_PER_BLOCK = 8
 _SAMPLED_ROWS = 4096
 LOOKUP_COST = 1.8
 _FOLDED_STEP = 0.6  # a thread takes two lanes, and must merge their scores
+_TALL_STEP = 1.12  # 1.17 in truth, but lower strips must also pay for their compilation
 _WORTH_FOLDING = 1e8
 
 
@@ -177,7 +178,9 @@ def lane_steps(rows: Spans, columns: Spans, shape: SweepShape) -> float:
     if shape.positional and shape.lanes > 1:  # long windows keep all blocks waiting for the last
         tallest = -(-rows.longest // (shape.rows * shape.lanes)) * shape.lanes
         steps += tallest * columns.longest * shape.groups * shape.blocks
-    return steps * _FOLDED_STEP + _WORTH_FOLDING if shape.folded else steps
+    if shape.folded:
+        return steps * _FOLDED_STEP + _WORTH_FOLDING
+    return steps * _TALL_STEP if shape.rows == TALL_ROWS else steps
 
 
 def _segments(columns: Spans, shape: SweepShape, bands: int, longest: int) -> Array:

@@ -1,6 +1,7 @@
 """Plans stay under the cap and cover all the work once. No device is needed, nor any letters."""
 
 import numpy as np
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from reference import MODES
@@ -11,6 +12,9 @@ from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.plan import bounds, budget, classes, pacing, pairs, regions, scans, shapes, tapes
 
 GIGABYTE, TERABYTE = 2**30, 2**40
+H200 = DeviceInfo(
+    "cuda", 0, "", "gpu", "", TERABYTE, TERABYTE, 132, 227 << 10, 228 << 10, 1024, True, True
+)
 
 
 def sizes(low, high):
@@ -117,14 +121,21 @@ def test_scans(queries, targets, mode, alphabet, info, cap, gap_extend, top, bou
     )
 
 
+@pytest.mark.parametrize(("length", "rows"), [(36, 40), (150, 40), (144, 48), (960, 48)])
+def test_a_bound_takes_tall_strips_unless_they_pad_much(length, rows):
+    queries, targets = imagined([length] * 2000), imagined([4000] * 2000)
+    scoring, room = scoring_for("local", "dna"), budget.working_budget(H200, GIGABYTE, 0)
+    bound = bounds.suited(scoring, H200)[0]
+    (group,) = classes.classify(queries, targets, scoring, H200, room, bound)
+    blocks = scans.blocks(queries, group, (False,), 10, None, room, scans.Filling.BOUND)
+    assert {block.sweep.shape.rows for block in blocks} == {rows}
+
+
 def test_a_scan_of_a_terabyte():
-    info = DeviceInfo(
-        "cuda", 0, "", "gpu", "", TERABYTE, TERABYTE, 132, 227 << 10, 228 << 10, 1024, True, True
-    )
     queries, targets = imagined([9000] * 3), imagined([2**31 - 1] * 513)
     assert targets.lengths.sum() > TERABYTE
     assert_scan_is_sound(
-        queries, targets, scoring_for("local", "dna"), info, 80 * GIGABYTE, 10, False
+        queries, targets, scoring_for("local", "dna"), H200, 80 * GIGABYTE, 10, False
     )
 
 
