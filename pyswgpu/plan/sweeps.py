@@ -22,7 +22,7 @@ _ITEMS_PER_BLOCK = 8
 _SAMPLED_ROWS = 4096
 LOOKUP_COST = 1.8
 _FOLDED_STEP = 0.6  # a thread takes two lanes, and must merge their scores
-_TALL_STEP = 1.12  # 1.17 in truth, but lower strips must also pay for their compilation
+_TALL_STEP = 1.12  # about 1.17, but lower strips must also pay for their compilation
 _WORTH_FOLDING = 1e8
 
 
