@@ -1,6 +1,6 @@
 """Records from Python objects."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyswgpu.errors import InputError
@@ -8,18 +8,36 @@ from pyswgpu.inputs.packing import Record
 
 
 def records(source: str, items: Iterable[object]) -> Iterator[Record]:
-    """A mapping's keys are the ids. An item with no id of its own is named by its index."""
-    for index, item in enumerate(items.items() if isinstance(items, Mapping) else items):
+    """An item with no id of its own is named by its index."""
+    for index, item in enumerate(entries(source, items)):
         yield record(f"{source}, record {index + 1}", item, str(index))
+
+
+def entries(source: str, collection: Any) -> Iterable[object]:
+    """Its items, with their keys as ids if it is a mapping. A pandas Series acts as one, though it
+    iterates over its values. A DataFrame would iterate over the names of its columns."""
+    kind = type(collection)  # since pandas makes attributes of an object's labels
+    if hasattr(kind, "columns"):
+        raise InputError(
+            f"{source}: a {kind.__name__} does not say which columns hold the ids and the "
+            'sequences; give those, as in zip(table["name"], table["sequence"])'
+        )
+    items: Iterable[object] = collection.items() if hasattr(kind, "items") else collection
+    return items
+
+
+def _is_seq_record(item: object) -> bool:
+    """A table's row may have a field named seq too."""
+    return hasattr(item, "seq") and hasattr(item, "letter_annotations")
 
 
 def record(where: str, item: Any, default_id: str) -> Record:
     if isinstance(item, tuple | list) and len(item) == 2:
         name = item[0].decode(errors="surrogateescape") if isinstance(item[0], bytes) else item[0]
-        if hasattr(item[1], "seq"):
+        if _is_seq_record(item[1]):
             return _from_seq_record(where, item[1], _checked_id(where, name))
         return _checked_id(where, name), _letters(where, item[1])
-    if not hasattr(item, "seq"):
+    if not _is_seq_record(item):
         return default_id, _letters(where, item)
     name = default_id if item.id in (None, "", "<unknown id>") else _checked_id(where, item.id)
     return _from_seq_record(where, item, name)

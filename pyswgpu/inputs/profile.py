@@ -18,8 +18,8 @@ class Profile:
     """A query with scores of its own at each position, for `Aligner.homologs`.
 
     `scores` are whole numbers in the units of the search's matrix, with a row for each position and
-    a column for each of `letters`. `sequence` stands for the profile in alignments, and is by
-    default each row's best letter.
+    a column for each of `letters`, unless they are a DataFrame whose columns name the amino acids.
+    `sequence` stands for the profile in alignments, and is by default each row's best letter.
     """
 
     def __init__(
@@ -30,6 +30,9 @@ class Profile:
         id: str = "profile",
         letters: str = AMINO_ACIDS,
     ) -> None:
+        labels = [str(label).upper() for label in getattr(scores, "columns", ())]
+        if sorted(labels) == sorted(AMINO_ACIDS):
+            letters = "".join(labels)
         if sorted(letters.upper()) != sorted(AMINO_ACIDS):
             raise InputError(
                 f"profile {id}: the letters must be the 20 amino acids, not {letters!r}"

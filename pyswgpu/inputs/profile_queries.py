@@ -1,7 +1,7 @@
 """The queries of a search for homologues, any of which may be a profile."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from pyswgpu.base.arrays import Array
@@ -30,7 +30,7 @@ class ProfileQueries:
 
     def in_objects(self, source: str, items: Iterable[object]) -> Iterator[Sequences]:
         items = [Profile.from_alignment(items)] if self.msa else items
-        named = items.items() if isinstance(items, Mapping) else items
+        named = objects.entries(source, items)
         return _blocks(source, (_entry(source, *each) for each in enumerate(named)))
 
 
