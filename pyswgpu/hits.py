@@ -11,9 +11,8 @@ import numpy as np
 from pyswgpu import formats
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.output import Output
-from pyswgpu.formats import aligned, pairwise, text, tsv
+from pyswgpu.formats import aligned, pairwise, pssm, text, tsv
 from pyswgpu.formats.base import QueryWriter
-from pyswgpu.formats.pssm import Pssm
 from pyswgpu.formats.query_files import QueryFiles
 from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
@@ -199,7 +198,8 @@ def joined(batches: list[Hits]) -> Hits:
 
 
 def saving_profiles(batches: Iterator[Hits], path: str, inputs: list[str]) -> Iterator[Hits]:
-    with QueryFiles(path, Pssm(), inputs) as files:
+    pssm.check_name(path)
+    with QueryFiles(path, pssm.Pssm(), inputs) as files:
         files.start()
         for batch in batches:
             files.write(batch._results)

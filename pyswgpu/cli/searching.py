@@ -177,6 +177,8 @@ def _check(command: Command, path: str | None) -> None:
     for (one, first), (other, second) in combinations(files.items(), 2):
         if first == second:
             raise OptionError(f"{one} and {other} need different files")
+    if command.saved_profiles:
+        pssm.check_name(command.saved_profiles)
 
 
 def _prepare_header(pipeline: Pipeline, targets: Sequences, writer: Writer) -> None:

@@ -15,7 +15,7 @@ from pyswgpu.trimming import adapter_file
 from pyswgpu.trimming.adapters import Tolerance
 from pyswgpu.trimming.cutting import Cutter
 from pyswgpu.trimming.finding import Finder
-from pyswgpu.trimming.output_format import as_named
+from pyswgpu.trimming.output_format import as_named, named_by
 
 log = logging.getLogger(__name__)
 
@@ -66,6 +66,7 @@ def run(given: argparse.Namespace) -> None:
     sought = adapter_file.read(given.adapters, Tolerance(error_rate, min_overlap))
     cutter = Cutter(sought, min_length, given.discard_untrimmed)
     path = None if given.output == "-" else given.output
+    named_by(path)  # a misleading name is refused before any work
 
     with (
         Output(path, [given.reads, given.adapters]) as output,

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from pyswgpu.base import compression, options
+from pyswgpu.base import options
 from pyswgpu.errors import OptionError
+from pyswgpu.formats import extensions
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.bed import Bed
 from pyswgpu.formats.blast6 import Blast6
@@ -22,13 +23,10 @@ NAMES = (Tsv.name, Blast6.name, *_NEED_ALIGNMENTS)
 
 def named_by(path: str) -> str:
     """The format that the path's extension stands for, else tsv."""
-    _, dot, extension = compression.split_name(path.lower())[0].rpartition(".")
-    if dot and extension in ("bam", "cram"):
-        raise OptionError(f"{extension} is not written; pipe the sam format into samtools")
-    extension = {"m8": "blast6", "b6": "blast6", "gff": "gff3", "sto": "stockholm"}.get(
-        extension, extension
-    )
-    return extension if dot and extension in NAMES else Tsv.name
+    remedy = f"change it, or give --format {'|'.join(NAMES)}"
+    if extensions.promised(path) == "BAM or CRAM":
+        remedy = "pipe --format sam into samtools"
+    return extensions.require(path, NAMES, remedy) or Tsv.name
 
 
 def writer(

@@ -1,14 +1,13 @@
 """The two rows of each alignment, with '-' in the gaps."""
 
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, translate
+from pyswgpu.formats import spelling
 from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
-from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import COMPLEMENT
 from pyswgpu.model.translation import translated
 
@@ -27,19 +26,26 @@ def on_strand(items: Ragged, reverse: Array, table: bytes | None = COMPLEMENT) -
 
 def query_letters(results: Results) -> Ragged:
     """As they were aligned."""
-    paths = results.hits.traced
-    letters = results.queries.letters[results.hits.query].part(paths.query_start, paths.query_end)
-    return _as_read(letters, results.query_reversed, results.scoring, side=0)
+    return _letters(results, 0, results.query_reversed)
 
 
 def target_letters(results: Results) -> Ragged:
-    paths, letters = results.hits.traced, results.targets.letters[results.hits.target]
-    letters = letters.part(paths.target_start, paths.target_end)
-    return _as_read(letters, results.target_reversed, results.scoring, side=1)
+    return _letters(results, 1, results.target_reversed)
 
 
-def _as_read(letters: Ragged, reverse: Array, scoring: Scoring, side: int) -> Ragged:
-    letters = on_strand(letters, reverse) if reverse.any() else letters
+def _letters(results: Results, side: int, reverse: Array) -> Ragged:
+    """The aligned stretches of the queries (side 0) or the targets (side 1). Those on `reverse`
+    rows are reverse-complemented, and those of a translated side are translated."""
+    paths, scoring = results.hits.traced, results.scoring
+    source, rows, start, end = (
+        (results.queries, results.hits.query, paths.query_start, paths.query_end),
+        (results.targets, results.hits.target, paths.target_start, paths.target_end),
+    )[side]
+    letters = source.letters[rows].part(start, end)
+    if reverse.any():
+        rna = reverse.copy()  # the complement of A is T, which an RNA spells U
+        rna[reverse] = spelling.is_rna(source, rows[reverse])
+        letters = spelling.with_u(on_strand(letters, reverse), rna)
     if not scoring.translation or scoring.steps[side] == 1:
         return letters
     return Ragged.packed(translated(letters.flat(), scoring.translation.code), letters.lengths // 3)
@@ -53,10 +59,23 @@ def target_rows(results: Results) -> Ragged:
     return gapped(target_letters(results), results.runs, cigars.INSERTION)
 
 
-def along_query(rows: Callable[[Results], Ragged], results: Results) -> Ragged:
-    """Packed, and as they read if a DNA query is kept as given and its target is turned round."""
-    turned = results.hits.reverse & (results.scoring.alphabet == "dna")
-    return on_strand(rows(results), turned).compacted()
+def runs_along_query(results: Results) -> Ragged:
+    """The CIGARs as they read if a DNA query is kept as given and its target is turned round."""
+    return on_strand(results.runs, _turned(results), None).compacted()
+
+
+def query_rows_along_query(results: Results) -> Ragged:
+    letters = _letters(results, 0, results.query_reversed & ~_turned(results))
+    return gapped(letters, runs_along_query(results), cigars.DELETION)
+
+
+def target_rows_along_query(results: Results) -> Ragged:
+    letters = _letters(results, 1, results.target_reversed | _turned(results))
+    return gapped(letters, runs_along_query(results), cigars.INSERTION)
+
+
+def _turned(results: Results) -> Array:
+    return np.asarray(results.hits.reverse & (results.scoring.alphabet == "dna"))
 
 
 def positives(results: Results) -> Ragged:

@@ -1,13 +1,15 @@
-"""BED6: where on the targets the hits lie."""
+"""BED6: where the hits lie on a translated query, or else on the targets."""
 
 from collections.abc import Iterable
 
-from pyswgpu.formats import text
+from pyswgpu.formats import escaping, text
 from pyswgpu.formats.base import Writer
-from pyswgpu.formats.tsv import COLUMNS
+from pyswgpu.formats.tsv import COLUMNS, feature_sides
 from pyswgpu.model.results import Results
 
 _HIGHEST_SCORE = 1000
+# bedtools skips a line that begins so, even if the word goes on, as in track1.
+HEADER_MARKS = b"#", b"track", b"browser"
 
 
 class Bed(Writer):
@@ -15,12 +17,12 @@ class Bed(Writer):
 
     def rows(self, results: Results) -> Iterable[bytes]:
         found = results[results.mapped]
-        paths = found.hits.traced
-        scores = paths.edits if found.scoring.counts_edits else found.score
+        own, other = feature_sides(found.scoring)
+        scores = found.hits.traced.edits if found.scoring.counts_edits else found.score
         fields = [
-            COLUMNS["target"](found),
-            *map(text.integers, (paths.target_start, paths.target_end)),
-            COLUMNS["query"](found),
+            escaping.at_line_start(COLUMNS[own].values(found), HEADER_MARKS),
+            *(text.integers(COLUMNS[f"{own}_{end}"].values(found)) for end in ("start", "end")),
+            COLUMNS[other](found),
             text.rounded(scores.clip(0, _HIGHEST_SCORE), 0),
             COLUMNS["strand"](found),
         ]

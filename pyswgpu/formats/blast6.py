@@ -7,10 +7,11 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, begins_group
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, text, tsv
+from pyswgpu.formats import aligned, escaping, text, tsv
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.text import Field
 from pyswgpu.formats.tsv import COLUMNS, counted_from_1
+from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import Sequences
 
@@ -42,11 +43,14 @@ class Blast6(Writer):
     def rows(self, results: Results) -> Iterable[bytes]:
         if results.hits.log_evalue is not None:  # as in BLAST, and as its parsers expect
             results = results[np.argsort(_first_of_pairs(results), kind="stable")]
-        unaligned, parts = results.runs.lengths == 0, []
+        unaligned = results.runs.lengths == 0
+        parts: list[Field] = []
         for name in self._names:
-            field = [FIELDS[name](results)]
-            shown = text.replaced(unaligned, field, [_NO_HIT[name]]) if name in _NO_HIT else field
-            parts += [b"\t", *shown]
+            field = FIELDS[name](results)
+            if not parts and isinstance(field, Ragged):
+                field = escaping.at_line_start(field)
+            no_hit = _NO_HIT.get(name)
+            parts += [b"\t", *(text.replaced(unaligned, [field], [no_hit]) if no_hit else [field])]
         return text.lines([*parts[1:], b"\n"], len(results))
 
 
@@ -115,10 +119,9 @@ def _covered_by_pair(results: Results) -> Field:
 
 def _operations(results: Results) -> Ragged:
     """A number for each run of identical letters, and both letters for any other column."""
-    query, target = (
-        aligned.along_query(rows, results) for rows in (aligned.query_rows, aligned.target_rows)
-    )
-    same = query.data == target.data
+    query = aligned.query_rows_along_query(results)
+    target = aligned.target_rows_along_query(results)
+    same = cigars.operations(aligned.runs_along_query(results)).data == cigars.IDENTICAL
     begins = begins_group(same) | ~same
     begins[query.starts[query.lengths > 0]] = True
     firsts = np.flatnonzero(begins)
@@ -168,9 +171,6 @@ FIELDS: dict[str, Callable[[Results], Field]] = {
     "qcovhsp": lambda r: _percent(r.hits.traced.query_span, r.query_lengths),
     "scovhsp": lambda r: _percent(r.hits.traced.target_span, r.target_lengths),
     "qcovs": _covered_by_pair,
-    **{
-        "qseq": partial(aligned.along_query, aligned.query_rows),
-        "sseq": partial(aligned.along_query, aligned.target_rows),
-    },
+    **{"qseq": aligned.query_rows_along_query, "sseq": aligned.target_rows_along_query},
     "btop": _operations,
 }

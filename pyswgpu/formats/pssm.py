@@ -2,18 +2,24 @@
 
 import numpy as np
 
+from pyswgpu.base.arrays import Array
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import tsv
+from pyswgpu.formats import extensions, tsv
 from pyswgpu.formats.base import QueryWriter
 from pyswgpu.model import profiles
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.statistics import ungapped
 from pyswgpu.model.statistics.background import AMINO_ACIDS, FREQUENCIES
 
 LAST_LINE = "PSI Gapped"
 _TITLE = (
     "Last position-specific scoring matrix computed, percentages that it implies, and information"
 )
+
+
+def check_name(path: str) -> None:
+    extensions.require(path, (Pssm.name,), "profiles are saved as .pssm")
 
 
 class Pssm(QueryWriter):
@@ -33,9 +39,6 @@ class Pssm(QueryWriter):
         numbers = np.hstack([scores, (100 * shares).astype(int)]).tolist()
         rows = zip(queries.letters.text(0), numbers, bits.clip(0).tolist(), strict=True)
         title = f"{queries.ids.text(0)}\t{tsv.description(queries.descriptions).text(0)}"
-        assert one.statistics
-        known = one.statistics.parameters
-        gapped = f"{known.k:.4f}     {known.lambda_ * one.scoring.scale:.4f}"
         lines = [
             *(
                 f"# Query: {title.rstrip()}",
@@ -46,7 +49,21 @@ class Pssm(QueryWriter):
                 layout % (at, letter, *own, information)
                 for at, (letter, own, information) in enumerate(rows, 1)
             ),
-            *("", "K".rjust(23) + "Lambda".rjust(15), f"{'Standard Gapped':<21}{gapped}"),
-            f"{LAST_LINE:<21}{gapped}\n",
+            *("", "K".rjust(23) + "Lambda".rjust(15), *_closing_lines(one, scores), ""),
         ]
         return "\n".join(lines).encode(errors="surrogateescape")
+
+
+def _closing_lines(one: Results, scores: Array) -> list[str]:
+    """Many readers drop a fixed number of last lines, so all four must be there."""
+    assert one.statistics
+    known, letters = one.statistics.parameters, one.queries.letters.item(0)
+    gapped = known.k, known.lambda_ * one.scoring.scale
+    residues = letters[profiles.residues(letters) != profiles.ABSENT]
+    parameters = {
+        "Standard Ungapped": ungapped.of_profile(profiles.of_letters(residues, one.scoring)),
+        "Standard Gapped": gapped,
+        "PSI Ungapped": ungapped.of_profile(scores),
+        "PSI Gapped": gapped,
+    }
+    return [f"{name:<21}{k:.4f}     {lambda_:.4f}" for name, (k, lambda_) in parameters.items()]

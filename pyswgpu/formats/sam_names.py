@@ -8,6 +8,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import InputError
 from pyswgpu.formats import text
+from pyswgpu.formats.escaping import percent_escaped
 from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
@@ -26,11 +27,6 @@ def _escaped(ids: Ragged, forbidden: bytes, forbidden_first: bytes) -> tuple[Rag
     if not bad.any():
         return ids, np.zeros(len(ids), bool)
     return percent_escaped(ids, bad), ids.sums(bad) > 0
-
-
-def percent_escaped(packed: Ragged, bad: Array) -> Ragged:
-    spellings = [bytes([byte]) for byte in range(256)] + [b"%%%02X" % byte for byte in range(256)]
-    return text.grouped(text.choose(packed.data + 256 * bad, spellings), packed.lengths)
 
 
 def reference_names(targets: Sequences) -> Ragged:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, translate
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, text, tsv
+from pyswgpu.formats import aligned, spelling, text, tsv
 from pyswgpu.formats.base import QueryWriter
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
@@ -123,11 +123,12 @@ def _ends(found: Results) -> tuple[Array, Array]:
 
 
 def _on_query(found: Results) -> tuple[Ragged, Array, Array]:
-    """The targets' rows with insertions in lower case; and for each of their columns, the last
-    query position up to it, and whether it is an insertion."""
-    query, target = (
-        aligned.along_query(rows, found) for rows in (aligned.query_rows, aligned.target_rows)
-    )
+    """The targets' rows, with the query's U or T and with insertions in lower case; and for each
+    of their columns, the last query position up to it, and whether it is an insertion."""
+    query, target = aligned.query_rows_along_query(found), aligned.target_rows_along_query(found)
+    if found.scoring.alphabet == "dna":
+        rna = spelling.is_rna(found.queries, found.hits.query)
+        target = spelling.with_t(spelling.with_u(target, rna), ~rna)
     inserted = query.data == _GAP
     passed = np.cumsum(~inserted) - 1
     origins = passed[query.starts] + inserted[query.starts] - found.hits.traced.query_start

@@ -9,7 +9,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, text
+from pyswgpu.formats import aligned, escaping, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.text import Field
 from pyswgpu.model import cigars
@@ -21,6 +21,11 @@ def counted_from_1(starts: Array, ends: Array) -> Array:
     """A stretch without letters stays at 0."""
     firsts: Array = starts + (ends > starts)
     return firsts
+
+
+def feature_sides(scoring: Scoring) -> tuple[str, str]:
+    """The side on which a hit lies as a feature, and the other. A strand is that of the DNA."""
+    return ("query", "target") if scoring.steps[0] > 1 else ("target", "query")
 
 
 @dataclass(frozen=True)
@@ -144,4 +149,4 @@ class Tsv(Writer):
 
     def rows(self, results: Results) -> Iterable[bytes]:
         fields = [COLUMNS[name](results) for name in self._columns]
-        return text.lines(text.tab_separated(fields), len(results))
+        return map(escaping.quoted, text.lines(text.tab_separated(fields), len(results)))
