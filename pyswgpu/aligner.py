@@ -179,7 +179,7 @@ class Aligner:
         """Every site of each whole pattern, by pattern and then by rising `edits`. Of this
         Aligner's scoring options only the alphabet and the strand count."""
         rule = sites.rule_of(max_edits, no_gaps, exact_end)
-        scoring, selection = PatternScoring(self._scoring, rule), Selection(sites=rule, ties=True)
+        scoring, selection = PatternScoring(self._scoring, rule), Selection(sites=rule)
         with self._working():
             return Hits(
                 Pipeline(self._workers, scoring, selection).whole(*_read(patterns, targets))
@@ -218,8 +218,8 @@ class Aligner:
             yield
 
     def _pipeline(self, top: int, filters: Filters) -> Pipeline:
-        """With ties, since `Hits.write` chooses its format later."""
-        selection = selection_of(top, filters, self._scoring.mode, ties=True)
+        """Graded, since `Hits.write` chooses its format later."""
+        selection = selection_of(top, filters, self._scoring.mode, graded=True)
         return Pipeline(self._workers, self._scoring, selection, *ranges_of(filters))
 
 

@@ -41,7 +41,9 @@ def run(given: argparse.Namespace) -> None:
 def _selection(
     given: argparse.Namespace, filters: Filters, mode: Mode, writer: Writer
 ) -> Selection:
-    selection = selection_of(options.top(given.top, given.paired), filters, mode, writer.shows_ties)
+    selection = selection_of(
+        options.top(given.top, given.paired), filters, mode, writer.shows_quality
+    )
     if writer.name != "sam":
         return selection
     defaults = []

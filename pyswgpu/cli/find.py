@@ -51,7 +51,7 @@ def run(given: argparse.Namespace) -> None:
         rule = sites.rule_of(**arguments.chosen(given, _RULE))
         scoring = PatternScoring(ScoringOptions(**arguments.chosen(given, _LETTERS)), rule)
         ranges = ranges_of(cast(Filters, arguments.chosen(given, _RANGES)))
-        return searching.Job(scoring, Selection(sites=rule, ties=True), ranges)
+        return searching.Job(scoring, Selection(sites=rule), ranges)
 
     settings = arguments.chosen(given, (*_RULE, *_LETTERS, *_RANGES, "columns"))
     searching.run(searching.Command("find", given, settings, counts_edits=True), job)

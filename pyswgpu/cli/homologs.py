@@ -65,7 +65,7 @@ def run(given: argparse.Namespace) -> None:
         options["correction"] = not given.no_correction
         scoring = ScoringOptions(**arguments.chosen(given, _SCORING))
         return searching.Job(
-            *homologs.job_of(scoring, options, writer.shows_ties), ranges_of(options)
+            *homologs.job_of(scoring, options, writer.shows_quality), ranges_of(options)
         )
 
     names = *_SCORING, *_OPTIONS, "no_correction", "msa", "save_profiles", "columns"

@@ -7,6 +7,7 @@ import time
 from contextlib import ExitStack
 from typing import Any
 
+from pyswgpu.model import parts
 from pyswgpu.model.results import Results
 
 log = logging.getLogger(__name__)
@@ -46,11 +47,15 @@ class Progress(Bar):
     """Counts in query letters."""
 
     def __init__(self, results_on_terminal: bool) -> None:
-        self.pairs = self._cells = 0
+        self.pairs = self._cells = self._hits = self._cut_short = 0
         self._began = time.monotonic()
         super().__init__(results_on_terminal)
 
-    def add(self, results: Results) -> None:
+    def add(self, results: Results, hits_written: int) -> None:
+        self._hits += hits_written
+        if parts.unfinished(results):
+            return
+        self._cut_short += results.queries_cut_short
         self.pairs += results.pair_count
         self._cells += results.cells
         label = f"{self.pairs:,} pairs, {self._gcups()}"
@@ -58,8 +63,12 @@ class Progress(Bar):
 
     def report(self) -> None:
         seconds = time.monotonic() - self._began
+        written = f"wrote {self._hits:,} {'hit' if self._hits == 1 else 'hits'}"
+        if cut := self._cut_short:
+            written += f"; --top cut the list for {cut:,} {'query' if cut == 1 else 'queries'}"
         log.info(
-            "%s pairs, %.3g cells, %.2f s, %s",
+            "%s; searched %s pairs, %.3g cells, %.2f s, %s",
+            written,
             f"{self.pairs:,}",
             self._cells,
             seconds,

@@ -115,7 +115,7 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
                 bias.add(results)
             if not parts.unfinished(results):
                 journal.advance(len(results.queries))
-                progress.add(results)
+            progress.add(results, writer.hits_written(results))
             if picture:
                 picture.add(results)
 

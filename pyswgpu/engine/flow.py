@@ -46,7 +46,8 @@ def search(selection: Selection, task: Task) -> HitTable:
 
         return searching.search(selection, task)
     if not task.queries:
-        return HitTable.empty(not selection.score_only, selection.ties)
+        none = HitTable.empty(not selection.score_only)
+        return replace(none, quality=np.zeros(0, np.uint8) if selection.graded else None)
     queries, min_scores = np.arange(len(task.queries)), _min_scores(selection, task)
     targets = len(task.targets)
     if not 0 < selection.top < targets and scan.sweeps_none(task):  # scoring first would be in vain
@@ -57,23 +58,23 @@ def search(selection: Selection, task: Task) -> HitTable:
     if selection.hits_per_pair != 1 and _are_few_and_long(task, selection.top):
         windows = SweptWindows(selection.hits_per_pair, len(queries), targets)
         task = replace(task, swept_windows=windows)
-    looked_at = (_wanted(selection) + bool(selection.top)) * (1 + selection.filters_paths)
+    looked_at = _wanted(selection) * (1 + selection.filters_paths)
     mirror = halving.mirror_for(task, looked_at, partial(_min_scores, selection))
     task = replace(task, mirror=mirror)
     if selection.filters_paths:
         return _best_of(_best_passing(task, selection, queries, min_scores), selection)
     ranked = _best_allowed(task, selection, queries, min_scores)
     best = ranked[ranks_in_groups(ranked.pairs.query) < selection.top] if selection.top else ranked
-    if not selection.needs_paths:
-        return best.hits()
-    return _finished(_aligned(task, selection, best, min_scores), selection, ranked.hits())
+    hits = _aligned(task, selection, best, min_scores) if selection.needs_paths else best.hits()
+    cut_short = ranked.pairs.query[ranks_in_groups(ranked.pairs.query) == selection.top]
+    return _finished(hits, selection, ranked.hits(), cut_short)
 
 
 def paired(selection: Selection, task: Task) -> HitTable:
     """Row i of the queries against row i of the targets."""
     both = np.arange(len(task.queries))
     hits = _of_whole_pairs(task, selection, both, both, selection.min_scores(task))
-    return _finished(hits, selection, hits[:0])
+    return _finished(hits, selection, hits[:0], both[:0])
 
 
 def one_pair(task: Task) -> HitTable:
@@ -109,15 +110,25 @@ def _are_few_and_long(task: Task, top: int) -> bool:
 
 
 def _wanted(selection: Selection) -> int:
-    """How many targets to find. A second may tie with the best."""
-    return selection.top and max(selection.top, 1 + selection.ties)
+    """How many targets to find. One beyond `top` shows that the list was cut short."""
+    return selection.top and selection.top + 1
+
+
+def _witness_suffices(selection: Selection) -> bool:
+    """Whether that one may be any target that passes. The second best is a likely rival."""
+    return selection.top > selection.graded
 
 
 def _best_targets(
-    task: Task, queries: Array, top: int, min_scores: Array, identity: float | None = None
+    task: Task,
+    queries: Array,
+    top: int,
+    min_scores: Array,
+    identity: float | None = None,
+    witness: bool = False,
 ) -> ScoredPairs:
     return task.device.replanning(
-        partial(scan.best_targets, task, queries, top, min_scores, identity)
+        partial(scan.best_targets, task, queries, top, min_scores, identity, witness)
     )
 
 
@@ -125,12 +136,12 @@ def _best_allowed(
     task: Task, selection: Selection, queries: Array, min_scores: Array
 ) -> ScoredPairs:
     """Ranked. A query is scanned again only if many targets have its id."""
-    wanted = _wanted(selection)
+    wanted, witness = _wanted(selection), _witness_suffices(selection)
     if not selection.skip_self:
-        return _best_targets(task, queries, wanted, min_scores)
+        return _best_targets(task, queries, wanted, min_scores, witness=witness)
     parts, width = [], wanted and wanted + 1
     while len(queries):
-        found = _best_targets(task, queries, width, min_scores)
+        found = _best_targets(task, queries, width, min_scores, witness=witness)
         allowed = found[selection.allows(task, found.pairs)]
         queries = _unsettled(task, found, allowed.pairs.query, width, wanted)
         parts.append(allowed[~np.isin(allowed.pairs.query, queries)])
@@ -142,6 +153,7 @@ def _best_allowed(
 def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: Array) -> HitTable:
     """Ranked. Looks ever further down each query's targets until enough have passed."""
     wanted, parts, targets = _wanted(selection), [], len(task.targets)
+    ranked = wanted - _witness_suffices(selection)
     near_identity = selection.min_identity if near.suits(task, selection.min_identity) else None
     exact, one_hit = not near_identity, selection.hits_per_pair == 1
     strict = identity.stricter(task, selection.min_identity) if exact and one_hit else None
@@ -160,14 +172,18 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
         last_seen = np.full(len(task.queries), 2**31)
         np.minimum.at(last_seen, found.pairs.query, found.score)
         certain = hits.score + (exact and one_hit) > last_seen[hits.query]
-        left = _unsettled(task, found, hits.query[certain & _is_first_of_pair(hits)], width, wanted)
+        firsts = _is_first_of_pair(hits)
+        left = np.union1d(
+            _unsettled(task, found, hits.query[firsts], width, wanted),
+            _unsettled(task, found, hits.query[firsts & certain], width, ranked),
+        )
         parts.append(hits[~np.isin(hits.query, left)])
         return left
 
     # Where a few letters make a hit, those after the true ones lie anywhere down the list.
     by_chance = strict and task.scoring.mode.local and min_scores.max() <= task.scoring.best_pair
     widening = targets if by_chance else _WIDENING * (_WIDENING if strict else 1)
-    width = targets if by_chance and wanted > _FEW_WANTED else (2 if exact else 8) * wanted
+    width = targets if by_chance and ranked > _FEW_WANTED else (2 if exact else 8) * ranked
     pending = [(queries, width)]
     while pending:
         queries, width = pending.pop()
@@ -204,7 +220,7 @@ def _aligned(
     sites, parts = selection.hits_per_pair, []
     for at in range(0, max(len(pairs), 1), LIMITS.batch_paths):
         some = pairs[at : at + LIMITS.batch_paths]
-        align = partial(aligning.align, task, some, min_scores, sites=sites, ties=selection.ties)
+        align = partial(aligning.align, task, some, min_scores, sites=sites, ties=selection.graded)
         parts.append(selection.passing(task, task.device.replanning(align)))
     hits = HitTable.concatenate(parts)
     return hits.ordered() if sites != 1 else hits
@@ -218,19 +234,23 @@ def _is_first_of_pair(hits: HitTable) -> Array:
 
 def _best_of(ranked: HitTable, selection: Selection) -> HitTable:
     """The hits in each query's top targets."""
-    kept = ranked
+    kept, cut_short = ranked, ranked.query[:0]
     if selection.top:
         pair, firsts = (ranked.query << 40) + ranked.target, _is_first_of_pair(ranked)
         best_pairs = pair[firsts][ranks_in_groups(ranked.query[firsts]) < selection.top]
-        kept = ranked[np.isin(pair, best_pairs)]
-    return _finished(kept, selection, ranked)
+        in_top = np.isin(pair, best_pairs)
+        cut_in_a_shard = False if ranked.cut_short is None else ranked.cut_short
+        kept, cut_short = ranked[in_top], ranked.query[~in_top | cut_in_a_shard]
+    return _finished(kept, selection, ranked, cut_short)
 
 
-def _finished(hits: HitTable, selection: Selection, rivals: HitTable) -> HitTable:
+def _finished(hits: HitTable, selection: Selection, rivals: HitTable, cut_short: Array) -> HitTable:
     """`rivals` are ranked, and tell whether two targets reach a query's best score."""
-    if hits.tied is not None:
+    if selection.top:
+        hits = replace(hits, cut_short=np.isin(hits.query, cut_short))
+    if hits.quality is not None:
         best = rivals[np.arange(len(rivals)) - ranks_in_groups(rivals.query)]
         rivalled = rivals.query[(rivals.score == best.score) & (rivals.target != best.target)]
-        tied = hits.tied | ~begins_group(hits.query) | np.isin(hits.query, rivalled)
-        hits = replace(hits, tied=tied)
+        tied = (hits.quality == 0) | ~begins_group(hits.query) | np.isin(hits.query, rivalled)
+        hits = replace(hits, quality=np.uint8(60) * ~tied)
     return replace(hits, paths=None) if selection.score_only else hits

@@ -22,7 +22,7 @@ _SCORE_LIMIT = 2**31
 class Selection:
     """`top` counts targets. For it and `hits_per_pair`, 0 keeps all. Every filter comes before
     `top`. With `evalue_optional`, `max_evalue` is dropped rather than refused where there are no
-    statistics. `ties` asks which hits are tied, which costs a second target and some aligning.
+    statistics. `graded` asks for mapping qualities, which cost a search for rivals.
     With a rule for `sites`, all of them are wanted, and nothing else here counts. With one
     for `homologs`, hits are ranked by E-value."""
 
@@ -37,7 +37,7 @@ class Selection:
     skip_self: bool = False
     score_only: bool = False
     evalue_optional: bool = False
-    ties: bool = False
+    graded: bool = False
     sites: SiteRule | None = None
     homologs: HomologRule | None = None
 

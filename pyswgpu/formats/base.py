@@ -12,7 +12,8 @@ from pyswgpu.model.sequences import Sequences
 class Writer(ABC):
     name: ClassVar[str]
     lists_targets: ClassVar[bool] = False
-    shows_ties: ClassVar[bool] = False
+    shows_quality: ClassVar[bool] = False
+    omits_unaligned: ClassVar[bool] = False
     shows_evalues = False
 
     def check(self, scoring: Scoring) -> None:  # noqa: B027
@@ -20,6 +21,9 @@ class Writer(ABC):
 
     def prepare(self, targets: Sequences) -> None:  # noqa: B027
         """If the header `lists_targets`: takes them, and refuses what cannot be written."""
+
+    def hits_written(self, results: Results) -> int:
+        return int(results.mapped.sum()) if self.omits_unaligned else len(results)
 
     def header(self) -> Iterable[bytes]:
         return []

@@ -14,6 +14,7 @@ HEADER_MARKS = b"#", b"track", b"browser"
 
 class Bed(Writer):
     name = "bed"
+    omits_unaligned = True
 
     def rows(self, results: Results) -> Iterable[bytes]:
         found = results[results.mapped]

@@ -14,7 +14,7 @@ _NO_HIT = b"0\t0\t*\t*\t0\t0\t0\t0\t0\t0\n"  # as in minimap2's --paf-no-hit
 
 class Paf(Writer):
     name = "paf"
-    shows_ties = True
+    shows_quality = True
 
     def check(self, scoring: Scoring) -> None:
         if scoring.translation:

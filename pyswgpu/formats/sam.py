@@ -19,7 +19,7 @@ _AS_BAM_HOLDS_THEM = bytes.maketrans(b"UXI", b"TNN")
 
 class Sam(Writer):
     name = "sam"
-    lists_targets = shows_ties = True
+    lists_targets = shows_quality = omits_unaligned = True
 
     def __init__(self) -> None:
         self._read_names = sam_names.ReadNames()

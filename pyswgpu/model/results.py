@@ -130,8 +130,15 @@ class Results:
 
     @property
     def mapping_quality(self) -> Array:
-        assert self.hits.tied is not None
-        return np.where(~self.hits.tied & self.mapped, 60, 0)
+        assert self.hits.quality is not None
+        return np.where(self.mapped, self.hits.quality, 0).astype(np.int64)
+
+    @property
+    def queries_cut_short(self) -> int:
+        """For how many queries a further target passed the filters, but `top` left it out."""
+        if self.hits.cut_short is None:
+            return 0
+        return int(np.count_nonzero(begins_group(self.hits.query[self.hits.cut_short])))
 
     @cached_property
     def evalue(self) -> Array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, Table, begins_group
+from pyswgpu.base.arrays import Array, Ragged, Table
 from pyswgpu.model import cigars
 from pyswgpu.model.tables import HitTable, Paths
 
@@ -48,14 +48,11 @@ class Sites(Table):
         keys["target"] += targets
         return replace(self, keys=keys.view(KEY))
 
-    def hits(self, continued: int | None = None) -> HitTable:
-        """Of ordered sites. The `continued` query had sites before these."""
+    def hits(self) -> HitTable:
         runs, query, edits = self.runs.compacted(), self.field("query"), self.field("edits")
         length, end = cigars.columns(runs), self.field("end")
         rows = length - cigars.columns(runs, cigars.DELETION)
         start = end - length + cigars.columns(runs, cigars.INSERTION)
         paths = Paths(0 * rows, rows, start, end, length - edits, length, runs)
-        alone = np.append(begins_group(query, edits)[1:], True)[: len(self)]
-        tied = ~(alone & begins_group(query) & (query != continued))
         frame = 1 - 2 * self.field("reverse").astype(np.int8)
-        return HitTable(query, self.field("target"), frame, -edits, paths, tied)
+        return HitTable(query, self.field("target"), frame, -edits, paths)

@@ -50,22 +50,24 @@ class Paths(Table):
 class HitTable(Table):
     """`query` and `target` are rows of some sequences, and `frame` is -1 where the query's reverse
     complement was aligned, else 1; or it is the frame of the side that was translated. Scores are
-    in the kernels' units. Only a query's best hit, with no other as good, is not `tied`. That and
-    `paths` are None unless they were asked for. Only homologues are ranked by a `log_evalue`."""
+    in the kernels' units. `quality` is the MAPQ of quality.py. That and `paths` are None unless
+    they were asked for. Only homologues are ranked by a `log_evalue`. A hit is marked `cut_short`
+    if `top` kept a further target from its query's list."""
 
     query: Array
     target: Array
     frame: Array
     score: Array
     paths: Paths | None
-    tied: Array | None
+    quality: Array | None = None
     log_evalue: Array | None = None
+    cut_short: Array | None = None
 
     @classmethod
-    def empty(cls, paths: bool, tied: bool) -> "HitTable":
+    def empty(cls, paths: bool) -> "HitTable":
         none = np.arange(0)
         no_paths = Paths.blank(0) if paths else None
-        return cls(none, none, none.astype(np.int8), none, no_paths, none > 0 if tied else None)
+        return cls(none, none, none.astype(np.int8), none, no_paths)
 
     @property
     def reverse(self) -> Array:

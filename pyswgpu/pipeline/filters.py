@@ -29,7 +29,7 @@ class Filters(TypedDict, total=False):
     target_range: RecordRange | None
 
 
-def selection_of(top: int, filters: Filters, mode: Mode, ties: bool) -> Selection:
+def selection_of(top: int, filters: Filters, mode: Mode, graded: bool) -> Selection:
     if unknown := filters.keys() - Filters.__optional_keys__:
         raise TypeError(f"unexpected keyword argument '{min(unknown)}'")
     min_score, max_evalue = filters.get("min_score"), filters.get("max_evalue")
@@ -48,7 +48,7 @@ def selection_of(top: int, filters: Filters, mode: Mode, ties: bool) -> Selectio
         min_length=options.count("min-length", filters.get("min_length") or 0),
         skip_self=bool(filters.get("skip_self")),
         score_only=bool(filters.get("score_only")),
-        ties=ties and not filters.get("score_only"),
+        graded=graded and not filters.get("score_only"),
     )
     if selection.score_only and selection.filters_paths:
         raise OptionError(

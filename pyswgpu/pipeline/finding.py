@@ -13,6 +13,7 @@ from pyswgpu.engine.batches import Order, Outcome
 from pyswgpu.engine.sites.finding import Backlog, Round, next_round
 from pyswgpu.engine.task import Setup
 from pyswgpu.inputs.blocks import Blocks
+from pyswgpu.model import quality
 from pyswgpu.model.parts import Part
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.patterns import SiteRule
@@ -67,11 +68,13 @@ def _parts(
 ) -> Iterator[Part]:
     """The last has the counts of pairs and cells."""
     most = min(LIMITS.sites_in_a_part, LIMITS.formatted_letters // max(queries.letters.longest, 1))
-    most = max(most, 2)  # a query's second site tells whether its first is tied
+    most = max(most, 2)  # a query's second site is its first one's best rival
     first, continues = 0, False
 
     def part(own: Sites, stop: int, unfinished: bool) -> Part:
-        hits = own.hits(first if continues else None).shifted(-first, 0)
+        hits = own.hits().shifted(-first, 0)
+        qualities = quality.among_hits(setup.scoring, hits) * (hits.query >= continues)
+        hits = replace(hits, quality=qualities)
         some = queries[first : stop + unfinished]
         return Part(
             setup.scoring,

@@ -16,7 +16,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.tables import HitTable, Paths
 
 _PAIR = ("query", "target", "frame", "score")
-_OPTIONAL = ("tied", "log_evalue")
+_OPTIONAL = ("quality", "log_evalue", "cut_short")
 _OF_PATHS = ("query_start", "query_end", "target_start", "target_end", "matches", "length")
 
 
@@ -50,8 +50,8 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
     if first.hits.paths is not None:
         all_runs = Ragged(whole["runs"], whole["first_runs"], whole["run_counts"])
         paths = Paths(**{name: whole[name] for name in _OF_PATHS}, runs=all_runs)
-    pair, (tied, log_evalue) = {name: whole[name] for name in _PAIR}, map(whole.get, _OPTIONAL)
-    hits = HitTable(**pair, paths=paths, tied=tied, log_evalue=log_evalue)
+    columns = {name: whole[name] for name in whole.keys() & {*_PAIR, *_OPTIONAL}}
+    hits = HitTable(paths=paths, **columns)
     return Results(first.scoring, first.statistics, queries, targets, hits, pairs, cells)
 
 

@@ -29,7 +29,7 @@ class HomologOptions(Filters, total=False):
 
 
 def job_of(
-    scoring: ScoringOptions, given: HomologOptions, ties: bool
+    scoring: ScoringOptions, given: HomologOptions, graded: bool
 ) -> tuple[HomologScoring, Selection]:
     filters = given.copy()
     code = options.count("genetic-code", filters.pop("genetic_code", 1))
@@ -49,7 +49,7 @@ def job_of(
     top = options.count("top", filters.pop("top", 0))
     if filters.get("max_evalue") is None:
         filters["max_evalue"] = _MAX_EVALUE
-    return source, replace(selection_of(top, filters, scoring.mode, ties), homologs=rule)
+    return source, replace(selection_of(top, filters, scoring.mode, graded), homologs=rule)
 
 
 def check_targets(scoring: Scoring, targets: Sequences) -> None:

@@ -28,7 +28,7 @@ def iterated(selection: Selection, search: Search, queries: Blocks, at_once: int
     """While some batches' profiles are built, others have the devices."""
     assert selection.homologs and selection.max_evalue
     max_evalue = max(selection.max_evalue, selection.homologs.inclusion_evalue)
-    wide = replace(selection, top=0, score_only=False, ties=False, max_evalue=max_evalue)
+    wide = replace(selection, top=0, score_only=False, graded=False, max_evalue=max_evalue)
     later = partial(_later_rounds, selection, partial(search, wide))
     with closing(in_order(later, search(wide, queries), at_once)) as done:
         for results in done:

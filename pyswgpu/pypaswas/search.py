@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 MOST_HITS = 100  # for each pair
 TABLE_SCORES = 1 << 23
 PAIRED_LETTERS = 1 << 25
-_NO_HITS = HitTable.empty(paths=True, tied=False)
+_NO_HITS = HitTable.empty(paths=True)
 
 
 @dataclass(frozen=True)

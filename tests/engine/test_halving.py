@@ -43,7 +43,7 @@ def share_swept(aligner, sequences, swept, monkeypatch, **options):
         monkeypatch.setattr(LIMITS, "halving_cells", halving_cells)
         swept.clear()
         found = aligner.search(sequences, loaded, **options)
-        return list(found), found._results.hits.tied.tolist(), sum(swept)
+        return list(found), found._results.mapping_quality.tolist(), sum(swept)
 
     loaded = aligner.load(sequences)
     whole, *halved = hits(float("inf")), hits(0), hits(0)

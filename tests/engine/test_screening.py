@@ -60,7 +60,7 @@ def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypat
     def results(screened):
         monkeypatch.setattr(screening, "worthwhile", lambda *_: screened)
         found = [aligner.search(queries, targets, **options) for options in searches]
-        return [(list(hits), hits._results.hits.tied.tolist()) for hits in found]
+        return [(list(hits), hits._results.mapping_quality.tolist()) for hits in found]
 
     monkeypatch.setattr(screening.Screen, "run", spy)
     monkeypatch.setattr(LIMITS, "few_survivors", few_survivors)
@@ -137,7 +137,7 @@ def test_the_other_modes(device, mode, monkeypatch):
         for screened in (False, True):
             monkeypatch.setattr(screening, "worthwhile", lambda *_, screened=screened: screened)
             found = [aligner.search(queries, targets, **options) for options in searches]
-            results.append([(list(hits), hits._results.hits.tied.tolist()) for hits in found])
+            results.append([(list(hits), hits._results.mapping_quality.tolist()) for hits in found])
         monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=bounds.Bound()))
         found = aligner.scores(queries, targets), aligner.scores(targets, queries)
     assert results[0] == results[1]
@@ -156,7 +156,7 @@ def test_reads_in_repeats_get_the_same_places_and_qualities(device, monkeypatch)
         for screened in (True, False):
             monkeypatch.setattr(screening, "worthwhile", lambda *_, screened=screened: screened)
             hits = aligner.search(reads, [genome], top=1, min_score=35)
-            results.append((list(hits), hits._results.hits.tied.tolist()))
+            results.append((list(hits), hits._results.mapping_quality.tolist()))
     assert results[0] == results[1] and 10 < results[0][1].count(True) < 100
 
 

@@ -24,7 +24,7 @@ _TALL = 4  # times the target's length, and a slice's
 def hits(task: Task, places: Places, least: Array, count: int, paths: bool) -> HitTable:
     """Among them are each pair's `count` best (0 for all) that reach its least score, which is
     given for each place."""
-    parts = [HitTable.empty(paths or count != 1, tied=False)]
+    parts = [HitTable.empty(paths or count != 1)]
     if len(places):
         regions, windows = around(task, places, least)
         if count == 1:

@@ -6,6 +6,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
 from pyswgpu.engine.selection import Selection
+from pyswgpu.model import quality
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.tables import HitTable
 
@@ -58,14 +59,20 @@ def by_stretches(scoring: Scoring) -> bool:
 def finished(parts: list[HitTable], selection: Selection, scoring: Scoring) -> HitTable:
     """What one search of all these shards of the targets gives."""
     ranked = ordered(HitTable.concatenate(parts)) if len(parts) > 1 else parts[0]
-    if selection.ties:
-        alone = np.append(begins_group(ranked.query, ranked.score)[1:], True)[: len(ranked)]
-        ranked = replace(ranked, tied=~(alone & begins_group(ranked.query)))
+    if selection.graded:
+        ranked = replace(ranked, quality=_qualities(ranked, selection.top, scoring))
     if selection.top and by_stretches(scoring):
         ranked = ranked[_uncrowded(ranked, selection.top)]
     else:
         ranked = in_top_targets(ranked, selection.top)
     return replace(ranked, paths=None) if selection.score_only else ranked
+
+
+def _qualities(ranked: HitTable, top: int, scoring: Scoring) -> Array:
+    """Only the targets that any division into shards would keep can be rivals."""
+    kept = ranked if by_stretches(scoring) else in_top_targets(ranked, top and max(top, 2))
+    counted = np.isin((ranked.query << 40) + ranked.target, (kept.query << 40) + kept.target)
+    return quality.among_hits(scoring, ranked, counted)
 
 
 def _uncrowded(ranked: HitTable, top: int) -> Array:

@@ -48,7 +48,7 @@ class _Search:
     with_profiles: bool
 
     def none(self) -> HitTable:
-        return replace(HitTable.empty(self._traces, tied=False), log_evalue=np.zeros(0))
+        return replace(HitTable.empty(self._traces), log_evalue=np.zeros(0))
 
     def hits(self) -> HitTable:
         found = [part for queries in self._query_readings() for part in self._found(queries)]
@@ -76,9 +76,9 @@ class _Search:
 
     @cached_property
     def _top(self) -> int:
-        """As far as one shard can tell. A second target may tie with the best."""
+        """As far as one shard can tell. A second target may rival the best."""
         top = 0 if ranking.by_stretches(self.task.scoring) else self.selection.top
-        return top and max(top, 1 + self.selection.ties)
+        return top and max(top, 1 + self.selection.graded)
 
     @cached_property
     def _traces(self) -> bool:

@@ -42,7 +42,7 @@ def align(
         if not (wanted := ends.score >= least).all():
             pairs, ends = pairs[wanted], ends[wanted]
         scored = _scored(pairs, ends)
-    best = scored.hits(ends.paths, _tied(task, scored, ends) if ties else None)
+    best = scored.hits(ends.paths, np.uint8(60) * ~_tied(task, scored, ends) if ties else None)
     if sites == 1:
         return best
     return HitTable.concatenate([best, further.hits(task, best, sites, min_scores)])

@@ -51,4 +51,4 @@ def align(task: Task) -> HitTable | None:
     paths = Paths(query_start, query_end, target_start, target_end, matches, length, runs)
     frame = np.array([-1 if outcome[0] & ON_REVERSE else 1], np.int8)
     row = np.zeros(1, np.int64)
-    return HitTable(row, row, frame, score, paths, None)
+    return HitTable(row, row, frame, score, paths)

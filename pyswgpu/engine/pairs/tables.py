@@ -36,9 +36,9 @@ class ScoredPairs(Table):
         none = np.arange(0)
         return cls(Pairs(none, none, none.astype(bool), none, none), none, none, none)
 
-    def hits(self, paths: Paths | None = None, tied: Array | None = None) -> HitTable:
+    def hits(self, paths: Paths | None = None, quality: Array | None = None) -> HitTable:
         frame = 1 - 2 * self.pairs.reverse.astype(np.int8)
-        return HitTable(self.pairs.query, self.pairs.target, frame, self.score, paths, tied)
+        return HitTable(self.pairs.query, self.pairs.target, frame, self.score, paths, quality)
 
 
 @dataclass(frozen=True)

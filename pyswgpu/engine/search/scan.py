@@ -18,23 +18,29 @@ from pyswgpu.plan import classes
 
 
 def best_targets(
-    task: Task, queries: Array, top: int, min_scores: Array, identity: float | None = None
+    task: Task,
+    queries: Array,
+    top: int,
+    min_scores: Array,
+    identity: float | None = None,
+    witness: bool = False,
 ) -> ScoredPairs:
     """These queries' `top` best targets (0 for all) that reach their `min_scores`, ranked.
     A pair's stretch of the target holds its best alignment. With an `identity` that near.py suits,
-    scores are only upper bounds, and of the alignments that reach it."""
-    ranking = Ranking(top)
+    scores are only upper bounds, and of the alignments that reach it. With `witness`, the last of
+    the `top` may be any further target that reaches the least score, which is quicker to find."""
+    ranking, ranked = Ranking(top), top - witness
     windows: list[Windows] = []
     kept = None if identity else task.swept_windows
-    bound = None if kept or identity else screening.chosen_bound(task, queries, top, min_scores)
+    bound = None if kept or identity else screening.chosen_bound(task, queries, ranked, min_scores)
     if bound and halving.suits(task, queries):
-        found, queries = screening.Screen(task, top, min_scores).run_halved(bound)
+        found, queries = screening.Screen(task, ranked, min_scores, witness).run_halved(bound)
         ranking.add(found)
         bound = bound if top else None  # only seeds could rule more out
     while bound and len(queries):
-        found, queries = screening.Screen(task, top, min_scores).run(queries, bound)
+        found, queries = screening.Screen(task, ranked, min_scores, witness).run(queries, bound)
         ranking.add(found)
-        tighter = len(queries) and screening.chosen_bound(task, queries, top, min_scores)
+        tighter = len(queries) and screening.chosen_bound(task, queries, ranked, min_scores)
         bound = tighter if tighter and tighter != bound else None
 
     def from_sweep(swept: Swept) -> None:

@@ -69,10 +69,13 @@ def _doubt(task: Task) -> int:
 
 
 class Screen:
-    def __init__(self, task: Task, top: int, min_scores: Array) -> None:
+    """With `witness` it finds one more target than the `top` best, if any reaches the least score.
+    A query's cut-off rises only once there is such a one."""
+
+    def __init__(self, task: Task, top: int, min_scores: Array, witness: bool = False) -> None:
         self._task, self._top, self._seeds = task, top, _seeds(task, top)
         self._cut_offs = min_scores.copy()
-        self._ranking = Ranking(top)
+        self._ranking, self._witness = Ranking(top + witness), witness
         self._unverified: list[Bounded] = []
 
     def run(self, queries: Array, bound: Bound) -> tuple[ScoredPairs, Array]:
@@ -193,7 +196,8 @@ class Screen:
         self._ranking.add(exact[exact.score >= self._cut_offs[exact.pairs.query]])
         if self._seeds:
             found = self._ranking.result()
-            last = found[ranks_in_groups(found.pairs.query) == self._top - 1]
+            full = ranks_in_groups(found.pairs.query) == self._top + self._witness - 1
+            last = found[np.flatnonzero(full) - self._witness]
             np.maximum.at(self._cut_offs, last.pairs.query, last.score)
 
     def _survivors(self, swept: Swept) -> Bounded:

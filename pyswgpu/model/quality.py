@@ -1,0 +1,59 @@
+"""Mapping quality (MAPQ): by how much a query's first hit beats its best *rival*, which is another
+place for the same part of the query. It rises evenly from 0 for a tie to 60 at the *full margin*.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, begins_group
+from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
+from pyswgpu.model.tables import HitTable
+
+HIGHEST = 60
+NO_RIVAL = -(2**40)  # as a rival's score
+_PER_MISMATCH = 8  # as from bwa, for reads of 150 bases
+_USUAL_LETTERS = {"dna": b"ACGT", "protein": b"ACDEFGHIKLMNPQRSTVWY"}
+
+
+def full_margins(scoring: Scoring, scores: Array) -> Array:
+    """What 7.5 mismatches cost. A short local hit needs only two fifths of its score, since chance
+    alone comes nearer to it than that many mismatches."""
+    full = np.full(len(scores), _cost_of_full_margin(scoring))
+    return np.minimum(full, -(-2 * scores // 5)).clip(1) if scoring.mode.local else full
+
+
+def least_rivals(scoring: Scoring, scores: Array) -> Array:
+    """For hits with these scores, the lowest score of a rival that is within the full margin."""
+    return np.asarray(scores - full_margins(scoring, scores) + 1)
+
+
+def against(scoring: Scoring, scores: Array, rivals: Array) -> Array:
+    """The quality of hits with these scores, given those of their best rivals."""
+    grades = -(-HIGHEST * (scores - rivals) // full_margins(scoring, scores))
+    return np.asarray(grades.clip(0, HIGHEST).astype(np.uint8))
+
+
+def among_hits(scoring: Scoring, ranked: HitTable, counted: Array | bool = True) -> Array:
+    """Each hit's quality, if only the hits that are `counted` can be rivals. One is for the same
+    part of the query as the first hit if they share at least half of the shorter one's letters."""
+    paths, is_first = ranked.traced, begins_group(ranked.query)
+    firsts = np.flatnonzero(is_first)
+    first = firsts[np.cumsum(is_first) - 1]
+    shared = np.minimum(paths.query_end, paths.query_end[first])
+    shared = shared - np.maximum(paths.query_start, paths.query_start[first])
+    alike = 2 * shared >= np.minimum(paths.query_span, paths.query_span[first])
+    scores, qualities = ranked.score.astype(np.int64), np.zeros(len(ranked), np.uint8)
+    rivals = np.maximum.reduceat(np.where(alike & counted & ~is_first, scores, NO_RIVAL), firsts)
+    qualities[firsts] = against(scoring, scores[firsts], rivals)
+    return qualities
+
+
+@lru_cache
+def _cost_of_full_margin(scoring: Scoring) -> int:
+    """A mismatch costs the mean score of equal letters, less the mean score of unequal ones."""
+    codes = sorted(set(_USUAL_LETTERS[scoring.alphabet].translate(scoring.codes)) - {UNSCORED})
+    scores, count = scoring.matrix[np.ix_(codes, codes)].astype(np.int64), len(codes)
+    cost_of_all_pairs = count * int(scores.trace()) - int(scores.sum())
+    pairs = max(count * (count - 1), 1)
+    return max(-(-HIGHEST * cost_of_all_pairs // (_PER_MISMATCH * pairs)), 1)
