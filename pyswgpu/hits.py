@@ -10,7 +10,7 @@ import numpy as np
 
 from pyswgpu import formats
 from pyswgpu.base.arrays import Array, Ragged
-from pyswgpu.base.output import Output
+from pyswgpu.base.output import Output, spare_inputs
 from pyswgpu.formats import aligned, pairwise, pssm, text, tsv
 from pyswgpu.formats.base import QueryWriter
 from pyswgpu.formats.query_files import QueryFiles
@@ -149,15 +149,16 @@ class Hits(Sequence[Hit]):
     ) -> None:
         """Write these hits as the command line would. The format defaults as it does there."""
         results = self._results
+        inputs = [results.queries.source, results.targets.source]
+        inputs += filter(matrices.is_file, [results.scoring.name])
+        spare_inputs(os.fspath(path), inputs)  # which matters more than the name's extension
         traced, counts_edits = results.hits.paths is not None, results.scoring.counts_edits
         writer = formats.writer(format, os.fspath(path), columns, traced, counts_edits)
         writer.check(results.scoring)
         writer.prepare(results.targets)
-        inputs = [results.queries.source, results.targets.source]
-        inputs += filter(matrices.is_file, [results.scoring.name])
         if isinstance(writer, QueryWriter):
             with QueryFiles(os.fspath(path), writer, inputs) as files:
-                files.start()
+                files.output.start()
                 files.write(results[np.argsort(results.hits.query, kind="stable")])
                 files.finish()
             return
@@ -198,9 +199,10 @@ def joined(batches: list[Hits]) -> Hits:
 
 
 def saving_profiles(batches: Iterator[Hits], path: str, inputs: list[str]) -> Iterator[Hits]:
+    spare_inputs(path, inputs)
     pssm.check_name(path)
     with QueryFiles(path, pssm.Pssm(), inputs) as files:
-        files.start()
+        files.output.start()
         for batch in batches:
             files.write(batch._results)
             yield batch

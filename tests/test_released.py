@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import lzma
 import runpy
 import shutil
 from pathlib import Path
@@ -63,7 +64,35 @@ def test_the_python_interface(device, capsys):
 def test_a_resume_record_of_version_1(cli, name, options, done, digest):
     for suffix in (".partial", ".resume"):
         shutil.copyfile(CASES / "resume-1" / (name + suffix), name + suffix)
-    said = cli("data/reads.fq", "data/lambda.fa", *options.split(), "-o", name, "--resume").err
-    assert f"resuming after {done} queries" in said
+    words = "data/reads.fq", "data/lambda.fa", *options.split(), "-o", name, "--resume"
+    assert f"resuming after {done} queries" in cli(*words, "--no-correction").err
     with (gzip.open if name.endswith(".gz") else open)(name, "rb") as written:
         assert hashlib.file_digest(written, "sha256").hexdigest() == digest
+
+
+def test_classic_evalues_are_not_continued_with_corrected_ones(cli):
+    shutil.copytree(CASES / "resume-1", ".", dirs_exist_ok=True)
+    words = "data/reads.fq", "data/lambda.fa"
+    said = cli(*words, "-o", "out", "--resume").err
+    assert "starting afresh, since pyswgpu 0.1.0" in said and "resuming" not in said
+    assert Path("out").read_text() == cli(*words).out
+
+
+GLOBAL = "data/queries.fa", "data/proteins.fa", "--mode=global", "--top=2", "--query-range=:4"
+
+
+def test_a_resume_record_of_version_2(cli):
+    shutil.copytree(CASES / "resume-2", ".", dirs_exist_ok=True)
+    assert "resuming after 2 queries" in cli(*GLOBAL, "-o", "out.xz", "--resume").err
+    assert lzma.decompress(Path("out.xz").read_bytes()).decode() == cli(*GLOBAL).out
+
+
+def test_a_resume_record_of_version_3(cli):
+    shutil.copytree(CASES / "resume-3", ".", dirs_exist_ok=True)
+    said = cli(*GLOBAL, "--format=a3m", "-o", "out/", "--resume").err
+    assert "resuming after 2 queries" in said and "warning" not in said
+    cli(*GLOBAL, "--format=a3m", "-o", "whole/")
+    resumed, whole = (
+        {path.name: path.read_bytes() for path in Path(name).iterdir()} for name in ("out", "whole")
+    )
+    assert len(whole) == 4 and resumed == whole

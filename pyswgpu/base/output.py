@@ -6,7 +6,7 @@ import shutil
 import stat
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from isal import isal_zlib
@@ -32,8 +32,10 @@ class Output:
         self.size = 0
         self.checksum = 0
         self.pending = b""
+        self.unread = False  # whether it is a pipe that its reader has closed
+        self._outlives_reader = False
         self.compression = compression.split_name(self.name)[1]
-        self._compressed_last: compression.Compression | None = None
+        self.compressed_last: compression.Compression | None = None
         self.path: str | None = None  # the regular file that this will become
         with self._errors():
             if path is None and sys.stdout is None:
@@ -48,8 +50,7 @@ class Output:
                 self.path = os.path.realpath(path)
                 if path.endswith(os.sep) or os.path.isdir(self.path):
                     raise InputError(f"{path}: is a folder; name a file")
-                for suffix in ("", PARTIAL_SUFFIX, RECORD_SUFFIX, RECORD_SUFFIX + PARTIAL_SUFFIX):
-                    refuse_if_input(self.path + suffix, inputs)
+                spare_inputs(path, inputs)
                 os.makedirs(os.path.dirname(self.path), exist_ok=True)
                 if os.path.exists(self.path) and not os.access(self.path, os.W_OK):
                     raise InputError(f"{path}: the file is write-protected")
@@ -97,9 +98,15 @@ class Output:
 
     def compress_last(self) -> None:
         """Goes on with a partial file that is plain, and compresses all of it when it is whole."""
-        self._compressed_last, self.compression = self.compression, None
+        self.compressed_last, self.compression = self.compression, None
+
+    def outlive_reader(self) -> None:
+        """From now on a closed pipe raises no error. It sets `unread`, and the text is dropped."""
+        self._outlives_reader = True
 
     def write(self, chunks: Iterable[bytes]) -> None:
+        if self.unread:
+            return
         for chunk in self.compression.batches(chunks) if self.compression else chunks:
             if self.compression:
                 chunk, self.pending = self.compression.whole_blocks(self.pending + chunk)
@@ -108,25 +115,30 @@ class Output:
     def _write(self, chunk: bytes) -> None:
         rest = memoryview(chunk)
         with self._errors():
-            while rest:
+            while rest and not self.unread:
                 try:
                     rest = rest[os.write(self._descriptor, rest) :]
                 except BlockingIOError:  # a pipe that was left non-blocking
                     select.select([], [self._descriptor], [])
+                except BrokenPipeError:
+                    if not self._outlives_reader:
+                        raise
+                    self.unread = True
         self.size += len(chunk)
         if self.path:
             self.checksum = isal_zlib.crc32(chunk, self.checksum)
 
     def sync(self) -> None:
-        with self._errors():
-            os.fsync(self._descriptor)
+        if self.path:
+            with self._errors():
+                os.fsync(self._descriptor)
 
     def finish(self) -> None:
         if self.compression:
             self._write(self.compression.ending(self.pending))
         with self._errors():
-            if self.path and self._compressed_last:
-                _compress(self.path + PARTIAL_SUFFIX, self.path, self._compressed_last)
+            if self.path and self.compressed_last:
+                _compress(self.path + PARTIAL_SUFFIX, self.path, self.compressed_last)
                 self._close()
                 os.remove(self.path + PARTIAL_SUFFIX)
             elif self.path:
@@ -187,6 +199,12 @@ def _compress(plain_path: str, path: str, method: compression.Compression) -> No
             os.fsync(packed.fileno())
         shutil.copymode(plain_path, packed.name)
         os.replace(packed.name, path)
+
+
+def spare_inputs(path: str, inputs: Collection[str]) -> None:
+    """Refuses an output that would land on an input, itself or by the files beside it."""
+    for suffix in ("", PARTIAL_SUFFIX, RECORD_SUFFIX, RECORD_SUFFIX + PARTIAL_SUFFIX):
+        refuse_if_input(os.path.realpath(path) + suffix, inputs)
 
 
 def refuse_if_input(path: str, inputs: Iterable[str]) -> None:

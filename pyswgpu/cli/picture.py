@@ -23,10 +23,14 @@ class Picture:
         self._pairs += results.pair_count
         self._queries += len(results.queries)
 
+    @property
+    def is_full(self) -> bool:
+        """Whether it has had to leave a query out, so that further results cannot change it."""
+        return self._queries > len(self._panels)
+
     def write(self) -> None:
-        more = self._queries > len(self._panels)
         image = plot.draw(
-            self._panels, self._pairs if self._queries == 1 else 0, more, self._format
+            self._panels, self._pairs if self._queries == 1 else 0, self.is_full, self._format
         )
         self.output.start()
         self.output.write([image])

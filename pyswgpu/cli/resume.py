@@ -7,28 +7,49 @@ import os
 import threading
 import time
 from base64 import b64decode, b64encode
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from pyswgpu import formats
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import PARTIAL_SUFFIX, RECORD_SUFFIX, Output
+from pyswgpu.cli import releases
 from pyswgpu.errors import InputError, OptionError
+from pyswgpu.formats import extensions
 from pyswgpu.inputs.prepared.file import at_path
+from pyswgpu.version import VERSION
 
+_RECORD_VERSION = 3
+_FIRST_RELEASE = "0.1.0"  # it wrote versions 1 and 2, which name no release
 _AFRESH = "run without --resume to start afresh"
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _Progress:
-    queries_done: int = 0
+class _Mark:
+    """How far one output has come."""
+
     output_size: int = 0
     output_crc32: int = 0
     pending: str = ""  # in Base64
+
+    @classmethod
+    def of(cls, output: Output) -> "_Mark":
+        return cls(output.size, output.checksum, b64encode(output.pending).decode())
+
+    @classmethod
+    def read(cls, record: Mapping[str, Any]) -> "_Mark":
+        b64decode(record["pending"], validate=True)
+        return cls(int(record["output_size"]), int(record["output_crc32"]), record["pending"])
+
+
+@dataclass(frozen=True)
+class _Progress:
+    queries_done: int = 0
+    main: _Mark = _Mark()
+    others: Mapping[str, _Mark] = field(default_factory=dict)
 
 
 class _Fingerprint:
@@ -64,19 +85,31 @@ class _Fingerprint:
 
 
 class Journal:
-    """Keeps the record beside the output's partial file. Pipes, in or out, get none."""
+    """Keeps the record beside the output's partial file. Pipes, in or out, get none.
+
+    The record also covers the `others`, by their formats' names, and `begin` starts them too.
+    `changed_since` takes the release that wrote a record and its number of finished queries, and
+    says what would now come out otherwise.
+    """
 
     def __init__(
-        self, output: Output, inputs: Mapping[str, str], settings: Mapping[str, Any], resume: bool
+        self,
+        output: Output,
+        inputs: Mapping[str, str],
+        settings: Mapping[str, Any],
+        resume: bool,
+        verb: str | None = None,
+        others: Mapping[str, Output] = {},
+        changed_since: Callable[[str, int], str | None] = lambda *_: None,
     ) -> None:
-        self._output = output
+        self.outdated = False  # whether the unfinished run is given up for a release's changes
+        self._output, self._others = output, others
+        self._command = verb or "align"
         self._settings = json.loads(json.dumps(settings))
         if "matrix" in inputs:  # its content counts, not its path
             del self._settings["matrix"]
         self._progress = self._saved = _Progress()
         self._begun = False
-        # Version 1 knows no compression but that of .gz, and is written wherever it is enough.
-        self._version = 2 if output.compression and not output.name.lower().endswith(".gz") else 1
         self._saved_at = time.monotonic()
         self._saving = threading.Lock()
         self._path = output.path and output.path + RECORD_SUFFIX
@@ -94,7 +127,7 @@ class Journal:
                 "--resume needs inputs that are files, since a pipe cannot be checked"
             )
         if resume and self._path and os.path.exists(self._path) and output.existed:
-            self._progress = self._saved = self._load(self._path)
+            self._progress = self._saved = self._load(self._path, changed_since)
             if self.queries_done:
                 log.info("resuming after %s queries", f"{self.queries_done:,}")
 
@@ -116,18 +149,15 @@ class Journal:
         if self._begun:
             return False
         self._begun = True
-        if not self.queries_done and self._remove_record():
+        if not self.queries_done and self._remove_record() and not self.outdated:
             log.warning("%s: starting afresh over an unfinished run", self._output.name)
-        progress = self._progress
-        self._output.start(progress.output_size, progress.output_crc32, b64decode(progress.pending))
+        for output, mark in self._marks(self._progress):
+            output.start(mark.output_size, mark.output_crc32, b64decode(mark.pending))
         return not self.queries_done
 
     def advance(self, queries: int) -> None:
-        output = self._output
-        pending = b64encode(output.pending).decode()
-        self._progress = _Progress(
-            self.queries_done + queries, output.size, output.checksum, pending
-        )
+        others = {name: _Mark.of(output) for name, output in self._others.items()}
+        self._progress = _Progress(self.queries_done + queries, _Mark.of(self._output), others)
         if time.monotonic() - self._saved_at >= LIMITS.save_seconds:
             self._save()
 
@@ -135,6 +165,10 @@ class Journal:
         self._output.finish()
         self._inputs = {}
         self._remove_record()
+
+    def _marks(self, progress: _Progress) -> list[tuple[Output, _Mark]]:
+        others = [(each, progress.others.get(name, _Mark())) for name, each in self._others.items()]
+        return [(self._output, progress.main), *others]
 
     def _remove_record(self) -> bool:
         if not self._path:
@@ -151,12 +185,22 @@ class Journal:
             return
         with self._saving:
             progress = self._progress
-            inputs = {role: fingerprint.facts for role, fingerprint in self._inputs.items()}
-            record = {"version": self._version, "inputs": inputs, "options": self._settings}
-            self._output.sync()
+            record = {
+                "version": _RECORD_VERSION,
+                "release": VERSION,
+                "command": self._command,
+                "inputs": {role: fingerprint.facts for role, fingerprint in self._inputs.items()},
+                "options": self._settings,
+                "queries_done": progress.queries_done,
+                **asdict(progress.main),
+                "compress_last": bool(self._output.compressed_last),
+                "other_outputs": {name: asdict(mark) for name, mark in progress.others.items()},
+            }
+            for output in (self._output, *self._others.values()):
+                output.sync()
             try:
                 with open(self._path + PARTIAL_SUFFIX, "w", encoding="ascii") as file:
-                    json.dump({**record, **asdict(progress)}, file, indent=1)
+                    json.dump(record, file, indent=1)
                     file.flush()
                     os.fsync(file.fileno())
                 os.replace(self._path + PARTIAL_SUFFIX, self._path)
@@ -164,17 +208,14 @@ class Journal:
                 raise InputError(f"{self._path}: cannot write: {error.strerror}") from error
             self._saved, self._saved_at = progress, time.monotonic()
 
-    def _load(self, path: str) -> _Progress:
+    def _load(self, path: str, changed_since: Callable[[str, int], str | None]) -> _Progress:
         try:
             with open(path, encoding="ascii") as file:
-                record = json.load(file)
-            if record["version"] not in (1, self._version):
-                raise InputError(f"{path}: version {record['version']} needs a later pyswgpu")
-            done, size, crc = (int(record[name]) for name in list(asdict(_Progress()))[:3])
-            progress = _Progress(done, size, crc, record["pending"])
-            b64decode(progress.pending, validate=True)
-            is_plain = record["version"] < self._version
-            if is_plain and self._was_tsv_by_mistake(record["options"]["format"]):
+                record = self._as_current(path, json.load(file))
+            others = {name: _Mark.read(mark) for name, mark in record["other_outputs"].items()}
+            progress = _Progress(int(record["queries_done"]), _Mark.read(record), others)
+            release, compress_last = record["release"], record["compress_last"]
+            if compress_last and self._was_tsv_by_mistake(record["options"]["format"]):
                 log.warning(
                     "%s: the unfinished run wrote tsv, not the %s that the name asks for",
                     self._output.name,
@@ -184,20 +225,55 @@ class Journal:
             self._compare(path, record)
         except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: the record is damaged; {_AFRESH}") from error
-        if not self._output.holds(progress.output_size, progress.output_crc32):
-            raise InputError(f"{self._output.path}{PARTIAL_SUFFIX}: has been changed; {_AFRESH}")
-        if is_plain:
-            self._version = 1
+        if changed := changed_since(release, progress.queries_done):
+            self.outdated = True
+            log.warning(
+                "%s: starting afresh, since pyswgpu %s began this run and %s changes %s",
+                *(path, release, VERSION, changed),
+            )
+            return _Progress()
+        if others.keys() != self._others.keys():
+            raise InputError(f"{path}: the record is damaged; {_AFRESH}")
+        for output, mark in self._marks(progress):
+            if not output.path:
+                raise OptionError(
+                    f"--resume cannot go on with {output.name}, which is no regular file"
+                )
+            if not output.holds(mark.output_size, mark.output_crc32):
+                cause = "has been changed" if output.existed else "is gone"
+                raise InputError(f"{output.path}{PARTIAL_SUFFIX}: {cause}; {_AFRESH}")
+        if compress_last:
             self._output.compress_last()
         return progress
 
+    def _as_current(self, path: str, record: dict[str, Any]) -> dict[str, Any]:
+        """Fills in what the record's version leaves unsaid."""
+        version = record["version"]
+        if version not in range(1, _RECORD_VERSION + 1):
+            raise InputError(f"{path}: version {version} needs a later pyswgpu")
+        if version == _RECORD_VERSION:
+            if releases.numbers(record["release"]) > releases.numbers(VERSION):
+                raise InputError(f"{path}: needs pyswgpu {record['release']}, which began this run")
+            return record
+        if self._command == "align" and self._settings.get("no_correction"):
+            record["options"]["no_correction"] = True  # that was all that the command could do
+        # Version 1 knows no compression but that of .gz.
+        is_plain = version == 1 and not self._output.name.lower().endswith(".gz")
+        return record | {
+            "release": _FIRST_RELEASE,
+            "command": self._command,
+            "compress_last": is_plain and bool(self._output.compression),
+            "other_outputs": {},
+        }
+
     def _was_tsv_by_mistake(self, then: str) -> bool:
         """The release that wrote version 1 did not see the format in a name like hits.paf.xz."""
-        return bool(
-            then == "tsv" != self._settings["format"] == formats.named_by(self._output.name)
-        )
+        named = extensions.promised(self._output.name)
+        return bool(then == "tsv" != self._settings["format"] == named)
 
     def _compare(self, path: str, record: Mapping[str, Any]) -> None:
+        if record["command"] != self._command:
+            raise InputError(f"{path}: that run was `pyswgpu {record['command']}`; {_AFRESH}")
         for name in sorted({*record["options"], *self._settings}):
             then, now = record["options"].get(name), self._settings.get(name)
             if then != now:

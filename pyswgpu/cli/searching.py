@@ -5,7 +5,7 @@ import logging
 import os
 import shlex
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain, combinations
@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING, Any
 from pyswgpu import formats
 from pyswgpu.base.background import THREADS, bounded, consume, in_order
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.base.output import Output
-from pyswgpu.cli import arguments
+from pyswgpu.base.output import Output, spare_inputs
+from pyswgpu.cli import arguments, releases
 from pyswgpu.cli.bias import BiasWatch
 from pyswgpu.cli.picture import Picture
 from pyswgpu.cli.progress import Progress
@@ -65,12 +65,20 @@ class Job:
     ranges: tuple[Range, Range]
 
 
+class _NobodyReads(Exception):
+    """Every output that could still grow is a pipe that its reader has closed."""
+
+
 def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
     given = command.given
     path = None if given.output == "-" else given.output
     _check(command, path)
-    writer = formats.writer(given.format, path, given.columns, command.traced, command.counts_edits)
     inputs = {"QUERY": given.query, "TARGET": given.target, **command.files}
+    for own in filter(None, (path, command.saved_profiles)):
+        spare_inputs(own, inputs.values())  # which matters more than the name's extension
+    if command.saved_profiles:
+        pssm.check_name(command.saved_profiles)
+    writer = formats.writer(given.format, path, given.columns, command.traced, command.counts_edits)
     settings = {**command.settings, "format": writer.name}
 
     with _reproducible(command, writer), ExitStack() as stack:
@@ -82,14 +90,24 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         picture = Picture(given.plot, inputs.values()) if given.plot else None
         if picture:
             stack.enter_context(picture.output)
-        journal = stack.enter_context(Journal(output, inputs, settings, bool(given.resume)))
+        others = {each.writer.name: each.output for each in files}
+        growing = [output, *others.values()]
+        for stream in growing:  # a closed pipe must not cost the other outputs
+            stream.outlive_reader()
         progress = stack.enter_context(Progress(output.is_terminal()))
-        paired, done = command.paired, journal.queries_done
+        paired = command.paired
         used = given.query_range or (0, None), given.target_range or (0, None)
         fed = partial(Feed, given.query, given.target, paired, profiles=command.profiles, used=used)
         feed = fed(whole_targets=writer.lists_targets)
         bias = BiasWatch() if writer.shows_evalues and not command.verb else None
         job = job_for(writer)
+        changes = partial(_changed_since, command, job, settings, in_folder)
+        journal = stack.enter_context(
+            Journal(output, inputs, settings, bool(given.resume), command.verb, others, changes)
+        )
+        done = journal.queries_done
+        # The new run may name these otherwise, and must not leave them among its own.
+        outdated = [old for each in files if journal.outdated for old in each.unfinished_files()]
         workers = open_workers(**arguments.chosen(given, arguments.DEVICE))
         stack.callback(workers.close)
         whole = Pipeline(workers, job.scoring, job.selection, *job.ranges)
@@ -100,14 +118,14 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
             writer.check(results.scoring)
             for each in files:
                 each.check(results.scoring)
-            return results, _begun(() if in_folder else writer.rows(results))
+            return results, _begun(() if in_folder or output.unread else writer.rows(results))
 
         def write(batch: tuple[Results, Iterator[bytes]]) -> None:
             results, text = batch
             if journal.begin():
                 output.write(writer.header())
-                for each in files:
-                    each.start()
+                for old in outdated:
+                    old.unlink(missing_ok=True)
             output.write(text)
             for each in files:
                 each.write(results)
@@ -118,16 +136,26 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
             progress.add(results, writer.hits_written(results))
             if picture:
                 picture.add(results)
+            if all(own.unread for own in growing) and (not picture or picture.is_full):
+                raise _NobodyReads
 
-        for each in files if done else ():
-            each.start(done)
+        def again(start: int, stop: int) -> Iterable[Results]:
+            """The results for these records of the query file."""
+            first = whole.query_range[0]
+            return fed().through(whole.part(start - first, stop - first, paired))
+
+        if files and done:
+            journal.begin()
+            for each in files:
+                each.resume(again)
         if picture and done:  # it shows the first queries, which this run would skip
-            first = whole.part(0, min(done, plot.MOST_QUERIES + 1), paired)
-            for results in fed().through(first):
+            first = whole.query_range[0]
+            for results in again(first, first + min(done, plot.MOST_QUERIES + 1)):
                 picture.add(results)
         batches = feed.through(whole.part(done, None, paired))
         texts = in_order(formatted, batches, bounded(THREADS))
-        consume(stack.enter_context(closing(texts)), write)
+        with closing(texts), suppress(_NobodyReads):
+            consume(texts, write)
         journal.finish()
         for each in files:
             each.finish()
@@ -135,8 +163,23 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
             os.remove(output.path)
         if picture:
             picture.write()
-    progress.report()
+    if not output.unread:
+        progress.report()
     log.debug("peak device bytes: %d", workers.peak_bytes)
+
+
+def _changed_since(
+    command: Command, job: Job, settings: dict[str, Any], in_folder: bool, release: str, done: int
+) -> str | None:
+    (first, _), targets = job.ranges
+    if command.paired:
+        targets = targets[0], targets[0] + done
+    sides = (
+        releases.Side(command.given.query, "queries", (first, first + done)),
+        releases.Side(command.given.target, "targets", targets),
+    )
+    unfinished = releases.Run(command.verb, settings, in_folder, job.scoring, *sides)
+    return releases.changed_since(release, unfinished)
 
 
 def _begun(chunks: Iterable[bytes]) -> Iterator[bytes]:
@@ -159,7 +202,7 @@ def _query_files(
     if path and isinstance(writer, QueryWriter) and is_folder(path):
         yield QueryFiles(path, writer, inputs.values())
     if command.saved_profiles:
-        yield QueryFiles(command.saved_profiles, pssm.Pssm(), inputs.values(), pssm.LAST_LINE)
+        yield QueryFiles(command.saved_profiles, pssm.Pssm(), inputs.values())
 
 
 def _check(command: Command, path: str | None) -> None:
@@ -177,8 +220,6 @@ def _check(command: Command, path: str | None) -> None:
     for (one, first), (other, second) in combinations(files.items(), 2):
         if first == second:
             raise OptionError(f"{one} and {other} need different files")
-    if command.saved_profiles:
-        pssm.check_name(command.saved_profiles)
 
 
 def _prepare_header(pipeline: Pipeline, targets: Sequences, writer: Writer) -> None:

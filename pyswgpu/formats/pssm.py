@@ -12,7 +12,6 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.statistics import ungapped
 from pyswgpu.model.statistics.background import AMINO_ACIDS, FREQUENCIES
 
-LAST_LINE = "PSI Gapped"
 _TITLE = (
     "Last position-specific scoring matrix computed, percentages that it implies, and information"
 )

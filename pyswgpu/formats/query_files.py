@@ -1,18 +1,23 @@
 """Each query's text in a file of its own, or all of them in one."""
 
+import logging
 import os
-import re
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
-from itertools import count
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, suppress
+from functools import cached_property
+from pathlib import Path
+
+from isal import isal_zlib
 
 from pyswgpu.base.output import PARTIAL_SUFFIX, Output
-from pyswgpu.errors import InputError, OptionError
+from pyswgpu.errors import InputError
 from pyswgpu.formats.base import QueryWriter
+from pyswgpu.formats.file_names import FileNames
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
 
-_LONGEST_STEM = 150
+log = logging.getLogger(__name__)
 
 
 def is_folder(path: str | None) -> bool:
@@ -20,74 +25,98 @@ def is_folder(path: str | None) -> bool:
 
 
 class QueryFiles(AbstractContextManager["QueryFiles"]):
-    """As with an `Output`: `start`, `write`, `finish`. In one file, each query's text ends with a
-    line that begins as `last_line`. A folder lists the names given so far in a hidden file."""
+    """Start its `output`, then `write` and `finish`. That output is the one file, or for a folder
+    a hidden list of the files written so far, as described in docs/formats.md."""
 
-    def __init__(
-        self, path: str, writer: QueryWriter, inputs: Iterable[str], last_line: str = ""
-    ) -> None:
-        self._writer, self._inputs = writer, list(inputs)
-        self._folder = path if is_folder(path) else None
-        self._last_line = b"" if self._folder else last_line.encode()
-        self._output = Output(
+    def __init__(self, path: str, writer: QueryWriter, inputs: Iterable[str]) -> None:
+        self.writer, self._inputs = writer, list(inputs)
+        self._folder = Path(path) if is_folder(path) else None
+        self.output = Output(
             os.path.join(path, f".{writer.name}") if self._folder else path, self._inputs
         )
-        if self._last_line and self._output.path:  # a later run must find where each query ends
-            self._output.compress_last()
-        self._taken: set[bytes] = set()
 
     def __exit__(self, *_: object) -> None:
-        self._output.__exit__()
-
-    def start(self, queries_done: int = 0) -> None:
-        self._output.start(self._size_for(queries_done) if queries_done else 0)
+        self.output.__exit__()
 
     def check(self, scoring: Scoring) -> None:
-        self._writer.check(scoring)
+        self.writer.check(scoring)
 
     def write(self, results: Results) -> None:
         self.check(results.scoring)
-        texts = self._writer.rows(results)
-        if self._folder:
-            for row, text in enumerate(texts):
-                name = self._name_for(results.queries.ids.item(row).tobytes())
-                with Output(os.path.join(self._folder, name), self._inputs) as output:
-                    output.start()
-                    output.write([text])
-                    output.finish()
-                self._output.write([name.lower().encode() + b"\n"])
-        else:
-            self._output.write(texts)
-        if self._output.path:  # before a resume record can count these queries
-            self._output.sync()
+        texts = self.writer.rows(results)
+        if not self._folder:
+            self.output.write(texts)
+            return
+        for row, text in enumerate(texts):
+            stem = self._names.stem_for(results.queries.ids.item(row).tobytes())
+            name = self._names.take(stem)
+            self._write_file(self._folder / name, text)
+            line = f"{name}\t{stem}\t{results.queries.first + row}\t{_checksum(text)}\n"
+            self.output.write([line.encode()])
 
     def finish(self) -> None:
-        self._output.finish()
-        if self._folder and self._output.path:
-            os.remove(self._output.path)
+        self.output.finish()
+        if self._folder and self.output.path:
+            os.remove(self.output.path)
 
-    def _size_for(self, queries: int) -> int:
-        output = self._output
-        if not output.path:
-            raise OptionError(f"--resume cannot go on with {output.name}, which is no regular file")
-        size = 0
-        with open(output.path + PARTIAL_SUFFIX, "rb") as file:
-            for line in file:
-                size, queries = size + len(line), queries - line.startswith(self._last_line)
-                self._taken.update([line.strip()] if self._folder else [])
-                if not queries and line.endswith(b"\n"):
-                    return size
-        raise InputError(
-            f"{output.path}{PARTIAL_SUFFIX}: lacks earlier queries; "
-            "run without --resume to start afresh"
+    def resume(self, search: Callable[[int, int], Iterable[Results]]) -> None:
+        """Takes up a folder's list, and makes again each file that is gone or changed. `search`
+        gives the results for a range of the query file's records."""
+        if not self._folder:
+            return
+        damaged: dict[tuple[int, str], Path] = {}
+        for name, stem, record, checksum in self._listed():
+            self._names.take(stem)
+            if not _is_intact(self._folder / name, checksum):
+                damaged[int(record), checksum] = self._folder / name
+        if not damaged:
+            return
+        log.warning(
+            "%s: is gone or changed; making %d such file(s) again",
+            damaged[min(damaged)],
+            len(damaged),
         )
+        for results in search(min(damaged)[0], max(damaged)[0] + 1):
+            for number, text in enumerate(self.writer.rows(results), results.queries.first):
+                if path := damaged.pop((number, _checksum(text)), None):
+                    self._write_file(path, text)
+        if damaged:
+            raise InputError(
+                f"{damaged[min(damaged)]}: did not come out as before; "
+                "run without --resume to start afresh"
+            )
 
-    def _name_for(self, query: bytes) -> str:
-        """Safe, and unique also where case does not count."""
-        stem = re.sub(rb"[^\w.+-]|^[.-]", b"_", query).decode()[:_LONGEST_STEM]
-        names = (
-            f"{stem}{f'_{number}' * (number > 1)}.{self._writer.extension}" for number in count(1)
-        )
-        name = next(name for name in names if name.lower().encode() not in self._taken)
-        self._taken.add(name.lower().encode())
-        return name
+    def unfinished_files(self) -> list[Path]:
+        """Those that an earlier run has listed in the folder. Some releases list them in lower
+        case, so a name that could mean two files means neither."""
+        if not self._folder:
+            return []
+        present = defaultdict(list)
+        for path in self._folder.iterdir():
+            present[path.name.lower()].append(path)
+        found = (present[name.lower()] for name, *_ in self._listed())
+        return [paths[0] for paths in found if len(paths) == 1]
+
+    @cached_property
+    def _names(self) -> FileNames:
+        return FileNames(self.writer.extension, os.listdir(self._folder))
+
+    def _listed(self) -> Iterator[list[str]]:
+        with open(f"{self.output.path}{PARTIAL_SUFFIX}", encoding="latin-1") as file:
+            yield from (line.rstrip("\n").split("\t") for line in file)
+
+    def _write_file(self, path: Path, text: bytes) -> None:
+        with Output(str(path), self._inputs) as output:
+            output.start()
+            output.write([text])
+            output.finish()
+
+
+def _checksum(text: bytes) -> str:
+    return f"{len(text)}:{isal_zlib.crc32(text)}"
+
+
+def _is_intact(path: Path, checksum: str) -> bool:
+    with suppress(FileNotFoundError):
+        return _checksum(path.read_bytes()) == checksum
+    return False

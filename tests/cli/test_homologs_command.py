@@ -3,6 +3,7 @@
 import gzip
 import io
 import random
+import re
 from urllib.parse import unquote
 
 import pytest
@@ -289,12 +290,9 @@ def test_rounds_resume_with_their_folders_and_profiles(cpu, tmp_path, output, sa
             run(*words, cwd=folder)
         found.append({path.name: path.read_bytes() for path in (folder / "out").iterdir()})
     assert found[0] == found[1]
-    names = (
-        {"a_b.sto", "A_B_2.sto", "_..sto", "a_b_3.sto", "z.sto"}
-        if output == "out/"
-        else {"hits.sto"}
-    )
-    assert found[0].keys() == {*names, saved}
+    names = ["a_b@.sto", "A_B@.sto", "_.@.sto", "a_b.sto", "z.sto"]
+    without_hashes = {re.sub(r"@\w+", "@", name) for name in found[0]}
+    assert without_hashes == {*(names if output == "out/" else ["hits.sto"]), saved}
     unpacked = gzip.decompress if saved.endswith(".gz") else bytes
     assert unpacked(found[1][saved]).count(b"# Query: ") == 5
 

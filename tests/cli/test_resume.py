@@ -167,7 +167,9 @@ def test_changes_are_refused_and_cost_nothing(job, cpu):
             "is not the QUERY of that run",
         ),
         (job.partial, b"read1", b"READ1", "has been changed"),
-        (job.record, b'"version": 1', b'"version": 3', "needs a later pyswgpu"),
+        (job.record, b'"version": 3', b'"version": 4', "needs a later pyswgpu"),
+        (job.record, b'"release": "', b'"release": "1', "which began this run"),
+        (job.record, b'"align"', b'"homologs"', "that run was `pyswgpu homologs`"),
         (job.record, b"{", b"", "damaged"),
     ]:
         original = path.read_bytes()

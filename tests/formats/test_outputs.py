@@ -11,14 +11,12 @@ from dataclasses import replace
 
 import pytest
 from Bio import SearchIO
-from support import CASES, DATA, table, write_fasta
+from support import CASES, DATA, failing_after, table, write_fasta
 
 from pyswgpu import InputError
 from pyswgpu.base import compression
 from pyswgpu.base.compression import zstd
-from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output
-from pyswgpu.cli.resume import Journal
 
 REPORTED = CASES / "reported"
 FILES = REPORTED / "two.fa", REPORTED / "refs.fa"
@@ -54,45 +52,34 @@ def test_damage_to_our_zstd_is_seen():
 
 @pytest.mark.usefixtures("_small_blocks")
 @pytest.mark.parametrize("extension", UNPACK)
-def test_a_compressed_output_resumes(cli, tmp_path, monkeypatch, extension):
+def test_a_compressed_output_resumes(cli, tmp_path, extension):
     path = tmp_path / f"hits.paf.{extension}"
     words = *FILES, "-o", path, "--resume"
     cli(*words)
     expected = path.read_bytes()
     path.unlink()
-    with monkeypatch.context() as patch:
-        patch.setattr(LIMITS, "formatted_letters", 1)
-        patch.setattr(Journal, "begin", failing_after_one_query(Journal.begin))
+    with failing_after(1):
         cli(*words, status=1)
     record = json.loads(path.with_name(path.name + ".resume").read_text())
-    assert record["version"] == 2 and record["output_size"]
+    assert record["output_size"]
     assert "resuming after 1 queries" in cli(*words).err
     assert path.read_bytes() == expected
 
 
-def failing_after_one_query(begin):
-    def failing(journal):
-        if journal.queries_done:
-            raise InputError("the disk is full")
-        return begin(journal)
-
-    return failing
-
-
 @pytest.mark.usefixtures("_small_blocks")
 @pytest.mark.parametrize("name", ["out.xz", "out.tsv.bz2", "out.zst", "out.paf.xz"])
-def test_version_1_left_plain_tsv_under_such_names(cli, tmp_path, monkeypatch, name):
+def test_version_1_left_plain_tsv_under_such_names(cli, tmp_path, name):
     path = tmp_path / name
     for suffix in (".partial", ".resume"):
         shutil.copyfile(CASES / "resume-1" / f"out{suffix}", f"{path}{suffix}")
     record = tmp_path / f"{name}.resume"
     record.write_text(record.read_text().replace('"tsv"', '"tsv", "query_range": [0, 9]'))
-    words = DATA / "reads.fq", DATA / "lambda.fa", "--query-range=:9", "-o", path, "--resume"
+    words = DATA / "reads.fq", DATA / "lambda.fa", "--query-range=:9", "--no-correction"
+    words += "-o", path, "--resume"
     if "paf" not in name:  # stopped once more on the way
-        with monkeypatch.context() as patch:
-            patch.setattr(Journal, "finish", failing_after_one_query(None))
+        with failing_after(8):
             assert "resuming after 6 queries" in cli(*words, status=1).err
-    assert ("wrote tsv, not the paf" if "paf" in name else "resuming after 9") in cli(*words).err
+    assert ("wrote tsv, not the paf" if "paf" in name else "resuming after 8") in cli(*words).err
     resumed = path.read_bytes()
     assert os.listdir(tmp_path) == [name]
     cli(*words)

@@ -5,12 +5,15 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 from Bio import SeqIO
 
+from pyswgpu import InputError
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.cli.resume import Journal
 from pyswgpu.engine.pairs import kernels as pair_kernels
 from pyswgpu.plan import shapes
 
@@ -76,6 +79,23 @@ def force_pair_shape(patch, name):
     patch.setattr(LIMITS, "thread_rows", 2000)
     patch.setattr(LIMITS, "threads_for_a_warp", 1e-9)
     patch.setattr(pair_kernels, "pair_shapes", pair_shapes)
+
+
+@contextmanager
+def failing_after(queries):
+    """A command in this process writes one query at a time, and fails once so many are done."""
+    begin = Journal.begin
+
+    def failing(journal):
+        if journal.queries_done >= queries:
+            raise InputError("the disk is full")
+        return begin(journal)
+
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("batch_candidates", "batch_paths", "formatted_letters"):
+            patch.setattr(LIMITS, name, 1)
+        patch.setattr(Journal, "begin", failing)
+        yield
 
 
 def write_fasta(path, sequences, prefix="s"):
