@@ -13,7 +13,7 @@ from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.backends.sources import assemble
 from pyswgpu.base import cores
 from pyswgpu.device.device import encode_constants
-from pyswgpu.engine.pairs.kernels import pair_constants
+from pyswgpu.engine.pairs.kernels import Blocking, pair_constants
 from pyswgpu.engine.search.near import near_constants
 from pyswgpu.engine.search.sweeping import sweep_constants
 from pyswgpu.model.scoring.choices import ScoringOptions
@@ -26,12 +26,14 @@ from pyswgpu.plan.sites import site_constants
 
 # Local, the tie rule, blocking, and huge scores.
 PAIR_VARIANTS = [
-    (True, Ties(), False, False),
-    (False, Ties(), False, False),
-    (True, Ties(), True, False),
-    (False, Ties(), True, False),
-    (False, Ties(), False, True),
-    (True, Ties("IDM", last_end=True), True, True),
+    (True, Ties(), Blocking.NONE, False),
+    (False, Ties(), Blocking.NONE, False),
+    (True, Ties(), Blocking.BY_KEYS, False),
+    (False, Ties(), Blocking.BY_KEYS, False),
+    (False, Ties(), Blocking.NONE, True),
+    (True, Ties("IDM", last_end=True), Blocking.BY_KEYS, True),
+    (True, Ties(), Blocking.BY_BAND, False),
+    (False, Ties(), Blocking.BY_BAND, False),
 ]
 SHARED_KILOBYTES = {60: 48, 75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
 OLD_CARD_NOTICE = "nvrtc: warning: Architectures prior to"  # no option turns it off
@@ -87,7 +89,7 @@ def with_score_rows(info, scoring, every):
                 ("sweep", sweep_constants(shape, scoring, False, bound, warming=bool(bound)))
             )
     for shape in pair_shapes(info, scoring.letters, positional=True):
-        found.append(("align", pair_constants(shape, True, Ties(), every, False)))
+        found.append(("align", pair_constants(shape, True, Ties(), Blocking(every), False)))
     return [*found, ("tiles", found[-1][1])]
 
 

@@ -22,7 +22,7 @@ from pyswgpu.pipeline.feed import Feed
 from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
 from pyswgpu.pipeline.homologs import HomologOptions, job_of
 from pyswgpu.pipeline.pipeline import Pipeline
-from pyswgpu.pipeline.workers.base import Workers
+from pyswgpu.pipeline.workers.lending import Lending
 from pyswgpu.pipeline.workers.opening import open_workers
 
 if TYPE_CHECKING:
@@ -77,10 +77,13 @@ class Aligner:
             preset=preset,
         )
         self._threads, self._owner = options.threads(threads), os.getpid()
-        self._workers = open_workers(
-            framework, device, device_type, max_memory, scheduler, threads, worker_timeout
-        )
-        self._close = weakref.finalize(self, _close, self._workers, self._owner)
+        if isinstance(device, Iterable) and not isinstance(device, str):
+            device = list(device)  # it may be read again
+        choice = framework, device, device_type, max_memory, scheduler, threads, worker_timeout
+        self._workers = open_workers(*choice)
+        lending = Lending(partial(open_workers, *choice), self._workers)
+        self._close = weakref.finalize(self, lending.close)
+        self._lender = lending if scheduler is None else None  # a cluster may be gone later
 
     def __enter__(self) -> "Aligner":
         return self
@@ -220,12 +223,7 @@ class Aligner:
     def _pipeline(self, top: int, filters: Filters) -> Pipeline:
         """Graded, since `Hits.write` chooses its format later."""
         selection = selection_of(top, filters, self._scoring.mode, graded=True)
-        return Pipeline(self._workers, self._scoring, selection, *ranges_of(filters))
-
-
-def _close(workers: Workers, owner: int) -> None:
-    if owner == os.getpid():  # a forked child leaves them to its parent
-        workers.close()
+        return Pipeline(self._workers, self._scoring, selection, *ranges_of(filters), self._lender)
 
 
 def _read(queries: Source, targets: Source) -> tuple[Sequences, Sequences]:

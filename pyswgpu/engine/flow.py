@@ -1,20 +1,22 @@
 """The whole flow for one batch of queries: score, select, trace."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
+from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import identity
+from pyswgpu.engine import identity, rivals
+from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
 from pyswgpu.engine.homologs import ranking
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search import halving, near, scan
+from pyswgpu.engine.search import halving, near, noting, scan
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup, Task
 from pyswgpu.engine.windows import SweptWindows
+from pyswgpu.model import quality
 from pyswgpu.model.tables import HitTable
 from pyswgpu.plan import classes
 
@@ -24,6 +26,14 @@ _MANY_HOMOLOGS = 1 << 15
 _SPARSEST = 16  # so many times as many queries share a batch at most, where hits have been few
 _PAIR_COST = 4  # of tracing a pair, against sweeping it
 _FEW_WANTED = 2  # so many true hits are likely among a query's best targets
+
+
+@dataclass(frozen=True)
+class Found:
+    """Where hits are still to be graded, a search leaves `clues` to their rivals."""
+
+    hits: HitTable
+    clues: Clues | None = None
 
 
 def most_queries(selection: Selection, targets: int, hits_per_query: float | None = None) -> int:
@@ -40,17 +50,49 @@ def most_queries(selection: Selection, targets: int, hits_per_query: float | Non
     return (4 * LIMITS.batch_paths if traces_all else LIMITS.batch_candidates) // per_query + 1
 
 
-def search(selection: Selection, task: Task) -> HitTable:
+def search(selection: Selection, task: Task) -> Found:
     if selection.homologs:
         from pyswgpu.engine.homologs import searching  # it takes a while
 
-        return searching.search(selection, task)
+        return Found(searching.search(selection, task))
+    if not selection.graded:
+        return Found(_best_hits(selection, task))
+    notebook = Notebook(len(task.queries), selection.skip_self)
+    hits = _best_hits(selection, replace(task, notebook=notebook))
+    best = np.full(len(task.queries), -UNBOUNDED)
+    np.maximum.at(best, hits.query, hits.score)
+    return Found(hits, notebook.clues(quality.least_rivals(task.scoring, best)))
+
+
+def graded_search(selection: Selection, all_targets: int, task: Task) -> Found:
+    """Grades the hits too, unless the task has only a shard of the targets."""
+    found = search(selection, task)
+    if not found.clues or len(task.targets) < all_targets:
+        return found
+    return Found(_graded(found.hits, found.clues, selection, task))
+
+
+def graded_pairs(selection: Selection, task: Task) -> HitTable:
+    return _graded(paired(selection, task), None, selection, task)
+
+
+def _graded(hits: HitTable, clues: Clues | None, selection: Selection, task: Task) -> HitTable:
+    qualities = quality.ungraded(hits)
+    awaiting = qualities == quality.UNGRADED
+    claims = rivals.Claims.of(hits[awaiting], task.scoring, task.queries.lengths)
+    best = rivals.best_scores(claims, clues, selection.skip_self, task)
+    qualities[awaiting] = quality.against(task.scoring, claims.score, best)
+    return replace(hits, quality=qualities)
+
+
+def _best_hits(selection: Selection, task: Task) -> HitTable:
     if not task.queries:
-        none = HitTable.empty(not selection.score_only)
-        return replace(none, quality=np.zeros(0, np.uint8) if selection.graded else None)
+        return HitTable.empty(not selection.score_only)
     queries, min_scores = np.arange(len(task.queries)), _min_scores(selection, task)
     targets = len(task.targets)
     if not 0 < selection.top < targets and scan.sweeps_none(task):  # scoring first would be in vain
+        if task.notebook:
+            task.notebook.begin_scan(queries)
         hits = _of_whole_pairs(
             task, selection, *np.divmod(np.arange(len(queries) * targets), targets), min_scores
         )
@@ -67,14 +109,14 @@ def search(selection: Selection, task: Task) -> HitTable:
     best = ranked[ranks_in_groups(ranked.pairs.query) < selection.top] if selection.top else ranked
     hits = _aligned(task, selection, best, min_scores) if selection.needs_paths else best.hits()
     cut_short = ranked.pairs.query[ranks_in_groups(ranked.pairs.query) == selection.top]
-    return _finished(hits, selection, ranked.hits(), cut_short)
+    return _finished(hits, selection, cut_short)
 
 
 def paired(selection: Selection, task: Task) -> HitTable:
     """Row i of the queries against row i of the targets."""
     both = np.arange(len(task.queries))
     hits = _of_whole_pairs(task, selection, both, both, selection.min_scores(task))
-    return _finished(hits, selection, hits[:0], both[:0])
+    return _finished(hits, selection, both[:0])
 
 
 def one_pair(task: Task) -> HitTable:
@@ -220,8 +262,11 @@ def _aligned(
     sites, parts = selection.hits_per_pair, []
     for at in range(0, max(len(pairs), 1), LIMITS.batch_paths):
         some = pairs[at : at + LIMITS.batch_paths]
-        align = partial(aligning.align, task, some, min_scores, sites=sites, ties=selection.graded)
-        parts.append(selection.passing(task, task.device.replanning(align)))
+        align = partial(aligning.align, task, some, min_scores, sites=sites)
+        found = task.device.replanning(align)
+        if task.notebook and isinstance(some, Pairs):
+            noting.note_pairs(task, some, found[_is_first_of_pair(found)], min_scores)
+        parts.append(selection.passing(task, found))
     hits = HitTable.concatenate(parts)
     return hits.ordered() if sites != 1 else hits
 
@@ -241,16 +286,11 @@ def _best_of(ranked: HitTable, selection: Selection) -> HitTable:
         in_top = np.isin(pair, best_pairs)
         cut_in_a_shard = False if ranked.cut_short is None else ranked.cut_short
         kept, cut_short = ranked[in_top], ranked.query[~in_top | cut_in_a_shard]
-    return _finished(kept, selection, ranked, cut_short)
+    return _finished(kept, selection, cut_short)
 
 
-def _finished(hits: HitTable, selection: Selection, rivals: HitTable, cut_short: Array) -> HitTable:
-    """`rivals` are ranked, and tell whether two targets reach a query's best score."""
+def _finished(hits: HitTable, selection: Selection, cut_short: Array) -> HitTable:
+    """`cut_short` are the queries for which a target beyond the top passed."""
     if selection.top:
         hits = replace(hits, cut_short=np.isin(hits.query, cut_short))
-    if hits.quality is not None:
-        best = rivals[np.arange(len(rivals)) - ranks_in_groups(rivals.query)]
-        rivalled = rivals.query[(rivals.score == best.score) & (rivals.target != best.target)]
-        tied = (hits.quality == 0) | ~begins_group(hits.query) | np.isin(hits.query, rivalled)
-        hits = replace(hits, quality=np.uint8(60) * ~tied)
     return replace(hits, paths=None) if selection.score_only else hits

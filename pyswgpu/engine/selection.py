@@ -8,6 +8,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.engine import identity
+from pyswgpu.engine.clues import Leads
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.homology import HomologRule
@@ -76,7 +77,7 @@ class Selection:
         least = max(of_target * float(task.targets.lengths.min()), min(self.min_length, 2.0**32))
         return np.asarray(np.maximum(of_query * task.queries.lengths, least))
 
-    def allows(self, task: Task, pairs: Pairs | HitTable) -> Array:
+    def allows(self, task: Task, pairs: Pairs | HitTable | Leads) -> Array:
         allowed = np.ones(len(pairs), bool)
         if self.skip_self:
             queries, targets = task.queries.ids[pairs.query], task.targets.ids[pairs.target]

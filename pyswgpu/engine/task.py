@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.device.device import Device
+from pyswgpu.engine.clues import Notebook
 from pyswgpu.engine.mirror import Mirror, Mirrors
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.errors import KernelFault
@@ -38,7 +39,8 @@ class Setup:
 @dataclass(frozen=True)
 class Task:
     """Steps name sequences by their rows in `queries` and `targets`. Where `swept_windows` is
-    given, the sweep leaves its scores there. With a `mirror`, the queries are among the targets."""
+    given, the sweep leaves its scores there. With a `mirror`, the queries are among the targets.
+    In a `notebook` the search leaves its clues to rivals."""
 
     device: Device
     setup: Setup
@@ -46,6 +48,7 @@ class Task:
     targets: Sequences
     swept_windows: SweptWindows | None = None
     mirror: Mirror | None = None
+    notebook: Notebook | None = None
 
     @property
     def scoring(self) -> Scoring:

@@ -20,15 +20,14 @@ typedef struct ALIGNED(16) { i64 query, target; int rows, columns, least, flags;
 #define GUESSING 256  // a flag beside those of pairs.h
 
 // What is found has a column of ints for each of these, and then the runs of all paths. Without
-// paths there are only the first four.
-enum { OUTCOME, SCORE, TARGET_END, LAST_COLUMN, TARGET_START, QUERY_START, QUERY_END, MATCHES, LENGTH, FIRST_RUN, RUNS, FOUND_COLUMNS };
+// paths there are only the first three.
+enum { OUTCOME, SCORE, TARGET_END, TARGET_START, QUERY_START, QUERY_END, MATCHES, LENGTH, FIRST_RUN, RUNS, FOUND_COLUMNS };
 
 // The bits of an outcome.
 #define ON_REVERSE 1
-#define STRANDS_TIE 2
-#define NO_ROOM 4
-#define TOO_LONG 8
-#define WRONG_PATH 16
+#define NO_ROOM 2
+#define TOO_LONG 4
+#define WRONG_PATH 8
 
 // A pair's part of the scratch memory. If it is `kept`, every line stays, for the walk back.
 typedef struct { GLOBAL Border* items; i64 room, used; bool kept; } Log;
@@ -103,12 +102,13 @@ FUNCTION Filled fill_pair(Pair pair, Scheme scheme, Goal goal, Log* log, i64* st
 typedef struct { End end; int outcome; Log log; } Best;
 
 // One pair's letters and keys, from which either strand is made.
-typedef struct { Job job; GLOBAL const Position* queries; GLOBAL const u8* targets; GLOBAL const i64 *keys, *first_keys; bool coded; } Given;
+typedef struct { Job job; GLOBAL const Position* queries; GLOBAL const u8* targets; GLOBAL const i64 *keys, *entry; bool coded; } Given;
 
 FUNCTION Pair strand_of(Given given, Scheme scheme, int reverse) {
   const Job job = given.job;
-  const i64 first = BLOCKING ? given.first_keys[reverse] : 0;
-  const Blocked blocked = {given.keys + first, BLOCKING ? given.first_keys[reverse + 1] - first : 0};
+  const i64 first = BLOCKING == BY_KEYS ? given.entry[reverse] : 0;
+  const Blocked blocked = {given.keys + first, BLOCKING == BY_KEYS ? given.entry[reverse + 1] - first : 0,
+                           BLOCKING == BY_BAND ? given.entry[0] : 0, BLOCKING == BY_BAND ? given.entry[1] : 0};
   return pair_of(scheme, given.queries + job.query, given.targets + job.target, job.rows, job.columns, job.flags,
                  reverse, given.coded, blocked);
 }
@@ -139,7 +139,6 @@ FUNCTION Best best_end(Given given, Scheme scheme, Log log, i64* steps_left) {
       expected = filled.deficit < expected ? filled.deficit : expected;
       if (filled.failure) best.outcome = filled.failure;
       else if (filled.end.score > best.end.score) best.end = filled.end, best.outcome = reverse, best.log = own;
-      else if (filled.end.score == best.end.score) best.outcome |= STRANDS_TIE;
     }
     if (best.outcome >= NO_ROOM || best.end.score >= guess || guess == least) break;
     least = max_long(least, best.end.score);
@@ -193,7 +192,8 @@ FUNCTION int drawn(SHARED int* ticket, GLOBAL int* counter, bool wanted) {
 }
 
 // A turn is a pair for each of a block's threads or lanes. Slot s has the scratch memory between the
-// offsets s and s + 1, and takes turn s first. `blocked` begins with the offsets of each strand's keys.
+// offsets s and s + 1, and takes turn s first. `blocked` begins with an entry for each job: the
+// offsets of each strand's keys, or its band's first and last diagonal.
 PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const Position, queries),
                   ARRAY(const u8, targets), ARRAY(Border, scratch), ARRAY(const i64, blocked)) {
   SHARED_VARIABLE Board board;
@@ -218,7 +218,7 @@ PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const Position, q
     const i64 room = (bounds[1] - bounds[0]) / PAIRS_PER_BLOCK - (with_paths ? run_items + LEAST_MOVES : 0);
     const bool real = number < jobs && within(status, __LINE__, 0, 0, room) && HOLDS(queries, given.job.query, given.job.rows) &&
                       HOLDS(targets, given.job.target, given.job.columns) &&
-                      HOLDS(blocked, 0, BLOCKING ? given.first_keys[2] : 0);
+                      HOLDS(blocked, 0, BLOCKING == BY_KEYS ? given.entry[2] : BLOCKING ? 2 * jobs : 0);
     if (!real) given.job.rows = given.job.columns = 0;
 
     const Log log = {own + run_items * PAIRS_PER_BLOCK, room, 0, with_paths};
@@ -228,8 +228,7 @@ PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const Position, q
     steps += allowed - steps_left + given.job.rows + STRIPE_ROWS;
     GLOBAL int* const found = (GLOBAL int*)(packet + orders->found_at) + number;
     const bool writes = real && LANE == 0;
-    if (writes)
-      found[SCORE * jobs] = best.end.score, found[TARGET_END * jobs] = best.end.column, found[LAST_COLUMN * jobs] = best.end.last_column;
+    if (writes) found[SCORE * jobs] = best.end.score, found[TARGET_END * jobs] = best.end.column;
 
     if (!with_paths || best.outcome >= NO_ROOM || best.end.score < given.job.least) best.end = end_at(0, 0, 0);
     const Walk walk = whole_path(strand_of(given, scheme, best.outcome & ON_REVERSE), scheme, best, own);

@@ -46,8 +46,8 @@
 // H, and the score of the gap that crosses a border at this cell.
 typedef struct ALIGNED(8) { int H, gap; } Border;
 
-// The cell with the best score. No cell beyond `last_column` has that score.
-typedef struct { int score, row, column, last_column; } End;
+// The cell with the best score.
+typedef struct { int score, row, column; } End;
 
 // As the host gives it. A query letter scores at most its `value`, which is never below
 // `least_value`. `codes` are of each byte, of its complement, and of what is a code already.
@@ -78,8 +78,11 @@ typedef struct {
   SHARED int* exchange;
 } Scheme;
 
-// Cells at which two letters may not be aligned, as sorted keys: see `blocked_place`.
-typedef struct { GLOBAL const i64* keys; i64 count; } Blocked;
+// Cells at which two letters may not be aligned. BLOCKING is 0 for none, or says which fields hold
+// them: sorted keys (see `blocked_place`), or a band of diagonals, each a column less a row.
+#define BY_KEYS 1
+#define BY_BAND 2
+typedef struct { GLOBAL const i64* keys; i64 count, first_diagonal, last_diagonal; } Blocked;
 
 // One strand. The query's letters lie `direction` apart, from the strand's first.
 typedef struct {
@@ -232,7 +235,7 @@ FUNCTION i64 blocked_place(Pair pair, int rows_above, int column) {
 }
 
 FUNCTION i64 first_blocked_from(Pair pair, int rows_above, int column) {
-  i64 low = 0, high = BLOCKING ? pair.blocked.count : 0;
+  i64 low = 0, high = BLOCKING == BY_KEYS ? pair.blocked.count : 0;
   while (low < high) {
     const i64 middle = (low + high) / 2;
     if (pair.blocked.keys[middle] < blocked_place(pair, rows_above, column) * ROWS) low = middle + 1;
@@ -241,8 +244,17 @@ FUNCTION i64 first_blocked_from(Pair pair, int rows_above, int column) {
   return low;
 }
 
+// All 64 bits but the lowest `count`, which is below 64.
+FUNCTION i64 low_bits_cleared(int count) { return ~(9223372036854775807L >> (63 - count)); }
+
 // A bit for each of the lane's rows. `next` moves on past this column's keys.
 FUNCTION i64 blocked_rows(Pair pair, int rows_above, int column, i64* next) {
+  if (BLOCKING == BY_BAND) {
+    const i64 top = column - 1 - rows_above;  // the diagonal of the lane's first row
+    const i64 first = top - pair.blocked.last_diagonal, last = top - pair.blocked.first_diagonal;
+    if (last < 0 || first >= ROWS) return 0;
+    return (last < 63 ? ~low_bits_cleared((int)last + 1) : -1) & low_bits_cleared((int)max_long(first, 0));
+  }
   i64 rows = 0;
   while (BLOCKING && *next < pair.blocked.count &&
          pair.blocked.keys[*next] < (blocked_place(pair, rows_above, column) + 1) * ROWS)
@@ -251,16 +263,14 @@ FUNCTION i64 blocked_rows(Pair pair, int rows_above, int column, i64* next) {
 }
 
 FUNCTION End end_at(int score, int row, int column) {
-  const End end = {score, row, column, column};
+  const End end = {score, row, column};
   return end;
 }
 
 FUNCTION End better_of(End a, End b) {
   if (a.score != b.score) return a.score > b.score ? a : b;
   const bool a_is_first = a.column != b.column ? a.column < b.column : a.row < b.row;
-  End chosen = a_is_first != LAST_END ? a : b;
-  chosen.last_column = max_int(a.last_column, b.last_column);
-  return chosen;
+  return a_is_first != LAST_END ? a : b;
 }
 
 // Where a lane's search for ends begins, if `best` is known already.

@@ -8,8 +8,7 @@
 #define NO_KEY (-9223372036854775807L - 1)
 #define LOW_WORD 4294967295L
 
-// `last_tied` is the target's last piece with the same score, or -1 if the other strand has it.
-typedef struct { i64 key; int query, last_tied; } Candidate;
+typedef struct { i64 key, query; } Candidate;
 
 FUNCTION GLOBAL const int* row_of(GLOBAL const int* table, i64 query, i64 strand, i64 queries,
                                   i64 pieces) {
@@ -61,31 +60,17 @@ KERNEL(THREADS, 1) keep_best(GLOBAL int* status, ARRAY(const i64, keys), ARRAY(i
   }
 }
 
-// Packs the keys that are left, in any order, with what else in their targets scores the same.
-KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const int, table), ARRAY(const int, first_pieces),
-                           ARRAY(const i64, keys), ARRAY(Candidate, candidates), ARRAY(int, count),
-                           i64 queries, i64 targets, i64 strands, i64 width) {
+// Packs the keys that are left, in any order.
+KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const i64, keys), ARRAY(Candidate, candidates), ARRAY(int, count),
+                           i64 queries, i64 width) {
   const i64 at = BLOCK * THREADS + THREAD, query = at / width;
   if (query >= queries || !HOLDS(keys, at, 1) || keys[at] == NO_KEY) return;
-  const i64 place = ~keys[at] & LOW_WORD, pieces = first_pieces[targets];
-  if (!HOLDS(table, (queries * strands - 1) * pieces + place / 2, 1)) return;
-  i64 target = 0;
-  for (i64 end = targets; end - target > 1;) {
-    const i64 middle = (target + end) / 2;
-    if (first_pieces[middle] <= place / 2) target = middle;
-    else end = middle;
-  }
-  Candidate candidate = {keys[at], (int)query, 0};
-  for (i64 strand = place % 2; strand < strands; strand++) {
-    GLOBAL const int* const row = row_of(table, query, strand, queries, pieces);
-    for (int piece = first_pieces[target]; piece < first_pieces[target + 1]; piece++)
-      if (row[piece] == keys[at] >> 32) candidate.last_tied = strand == place % 2 ? piece : -1;
-  }
+  const Candidate candidate = {keys[at], query};
   const int slot = atomic_add_int(count, 1);
   if (HOLDS(candidates, slot, 1)) candidates[slot] = candidate;
 }
 
-// Finds the cells of a table of upper bounds that reach their query's cut-off, and their piece's if
+// Finds the cells of a table that reach their query's cut-off, and their piece's if
 // there are such. It counts them for each query, or with `listing` packs their bounds above their
 // places, in any order, under one count.
 KERNEL(THREADS, 1) survive(GLOBAL int* status, ARRAY(const int, table), ARRAY(const i64, cut_offs),

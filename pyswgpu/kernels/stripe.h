@@ -28,7 +28,6 @@ FUNCTION void post(SHARED Board* board, int offset, Feed feed, int first_gap) {
 FUNCTION End offered(End best, int score, int row, int column) {
   if (score > best.score || (LAST_END && score == best.score))
     best.score = score, best.row = row, best.column = column;
-  if (score == best.score) best.last_column = column;
   return best;
 }
 

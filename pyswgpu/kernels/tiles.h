@@ -6,9 +6,9 @@
 // A region's own flag. The other regions lead to a known cell, so no end may raise their goal.
 #define SEEKS_END 128
 
-// Its letters and keys, and then offsets in the arena:
+// Its letters and blocked cells, and then offsets in the arena:
 //   stamps   for each column of tiles and then each row, the diagonal that its latest border is for
-//   ends     the best in each row of tiles
+//   ends     the best in each row of tiles, in two items
 //   log      the index of walk.h, then every `row_spacing`th row from the top border on, each with
 //            an unused item for column 0
 //   sides    every `column_spacing`th column, from the left border on
@@ -16,7 +16,7 @@
 //   runs, moves   for the walk
 // The goal is as for the region's first row, and every letter has the same value.
 typedef struct ALIGNED(16) {
-  i64 query, target, first_key, keys;
+  i64 query, target, first_key, keys, first_diagonal, last_diagonal;
   i64 stamps, ends, log, sides, top, left, corners, runs, moves, stop;
   i64 goal_rows, goal_diagonal, right_cost, left_cost;
   int rows, columns, flags, tile_rows, tile_columns, row_spacing, column_spacing;
@@ -38,7 +38,7 @@ FUNCTION GLOBAL Region* region_in(GLOBAL u8* packet, i64 number) {
    HOLDS(blocked, region->first_key, region->keys) && HOLDS(arena, region->stamps, region->stop - region->stamps))
 
 FUNCTION Pair pair_in(GLOBAL const Region* region, Scheme scheme, GLOBAL const u8* letters, GLOBAL const i64* keys) {
-  const Blocked blocked = {keys + region->first_key, region->keys};
+  const Blocked blocked = {keys + region->first_key, region->keys, region->first_diagonal, region->last_diagonal};
   return pair_of(scheme, (GLOBAL const Position*)(letters + region->query), letters + region->target, region->rows,
                  region->columns, region->flags, region->flags & REVERSE, false, blocked);
 }
@@ -89,7 +89,7 @@ FUNCTION void keep_side(GLOBAL const Region* region, GLOBAL Border* arena, Tile 
 
 FUNCTION void fill_tile(GLOBAL Region* region, GLOBAL Border* arena, Tile tile, int tile_row, Pair pair, Scheme scheme) {
   GLOBAL Border *const top = arena + region->top, *const left = arena + region->left, *const corners = arena + region->corners;
-  GLOBAL End* const end = (GLOBAL End*)(arena + region->ends) + tile_row;
+  GLOBAL End* const end = (GLOBAL End*)(arena + region->ends + 2 * tile_row);
   const Border floor = closed_border(scheme, scheme.floor);
   End best = *end;
   for (int row = tile.first_row; row < tile.last_row; row += STRIPE_ROWS) {

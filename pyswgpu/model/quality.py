@@ -11,6 +11,7 @@ from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
 from pyswgpu.model.tables import HitTable
 
 HIGHEST = 60
+UNGRADED = 255  # a first hit whose rivals have not been sought yet
 NO_RIVAL = -(2**40)  # as a rival's score
 _PER_MISMATCH = 8  # as from bwa, for reads of 150 bases
 _USUAL_LETTERS = {"dna": b"ACGT", "protein": b"ACDEFGHIKLMNPQRSTVWY"}
@@ -26,6 +27,12 @@ def full_margins(scoring: Scoring, scores: Array) -> Array:
 def least_rivals(scoring: Scoring, scores: Array) -> Array:
     """For hits with these scores, the lowest score of a rival that is within the full margin."""
     return np.asarray(scores - full_margins(scoring, scores) + 1)
+
+
+def ungraded(ranked: HitTable) -> Array:
+    """Each query's first hit awaits its quality, if it has an alignment. The others have 0."""
+    awaiting = begins_group(ranked.query) & ranked.traced.mapped
+    return np.asarray(awaiting * np.uint8(UNGRADED))
 
 
 def against(scoring: Scoring, scores: Array, rivals: Array) -> Array:

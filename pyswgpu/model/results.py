@@ -1,8 +1,9 @@
 """Hits as the output formats see them: columns, and the sequences that they point into."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol, Self
 
 import numpy as np
 
@@ -17,6 +18,15 @@ from pyswgpu.model.tables import HitTable
 _MOST_HITS = 1 << 17
 
 
+class Grader(Protocol):
+    """Finds the mapping qualities that hits still await, which takes a device."""
+
+    def qualities(self, results: "Results") -> Array: ...
+
+    def joined(self, others: Sequence[Self]) -> Self:
+        """One for the hits of them all."""
+
+
 @dataclass(frozen=True, eq=False)
 class Results:
     """All the hits of `queries`, in output order. `cells` counts the matrix cells behind them, and
@@ -29,6 +39,7 @@ class Results:
     hits: HitTable
     pair_count: int
     cells: int
+    grader: Grader | None = None
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -41,7 +52,7 @@ class Results:
         hit = self.hits[np.array([row])].compacted()
         queries, targets = self.queries.picked(hit.query), self.targets.picked(hit.target)
         hit = hit.shifted(-hit.query[0], -hit.target[0])
-        return replace(self, queries=queries, targets=targets, hits=hit)
+        return replace(self, queries=queries, targets=targets, hits=hit, grader=None)
 
     def in_parts(self) -> Iterator["Results"]:
         """Whole queries in each, and few enough to format at once. The last has the counts of pairs
@@ -119,10 +130,7 @@ class Results:
 
     @property
     def mapped(self) -> Array:
-        """Whether the alignment uses letters of both sequences."""
-        paths = self.hits.traced
-        mapped: Array = (paths.target_end > paths.target_start) & (paths.query_end > 0)
-        return mapped
+        return self.hits.traced.mapped
 
     @property
     def primary(self) -> Array:
@@ -130,8 +138,9 @@ class Results:
 
     @property
     def mapping_quality(self) -> Array:
-        assert self.hits.quality is not None
-        return np.where(self.mapped, self.hits.quality, 0).astype(np.int64)
+        qualities = self.grader.qualities(self) if self.grader else self.hits.quality
+        assert qualities is not None
+        return np.where(self.mapped, qualities, 0).astype(np.int64)
 
     @property
     def queries_cut_short(self) -> int:

@@ -30,6 +30,11 @@ class Paths(Table):
         return replace(self, query_start=self.query_start + rows, query_end=self.query_end + rows)
 
     @property
+    def mapped(self) -> Array:
+        """Whether the alignment uses letters of both sequences."""
+        return np.asarray((self.target_end > self.target_start) & (self.query_end > 0))
+
+    @property
     def identity(self) -> Array:
         return np.asarray(self.matches / np.maximum(self.length, 1))
 

@@ -80,11 +80,17 @@ class Batcher:
     def carry_out_by(
         self, call: Callable[[Batch[T]], Outcome[R]], batches: Generator[Batch[T], None, None]
     ) -> Generator[tuple[Batch[T], R], None, None]:
-        workers, paced = self._workers, partial(self._call, call)
+        return self.in_order(partial(self._call, call), batches)
+
+    def in_order(
+        self, work: Callable[[T], R], items: Generator[T, None, None]
+    ) -> Generator[R, None, None]:
+        """`map`, for work that waits for a device."""
+        workers = self._workers
         if not self._threads:
-            return (paced(batch) for batch in batches)
+            return (work(item) for item in items)
         return in_order(
-            paced, batches, workers.most_width, ahead=lambda: workers.width + _SPARE_BATCHES
+            work, items, workers.most_width, ahead=lambda: workers.width + _SPARE_BATCHES
         )
 
     def _call(self, call: Callable[[Batch[T]], Outcome[R]], batch: Batch[T]) -> tuple[Batch[T], R]:

@@ -27,6 +27,7 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
         return first
     spools: dict[str, Spool] = {}
     pairs = cells = runs = 0
+    graders = []
     with Pool(THREADS) as pool:
         for part in chain([first], parts):
             growth = 1.25 * max(len(queries) / max(part.queries.stop - queries.first, 1), 1)
@@ -43,6 +44,7 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
             for future in appending:
                 future.result()
             pairs, cells = pairs + part.pair_count, cells + part.cells
+            graders += [part.grader] if part.grader else []
             runs += len(columns.get("runs", ()))
 
     whole = {name: spool.finish() for name, spool in spools.items()}
@@ -52,7 +54,8 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
         paths = Paths(**{name: whole[name] for name in _OF_PATHS}, runs=all_runs)
     columns = {name: whole[name] for name in whole.keys() & {*_PAIR, *_OPTIONAL}}
     hits = HitTable(paths=paths, **columns)
-    return Results(first.scoring, first.statistics, queries, targets, hits, pairs, cells)
+    grader = graders[0].joined(graders[1:]) if graders else None
+    return Results(first.scoring, first.statistics, queries, targets, hits, pairs, cells, grader)
 
 
 def _able_to_hold(column: Array, spool: Spool | None) -> Spool:

@@ -1,7 +1,7 @@
 """The one way from sequences to hits, for the Python interface and for every command."""
 
 from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -11,11 +11,13 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine import flow
 from pyswgpu.engine.batches import Order
+from pyswgpu.engine.flow import Found
 from pyswgpu.engine.mirror import Mirrors
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup
 from pyswgpu.errors import OptionError
 from pyswgpu.inputs.blocks import Blocks, Range, chained, enough_pairs, in_step, within
+from pyswgpu.model import quality
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
@@ -25,7 +27,8 @@ from pyswgpu.model.tables import HitTable
 from pyswgpu.pipeline import gap_advice, homologs, simulation
 from pyswgpu.pipeline.batching import Batcher
 from pyswgpu.pipeline.gathering import gathered
-from pyswgpu.pipeline.workers.base import Batch, Workers
+from pyswgpu.pipeline.grading import Grading, Lender, Searched
+from pyswgpu.pipeline.workers.base import Batch, T, Workers
 
 Stream = Generator[Results, None, None]
 _HALVING_STEPS = 16
@@ -35,13 +38,15 @@ _SMALL_CELLS = 1e8  # of a call that has too little to overlap for threads to pa
 
 @dataclass(frozen=True)
 class Pipeline:
-    """The streams yield at least once, so that even a run without queries has a header."""
+    """The streams yield at least once, so that even a run without queries has a header. With a
+    `lender`, hits get their mapping qualities only when those are asked for."""
 
     workers: Workers
     scoring: ScoringSource
     selection: Selection = Selection()  # noqa: RUF009 (it is frozen)
     query_range: Range = (0, None)
     target_range: Range = (0, None)
+    lender: Lender | None = None
 
     def part(self, start: int, stop: int | None, paired: bool) -> "Pipeline":
         """The same run for these of its queries, counted from its first."""
@@ -98,7 +103,10 @@ class Pipeline:
 
                 yield from rounds.iterated(self.selection, search, blocks, self.workers.devices + 2)
             else:
-                with closing(search(self.selection, blocks)) as batches:
+                found = search(self.selection, blocks)
+                if self.selection.graded and not rule and not self.lender:
+                    found = batcher.in_order(_graded, found)
+                with closing(found) as batches:
                     for results in batches:
                         yield from results.in_parts()
 
@@ -115,7 +123,7 @@ class Pipeline:
         def most() -> int:
             return flow.most_queries(selection, len(targets), densest)
 
-        def batches() -> Generator[Batch[HitTable], None, None]:
+        def batches() -> Generator[Batch[Found], None, None]:
             with closing(blocks):
                 first = next(blocks)
                 setup = self._with_statistics(self._setup(first, targets), database)
@@ -124,20 +132,25 @@ class Pipeline:
                     homologs.check_targets(setup.scoring, targets)
                     every = map(partial(homologs.checked_queries, rule, setup.scoring), every)
                 setup = replace(setup, mirrors=Mirrors(first.first))
-                order = Order(partial(flow.search, selection), setup)
+                now = partial(flow.graded_search, selection, len(targets))
+                order = Order(partial(flow.search, selection) if self.lender else now, setup)
                 yield from batcher.all_against_all(order, every, targets, most, bool(rule))
 
         with closing(batcher.carry_out(batches())) as done:
-            for batch, hits in done:
-                shards = [(batch, hits), *islice(done, batch.shard.count - 1 if batch.shard else 0)]
-                parts = [it.shifted(0, of.targets.first - targets.first) for of, it in shards]
+            for batch, own in done:
+                shards = [(batch, own), *islice(done, batch.shard.count - 1 if batch.shard else 0)]
+                parts = [it.hits.shifted(0, of.targets.first - targets.first) for of, it in shards]
                 hits, queries = flow.merged(selection, batch.order.setup, parts), batch.queries
                 densest = max(densest or 0, len(hits) / max(len(queries), 1))
                 cells = queries.letters.total * targets.letters.total
-                yield _results(batch, targets, hits, len(queries) * len(targets), cells)
+                results = _results(batch, targets, hits, len(queries) * len(targets), cells)
+                records = queries.first, queries.stop
+                searched = [Searched(records, of.targets, of.shard, it.clues) for of, it in shards]
+                yield self._ungraded(results, searched) if own.clues else results
 
     def paired(self, query_blocks: Blocks, target_blocks: Blocks, small: bool = False) -> Stream:
-        batcher = self._batcher(small)
+        batcher, graded = self._batcher(small), self.selection.graded
+        step = flow.graded_pairs if graded and not self.lender else flow.paired
 
         def batches() -> Generator[Batch[HitTable], None, None]:
             with (
@@ -146,13 +159,15 @@ class Pipeline:
             ):
                 for queries, targets in enough_pairs(in_step(query_side, target_side)):
                     setup = self._with_statistics(self._setup(queries, targets), None)
-                    order = Order(partial(flow.paired, self.selection), setup)
+                    order = Order(partial(step, self.selection), setup)
                     yield from batcher.in_pairs(order, queries, targets)
 
         with closing(batcher.carry_out(batches())) as done:
             for batch, hits in done:
                 cells = int((batch.queries.lengths * 1.0 * batch.targets.lengths).sum())
-                yield _results(batch, batch.targets, hits, len(batch.queries), cells)
+                results = _results(batch, batch.targets, hits, len(batch.queries), cells)
+                searched = [Searched((batch.queries.first, batch.queries.stop))]
+                yield self._ungraded(results, searched) if graded and self.lender else results
 
     def scores(self, queries: Sequences, targets: Sequences) -> Array:
         setup, small = self._setup(queries, targets), _is_small(queries, targets)
@@ -174,6 +189,13 @@ class Pipeline:
                     rows = slice(row, row + len(scores))
                     table[rows, :row] = table[:row, rows].T
         return order.setup.scoring.in_points(table)
+
+    def _ungraded(self, results: Results, searched: list[Searched]) -> Results:
+        lender = self.lender or (lambda: nullcontext(self.workers))
+        strands = self.scoring.strands(results.scoring)
+        grader = Grading(lender, strands, self.selection.skip_self, tuple(searched))
+        hits = replace(results.hits, quality=quality.ungraded(results.hits))
+        return replace(results, hits=hits, grader=grader)
 
     @contextmanager
     def _keeping(self, targets: Sequences) -> Iterator[None]:
@@ -212,13 +234,20 @@ class Pipeline:
         return setup
 
 
+def _graded(results: Results) -> Results:
+    if not results.grader:
+        return results
+    hits = replace(results.hits, quality=results.grader.qualities(results))
+    return replace(results, hits=hits, grader=None)
+
+
 def _is_small(queries: Sequences, targets: Sequences, paired: bool = False) -> bool:
     columns = targets.letters.longest if paired else targets.letters.total
     return queries.letters.total * columns < _SMALL_CELLS
 
 
 def _results(
-    batch: Batch[HitTable], targets: Sequences, hits: HitTable, pairs: int, cells: int
+    batch: Batch[T], targets: Sequences, hits: HitTable, pairs: int, cells: int
 ) -> Results:
     setup = batch.order.setup
     cells *= len(setup.strands)

@@ -13,16 +13,17 @@ from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.classes import Pieces, QueryClass, WarmUp
 from pyswgpu.plan.sweeps import Spans, Sweep
 
-CANDIDATE = np.dtype([("key", "i8"), ("query", "i4"), ("last_tied", "i4")])
+CANDIDATE = np.dtype([("key", "i8"), ("query", "i8")])
+MOST_LEADS = 16  # that are listed of a query's scores in one block
 _TOURNAMENT_FAN_IN = 32
 _BOUNDS_PER_SURVIVOR, _BOUNDS_PER_LISTED = 16, 4
 
 
 class Filling(Enum):
     """What a table holds: scores, or the upper bounds of kernels/bound.h or kernels/near.h. HALVED
-    bounds are listed for their targets too."""
+    bounds are listed for their targets too. The best of NOTED scores are listed as leads."""
 
-    EXACT, BOUND, HALVED, NEAR = range(4)
+    EXACT, NOTED, BOUND, HALVED, NEAR = range(5)
 
 
 @dataclass(frozen=True)
@@ -80,6 +81,9 @@ def blocks(
             "table": 4 * parts * len(strands) * len(pieces),
             **({"count": 4} if shape.positional else _selection_sizes(len(rows), targets, top)),
         }
+        if filling is Filling.NOTED:
+            sizes["counts"] = 4 * parts
+            sizes["survivors"] = 8 * parts * min(MOST_LEADS, len(strands) * len(pieces))
         if filling is Filling.NEAR:
             sizes["near_spans"] = 16 * (len(rows) * len(strands) + len(pieces))
         if halving := filling is Filling.HALVED:

@@ -3,8 +3,8 @@
 import random
 
 import pytest
-from reference import Scheme, reverse_complement
-from support import DATA, random_letters, related, table
+from reference import Scheme
+from support import DATA, related
 
 AFFINE = Scheme(match=2, mismatch=-3)
 
@@ -61,48 +61,6 @@ def test_paired_filters_drop_rows(cpu):
         assert hits.query_id.tolist() == ["b"]
         with pytest.raises(TypeError, match="min_scor"):
             aligner.align_pairs(queries, targets, min_scor=1)
-
-
-@pytest.mark.parametrize("cap", [0.5, "1M"])
-@pytest.mark.parametrize("mode", ["local", "semiglobal", "overlap"])
-def test_mapping_quality_is_zero_only_for_a_real_tie(device, tmp_path, mode, cap):
-    rng = random.Random(3)
-    names = ["unique", "near", "adjacent", "far", "strand", "target", "almost", "window-overlap"]
-    reads = {name: random_letters(rng, 40) for name in names} | {"shifted": "ACG" * 13}
-    gap = [
-        random_letters(rng, length) for length in (50, 4090, 700_000 if mode == "local" else 9000)
-    ]
-    genome = "".join(
-        [
-            *(
-                gap[1],
-                reads["window-overlap"],
-                reads["unique"],
-                reads["near"],
-                gap[0],
-                reads["near"],
-            ),
-            *(
-                reads["adjacent"] * 2,
-                reads["far"],
-                reads["strand"],
-                reads["target"],
-                reads["almost"],
-            ),
-            *(
-                "T" + "ACG" * 20,
-                gap[2],
-                reads["far"],
-                reverse_complement(reads["strand"]),
-                reads["almost"][1:],
-            ),
-        ]
-    )
-    with device.aligner(mode=mode, max_memory=cap) as aligner:
-        aligner.search(reads.items(), [genome, reads["target"]], top=1).write(tmp_path / "hits.paf")
-    qualities = {row[0]: row[11] for row in table((tmp_path / "hits.paf").read_text())}
-    unique = ("unique", "almost", "window-overlap", "shifted")
-    assert qualities == {name: "60" if name in unique else "0" for name in reads}
 
 
 def test_a_target_range_keeps_the_whole_files_evalues(cpu):

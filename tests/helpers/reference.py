@@ -1,9 +1,11 @@
 """Independent references: Biopython for scores, and a plain matrix for the tie rule."""
 
 import itertools
+import math
 import re
 from collections import defaultdict
 from dataclasses import asdict, dataclass
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -11,6 +13,7 @@ from Bio.Align import PairwiseAligner, substitution_matrices
 
 MODES = ("local", "global", "semiglobal", "overlap")
 ENDS = ("query-start", "query-end", "target-start", "target-end")
+DEFINITE = "ACGT"
 MINUS_INFINITY = float("-inf")
 
 
@@ -195,3 +198,30 @@ def plain_alignment(query, target, scheme, forbidden=frozenset(), moves="MDI", l
 
 def alignment_of(hit):
     return hit.score, hit.query_start, hit.query_end, hit.target_start, hit.target_end, hit.cigar
+
+
+def plain_quality(hit, query, targets, scheme):
+    """The documented MAPQ of a query's first hit. `targets` are those that count, by their ids."""
+    usual = DEFINITE if scheme.is_dna else "ACDEFGHIKLMNPQRSTVWY"
+    equal = [Fraction(scheme.pairs[a, a]) for a in usual]
+    unequal = [Fraction(scheme.pairs[pair]) for pair in itertools.permutations(usual, 2)]
+    full = math.ceil((sum(equal) / len(equal) - sum(unequal) / len(unequal)) * 15 / 2)
+    start, stop = hit.query_start, hit.query_end
+    if scheme.mode == "local":
+        full = min(full, math.ceil(Fraction(hit.score) * 2 / 5))
+        wider = int(hit.score / 4 / max(scheme.pairs.values()))
+        start, stop = max(start - wider, 0), min(stop + wider, len(query))
+    first_row = stop - hit.query_end if hit.strand == "-" else hit.query_start - start
+    inserted, deleted = (sum(n for n, op in runs(hit.cigar) if op == gap) for gap in "ID")
+    shifts = range(-inserted, deleted + 1)
+    rival = hit.score - full
+    for (name, target), strand in itertools.product(targets.items(), "+-"[: 1 + scheme.is_dna]):
+        part = on_strand(query[start:stop], strand)
+        if (name, strand) != (hit.target_id, hit.strand):
+            rival = max(rival, scheme.score(part, target))
+        elif scheme.is_free("target-start") or scheme.is_free("target-end"):
+            cells = itertools.product(range(len(part)), shifts)
+            own = {(i, i + hit.target_start - first_row + shift) for i, shift in cells}
+            own = {(i, j) for i, j in own if 0 <= j < len(target)}
+            rival = max(rival, plain_alignment(part, target, scheme, own)[0])
+    return max(math.ceil(60 * Fraction(hit.score - rival) / full), 0)

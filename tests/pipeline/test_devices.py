@@ -120,4 +120,4 @@ def test_sharded_searches_equal_whole_ones(cpu, monkeypatch, alphabet, mode):
             assert len({targets for _, targets in spying.ranges()}) > 1
             qualities |= set(expected[2])
         assert np.array_equal(two.scores(*sides), one.scores(*sides))
-    assert qualities == {0, 60}
+    assert qualities > {0, 60}

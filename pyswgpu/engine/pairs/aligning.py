@@ -1,4 +1,4 @@
-"""The one operation on given pairs: their scores, their paths, their ties and further hits."""
+"""The one operation on given pairs: their scores, their paths and further hits."""
 
 from dataclasses import replace
 
@@ -7,7 +7,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine.pairs import further
 from pyswgpu.engine.pairs.solving import solve
-from pyswgpu.engine.pairs.tables import OTHER_STRAND, Ends, Pairs, ScoredPairs
+from pyswgpu.engine.pairs.tables import Ends, Pairs, ScoredPairs
 from pyswgpu.engine.task import Task
 from pyswgpu.model.tables import HitTable
 
@@ -25,12 +25,9 @@ def scores(task: Task, pairs: Pairs, min_scores: Array) -> ScoredPairs:
     return _scored(pairs, ends)[ends.score >= least]
 
 
-def align(
-    task: Task, pairs: Pairs | ScoredPairs, min_scores: Array, *, sites: int, ties: bool
-) -> HitTable:
+def align(task: Task, pairs: Pairs | ScoredPairs, min_scores: Array, *, sites: int) -> HitTable:
     """Up to `sites` hits (0 for all) for each pair that reach their query's least score. Pairs are
-    either `whole_pairs`, or scored already. Further hits come after all the first ones. With
-    `ties`, a hit is tied if another strand or place of its target scores the same."""
+    either `whole_pairs`, or scored already. Further hits come after all the first ones."""
     if isinstance(pairs, ScoredPairs):
         scored, ends = pairs, solve(task, pairs.pairs, pairs.score, paths=True, guessing=False)
         if len(wrong := scored.pairs[ends.score != scored.score][:1]):
@@ -42,31 +39,11 @@ def align(
         if not (wanted := ends.score >= least).all():
             pairs, ends = pairs[wanted], ends[wanted]
         scored = _scored(pairs, ends)
-    best = scored.hits(ends.paths, np.uint8(60) * ~_tied(task, scored, ends) if ties else None)
+    best = scored.hits(ends.paths)
     if sites == 1:
         return best
     return HitTable.concatenate([best, further.hits(task, best, sites, min_scores)])
 
 
 def _scored(pairs: Pairs, ends: Ends) -> ScoredPairs:
-    last_start = ends.strands_tie * OTHER_STRAND if ends.strands_tie.any() else pairs.target_start
-    return ScoredPairs(
-        replace(pairs, reverse=ends.reverse), ends.score, last_start, pairs.target_stop
-    )
-
-
-def _tied(task: Task, scored: ScoredPairs, ends: Ends) -> Array:
-    """The best hit has the smallest end, so a tie that does not overlap it lies beyond that end.
-    Only where the scores so far leave room for one is the rest of the target aligned again."""
-    tied: Array = scored.last_window_start >= ends.column
-    if not task.scoring.mode.free_target_start:
-        return tied
-    later_window = scored.last_window_stop > scored.pairs.target_stop
-    doubtful = np.flatnonzero((later_window | (ends.last_column > ends.column)) & ~tied)
-    scored, ends = scored[doubtful], replace(ends, paths=None)[doubtful]
-    latest = np.where(later_window[doubtful], scored.last_window_stop, ends.last_column)
-    room = latest - ends.column >= np.maximum(scored.score // max(task.scoring.best_pair, 1), 1)
-    rest = replace(scored.pairs, target_start=ends.column, target_stop=scored.last_window_stop)
-    least = scored.score[room]
-    tied[doubtful[room]] = solve(task, rest[room], least, guessing=False).score >= least
-    return tied
+    return ScoredPairs(replace(pairs, reverse=ends.reverse), ends.score)

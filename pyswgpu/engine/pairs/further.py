@@ -130,9 +130,8 @@ class _Search:
         final = reached & self._leads(chosen)
         windows, ends, best = windows[final], ends[final], windowing.best
         frame = 1 - 2 * windows.reverse.astype(np.int8)
-        quality = None if best.quality is None else np.zeros(len(windows), np.uint8)
         pairs = best.query[windows.owner], best.target[windows.owner]
-        found = HitTable(*pairs, frame, ends.score, ends.paths, quality)
+        found = HitTable(*pairs, frame, ends.score, ends.paths)
         self._hits.append(found.compacted())
         self._homes.append(chosen[final])
         self._merits.append(merits[final])

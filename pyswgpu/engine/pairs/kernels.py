@@ -1,6 +1,7 @@
 """What the launches of the pair kernels share. See kernels/pairs.h."""
 
 import struct
+from enum import IntEnum
 from functools import lru_cache
 from itertools import compress
 
@@ -16,6 +17,12 @@ FREE_TOP, FREE_LEFT, ENDS_IN_LAST_ROW, ENDS_IN_LAST_COLUMN, ENDS_IN_CORNER = 1, 
 FORWARD, REVERSE = 32, 64
 NO_SCORE = -(2**31)
 _HUGE_SCORE = 1 << 26
+
+
+class Blocking(IntEnum):
+    """How the cells are given at which two letters may not be aligned."""
+
+    NONE, BY_KEYS, BY_BAND = range(3)
 
 
 def flags_of(mode: Mode) -> int:
@@ -47,7 +54,7 @@ def _packed(scoring: Scoring, floor: int) -> bytes:
 
 
 def pair_constants(
-    shape: PairShape, local: bool, ties: Ties, blocking: bool, huge: bool
+    shape: PairShape, local: bool, ties: Ties, blocking: Blocking, huge: bool
 ) -> dict[str, int]:
     first, second = (1 + "MDI".index(move) for move in ties.moves[:2])
     return {
@@ -63,7 +70,7 @@ def pair_constants(
         "FIRST_MOVE": first,
         "SECOND_MOVE": second,
         "LAST_END": ties.last_end,
-        "BLOCKING": blocking,
+        "BLOCKING": int(blocking),
         "HUGE_SCORES": huge and not shape.vectors,
     }
 
@@ -72,7 +79,7 @@ class PairKernels:
     """For pairs of at most so many rows and columns. `packed` is the kernels' Scoring."""
 
     def __init__(
-        self, device: Device, scoring: Scoring, rows: int, columns: int, blocking: bool
+        self, device: Device, scoring: Scoring, rows: int, columns: int, blocking: Blocking
     ) -> None:
         self.device, self.scoring, self.blocking = device, scoring, blocking
         self.shapes = pair_shapes(device.info, scoring.letters, scoring.positional)

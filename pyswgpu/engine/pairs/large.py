@@ -50,6 +50,7 @@ def _strands(kernels: PairKernels, job: Jobs, budget: Budget, company: int) -> l
             *letters,
             flags & ~(pair.FORWARD | pair.REVERSE) | flag,
             Ragged.blank(1, np.int64) if blocked is None else blocked,
+            None if job.band is None else job.band[0],
             kernels,
             budget,
             company,
@@ -60,7 +61,7 @@ def _strands(kernels: PairKernels, job: Jobs, budget: Budget, company: int) -> l
 
 
 def _solved(strands: list[Strand], least: int, paths: bool) -> Steps[Ends]:
-    strand, end, lines, tie = yield from _best_end(strands, int(least), paths)
+    strand, end, lines = yield from _best_end(strands, int(least), paths)
     reverse, path = bool(strand.flags & pair.REVERSE), Paths.blank(1) if paths else None
     if paths and end.score >= least:
         start, runs = yield from walking.path(strand, end, lines)
@@ -72,14 +73,14 @@ def _solved(strands: list[Strand], least: int, paths: bool) -> Steps[Ends]:
             counts = cigars.columns(packed, cigars.IDENTICAL), cigars.columns(packed)
             first, last, begin, stop = np.array([*query, start.column, end.column])[:, None]
             path = Paths(first, last, begin, stop, *counts, packed)
-    score, column, last_column = np.array([end.score, end.column, end.last_column])[:, None]
-    return Ends(score, np.array([reverse]), np.array([tie]), column, last_column, path)
+    score, column = np.array([end.score, end.column])[:, None]
+    return Ends(score, np.array([reverse]), column, path)
 
 
 def _best_end(
     strands: list[Strand], least: int, paths: bool
-) -> Steps[tuple[Strand, End, Lines | None, bool]]:
-    """And whether the strands tie, in which case the forward one is chosen."""
+) -> Steps[tuple[Strand, End, Lines | None]]:
+    """The forward strand wins a tie."""
     scoring = strands[0].scoring
     corner = len(strands[0].query), len(strands[0].target)
     right_cost = scoring.best_pair + (0 if scoring.mode.free_query_ends else scoring.extend)
@@ -92,8 +93,7 @@ def _best_end(
         tried.append((strand, search.end, lines))
         least = max(least, search.end.score)
     strand, end, lines = max(tried, key=lambda each: (each[1].score, -each[0].flags))
-    tie = sum(each.score == end.score for _, each, _ in tried) > 1
-    return strand, End(0) if scoring.mode.local and not end.score else end, lines, tie
+    return strand, End(0) if scoring.mode.local and not end.score else end, lines
 
 
 def _filled(strand: Strand, search: Search, paths: bool) -> Steps[Lines | None]:
@@ -121,5 +121,5 @@ def _outer_end(strand: Strand) -> End:
     if flags & pair.ENDS_IN_LAST_ROW or not columns:
         ends.append(End(0 if flags & pair.FREE_LEFT else int(down), rows))
     if flags & pair.ENDS_IN_LAST_COLUMN or not rows:
-        ends.append(End(0 if flags & pair.FREE_TOP else int(across), 0, columns, columns))
+        ends.append(End(0 if flags & pair.FREE_TOP else int(across), 0, columns))
     return best_of(ends, last=False)

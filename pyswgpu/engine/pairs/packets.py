@@ -15,7 +15,7 @@ from pyswgpu.plan.budget import Budget, rounded
 from pyswgpu.plan.pairs import FOUND_COLUMNS, ORDERS_BYTES, Dimensions, PairBlock
 from pyswgpu.plan.shapes import PairShape
 
-ON_REVERSE, STRANDS_TIE, NO_ROOM, TOO_LONG, WRONG_PATH = 1, 2, 4, 8, 16
+ON_REVERSE, NO_ROOM, TOO_LONG, WRONG_PATH = 1, 2, 4, 8
 JOB = np.dtype(
     [("query", "i8"), ("target", "i8")]
     + [(name, "i4") for name in ("rows", "columns", "least", "flags")]
@@ -38,14 +38,13 @@ def orders(
 
 def ends_of(found: Array, runs: Array | None) -> Ends:
     """From the kernel's columns."""
-    outcome, score, column, last_column, *rest = found
+    outcome, score, column, *rest = found
     paths = None
     if runs is not None:
         target_start, query_start, query_end, matches, length, first_run, run_count = rest
         all_runs = Ragged(runs, first_run.astype(np.int64), run_count.astype(np.int64))
         paths = Paths(query_start, query_end, target_start, column, matches, length, all_runs)
-    reverse, tie = outcome & ON_REVERSE > 0, outcome & STRANDS_TIE > 0
-    return Ends(score.astype(np.int64), reverse, tie, column, last_column, paths)
+    return Ends(score.astype(np.int64), outcome & ON_REVERSE > 0, column, paths)
 
 
 @dataclass(frozen=True)
@@ -94,6 +93,7 @@ class Packets:
             carried = carried if side.stretch else carried + items.lengths * items.data.itemsize
         for cells in (jobs.forward_blocked, jobs.reverse_blocked):
             carried = carried if cells is None else carried + 8 * cells.lengths + 16
+        carried = carried if jobs.band is None else carried + 16
         return Dimensions(jobs.queries.lengths, jobs.targets.lengths, carried, jobs.guessing)
 
     def run(self, jobs: Jobs, block: PairBlock, shape: PairShape) -> tuple[Array, Ends]:
@@ -116,6 +116,8 @@ class Packets:
             keys = blocking.kernel_keys(cells, np.repeat(jobs.targets.lengths, 2), shape.rows)
             firsts = np.cumsum(np.append(2 * count + 1, cells.lengths))
             arrays["blocked"] = np.append(firsts, keys)
+        if jobs.band is not None:
+            arrays["blocked"] = jobs.band.ravel()
 
         scoring = self._kernels.packed
         jobs_at = ORDERS_BYTES + len(scoring)
@@ -135,7 +137,7 @@ class Packets:
                 device.upload(packet, array, offset)
             device.upload(packet, block.slots, slots_at)
             run_count = self._launch(buffers, shape, count, slots)
-            columns = FOUND_COLUMNS if self._paths else 4
+            columns = FOUND_COLUMNS if self._paths else 3
             found = device.download(packet, np.int32, columns * count, found_at).reshape(-1, count)
             runs_at = found_at + 4 * FOUND_COLUMNS * count
             runs = device.download(packet, np.int32, run_count, runs_at) if self._paths else None

@@ -59,6 +59,7 @@ class Strand:
     target: Array
     flags: int
     blocked: Ragged
+    band: Array | None
     kernels: pair.PairKernels
     budget: Budget
     company: int
@@ -125,6 +126,9 @@ class Strand:
             "least": max(goal.least, search.end.score),
             **(walk or {}),
         }
+        if self.band is not None:
+            band = self.band - (columns.start - rows.start)
+            settings["first_diagonal"], settings["last_diagonal"] = band.tolist()
         first_letter = length - rows.stop if flags & pair.REVERSE else rows.start
         query, target = (
             self.query[first_letter:][: len(rows)],
@@ -135,8 +139,8 @@ class Strand:
         borders = self.explicit(part)
         (answer,) = yield [Request(query, target, blocked, *borders, tiling, settings, whole)]
         if goal.seeks:
-            score, row, column, last = answer.end
-            end = End(score, row + rows.start, column + columns.start, last + columns.start)
+            score, row, column = answer.end
+            end = End(score, row + rows.start, column + columns.start)
             search.end = best_of([search.end, end], self.scoring.ties.last_end)
         return answer
 

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from pyswgpu.base.arrays import Ragged
-from pyswgpu.engine.pairs.kernels import NO_SCORE, PairKernels, flags_of, strand_flags
+from pyswgpu.engine.pairs.kernels import NO_SCORE, Blocking, PairKernels, flags_of, strand_flags
 from pyswgpu.engine.pairs.packets import GUESSING, NO_ROOM, ON_REVERSE, orders
 from pyswgpu.engine.task import Task
 from pyswgpu.model.tables import HitTable, Paths
@@ -16,7 +16,7 @@ def align(task: Task) -> HitTable | None:
     """None if the pair is not small, or anything is amiss: the general way then reports that."""
     query, target = task.queries.letters.item(0), task.targets.letters.item(0)
     device, rows, columns = task.device, len(query), len(target)
-    kernels = PairKernels(device, task.scoring, rows, columns, blocking=False)
+    kernels = PairKernels(device, task.scoring, rows, columns, Blocking.NONE)
     shape = kernels.shapes[-1]
     if not (sizes := plan.plan_single(rows, columns, shape, device.budget)):
         return None
@@ -43,7 +43,7 @@ def align(task: Task) -> HitTable | None:
         device.check(int(words[0]))
 
     found = words[found_at // 4 :][: plan.FOUND_COLUMNS, None].astype(np.int64)
-    outcome, score, target_end, _, target_start, *of_path, first_run, run_count = found
+    outcome, score, target_end, target_start, *of_path, first_run, run_count = found
     if outcome[0] >= NO_ROOM:
         return None
     runs = Ragged(words[found_at // 4 + plan.FOUND_COLUMNS :], first_run, run_count)

@@ -13,6 +13,7 @@ from pyswgpu.engine.pairs.kernels import (
     FREE_LEFT,
     NO_SCORE,
     REVERSE,
+    Blocking,
     PairKernels,
     flags_of,
     strand_flags,
@@ -37,11 +38,13 @@ def solve(
     guessing: bool = True,
     bounds: Array | None = None,
     blocked: tuple[Ragged, Ragged] | None = None,
+    band: Array | None = None,
     rows: tuple[Array, Array] | None = None,
 ) -> Ends:
     """In the whole sequences' coordinates. Without `guessing`, `least` should be near the score.
-    `bounds` on the scores show where guessing is in vain. In local mode, `rows` may give the
-    stretches of the queries."""
+    `bounds` on the scores show where guessing is in vain. `rows` may give the stretches of the
+    queries. No letters are aligned in `blocked` cells, or else between the two diagonals that are
+    a pair's `band`; each is a position in the target less one in the stretch of the query."""
     if not len(pairs):
         return ends_of(
             np.zeros((FOUND_COLUMNS, 0), np.int32), np.zeros(0, np.int32) if paths else None
@@ -58,7 +61,9 @@ def solve(
     if bounds is not None and task.scoring.mode.local:
         highest = np.minimum(queries.lengths, targets.lengths) * task.scoring.best_pair
         guessed = guessed & (bounds >= _GUESSED_SHARE * highest)
-    jobs = Jobs(queries, targets, flags, least, guessed, *blocked or (None, None))
+    band = None if band is None else band - pairs.target_start[:, None]
+    forward_blocked, reverse_blocked = blocked or (None, None)
+    jobs = Jobs(queries, targets, flags, least, guessed, forward_blocked, reverse_blocked, band)
     ends = _in_order(task, pairs, task.scoring, jobs, paths)
     if rows and ends.paths is not None:
         ends = replace(ends, paths=ends.paths.further_down(rows[0]))
@@ -68,7 +73,9 @@ def solve(
 def _in_order(task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: bool) -> Ends:
     """`pairs` only name the jobs, in case of a fault."""
     longest = jobs.queries.longest, jobs.targets.longest
-    kernels = PairKernels(task.device, scoring, *longest, jobs.forward_blocked is not None)
+    blocking = Blocking.NONE if jobs.forward_blocked is None else Blocking.BY_KEYS
+    blocking = blocking if jobs.band is None else Blocking.BY_BAND
+    kernels = PairKernels(task.device, scoring, *longest, blocking)
     rows, parts = zip(*_solved(task, pairs, kernels, jobs, paths), strict=True)
     ends = Ends.concatenate(parts)
     if len(rows) > 1 or not isinstance(rows[0], slice):
@@ -150,7 +157,7 @@ def _lower_bounds(
     flags = flags_of(end_to_end.mode) | _own_strands(reverse[owners])
     queries, targets = (_of_one_array(side) for side in zip(*pieces, strict=True))
     least, guessing = (np.broadcast_to(each, len(owners)) for each in (NO_SCORE, True))
-    all_pieces = Jobs(queries, targets, flags, least, guessing, None, None)
+    all_pieces = Jobs(queries, targets, flags, least, guessing, None, None, None)
     scores = _in_order(task, pairs[owners], end_to_end, all_pieces, paths=False).score
     for at, own in zip(chosen.tolist(), np.split(scores, np.cumsum(counts)[:-1]), strict=True):
         bounds[at] = anchors.score_of(own, kernels.scoring.mode.local)
@@ -174,6 +181,4 @@ def _shifted(ends: Ends, starts: Array) -> Ends:
         paths = replace(
             paths, target_start=paths.target_start + moved, target_end=paths.target_end + moved
         )
-    return replace(
-        ends, column=ends.column + starts, last_column=ends.last_column + starts, paths=paths
-    )
+    return replace(ends, column=ends.column + starts, paths=paths)

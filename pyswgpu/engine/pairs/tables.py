@@ -7,8 +7,6 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, Table
 from pyswgpu.model.tables import HitTable, Paths
 
-OTHER_STRAND = 2**31
-
 
 @dataclass(frozen=True)
 class Pairs(Table):
@@ -23,28 +21,25 @@ class Pairs(Table):
 
 @dataclass(frozen=True)
 class ScoredPairs(Table):
-    """The pair's stretch is the first window of the target with the best score. The last such
-    window is given too; it starts at OTHER_STRAND if the other strand has that score as well."""
+    """The pair's stretch is the first window of the target with the best score."""
 
     pairs: Pairs
     score: Array
-    last_window_start: Array
-    last_window_stop: Array
 
     @classmethod
     def empty(cls) -> "ScoredPairs":
         none = np.arange(0)
-        return cls(Pairs(none, none, none.astype(bool), none, none), none, none, none)
+        return cls(Pairs(none, none, none.astype(bool), none, none), none)
 
-    def hits(self, paths: Paths | None = None, quality: Array | None = None) -> HitTable:
+    def hits(self, paths: Paths | None = None) -> HitTable:
         frame = 1 - 2 * self.pairs.reverse.astype(np.int8)
-        return HitTable(self.pairs.query, self.pairs.target, frame, self.score, paths, quality)
+        return HitTable(self.pairs.query, self.pairs.target, frame, self.score, paths)
 
 
 @dataclass(frozen=True)
 class Jobs(Table):
     """Letters to align, as given. `flags` are as in kernels/pairs.h, and name the strands to try.
-    `blocked` has the cells of each strand, as in blocking.py."""
+    `blocked` has the cells of each strand, as in blocking.py, and `band` two diagonals."""
 
     queries: Ragged
     targets: Ragged
@@ -53,16 +48,15 @@ class Jobs(Table):
     guessing: Array
     forward_blocked: Ragged | None
     reverse_blocked: Ragged | None
+    band: Array | None
 
 
 @dataclass(frozen=True)
 class Ends(Table):
-    """A job's best alignment ends after `column` letters of its target, and none as good beyond
-    `last_column`. If `score` is below the job's least, nothing else is known, nor is it exact."""
+    """A job's best alignment ends after `column` letters of its target. If `score` is below the
+    job's least, nothing else is known, nor is it exact."""
 
     score: Array
     reverse: Array
-    strands_tie: Array
     column: Array
-    last_column: Array
     paths: Paths | None

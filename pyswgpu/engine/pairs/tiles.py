@@ -17,7 +17,7 @@ from pyswgpu.plan.regions import REGION_BYTES, Tiling, together
 SEEKS_END = 128
 _OFFSETS = ("stamps", "ends", "log", "sides", "top", "left", "corners", "runs", "moves", "stop")
 _WIDE = (
-    *("query", "target", "first_key", "keys", *_OFFSETS),
+    *("query", "target", "first_key", "keys", "first_diagonal", "last_diagonal", *_OFFSETS),
     *("goal_rows", "goal_diagonal", "right_cost", "left_cost"),
 )
 _TILING = ("tile_rows", "tile_columns", "row_spacing", "column_spacing")
@@ -40,7 +40,6 @@ class End(NamedTuple):
     score: int = NO_SCORE
     row: int = 0
     column: int = 0
-    last_column: int = 0
 
 
 @dataclass(frozen=True)
@@ -85,8 +84,7 @@ Steps = Generator[list[Request], list[Answer], T]
 
 def best_of(ends: list[End], last: bool) -> End:
     sign = 1 if last else -1
-    best = max(ends, key=lambda end: (end.score, sign * end.column, sign * end.row))
-    return best._replace(last_column=max(e.last_column for e in ends if e.score == best.score))
+    return max(ends, key=lambda end: (end.score, sign * end.column, sign * end.row))
 
 
 def side_by_side(all_steps: list[Steps[T]]) -> Steps[list[T]]:
@@ -237,7 +235,7 @@ class _Launches:
 
     def _answer(self, arena: Buffer, state: Any, request: Request) -> Answer:
         tiling, rows = request.tiling, len(request.query)
-        ends = self._items(arena, state["ends"], 2 * tiling.down).reshape(-1, 4)
+        ends = self._items(arena, state["ends"], 2 * tiling.down).reshape(-1, 4)[:, :3]
         best = [End(*each) for each in ends[ends[:, 0] == ends[:, 0].max()].tolist()]
         end = best_of(best, self._kernels.scoring.ties.last_end)
         in_vain = request.whole and end.score < request.settings["least"]

@@ -1,11 +1,9 @@
 """Gathers scored pairs from any number of blocks into each query's best."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pyswgpu.base.arrays import begins_group, ranks_in_groups
-from pyswgpu.engine.pairs.tables import OTHER_STRAND, ScoredPairs
+from pyswgpu.engine.pairs.tables import ScoredPairs
 
 _PARTS_BEFORE_MERGE = 16
 
@@ -43,17 +41,7 @@ class Ranking:
 
 
 def _one_for_each_pair(found: ScoredPairs) -> ScoredPairs:
-    """Joins the rows for the windows and strands of a pair."""
+    """Keeps the first best of the windows and strands of a pair."""
     at = found.pairs
     found = found[np.lexsort((at.target_start, at.reverse, -found.score, at.target, at.query))]
-    begins = begins_group(found.pairs.query, found.pairs.target)
-    firsts = np.flatnonzero(begins)
-    best = firsts[np.cumsum(begins) - 1]
-    tied = found.score == found.score[best]
-    same_strand = found.pairs.reverse == found.pairs.reverse[best]
-    starts = np.where(same_strand, found.last_window_start, OTHER_STRAND)
-    return replace(
-        found[firsts],
-        last_window_start=np.maximum.reduceat(starts * tied, firsts),
-        last_window_stop=np.maximum.reduceat(found.last_window_stop * tied, firsts),
-    )
+    return found[begins_group(found.pairs.query, found.pairs.target)]

@@ -1,6 +1,7 @@
 """All queries against all targets."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,7 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search import halving, screening, sweeping
+from pyswgpu.engine.search import halving, noting, screening, sweeping
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
@@ -30,6 +31,7 @@ def best_targets(
     scores are only upper bounds, and of the alignments that reach it. With `witness`, the last of
     the `top` may be any further target that reaches the least score, which is quicker to find."""
     ranking, ranked = Ranking(top), top - witness
+    task = replace(task, notebook=None) if identity else task  # such bounds miss some rivals
     windows: list[Windows] = []
     kept = None if identity else task.swept_windows
     bound = None if kept or identity else screening.chosen_bound(task, queries, ranked, min_scores)
@@ -44,13 +46,17 @@ def best_targets(
         bound = tighter if tighter and tighter != bound else None
 
     def from_sweep(swept: Swept) -> None:
-        ranking.add(sweeping.select(task, swept, top, min_scores))
+        ranking.add(found := sweeping.select(task, swept, top, min_scores))
+        noting.note_scores(task, swept, found, min_scores)
         if kept:
             windows.extend(_best_windows(task, swept, min_scores, kept))
 
     def from_pairs(pairs: Pairs) -> None:
-        ranking.add(aligning.scores(task, pairs, min_scores))
+        ranking.add(found := aligning.scores(task, pairs, min_scores))
+        noting.note_pairs(task, pairs, found, min_scores)
 
+    if task.notebook:
+        task.notebook.begin_scan(queries)
     sweeping.scan(task, queries, top, from_sweep, from_pairs, identity=identity)
     if kept:
         kept.add(queries, windows)
@@ -87,6 +93,7 @@ def all_scores(task: Task, rows: Array | None = None, skipped: Array | None = No
     """Queries by targets; with `rows`, which must rise, only those queries. The columns of the
     targets that are `skipped` are left at 0."""
     rows = np.arange(len(task.queries)) if rows is None else rows
+    task = replace(task, notebook=None)
     table = np.full((len(rows), len(task.targets)), 0, np.int32)  # touched before the device waits
 
     def from_sweep(swept: Swept) -> None:

@@ -13,7 +13,7 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Ends, Pairs, ScoredPairs
-from pyswgpu.engine.search import halving, sweeping
+from pyswgpu.engine.search import halving, noting, sweeping
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.survivors import NEVER, OVERFLOWED, Bounded, Survivors
 from pyswgpu.engine.search.sweeping import Swept
@@ -81,6 +81,8 @@ class Screen:
     def run(self, queries: Array, bound: Bound) -> tuple[ScoredPairs, Array]:
         """The hits, and the queries left for the exact sweep because too many pairs survived."""
         task, lengths = self._task, self._task.queries.lengths
+        if task.notebook:
+            task.notebook.begin_scan(queries)
         sweeping.scan(task, queries, self._seeds or 1, self._sift, self._score, bound)
         self._verify_survivors()
         found, left = self._result(queries)
@@ -93,6 +95,8 @@ class Screen:
         below its floor."""
         task = self._task
         assert task.mirror
+        if task.notebook:
+            task.notebook.begin_scan(np.arange(len(task.queries)))
         for queries, floors, listed in halving.listed(task, bound):
             self._cut_offs[queries[floors == NEVER]] = NEVER
             listed = self._after_seeds(listed)
@@ -100,6 +104,8 @@ class Screen:
             self._give_up_on_many(queries, counts, len(task.strands) * len(task.targets))
             self._verify(self._still_open(listed))
             self._cut_offs[queries[self._cut_offs[queries] < floors]] = NEVER
+            if task.notebook:
+                task.notebook.note_unlisted(queries, self._cut_offs[queries])
         found, left = self._result(np.arange(len(task.queries)))
         task.setup.bounds.screened += task.queries.letters.total
         task.mirror.in_vain |= 2 * task.queries.lengths[left].sum() > task.queries.letters.total
@@ -128,7 +134,8 @@ class Screen:
         task = self._task
         self._verify_survivors()
         if not self._seeds:
-            self._unverified = [self._survivors(swept)]
+            self._unverified = [survivors := self._survivors(swept)]
+            noting.note_bounds(task, swept, survivors, self._cut_offs, _doubt(task))
             return
         first = sweeping.select(task, swept, self._seeds, self._cut_offs)
         self._verify(seeds := Bounded(first.pairs, first.score))
@@ -136,6 +143,7 @@ class Screen:
             self._verify(second := _without(task, second, seeds))
             seeds = Bounded.concatenate([seeds, second])
         self._unverified = [_without(task, self._survivors(swept), seeds)]
+        noting.note_bounds(task, swept, seeds, self._cut_offs, _doubt(task))
 
     def _second_seeds(self, swept: Swept, seeds: Bounded) -> Bounded | None:
         """For the queries that still have many survivors. Their first seeds were long or biased
@@ -163,6 +171,8 @@ class Screen:
     def _verify(self, some: Bounded) -> None:
         """A score near the bound is soon confirmed, and may rule out the pair's other windows."""
         task, queries = self._task, some.pairs.query
+        if task.notebook:
+            task.notebook.add(noting.leads_of(some.pairs, some.bound, exact=False))
         highest = task.queries.lengths * task.scoring.best_pair
         hoped = np.minimum(some.bound, highest[queries]) - _doubt(task)
         likely = np.flatnonzero(hoped > _NEARLY_PERFECT * highest[queries])
@@ -181,16 +191,18 @@ class Screen:
         self._keep_narrowed(some.pairs, solve(task, some.pairs, least, bounds=some.bound))
 
     def _keep_narrowed(self, some: Pairs, ends: Ends) -> None:
-        """Only the stretch that holds the best alignments, which saves finding them again."""
+        """Only the stretch that holds the best alignment, which saves finding it again."""
         if not self._task.scoring.mode.local:
-            return self._keep(ScoredPairs(some, ends.score, some.target_start, some.target_stop))
+            return self._keep(ScoredPairs(some, ends.score))
         span = self._task.scoring.longest_span(self._task.queries.lengths[some.query], ends.score)
-        start, stop = np.maximum(some.target_start, ends.column - span), ends.last_column
+        start, stop = np.maximum(some.target_start, ends.column - span), ends.column
         narrowed = replace(some, target_start=start, target_stop=stop.astype(np.int64))
-        return self._keep(ScoredPairs(narrowed, ends.score, start, narrowed.target_stop))
+        return self._keep(ScoredPairs(narrowed, ends.score))
 
     def _score(self, pairs: Pairs) -> None:
-        self._keep(aligning.scores(self._task, pairs, self._cut_offs))
+        found = aligning.scores(self._task, pairs, self._cut_offs)
+        noting.note_pairs(self._task, pairs, found, self._cut_offs)
+        self._keep(found)
 
     def _keep(self, exact: ScoredPairs) -> None:
         self._ranking.add(exact[exact.score >= self._cut_offs[exact.pairs.query]])

@@ -12,7 +12,7 @@ from pyswgpu.device.device import Device
 from pyswgpu.device.programs import Kernel
 from pyswgpu.device.residents import Resident
 from pyswgpu.engine.pairs import aligning
-from pyswgpu.engine.pairs.tables import OTHER_STRAND, Pairs, ScoredPairs
+from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import near
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.scheme import Scoring
@@ -65,6 +65,8 @@ def scan(
     filling = Filling.NEAR if identity else Filling.BOUND if bound else Filling.EXACT
     if bound and skipped is not None:
         filling = Filling.HALVED
+    elif filling is Filling.EXACT and task.notebook:
+        filling = Filling.NOTED
     for group in classes.classify(
         queries, letters, task.scoring, device.info, budget, bound, warm_up
     ):
@@ -225,13 +227,9 @@ def select(task: Task, swept: Swept, top: int, min_scores: Array) -> ScoredPairs
     device.run_threads(
         table_kernel(device, "collect"),
         queries * width,
-        *(buffers["table"], buffers["first_pieces"], keys, buffers["candidates"], count),
-        *(queries, len(swept.targets), len(task.strands), width),
+        *(keys, buffers["candidates"], count, queries, width),
     )
     found = device.download(buffers["candidates"], CANDIDATE, device.download_count(count))
 
     place = ~found["key"] & 0xFFFFFFFF
-    first = swept.pairs(task, found["query"], place & 1, place >> 1)
-    last = swept.pairs(task, found["query"], place & 1, found["last_tied"].clip(0))
-    last_start = np.where(found["last_tied"] < 0, OTHER_STRAND, last.target_start)
-    return ScoredPairs(first, found["key"] >> 32, last_start, last.target_stop)
+    return ScoredPairs(swept.pairs(task, found["query"], place & 1, place >> 1), found["key"] >> 32)

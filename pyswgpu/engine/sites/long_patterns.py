@@ -119,9 +119,7 @@ def _aligned(task: Task, patterns: Ragged, text: Ragged, bonus: int, least: int)
     min_scores = (1 - scoring.gap_cost(patterns.lengths)).clip(least)
     pairs = aligning.whole_pairs(coded, both, both)
     try:
-        return task.device.replanning(
-            partial(aligning.align, coded, pairs, min_scores, sites=0, ties=False)
-        )
+        return task.device.replanning(partial(aligning.align, coded, pairs, min_scores, sites=0))
     except KernelFault as fault:  # these are no records, so the whole batch is named instead
         fault.query_range = fault.target_range = None
         raise
