@@ -1,6 +1,7 @@
 """Sorts the queries of a scan into classes that are swept alike, and cuts long targets into
 windows."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -19,7 +20,10 @@ from pyswgpu.plan.sweeps import Spans
 
 _LEAST_STRIDE = 4096
 _LONG_QUERY = 4096
-_STRIDE_PER_OVERLAP = 8
+_STRIDE_PER_OVERLAP, _LEAST_STRIDE_PER_OVERLAP = 8, 1.5
+_SHORT_OVERLAPS = range(64, 1024)
+# Of a window's letter that is revisited, against sweeping one row on both strands.
+_REVISIT_COST = {"cpu": 3200, "gpu": 640}
 _WARM_UP_SLACK = 8  # columns, as kernels end a warm-up only roughly
 _MANY_LETTERS = 1 << 25
 
@@ -76,7 +80,9 @@ def classify(
     budget: Budget,
     bound: Bound | None = None,
     warm_up: WarmUp | None = None,
+    revisited: bool = False,
 ) -> Iterator[QueryClass]:
+    """If `revisited`, the pair kernels will go through each query's best window twice."""
     if not len(queries) or not len(targets):
         return
     boost = max(scoring.row_boost, warm_up.boost if warm_up else 0)
@@ -110,9 +116,13 @@ def classify(
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
     band = np.zeros(len(queries), np.int64)
-    reach = None if hardly_any_long(targets, longest) else scoring.reach(queries)
+    strides = _revisited_stride(targets, info) if revisited else np.inf
+    few_letters = strides < _STRIDE_PER_OVERLAP
+    reach = (
+        None if not few_letters and hardly_any_long(targets, longest) else scoring.reach(queries)
+    )
     if reach is not None:
-        windowed = (_window(reach, longest) < longest_target) & (2 * reach < longest)
+        windowed = (_window(reach, longest, strides) < longest_target) & (2 * reach < longest)
         band[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
     tall = bool(lookups) and not band.any() and _too_tall(queries, targets, lookups[0].tapes)
     keys = np.where(sweepable, 4 * band + 2 * tall + narrow, -1)
@@ -121,7 +131,9 @@ def classify(
         members = np.flatnonzero(keys == key)
         if reach is not None and key >= 4:
             overlap = int(reach[members].max())
-            cut = partial(_windows, targets, int(_window(np.array(overlap), longest)), overlap)
+            cut = partial(
+                _windows, targets, int(_window(np.array(overlap), longest, strides)), overlap
+            )
         else:
             cut = partial(_whole, targets, longest if key >= 0 else -1)
         group = QueryClass(
@@ -220,10 +232,19 @@ def window_for(scoring: Scoring, queries: Ragged) -> float:
     return np.inf if reach is None else float(_window(reach, 2**31)[0])
 
 
-def _window(overlap: Array, longest: int) -> Array:
+def _revisited_stride(targets: Ragged, info: DeviceInfo) -> float:
+    """In overlaps. Sweeping all the overlaps then costs as much as revisiting one window, which
+    makes their sum least."""
+    return max(math.sqrt(targets.total / _REVISIT_COST[info.kind]), _LEAST_STRIDE_PER_OVERLAP)
+
+
+def _window(overlap: Array, longest: int, most_overlaps: float = np.inf) -> Array:
+    """A short query's stride is held to `most_overlaps`."""
     overlap = np.minimum(overlap, longest)
-    window: Array = overlap + np.maximum(_STRIDE_PER_OVERLAP * overlap, _LEAST_STRIDE)
-    return window.clip(max=longest)
+    stride = np.maximum(_STRIDE_PER_OVERLAP * overlap, _LEAST_STRIDE)
+    held = np.minimum(stride, most_overlaps * np.maximum(overlap, _SHORT_OVERLAPS.start))
+    stride = np.where(overlap < _SHORT_OVERLAPS.stop, held, stride).astype(np.int64)
+    return np.asarray((overlap + stride).clip(max=longest))
 
 
 def _windows(targets: Ragged, window: int, overlap: int) -> tuple[Pieces, Array]:

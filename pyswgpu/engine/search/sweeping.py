@@ -68,7 +68,7 @@ def scan(
     elif filling is Filling.EXACT and task.notebook:
         filling = Filling.NOTED
     for group in classes.classify(
-        queries, letters, task.scoring, device.info, budget, bound, warm_up
+        queries, letters, task.scoring, device.info, budget, bound, warm_up, bool(task.notebook)
     ):
         if skipped is not None:
             pieces, unswept = group.pieces[~skipped[group.pieces.target]], group.unswept
