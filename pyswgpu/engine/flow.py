@@ -120,7 +120,8 @@ def paired(selection: Selection, task: Task) -> HitTable:
 
 
 def one_pair(task: Task) -> HitTable:
-    return task.device.replanning(partial(single.align, task)) or paired(Selection(), task)
+    hit = task.device.replanning(partial(single.align, task))
+    return task.with_equal_codes_identical(hit) if hit else paired(Selection(), task)
 
 
 def score_table(task: Task, halved: bool = False) -> Array:
@@ -266,7 +267,7 @@ def _aligned(
         found = task.device.replanning(align)
         if task.notebook and isinstance(some, Pairs):
             noting.note_pairs(task, some, found[_is_first_of_pair(found)], min_scores)
-        parts.append(selection.passing(task, found))
+        parts.append(selection.passing(task, task.with_equal_codes_identical(found)))
     hits = HitTable.concatenate(parts)
     return hits.ordered() if sites != 1 else hits
 

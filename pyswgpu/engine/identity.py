@@ -18,14 +18,14 @@ def least_scores(task: Task, identity: float, least_columns: Array) -> Array:
     and the others cost no more than the dearest.
     """
     scoring, queries = task.scoring, task.queries.letters
-    own_scores = scoring.matrix.diagonal()[: scoring.definite].astype(np.int64)
+    own_scores = scoring.matrix.diagonal().astype(np.int64)
     usual = max(int(np.sort(own_scores[1:])[len(own_scores) // 4]), 0)
     dearest = max(-int(scoring.matrix.min()), scoring.open + scoring.extend)
     per_column = identity * usual - (1 - identity) * dearest
     least = per_column * (least_columns if per_column > 0 else queries.lengths / identity)
 
     shortfalls = np.zeros(256, np.int64)
-    shortfalls[1 : scoring.definite] = (usual - own_scores[1:]).clip(0)
+    shortfalls[1 : scoring.letters] = (usual - own_scores[1:]).clip(0)
     if shortfalls.any():
         by_letter = shortfalls[scoring.tables].reshape(2, 256)[: 1 + any(task.strands)].max(axis=0)
         letters = queries.compacted()
@@ -35,13 +35,14 @@ def least_scores(task: Task, identity: float, least_columns: Array) -> Array:
 
 def stricter(task: Task, identity: float) -> Task | None:
     """Under a scoring by which an alignment of that identity scores no less, and most others far
-    less: each identical column earns a bonus, and each other pays back as many as it needs."""
+    less: each identical column earns a bonus, and each other pays back as many as it needs.
+    Letters that share a code may be identical, so they all get the bonus."""
     if identity < _STRICT:
         return None
     scoring = task.scoring
     bonus = max(scoring.best_pair // 8, 1)
     fine = bonus * int(min(identity / max(1 - identity, 1e-9), _DEAREST_EDIT))
-    matrix = scoring.matrix + np.where(scoring.identical, bonus, -fine)
+    matrix = scoring.matrix + np.where(np.eye(scoring.letters, dtype=bool), bonus, -fine)
     matrix[0] = matrix[:, 0] = 0
     scoring = replace(scoring, matrix=matrix, extend=scoring.extend + fine)
     if not scoring.fits(32, task.queries.letters, task.targets.letters.longest).all():

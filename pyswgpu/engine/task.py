@@ -10,9 +10,11 @@ from pyswgpu.engine.clues import Notebook
 from pyswgpu.engine.mirror import Mirror, Mirrors
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.errors import KernelFault
+from pyswgpu.model import ambiguity
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics.karlin_altschul import Statistics
+from pyswgpu.model.tables import HitTable
 
 
 @dataclass
@@ -57,6 +59,10 @@ class Task:
     @property
     def strands(self) -> tuple[bool, ...]:
         return self.setup.strands
+
+    def with_equal_codes_identical(self, hits: HitTable) -> HitTable:
+        """Every traced hit needs this before its identity is judged."""
+        return ambiguity.with_equal_codes_identical(hits, self.scoring, self.queries, self.targets)
 
     @contextmanager
     def in_flight(self, queries: Array, targets: Array) -> Iterator[None]:

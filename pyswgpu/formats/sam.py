@@ -1,20 +1,20 @@
 """SAM: one primary record for each read, mapped or not, and a secondary one for each other hit."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within, starts_of, translate
+from pyswgpu.base.arrays import Array, Ragged, ranks_within, starts_of, translate
 from pyswgpu.errors import OptionError
 from pyswgpu.formats import aligned, sam_names, text
 from pyswgpu.formats.base import Writer
-from pyswgpu.model import cigars
+from pyswgpu.model import ambiguity, cigars
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 
 UNMAPPED, REVERSE, SECONDARY = 4, 16, 256
-_AS_BAM_HOLDS_THEM = bytes.maketrans(b"UXI", b"TNN")
 
 
 class Sam(Writer):
@@ -59,14 +59,15 @@ class Sam(Writer):
         reverse = spread(found.hits.reverse)
         letters = aligned.on_strand(queries.letters[query], reverse)
         letters = Ragged(
-            translate(letters.data, _AS_BAM_HOLDS_THEM), letters.starts, letters.lengths
+            translate(letters.data, ambiguity.PLAINLY_SPELLED), letters.starts, letters.lengths
         )
         qualities: text.Field = b"*"
         if queries.qualities is not None:
             places = queries.letters[query]
             forward = Ragged(queries.qualities, places.starts, places.lengths)
             qualities = text.or_else(aligned.on_strand(forward, reverse, None), b"*")
-        runs = _strict_runs(found)
+        strict = ambiguity.with_only_bases_identical(found.hits, queries, found.targets)
+        runs = replace(found, hits=strict).runs
         after, before = (
             found.query_lengths - found.hits.traced.query_end,
             found.hits.traced.query_start,
@@ -107,25 +108,6 @@ def soft_clips(lengths: Array) -> Array:
     return text.where(lengths > 0, np.column_stack([text.integers(lengths), letter]))
 
 
-def _strict_runs(found: Results) -> Ragged:
-    """In SAM only A, C, G and T can match, whereas a matrix or a pattern lets N match."""
-    if found.scoring.definite < found.scoring.letters:
-        return found.runs
-    operations = cigars.operations(found.runs)
-    ambiguous = ~np.isin(aligned.target_rows(found).data, list(b"ACGTU"))
-    if found.scoring.counts_edits:
-        ambiguous |= ~np.isin(aligned.query_rows(found).data, list(b"ACGTU"))
-    strict = np.where(
-        ambiguous & (operations.data == cigars.IDENTICAL), cigars.MISMATCH, operations.data
-    )
-    begins = begins_group(strict)
-    begins[operations.starts] = True
-    firsts = np.flatnonzero(begins)
-    return Ragged.packed(
-        np.diff(firsts, append=len(strict)) * 4 + strict[firsts], operations.sums(begins)
-    )
-
-
 def _md(found: Results, runs: Ragged) -> Ragged:
     """A token for each mismatched or deleted target letter, and a last for the closing count."""
     closed = np.insert(runs.data, np.cumsum(runs.lengths), cigars.run(0, cigars.MISMATCH))
@@ -146,7 +128,7 @@ def _md(found: Results, runs: Ragged) -> Ragged:
                 ~deleted | (rank == 0), text.integers(np.diff(matches_before[run], prepend=0))
             ),
             text.choose(deleted & (rank == 0), [b"", b"^"]),
-            translate(letters, _AS_BAM_HOLDS_THEM) * ~closing,
+            translate(letters, ambiguity.PLAINLY_SPELLED) * ~closing,
         ]
     )
     return text.grouped(matrix, Ragged.packed(tokens, counts).sums(tokens))

@@ -65,9 +65,11 @@ class Scheme:
 
     def identical(self, a, b):
         a, b = a.upper(), b.upper()
-        if self.is_dna:
+        if self.is_dna and self.matrix:
             a, b = self.as_scored(a), self.as_scored(b)
-        return a == b and (self.matrix is not None or a != "N")
+        elif self.is_dna:
+            a, b = (a + b).translate(str.maketrans("UXI", "TNN"))
+        return a == b
 
     @cached_property
     def biopython(self):

@@ -189,6 +189,7 @@ class _Search:
         if self._count:
             ranked = ranking.best_in_pairs(ranked, self._count, self.task.scoring)
         ranked = ranking.ordered(ranked[ranked.log_evalues <= self._allowed])
+        ranked = self.task.with_equal_codes_identical(ranked)
         ranked = self.selection.passing(self.task, ranked[self.selection.allows(self.task, ranked)])
         return ranking.in_top_targets(ranked, self._top).compacted()
 

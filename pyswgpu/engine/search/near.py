@@ -55,7 +55,7 @@ def fill(
         block.pieces.spans(block.target_extent.start),
     )
     spans = Spans.concatenate([rows, columns])
-    differing = scoring.matrix[1:, 1:][~scoring.identical[1:, 1:]]
+    differing = scoring.matrix[1:, 1:][~np.eye(scoring.letters - 1, dtype=bool)]
     best_mismatch = int(differing.max(initial=-scoring.extend))
     edit_cost = min(2 * (scoring.best_pair - best_mismatch), scoring.best_pair + 2 * scoring.extend)
     kernel = device.kernel("near", "near", near_constants(device.info))

@@ -77,8 +77,8 @@ class Scoring:
     """All scores are the user's times `scale`. A gap of k letters costs open + k * extend.
 
     `codes` takes ASCII to rows and columns of `matrix`, which is [query letter][target letter].
-    Code 0 is the terminator's. Equal codes below `definite` are identical letters; but if it
-    `counts_edits`, any two letters whose score is not negative are.
+    Code 0 is the terminator's. Equal codes below `definite` are identical letters, and for the
+    others see ambiguity.py. If it `counts_edits`, any two letters that cost nothing are identical.
 
     With a `row_range`, which is for the local mode on one strand, queries hold the rows of
     positions.py in place of letters. No score of theirs lies outside that range, save a first
@@ -135,11 +135,6 @@ class Scoring:
     def margin(self) -> int:
         """Kernels hold H with a gap's price added, and run on into padding rows."""
         return 3 * self.open + 12 * self.extend + max(self.best_pair, -self.worst_pair)
-
-    @cached_property
-    def identical(self) -> Array:
-        """For each entry of `matrix`, whether its letters count as identical."""
-        return np.diag(np.arange(self.letters) < self.definite)
 
     @cached_property
     def symmetric(self) -> bool:

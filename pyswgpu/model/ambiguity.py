@@ -1,0 +1,93 @@
+"""Columns that pair two ambiguity codes.
+
+With match and mismatch scores the kernels have one code for all of those letters, which keeps the
+sweep quick, and call every such column a mismatch. The few that are equal are put right here.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, begins_group, starts_of, translate
+from pyswgpu.model import alphabets, cigars
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import COMPLEMENT, Sequences
+from pyswgpu.model.tables import HitTable
+
+_BASES = b"ACGTU"
+_CODES = (alphabets.NUCLEOTIDE_CODES + alphabets.INOSINE).translate(None, _BASES)
+PLAINLY_SPELLED = bytes.maketrans(b"UXI", b"TNN")
+_SCANNED_AT_ONCE = 1 << 18
+
+
+def with_equal_codes_identical(
+    hits: HitTable, scoring: Scoring, queries: Sequences, targets: Sequences
+) -> HitTable:
+    if hits.paths is None or scoring.definite == scoring.letters:
+        return hits
+    return _relabelled(hits, queries, targets, cigars.MISMATCH, np.equal)
+
+
+def with_only_bases_identical(hits: HitTable, queries: Sequences, targets: Sequences) -> HitTable:
+    """SAM's rule. A code in the target is never identical to a base in the query."""
+    return _relabelled(
+        hits, queries, targets, cigars.IDENTICAL, lambda query, _: np.isin(query, list(_BASES))
+    )
+
+
+def _relabelled(
+    hits: HitTable,
+    queries: Sequences,
+    targets: Sequences,
+    doubted: int,
+    is_identical: Callable[[Array, Array], Array],
+) -> HitTable:
+    """Judges the columns with the `doubted` operation again, by their two letters."""
+    if not len(hits) or not len(rows := _hits_of_ambiguous_queries(hits, queries)):
+        return hits
+    some, paths = hits[rows], hits.traced
+    runs = some.traced.runs.compacted()
+    # Each doubted column becomes a run of its own.
+    pieces = np.where(runs.data & 3 == doubted, runs.data >> 2, 1)
+    operations, lengths = np.repeat(runs.data & 3, pieces), np.repeat(runs.data >> 2, pieces)
+    at = np.flatnonzero(operations == doubted)
+    lengths[at] = 1
+    counts = runs.sums(pieces)
+    owner, firsts = np.repeat(np.arange(len(some)), counts), starts_of(counts)
+    gaps = cigars.DELETION, cigars.INSERTION
+    down, across = (starts_of(lengths * (operations != gap)) for gap in gaps)
+    own = owner[at]
+    down, across = down[at] - down[firsts[own]], across[at] - across[firsts[own]]
+
+    reverse, ends = some.reverse[own], some.traced
+    down = np.where(reverse, ends.query_end[own] - 1 - down, ends.query_start[own] + down)
+    query = queries.letters.data[queries.letters.starts[some.query[own]] + down]
+    query = np.where(reverse, translate(query, COMPLEMENT), query)
+    across += targets.letters.starts[some.target[own]] + ends.target_start[own]
+    letters = (translate(side, PLAINLY_SPELLED) for side in (query, targets.letters.data[across]))
+    operations[at] = np.where(is_identical(*letters), cigars.IDENTICAL, cigars.MISMATCH)
+
+    begins = np.flatnonzero(begins_group(owner, operations))
+    merged = np.add.reduceat(lengths, begins, dtype=lengths.dtype) * 4 + operations[begins]
+    runs = Ragged.packed(merged, np.bincount(owner[begins], minlength=len(some)))
+    matches, order = paths.matches.copy(), np.arange(len(hits))
+    matches[rows] = cigars.columns(runs, cigars.IDENTICAL)
+    order[rows] = len(hits) + np.arange(len(rows))
+    runs = Ragged.concatenate([paths.runs, runs])[order].compacted()
+    return replace(hits, paths=replace(paths, matches=matches, runs=runs))
+
+
+def _hits_of_ambiguous_queries(hits: HitTable, queries: Sequences) -> Array:
+    letters, places = queries.letters, [np.arange(0)]
+    codes, extent = [code for code in _CODES if code in queries.repertoire], letters.extent
+    for start in range(extent.start, extent.stop if codes else 0, _SCANNED_AT_ONCE):
+        chunk = letters.data[start : min(start + _SCANNED_AT_ONCE, extent.stop)]
+        ambiguous = chunk == codes[0]
+        for code in codes[1:]:
+            ambiguous |= chunk == code
+        found = np.searchsorted(letters.starts, start + np.flatnonzero(ambiguous), "right") - 1
+        places.append(found[begins_group(found)])
+    if not len(rows := np.concatenate(places)):
+        return rows
+    return np.flatnonzero(np.isin(hits.query, rows))
