@@ -157,7 +157,7 @@ def test_reads_in_repeats_get_the_same_places_and_qualities(device, monkeypatch)
             monkeypatch.setattr(screening, "worthwhile", lambda *_, screened=screened: screened)
             hits = aligner.search(reads, [genome], top=1, min_score=35)
             results.append((list(hits), hits._results.mapping_quality.tolist()))
-    assert results[0] == results[1] and 10 < results[0][1].count(True) < 100
+    assert results[0] == results[1] and 10 < results[0][1].count(0) < 100
 
 
 def test_misleading_seeds_do_not_cost_an_exact_sweep(device, monkeypatch):
