@@ -19,6 +19,7 @@ class Limits:
     least_probe_span: int = 256  # chunks of a target, which pay for setting a probe up
     row_letters: int = 1 << 21  # of queries, whose score rows are held at once
     fixed_gap_cells: float = 2e11  # of a sweep on a GPU, worth compiling for its gap costs
+    noted_cells: float = 1e8  # of a batch; a smaller one is swept again if rivals are sought
     few_survivors: int = 64  # of a query's bounds, always verified
     targets_per_seed: int = 128  # with fewer, the highest bounds are not verified first
     halving_cells: float = 1e9  # for each compute unit, of a step of a file against itself

@@ -58,7 +58,9 @@ def search(selection: Selection, task: Task) -> Found:
     if not selection.graded:
         return Found(_best_hits(selection, task))
     notebook = Notebook(len(task.queries), selection.skip_self)
-    hits = _best_hits(selection, replace(task, notebook=notebook))
+    if task.queries.letters.total * task.targets.letters.total >= LIMITS.noted_cells:
+        task = replace(task, notebook=notebook)
+    hits = _best_hits(selection, task)
     best = np.full(len(task.queries), -UNBOUNDED)
     np.maximum.at(best, hits.query, hits.score)
     return Found(hits, notebook.clues(quality.least_rivals(task.scoring, best)))

@@ -22,8 +22,8 @@ _LEAST_STRIDE = 4096
 _LONG_QUERY = 4096
 _STRIDE_PER_OVERLAP, _LEAST_STRIDE_PER_OVERLAP = 8, 1.5
 _SHORT_OVERLAPS = range(64, 1024)
-# Of a window's letter that is revisited, against sweeping one row on both strands.
-_REVISIT_COST = {"cpu": 3200, "gpu": 640}
+# How many 16-bit cells are swept in the time that the pair kernels pass one letter of a window.
+_REVISIT_COST = {"cpu": 1600, "gpu": 640}
 _WARM_UP_SLACK = 8  # columns, as kernels end a warm-up only roughly
 _MANY_LETTERS = 1 << 25
 
@@ -116,7 +116,7 @@ def classify(
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
     band = np.zeros(len(queries), np.int64)
-    strides = _revisited_stride(targets, info) if revisited else np.inf
+    strides = _revisited_stride(targets, info, in_bytes) if revisited else np.inf
     few_letters = strides < _STRIDE_PER_OVERLAP
     reach = (
         None if not few_letters and hardly_any_long(targets, longest) else scoring.reach(queries)
@@ -232,10 +232,11 @@ def window_for(scoring: Scoring, queries: Ragged) -> float:
     return np.inf if reach is None else float(_window(reach, 2**31)[0])
 
 
-def _revisited_stride(targets: Ragged, info: DeviceInfo) -> float:
+def _revisited_stride(targets: Ragged, info: DeviceInfo, in_bytes: bool) -> float:
     """In overlaps. Sweeping all the overlaps then costs as much as revisiting one window, which
     makes their sum least."""
-    return max(math.sqrt(targets.total / _REVISIT_COST[info.kind]), _LEAST_STRIDE_PER_OVERLAP)
+    cost = _REVISIT_COST[info.kind] * (1 + in_bytes)
+    return max(math.sqrt(targets.total / cost), _LEAST_STRIDE_PER_OVERLAP)
 
 
 def _window(overlap: Array, longest: int, most_overlaps: float = np.inf) -> Array:

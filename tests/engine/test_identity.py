@@ -194,7 +194,7 @@ def test_edit_distances_rule_out_only_what_fails(device, strand, monkeypatch):
 
 
 def test_more_close_targets_than_are_looked_at_first(device):
-    """Their bounds are higher than those of the few that pass, since R and Y share a code with N."""
+    """Their bounds are higher than those of the few that pass, since R and Y have N's code."""
     rng, scheme = random.Random(2), dataclasses.replace(SCHEMES["dna"], mode="global")
     query = random_letters(rng, 98) + "NN"
     targets = [edited(rng, query[:98], 2, DNA) + "RY" for _ in range(80)] + [query[:98] + "A"] * 2

@@ -24,6 +24,11 @@ SCHEMES = {
 }
 
 
+@pytest.fixture(autouse=True)
+def _small_searches_leave_clues_too(monkeypatch):
+    monkeypatch.setattr(LIMITS, "noted_cells", 0)
+
+
 def changed(letters, *places):
     """With another base at each of these places."""
     return "".join("CGTA"[DNA.index(a)] if at in places else a for at, a in enumerate(letters))
@@ -95,12 +100,15 @@ def test_against_the_plain_matrix(device, name, tmp_path):
         check_searches(aligner, scheme, reads, targets, tmp_path, searches)
 
 
-@pytest.mark.parametrize("way", ["bounded", "seeded", "sharded", "capped", "unswept", "in-tiles"])
+@pytest.mark.parametrize(
+    "way", ["bounded", "seeded", "sharded", "capped", "unswept", "in-tiles", "clueless"]
+)
 def test_every_way_of_searching(cpu, way, monkeypatch, tmp_path):
     reads, targets = planted(random.Random(way))
     monkeypatch.setattr(screening, "worthwhile", lambda *_: way in ("bounded", "seeded"))
     monkeypatch.setattr(LIMITS, "targets_per_seed", 1 if way == "seeded" else 128)
     monkeypatch.setattr(shards, "MOST_LETTERS", 300)
+    monkeypatch.setattr(LIMITS, "noted_cells", 1e99 if way == "clueless" else 0)
     if way == "unswept":
         monkeypatch.setattr("pyswgpu.plan.sweeps.longest_rows", lambda *_: 0)
     if way == "in-tiles":
