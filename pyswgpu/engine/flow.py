@@ -228,7 +228,7 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
     # Where a few letters make a hit, those after the true ones lie anywhere down the list.
     by_chance = strict and task.scoring.mode.local and min_scores.max() <= task.scoring.best_pair
     widening = targets if by_chance else _WIDENING * (_WIDENING if strict else 1)
-    width = targets if by_chance and ranked > _FEW_WANTED else (2 if exact else 8) * ranked
+    width = targets if by_chance and ranked > _FEW_WANTED else (2 if exact else 8) * wanted
     pending = [(queries, width)]
     while pending:
         queries, width = pending.pop()

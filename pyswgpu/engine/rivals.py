@@ -58,8 +58,8 @@ class Claims(Table):
 
 
 def best_scores(claims: Claims, clues: Clues | None, skip_self: bool, task: Task) -> Array:
-    """For each claim; one too low to lower the quality may be too high, but does not lower it
-    either. Without `clues`, each query has only the target of its own row."""
+    """The score of each claim's best rival, exact as far as it decides the quality. Without
+    `clues`, each query has only the target of its own row."""
     if not len(claims):
         return claims.score
     return task.device.replanning(partial(_Contest(task, claims, skip_self).run, clues))

@@ -121,6 +121,18 @@ def test_every_way_of_searching(cpu, way, monkeypatch, tmp_path):
         check_searches(aligner, DEFAULT, reads, targets, tmp_path, searches)
 
 
+def test_rivals_below_a_least_identity_count(cpu, tmp_path):
+    rng, scheme = random.Random(4), SCHEMES["global"]
+    reads = {f"q{n}": random_letters(rng, 250) for n in range(6)}
+    targets = {f"t{name}": letters for name, letters in reads.items()}
+    for n, letters in enumerate(reads.values()):
+        targets[f"gap{n}"] = letters[:99] + "T" * (12 + n) + letters[99:]
+    targets["changed"] = changed(reads["q5"], 5, 50, 100)
+    with cpu.aligner(**scheme.options) as aligner:
+        hits = aligner.search(reads, targets, top=1, min_identity=0.995)
+        assert qualities(hits, tmp_path) == [46, 49, 53, 56, 59, 24]
+
+
 @pytest.mark.parametrize("name", ["local", "semiglobal"])
 def test_given_pairs_have_rivals_in_their_partner_alone(device, name, tmp_path):
     reads, targets = planted(random.Random(name), filler=0)
