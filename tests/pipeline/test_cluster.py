@@ -173,7 +173,8 @@ def test_a_loaded_shard_reaches_a_worker_once_and_others_are_freed(
             assert rows(aligner.search(PROTEINS[0], database)) == rows(hits) == expected
         assert len(set(sent)) == len(sent) and len({first for first, _ in sent}) == 5
         seen = on_each(client, _shard_objects)
-        assert sum(map(len, seen)) == 2 * 8 * 5 and sum(len(set(on)) for on in seen) == len(sent)
+        calls = 2 * 2 * 8 * 5  # each batch goes to each shard again, for its rivals
+        assert sum(map(len, seen)) == calls and sum(len(set(on)) for on in seen) == len(sent)
 
 
 @pytest.mark.parametrize("in_reach", [True, False])
