@@ -157,7 +157,9 @@ def _decompressed(stream: io.BufferedReader, remarks: list[str]) -> io.BufferedR
         elif head.startswith(_XZ):
             stream = _peekable(_Members(stream, lzma.LZMADecompressor).read)
         elif head.startswith(_ZSTD) or head[1:4] == b"*M\x18":  # or a skippable frame
-            stream = _peekable(zstd.ZstdFile(stream).read)
+            # By default it refuses the large windows of `zstd --long`.
+            window = zstd.DecompressionParameter.window_log_max
+            stream = _peekable(zstd.ZstdFile(stream, options={window: window.bounds()[1]}).read)
     return stream
 
 
@@ -178,14 +180,14 @@ class Stream:
         self._content = _decompressed(stored, self._remarks)
         self.is_plain_file = size is not None and self._content is stored
         self.mappable = named_file if self.is_plain_file else None
-        head = self._head_bytes = self._content.peek()
+        head = self.head_bytes = self._content.peek()
         self._encoding = json.detect_encoding(head)
         self.is_utf8 = self._encoding in ("utf-8", "utf-8-sig")
         self.head = head.decode(self._encoding, "replace")
         self.head_is_all = len(head) < _HEAD_BYTES
 
     def begins_with(self, signature: bytes) -> bool:
-        return self._head_bytes.startswith(signature)
+        return self.head_bytes.startswith(signature)
 
     def read_into(self, buffer: memoryview) -> int:
         """Fills it, unless the file ends. A plain file's bytes are not copied on the way."""
