@@ -63,6 +63,35 @@ class Hit:
         """Of the side that was translated, else 0."""
         return int(self._results[self._row : self._row + 1].frame[0])
 
+    @property
+    def query_description(self) -> str:
+        return str(self._alone().query_description[0])
+
+    @property
+    def target_description(self) -> str:
+        return str(self._alone().target_description[0])
+
+    @property
+    def query_length(self) -> int:
+        return int(self._alone().query_length[0])
+
+    @property
+    def target_length(self) -> int:
+        return int(self._alone().target_length[0])
+
+    @property
+    def query_coverage(self) -> float | None:
+        """The share of the query's letters that the alignment spans."""
+        return None if self.cigar is None else float(self._alone().query_coverage[0])
+
+    @property
+    def target_coverage(self) -> float | None:
+        """The share of the target's letters that the alignment spans."""
+        return None if self.cigar is None else float(self._alone().target_coverage[0])
+
+    def _alone(self) -> "Hits":
+        return Hits(self._results[self._row : self._row + 1])
+
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_results": self._results.alone(self._row), "_row": 0}
 
@@ -139,6 +168,12 @@ class Hits(Sequence[Hit]):
     edits = _Column(lambda results: _wide(results.hits.traced.edits))
     evalue = _Column(lambda results: _read_only(results.evalue))
     bitscore = _Column(lambda results: _read_only(results.bitscore))
+    query_description = _Column(lambda results: _tsv_column(results, "query_description"))
+    target_description = _Column(lambda results: _tsv_column(results, "target_description"))
+    query_length = _Column(lambda results: _wide(results.query_lengths))
+    target_length = _Column(lambda results: _wide(results.target_lengths))
+    query_coverage = _Column(lambda results: _tsv_column(results, "query_coverage"))
+    target_coverage = _Column(lambda results: _tsv_column(results, "target_coverage"))
 
     def write(
         self,
@@ -183,12 +218,11 @@ class Hits(Sequence[Hit]):
         own = ("query_id", "target_id", "query_index", "target_index")
         names = tsv.column_names(columns, self._results.hits.paths is not None, own)
         return DataFrame(
-            {name: getattr(self, name) if name in own else self._column(name) for name in names}
+            {
+                name: getattr(self, name) if name in own else _tsv_column(self._results, name)
+                for name in names
+            }
         )
-
-    def _column(self, name: str) -> Array:
-        values = tsv.COLUMNS[name].values(self._results)
-        return _strings(values) if isinstance(values, Ragged) else np.asarray(values)
 
 
 def joined(batches: list[Hits]) -> Hits:
@@ -207,6 +241,11 @@ def saving_profiles(batches: Iterator[Hits], path: str, inputs: list[str]) -> It
             files.write(batch._results)
             yield batch
         files.finish()
+
+
+def _tsv_column(results: Results, name: str) -> Array:
+    values = tsv.COLUMNS[name].values(results)
+    return _strings(values) if isinstance(values, Ragged) else np.asarray(values)
 
 
 def _read_only(column: Array) -> Array:
