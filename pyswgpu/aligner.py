@@ -12,7 +12,7 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.engine.selection import Selection
 from pyswgpu.hits import Hit, Hits, joined, saving_profiles
 from pyswgpu.inputs.database import Database
-from pyswgpu.inputs.reading import Source, path_of, read_all, read_one
+from pyswgpu.inputs.reading import PATTERNS, Source, path_of, read_all, read_one
 from pyswgpu.model.scoring.choices import DEFAULT_MODE, ScoringOptions
 from pyswgpu.model.scoring.matrices import MatrixSource
 from pyswgpu.model.scoring.patterns import PatternScoring
@@ -40,7 +40,7 @@ class Aligner:
 
     A gap of k letters costs `gap_open + k * gap_extend`. A collection of sequences is a path, an
     open file, a loaded `Database`, a mapping from ids, or an iterable of str, bytes, Seq, SeqRecord
-    or (id, sequence). Any thread may use an Aligner.
+    or (id, sequence), or of pysam's or mappy's records. Any thread may use an Aligner.
     """
 
     def __init__(
@@ -184,9 +184,8 @@ class Aligner:
         rule = sites.rule_of(max_edits, no_gaps, exact_end)
         scoring, selection = PatternScoring(self._scoring, rule), Selection(sites=rule)
         with self._working():
-            return Hits(
-                Pipeline(self._workers, scoring, selection).whole(*_read(patterns, targets))
-            )
+            sides = read_all(patterns, PATTERNS), read_all(targets, "targets")
+            return Hits(Pipeline(self._workers, scoring, selection).whole(*sides))
 
     def stream(
         self,

@@ -6,6 +6,7 @@ from typing import cast
 from pyswgpu.cli import arguments, searching
 from pyswgpu.engine.selection import Selection
 from pyswgpu.formats.base import Writer
+from pyswgpu.inputs.reading import PATTERNS
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.patterns import PatternScoring
 from pyswgpu.pipeline import sites
@@ -13,7 +14,8 @@ from pyswgpu.pipeline.filters import Filters, ranges_of
 
 _DESCRIPTION = """\
 Every site of each whole pattern in the targets, within so many edits, on both strands.
-IUPAC codes in a pattern match their bases. - is standard input."""
+PATTERNS may be a plain list or a table. IUPAC codes in a pattern match their bases.
+- is standard input."""
 _EPILOG = """\
 examples:
   pyswgpu find primers.fa genome.fa --max-edits 2 --exact-end 3
@@ -54,4 +56,5 @@ def run(given: argparse.Namespace) -> None:
         return searching.Job(scoring, Selection(sites=rule), ranges)
 
     settings = arguments.chosen(given, (*_RULE, *_LETTERS, *_RANGES, "columns"))
-    searching.run(searching.Command("find", given, settings, counts_edits=True), job)
+    command = searching.Command("find", given, settings, counts_edits=True, query_role=PATTERNS)
+    searching.run(command, job)

@@ -12,8 +12,8 @@ from pyswgpu.pipeline.filters import ranges_of
 
 _DESCRIPTION = """\
 Every significant local hit of each query in TARGET, ranked by E-value, with no heuristic.
-If one file is DNA and the other protein, the DNA is translated. QUERY may also hold Stockholm or
-Clustal alignments, PSI-BLAST's PSSMs or HMMER3 models. - is standard input."""
+If one file is DNA and the other protein, the DNA is translated. QUERY may also hold
+alignments, PSI-BLAST's PSSMs or HMMER3 models. - is standard input."""
 _EPILOG = """\
 examples:
   pyswgpu homologs queries.fa proteins.fa -o hits.m8
@@ -51,7 +51,7 @@ def parser() -> arguments.Parser:
     add("--rounds", type=int, metavar="N", help="search again with a profile of the hits (1)")
     about = "for a hit to enter a profile (0.001)"
     add("--inclusion-evalue", type=arguments.number, metavar="E", help=about)
-    arguments.switch(group, "--msa", "QUERY is one alignment, in FASTA or A3M")
+    arguments.switch(group, "--msa", "QUERY is an alignment, in FASTA, A3M or PIR")
     add("--save-profiles", metavar="FILE|FOLDER/", help="the last round's, as PSSMs")
     arguments.add_output(made.add_argument_group("output"))
     arguments.add_device(made)

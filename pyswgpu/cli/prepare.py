@@ -13,6 +13,7 @@ from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
 from pyswgpu.cli.progress import Bar
 from pyswgpu.errors import InputError, OptionError
+from pyswgpu.inputs import unreadable
 from pyswgpu.inputs.prepared import writing
 from pyswgpu.inputs.reading import read_joined
 from pyswgpu.model.sequences import Sequences
@@ -71,4 +72,4 @@ def _check(paths: list[str]) -> None:
         raise OptionError("only one TARGET can be standard input")
     for path in paths:
         if path != streams.STANDARD_INPUT and not os.path.exists(path):
-            raise InputError(f"{path}: No such file or directory")
+            raise InputError(unreadable.missing(path))

@@ -6,17 +6,20 @@ starting afresh.
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
+from pyswgpu.base import streams
 from pyswgpu.base.arrays import Ragged
+from pyswgpu.errors import InputError
 from pyswgpu.formats import bed, escaping, gff3
+from pyswgpu.inputs import sniffing
 from pyswgpu.inputs.blocks import Range
-from pyswgpu.inputs.reading import read_blocks
+from pyswgpu.inputs.reading import PATTERNS, read_blocks
 from pyswgpu.model.scoring.source import ScoringSource
-from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.sequences import Sequences, terminated
 
 
 @dataclass(frozen=True)
@@ -127,12 +130,36 @@ def _escapes_titles(run: Run) -> bool:
     return name in ("tsv", "blast6") and run.either_holds("ids", is_markup)
 
 
+def _reads_marks(run: Run) -> bool:
+    """Whether the patterns differ from what the same file gives as plain queries."""
+    if run.queries.role != PATTERNS:
+        return False
+    try:
+        now, before = (
+            b"".join(terminated(block.letters).data.tobytes() for block in side.blocks())
+            for side in (run.queries, replace(run.queries, role="queries"))
+        )
+    except InputError:
+        return True
+    return now != before
+
+
+def _drops_annotations(run: Run) -> bool:
+    for side in (run.queries, run.targets):
+        with suppress(*streams.READ_ERRORS), streams.opened(side.path) as stream:
+            if sniffing.profile_format(stream.head) == "A3M":
+                return True
+    return False
+
+
 # The first that applies is reported, so those that need not read the inputs come first.
 _CHANGES: list[tuple[str, str, Callable[[Run], bool]]] = [
     ("0.2.0", "the hits and E-values of homologs", lambda run: run.verb == "homologs"),
     ("0.2.0", "how a folder's files are named and checked", lambda run: run.in_folder),
     ("0.2.0", "MAPQ", lambda run: run.options["format"] in ("sam", "paf")),
     ("0.2.0", "E-values, which now allow for composition", _has_corrected_evalues),
+    ("0.2.0", "how dots and marks in patterns are read", _reads_marks),
+    ("0.2.0", "how HH-suite's annotation rows are read", _drops_annotations),
     ("0.2.0", "the identity of equal ambiguity codes", _counts_equal_codes),
     ("0.2.0", "which columns btop lists", _lists_operations),
     ("0.2.0", "how RNA is spelled", _spells_rna),

@@ -56,6 +56,7 @@ class Command:
     counts_edits: bool = False
     profiles: "ProfileQueries | None" = None
     saved_profiles: str | None = None
+    query_role: str = "queries"
 
 
 @dataclass(frozen=True)
@@ -98,7 +99,7 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         paired = command.paired
         used = given.query_range or (0, None), given.target_range or (0, None)
         fed = partial(Feed, given.query, given.target, paired, profiles=command.profiles, used=used)
-        feed = fed(whole_targets=writer.lists_targets)
+        feed = fed(whole_targets=writer.lists_targets, role=command.query_role)
         bias = BiasWatch() if writer.shows_evalues and not command.verb else None
         job = job_for(writer)
         changes = partial(_changed_since, command, job, settings, in_folder)
@@ -142,7 +143,9 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         def again(start: int, stop: int) -> Iterable[Results]:
             """The results for these records of the query file."""
             first = whole.query_range[0]
-            return fed().through(whole.part(start - first, stop - first, paired))
+            return fed(role=command.query_role).through(
+                whole.part(start - first, stop - first, paired)
+            )
 
         if files and done:
             journal.begin()
@@ -175,7 +178,7 @@ def _changed_since(
     if command.paired:
         targets = targets[0], targets[0] + done
     sides = (
-        releases.Side(command.given.query, "queries", (first, first + done)),
+        releases.Side(command.given.query, command.query_role, (first, first + done)),
         releases.Side(command.given.target, "targets", targets),
     )
     unfinished = releases.Run(command.verb, settings, in_folder, job.scoring, *sides)

@@ -18,9 +18,10 @@ _PIR_ANNOTATION = re.compile(r"(?m)^[A-Z];.*")
 _SHORTEST_FULL_LINE = 40
 
 
-def records(text: TextIO) -> Iterator[Record]:
-    """The text begins with a header."""
-    for title, body in _joined(_filtered(text)):
+def records(text: TextIO, first_line: str = "", blank: str = "") -> Iterator[Record]:
+    """The text begins with a header, unless that has been read and is the `first_line`. A space
+    among the letters becomes `blank`."""
+    for title, body in _joined(_filtered(chain([first_line], stretches(text)), blank)):
         may_be_pir = title.startswith(PIR_CODES)
         body = (unquote(body, errors="surrogateescape") if may_be_pir else body).removesuffix("\0")
         yield (may_be_pir and _pir_record(title, body)) or (title, body)
@@ -38,7 +39,7 @@ def _joined(lines: Iterator[str]) -> Iterator[tuple[str, str]]:
         title, body = line[1:].rstrip(), []
 
 
-def _filtered(text: TextIO) -> Iterator[str]:
+def _filtered(text: Iterator[str], blank: str) -> Iterator[str]:
     """Headers, and their letters in long lines, since the parser keeps each line as an object."""
     count, may_be_pir, header_commented_out = 0, False, False
     for mark, content in _parts(text):
@@ -51,17 +52,17 @@ def _filtered(text: TextIO) -> Iterator[str]:
             header_commented_out |= is_header and count > 0  # else it is this one's earlier name
         elif header_commented_out and content.strip():
             raise ValueError("the next header is commented out, but its sequence is not")
-        elif letters := content if may_be_pir else content.replace("\n", "").replace(" ", ""):
+        elif letters := content if may_be_pir else content.replace("\n", "").replace(" ", blank):
             count = checked_length(count + len(letters))
             if may_be_pir:  # the parser would drop the blanks and line ends that tell
                 letters = quote(letters, errors="surrogateescape")
             yield f" {letters}" if letters[0] == ">" else letters  # that one began no line
 
 
-def _parts(text: TextIO) -> Iterator[tuple[str, str]]:
+def _parts(text: Iterator[str]) -> Iterator[tuple[str, str]]:
     """Headers and comments with their marks, and what lies between them with none."""
     line_end = "\n"
-    for stretch in stretches(text):
+    for stretch in filter(None, text):
         stretch = line_end + stretch
         line_end = "\n" * stretch.endswith("\n")
         stretch = stretch.removesuffix("\n")

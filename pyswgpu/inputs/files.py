@@ -9,12 +9,12 @@ from typing import IO, Any
 
 from pyswgpu.base import streams
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import bulk, objects
+from pyswgpu.inputs import bulk, objects, unreadable
 from pyswgpu.inputs.flat_files import FIRST_LINE
 from pyswgpu.inputs.packing import in_blocks
 from pyswgpu.inputs.parsing import parse
 from pyswgpu.inputs.prepared.file import PreparedFile, in_stream
-from pyswgpu.inputs.sniffing import sniff
+from pyswgpu.inputs.sniffing import profile_format, sniff
 from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def read_file(
                 yield from from_prepared(prepared)
                 stream.report(source)
                 return
-            if not isinstance(file, str) and _BARE_SEQUENCES.fullmatch(stream.head):
+            if not isinstance(file, str) and _is_bare_sequences(stream.head):
                 # To Python, an open file is also an iterable of lines.
                 yield from in_blocks(source, 0, objects.records(source, stream.text()), True)
                 return
@@ -58,16 +58,22 @@ def read_file(
                 first = done - len(block)
                 yield replace(block, source=source, first=first, letters_after=after)
             stream.report(source)
+    except FileNotFoundError as error:
+        raise InputError(unreadable.missing(source)) from error
     except streams.READ_ERRORS as error:
         where = f"{source}, after record {done}" if done else source
         raise InputError(f"{where}: {streams.describe(error)}") from error
+
+
+def _is_bare_sequences(head: str) -> bool:
+    return bool(_BARE_SEQUENCES.fullmatch(head)) and not profile_format(head)
 
 
 def _blocks(
     source: str, stream: streams.Stream, may_be_empty: bool
 ) -> Iterator[tuple[Sequences, float]]:
     """Each with the share of the file that has been used so far, or 0 if that is unknown."""
-    found = sniff(source, stream.head, stream.head_is_all)
+    found = sniff(source, stream)
     if found is None:
         if not may_be_empty or stream.is_plain_file:
             raise InputError(f"{source}: the file is empty")

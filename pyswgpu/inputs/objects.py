@@ -4,7 +4,22 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyswgpu.errors import InputError
-from pyswgpu.inputs.packing import Record
+from pyswgpu.inputs.packing import Record, quality_text
+
+
+def collection(source: str, given: Any) -> Iterable[object]:
+    """A single record or Seq, which would iterate over its letters, is a collection of one."""
+    if hasattr(type(given), "reverse_complement") or _is_read(given):
+        return [given]
+    if hasattr(type(given), "fetch") and hasattr(type(given), "get_reference_length"):
+        if not isinstance(given, Iterable):  # pysam's FastaFile
+            return ((name, given.fetch(name)) for name in given.references)
+    elif isinstance(given, bytes | bytearray) or not isinstance(given, Iterable):
+        raise InputError(
+            f"{source} must be a path, an open file, a mapping or an iterable of sequences, "
+            f"not {type(given).__name__}; put a single sequence in a list"
+        )
+    return given
 
 
 def records(source: str, items: Iterable[object]) -> Iterator[Record]:
@@ -31,9 +46,21 @@ def _is_seq_record(item: object) -> bool:
     return hasattr(item, "seq") and hasattr(item, "letter_annotations")
 
 
+def _is_read(item: object) -> bool:
+    """Whether it is one of pysam's records, from FASTA or FASTQ, or from SAM or BAM."""
+    return hasattr(type(item), "get_quality_array") or hasattr(type(item), "get_forward_sequence")
+
+
 def record(where: str, item: Any, default_id: str) -> Record:
+    if _is_read(item):
+        return _from_read(where, item, default_id)
+    if type(item) is tuple and len(item) in (3, 4):  # as mappy gives them, unlike a table's rows
+        return _from_fields(where, *item)
     if isinstance(item, tuple | list) and len(item) == 2:
         name = item[0].decode(errors="surrogateescape") if isinstance(item[0], bytes) else item[0]
+        if _is_read(item[1]):
+            title, *rest = _from_read(where, item[1], default_id)
+            return _checked_id(where, name) + title[title.index("\t") :], *rest
         if _is_seq_record(item[1]):
             return _from_seq_record(where, item[1], _checked_id(where, name))
         return _checked_id(where, name), _letters(where, item[1])
@@ -49,7 +76,38 @@ def _from_seq_record(where: str, item: Any, name: str) -> Record:
     phred = item.letter_annotations.get("phred_quality")
     if phred is None:
         return title, _letters(where, item.seq)
-    return title, _letters(where, item.seq), "".join(chr(min(q, 93) + 33) for q in phred)
+    return title, _letters(where, item.seq), quality_text(phred)
+
+
+def _from_read(where: str, item: Any, default_id: str) -> Record:
+    if not hasattr(item, "get_forward_sequence"):
+        return _from_fields(
+            where, item.name or default_id, item.sequence, item.quality, item.comment
+        )
+    if item.query_sequence is None:
+        raise InputError(
+            f"{where}: {item.query_name} has no sequence, as a secondary alignment may"
+        )
+    # As it was sequenced, and not as it lies on the reference.
+    qualities = None if item.query_qualities is None else quality_text(item.get_forward_qualities())
+    return _from_fields(
+        where, item.query_name or default_id, item.get_forward_sequence(), qualities
+    )
+
+
+def _from_fields(
+    where: str, name: object, sequence: object, qualities: object, comment: object = None
+) -> Record:
+    title = _checked_id(where, name) + "\t" + " ".join(str(comment or "").split())
+    letters = _letters(where, sequence)
+    if qualities is None:
+        return title, letters
+    if not isinstance(qualities, str) or len(qualities) != len(letters):
+        raise InputError(
+            f"{where}: in (id, sequence, qualities), the last must be None or a string as long as "
+            "the sequence"
+        )
+    return title, letters, qualities
 
 
 def _checked_id(where: str, name: object) -> str:

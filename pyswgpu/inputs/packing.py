@@ -96,6 +96,11 @@ def _joined(texts: list[str]) -> bytes:
         return text.encode(errors="backslashreplace")
 
 
+def quality_text(phred: Iterable[int]) -> str:
+    """As FASTQ spells the scores."""
+    return "".join(chr(min(score, 93) + 33) for score in phred)
+
+
 def sample_of(letters: Array) -> bytes:
     return letters[:SAMPLE_LETTERS].tobytes().replace(TERMINATOR, b"")
 

@@ -3,25 +3,23 @@
 import io
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from importlib.util import find_spec
-from itertools import dropwhile
-from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
 from pyswgpu.base import compression, streams
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import biopython, sniffing
+from pyswgpu.inputs import a3m, alignment_files, sniffing, unreadable
+from pyswgpu.inputs.alignment_files import CUT, entries
 from pyswgpu.inputs.alignments import Columns, columns_of
+from pyswgpu.inputs.parsing import default_id
 from pyswgpu.model import profiles
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.model.sequences import printable
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 
-_CUT = "the file ends inside it; it is truncated"
-_MOST_CHARACTERS = 1 << 31  # of one profile's text
+_LAST_LINE = r"//\s*$"
 _SMALLEST_ODDS = 1e-9
 
 
@@ -29,24 +27,28 @@ def read(path: str) -> Iterator[Columns]:
     try:
         with streams.opened(path) as stream:
             yield from in_stream(path, stream)
+    except FileNotFoundError as error:
+        raise InputError(unreadable.missing(path)) from error
     except streams.READ_ERRORS as error:
         raise InputError(f"{path}: {streams.describe(error)}") from error
 
 
+def is_named_a3m(source: str) -> bool:
+    return compression.split_name(source)[0].lower().endswith(".a3m")
+
+
 def in_stream(source: str, stream: streams.Stream) -> Iterator[Columns]:
-    """What no first line gives away is taken for one alignment in FASTA or A3M."""
-    kind = sniffing.profile_format(stream.head) or "FASTA"
-    if (
-        kind == "FASTA"
-        and getattr(sniffing.sniff(source, stream.head, stream.head_is_all), "format", "")
-        != "fasta"
+    """What no first line gives away is taken for alignments in FASTA, A3M or PIR."""
+    kind = sniffing.profile_format(stream.head) or "A3M"
+    if kind == "A3M" and getattr(sniffing.sniff(source, stream), "format", "") not in (
+        "fasta",
+        kind,
     ):
         raise InputError(f"{source}: holds no alignment in FASTA or A3M")
-    last_line, parse = _FORMATS[kind]
-    stem, number = Path(compression.split_name(source)[0]).stem, 1
+    number = 1
     try:
-        for text in _entries(stream.text(), last_line):
-            yield parse(text, "_".join(stem.split()) + f"_{number}" * (number > 1))
+        for columns in _profiles(source, stream.text(), kind):
+            yield columns
             number += 1
     except ValueError as error:
         if isinstance(error, UnicodeError):
@@ -57,58 +59,27 @@ def in_stream(source: str, stream: streams.Stream) -> Iterator[Columns]:
     stream.report(source)
 
 
-def _entries(text: TextIO, last_line: str | None) -> Iterator[str]:
-    lines: list[str] = []
-    size = 0
-    while line := text.readline(_MOST_CHARACTERS + 1).replace("\xa0", " "):  # as from a web page
-        lines.append(line.lstrip("\ufeff"))
-        if (size := size + len(line)) > _MOST_CHARACTERS:
-            raise ValueError(f"it is longer than the limit of {_MOST_CHARACTERS:,} characters")
-        if last_line and re.match(last_line, line):
-            yield "".join(lines).strip() + "\n"
-            lines, size = [], 0
-    if rest := "".join(lines).strip():
-        if last_line:
-            raise ValueError(_CUT)
-        yield rest + "\n"
+def _profiles(source: str, text: TextIO, kind: str) -> Iterator[Columns]:
+    match kind:
+        case "HMM":
+            yield from map(_hmm, entries(text, _LAST_LINE))
+        case "Stockholm":
+            yield from map(_stockholm, entries(text, _LAST_LINE))
+        case "PSSM":
+            for number, entry in enumerate(entries(text, "PSI Gapped"), 1):
+                yield _pssm(entry, default_id(source) + f"_{number}" * (number > 1))
+        case "A3M":
+            for rows in a3m.alignments(source, "".join(entries(text)), is_named_a3m(source)):
+                yield columns_of(rows, None)
+        case _:
+            for rows in alignment_files.alignments(text, kind):
+                yield columns_of(rows, None)
 
 
-def _fasta(text: str, _: str) -> Columns:
-    lines = (
-        line for line in io.StringIO(text.replace("\0", "")) if not line.startswith(("#", ";"))
-    )
-    return columns_of(list(biopython.fasta(dropwhile(lambda line: line[0] != ">", lines))), None)
-
-
-def _stockholm(text: str, _: str) -> Columns:
-    _check_widths(re.sub(r"(?m)^(#|//).*", "", text))
-    # Biopython has no use for the other annotations, and fails on some.
-    bare = re.sub(r"(?m)^#(?!=GC[ \t]+RF\s| STOCKHOLM).*", "", text).replace("\t", " ")
-    alignment = biopython.alignment(bare, "stockholm")
+def _stockholm(text: str) -> Columns:
+    rows, marks = alignment_files.stockholm(text)
     named = re.search(r"(?m)^#=GF[ \t]+ID[ \t]+(\S+)", text)
-    marks = alignment.column_annotations.get("reference_annotation")
-    return columns_of(_records(alignment), named[1] if named else None, marks)
-
-
-def _clustal(text: str, _: str) -> Columns:
-    _check_widths(text.partition("\n")[2])
-    return columns_of(_records(biopython.alignment(text, "clustal")), None)
-
-
-def _check_widths(blocks: str) -> None:
-    """Biopython would not say which row is wrong."""
-    widths: dict[str, int] = {}
-    for name, row in re.findall(r"(?m)^(\S+)[ \t]*(\S*)", blocks):
-        widths[name] = widths.get(name, 0) + len(row)
-    for name, width in widths.items():
-        if width != (first := next(iter(widths.values()))):
-            raise ValueError(
-                f"row {printable(name)} has {width} columns, but the first has {first}"
-            )
-
-
-def _records(alignment: Any) -> list[tuple[str, ...]]:
-    return [(record.id, bytes(record.seq).decode(errors="replace")) for record in alignment]
+    return columns_of(rows, named[1] if named else None, marks)
 
 
 def _pssm(text: str, name: str) -> Columns:
@@ -127,7 +98,7 @@ def _pssm(text: str, name: str) -> Columns:
     return Columns.checked(named[1] if named else name, "".join(letters), scores)
 
 
-def _hmm(text: str, _: str) -> Columns:
+def _hmm(text: str) -> Columns:
     """Only its match states count."""
     if find_spec("pyhmmer") is None:
         raise ValueError("HMMER's models need pyhmmer; install pyswgpu with its [hmm] extra")
@@ -137,7 +108,7 @@ def _hmm(text: str, _: str) -> Columns:
         with plan7.HMMFile(io.BytesIO(text.encode(errors="replace"))) as file:
             model: Any = file.read()
     except EOFError as error:
-        raise ValueError(_CUT) from error
+        raise ValueError(CUT) from error
     if model is None or not model.alphabet.is_amino():
         raise ValueError("it is a model of nucleotides, and profiles are for proteins")
     usual = np.asarray(plan7.Background(model.alphabet).residue_frequencies, float)
@@ -146,12 +117,3 @@ def _hmm(text: str, _: str) -> Columns:
     per_point = profiles.nats_of_matrix(ScoringOptions().scoring("protein"))
     title = "\t".join(os.fsdecode(words or "") for words in (model.name, model.description))
     return Columns.checked(title, model.consensus, np.rint(np.log(odds) / per_point))
-
-
-_FORMATS: dict[str, tuple[str | None, Callable[[str, str], Columns]]] = {
-    "FASTA": (None, _fasta),
-    "Stockholm": (r"//\s*$", _stockholm),
-    "Clustal": (None, _clustal),
-    "PSSM": (r"PSI Gapped", _pssm),
-    "HMM": (r"//\s*$", _hmm),
-}

@@ -18,12 +18,14 @@ _BLOCK_POSITIONS = 1 << 18
 
 @dataclass(frozen=True)
 class ProfileQueries:
-    """With `msa`, all the records are the rows of one alignment."""
+    """With `msa`, the records are the rows of an alignment."""
 
     msa: bool
 
     def in_file(self, source: str, stream: Stream) -> Iterator[Sequences] | None:
-        if not self.msa and not sniffing.profile_format(stream.head):
+        # An earlier step may have left no queries, and so an empty A3M.
+        is_a3m = profile_files.is_named_a3m(source) and stream.head.strip()
+        if not (self.msa or is_a3m or sniffing.profile_format(stream.head)):
             return None
         found = profile_files.in_stream(source, stream)
         return _blocks(source, (((each.title, each.letters), each.scores) for each in found))

@@ -3,6 +3,7 @@
 import logging
 import math
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
@@ -14,7 +15,7 @@ import numpy as np
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.base.background import prefetched
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import files, objects
+from pyswgpu.inputs import files, objects, unreadable
 from pyswgpu.inputs.blocks import Blocks, Range
 from pyswgpu.inputs.census import Census
 from pyswgpu.inputs.database import Database, input_of, sequences_of
@@ -30,7 +31,7 @@ from pyswgpu.inputs.prepared.titles import Titles
 from pyswgpu.inputs.repertoire import mostly_bases
 from pyswgpu.inputs.spool import Spool
 from pyswgpu.model import alphabets
-from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.sequences import Sequences, printable
 
 if TYPE_CHECKING:
     from pyswgpu.inputs.profile_queries import ProfileQueries
@@ -40,7 +41,9 @@ log = logging.getLogger(__name__)
 ALL_RECORDS: Range = 0, None
 BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
 _FEW_LETTERS = 1 << 12
-_MAY_BE_EMPTY = ("queries", "reads")  # an earlier step's filter may leave none
+PATTERNS = "patterns"  # the role whose letters may have a supplier's marks
+_MAY_BE_EMPTY = ("queries", "reads", PATTERNS)  # an earlier step's filter may leave none
+_SEQUENCE = r"(5\W+)?([A-Z][A-Z*\s-]{2,}|(?i:[ACGTUN\s-]{4,})|[A-Za-z*\s-]{40,})(\W*3\W)?"
 
 
 Source = str | os.PathLike[str] | Database | Iterable[object]
@@ -169,22 +172,41 @@ def _is_open_file(source: object) -> TypeGuard[IO[Any]]:
 def _blocks(
     source: Source, role: str, from_prepared: files.FromPrepared, profiles: "ProfileQueries | None"
 ) -> tuple[str, Iterator[Sequences]]:
-    how = role in _MAY_BE_EMPTY, from_prepared, profiles.in_file if profiles else None
+    special: files.Special | None = profiles.in_file if profiles else None
+    if role == PATTERNS:
+        from pyswgpu.inputs import patterns
+
+        special = patterns.in_file
+    how = role in _MAY_BE_EMPTY, from_prepared, special
+    name = f"the {role}"
+    if isinstance(source, str):
+        _refuse_if_sequence(name, source)
     if isinstance(source, str | os.PathLike):
         name = files.source_name(os.fspath(source))
         return name, files.read_file(name, os.fspath(source), *how)
     if _is_open_file(source):
-        name = path_of(source) or f"the {role}"
+        name = path_of(source) or name
         return name, files.read_file(name, source, *how)
     if profiles and profiles.msa and hasattr(source, "coordinates"):  # Biopython's, not Iterable
-        return f"the {role}", profiles.in_objects(f"the {role}", cast(Iterable[object], source))
-    one_sequence = isinstance(source, bytes | bytearray) or hasattr(source, "reverse_complement")
-    if one_sequence or not isinstance(source, Iterable):
-        raise InputError(
-            f"the {role} must be a path, an open file, a mapping or an iterable of sequences, "
-            f"not {type(source).__name__}; put a single sequence in a list"
-        )
-    name = f"the {role}"
+        return name, profiles.in_objects(name, cast(Iterable[object], source))
+    items = objects.collection(name, source)
     if profiles:
-        return name, profiles.in_objects(name, source)
-    return name, in_blocks(name, 0, objects.records(name, source), spaces_in_ids=True)
+        return name, profiles.in_objects(name, items)
+    records = objects.records(name, items)
+    if role == PATTERNS:
+        return name, patterns.in_records(name, records)
+    return name, in_blocks(name, 0, records, spaces_in_ids=True)
+
+
+def _refuse_if_sequence(name: str, text: str) -> None:
+    """A string is a path, and one that is a sequence by mistake deserves a better message."""
+    if os.path.exists(text) or unreadable.by_name(text):
+        return
+    if text.lstrip().startswith((">", "@")) and "\n" in text:
+        raise InputError(f"{name}: a string is a path; give a file's text as io.StringIO(text)")
+    if re.fullmatch(_SEQUENCE, text):
+        shown = printable(text[:30]) + "..." * (len(text) > 30)
+        raise InputError(
+            f"{name}: {shown} names no file, and looks like a sequence; "
+            "put it in a file, or in Python in a list"
+        )

@@ -18,7 +18,8 @@ _THREADS_IN_STEP = 3  # for each of two readers; more only keep the GIL from the
 
 class Feed:
     """Good for one run. Unless `whole_targets`, paired targets stream like the queries. Its
-    pipeline must keep to the ranges of queries and targets that are `used`."""
+    pipeline must keep to the ranges of queries and targets that are `used`. `role` says what
+    the queries are."""
 
     def __init__(
         self,
@@ -28,6 +29,7 @@ class Feed:
         whole_targets: bool = False,
         profiles: "ProfileQueries | None" = None,
         used: tuple[Range, Range] = (ALL_RECORDS, ALL_RECORDS),
+        role: str = "queries",
     ) -> None:
         self._paired, self._streams_targets = paired, paired and not whole_targets
         blocks = (
@@ -36,9 +38,7 @@ class Feed:
             else _whole(targets, used[1])
         )
         with at_most(bounded(_THREADS_IN_STEP if paired else THREADS)):
-            self._queries = prefetched(
-                read_blocks(queries, "queries", profiles, used[0]), _BLOCKS_AHEAD
-            )
+            self._queries = prefetched(read_blocks(queries, role, profiles, used[0]), _BLOCKS_AHEAD)
             self._targets = prefetched(blocks, _BLOCKS_AHEAD)
 
     @cached_property

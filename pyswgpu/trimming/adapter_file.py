@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from pyswgpu.base import streams
 from pyswgpu.errors import InputError
+from pyswgpu.inputs import patterns
 from pyswgpu.inputs.files import source_name
 from pyswgpu.inputs.packing import Record, pack
 from pyswgpu.inputs.parsing import parse
@@ -30,11 +31,15 @@ def read(path: str, tolerance: Tolerance) -> list[Adapter]:
 
 
 def _records_as_written(source: str, path: str) -> Iterator[Record]:
-    """The usual readers would take a link's dots for gaps, and refuse the other marks."""
+    """With a tab after each id. The usual readers would take a link's dots for gaps, and refuse
+    the other marks."""
     try:
         with streams.opened(path) as stream:
-            if found := sniff(source, stream.head, stream.head_is_all):
-                yield from parse(source, 0, stream, found)
+            if records := patterns.as_written(source, stream):
+                yield from records
+            elif found := sniff(source, stream):
+                for title, *rest in parse(source, 0, stream, found):
+                    yield "\t".join(title.split(maxsplit=1)), *rest
             stream.report(source)
     except streams.READ_ERRORS as error:
         raise InputError(f"{source}: {streams.describe(error)}") from error
@@ -55,4 +60,4 @@ def _adapter(source: str, number: int, record: Record, tolerance: Tolerance) -> 
     if end is None and not parts[0].five_prime and headers.hints_at_five_prime(title):
         where = place(source, number, title)
         log.warning("%s: taken for a 3' adapter, as its header does not say end=5", where)
-    return Adapter(title.split()[0], parts)
+    return Adapter(title.partition("\t")[0], parts)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
+from pyswgpu.inputs import oligos
 from pyswgpu.trimming.adapters import BASES_OF, Part, Placement, Tolerance
 
 _LINK = "..."
@@ -22,10 +23,11 @@ def parts(
 ) -> tuple[Part, ...]:
     """`end` is the header's, and `cleaned` gives the letters as any input has them. Raises
     ValueError for what is not understood."""
-    text = "".join(text.split()).replace("\N{HORIZONTAL ELLIPSIS}", _LINK)
+    text = re.sub(r"(?<=\.)\s+(?=\.)", "", text).replace("\N{HORIZONTAL ELLIPSIS}", _LINK)
     if re.findall(r"\.{2,}", text) not in ([], [_LINK]):
         raise ValueError("a linked adapter is two sequences with three dots between them")
     front, link, back = text.partition(_LINK)
+    front, back = _unmarked(front), _unmarked(back)
     if front and back:
         return tuple(
             _part(half, five_prime, tolerance, cleaned, linked=True, required=end == 5)
@@ -42,6 +44,15 @@ def parts(
         )
     five_prime = 5 in (end, written_end)
     return (_part(front or back, five_prime, tolerance, cleaned, linked=False, required=True),)
+
+
+def _unmarked(text: str) -> str:
+    """One part without blanks and a supplier's marks, which its anchor may stand outside of."""
+    sequence, semicolon, options = text.partition(";")
+    sequence = sequence.strip()
+    start, end = "^" * sequence.startswith("^"), "$" * sequence.endswith("$")
+    bases = oligos.bases(sequence.removeprefix(start).removesuffix(end), is_nucleotides=True)
+    return "".join((start + bases.replace(".", "N") + end + semicolon + options).split())
 
 
 def _part(

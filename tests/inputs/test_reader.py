@@ -341,7 +341,7 @@ def test_python_objects():
 
 
 @pytest.mark.parametrize(
-    "source", [[5], [("a", None)], [Seq(None, 5)], Seq("ACGT"), b"ACGT", 5, [("a\nb", "A")]]
+    "source", [[5], [("a", None)], [Seq(None, 5)], [("a", "AC", "I")], b"ACGT", 5, [("a\nb", "A")]]
 )
 def test_wrong_objects(source):
     with pytest.raises(InputError, match="the queries"):

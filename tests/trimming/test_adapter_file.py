@@ -37,7 +37,12 @@ def parts(tmp_path):
         ("AC\N{HORIZONTAL ELLIPSIS}GT", [("AC", 5, ANYWHERE), ("GT", 3, ANYWHERE)]),
         ("TA{3}C{0}N{2}", [("TAAANN", 3, ANYWHERE)]),
         ("AIGiT", [("ANGNT", 3, ANYWHERE)]),
-        ("1 ac-g.t\n5 tt", [("ACGTTT", 3, ANYWHERE)]),
+        ("1 ac-gt\n5 tt", [("ACGTTT", 3, ANYWHERE)]),
+        ("AC.GT", [("ACNGT", 3, ANYWHERE)]),
+        ("5'-/5Phos/rArCrGrU*T/3ddC/-3'", [("ACGTTC", 3, ANYWHERE)]),
+        ("FAM-ACGT-HEX", [("ACGT", 3, ANYWHERE)]),
+        ("^5'-AAC-3'...5'-GGT-3'$", [("AAC", 5, ANCHORED), ("GGT", 3, ANCHORED)]),
+        ("5'-^AAC...GGT{2}-3'", [("AAC", 5, ANCHORED), ("GGTT", 3, ANYWHERE)]),
     ],
 )
 def test_notation(parts, written, meant):
@@ -81,6 +86,25 @@ def test_the_file_is_opened_as_any_input_is(parts, content):
     assert parts(content) == parts(">a\n^AC...GT\n")
 
 
+@pytest.mark.parametrize(
+    "table",
+    [
+        "Name,Sequence,Note\nsmall RNA,GTTCAGAGTT;e=0.2,end=5\nlinked,^ACGTACGT...TTGGCCAA,\n",
+        'small RNA;"GTTCAGAGTT;e=0.2";end=5\nlinked;^ACGTACGT...TTGGCCAA\n',
+        "small RNA\tGTTCAGAGTT;e=0.2...\nlinked\t^ACGTACGT...TTGGCCAA\n",
+        "GTTCAGAGTT;e=0.2...\n^ACGTACGT...TTGGCCAA\n",
+    ],
+)
+def test_a_table_or_a_list(table, tmp_path):
+    (tmp_path / "table").write_text(table)
+    (tmp_path / "fasta").write_text(">a end=5\nGTTCAGAGTT;e=0.2\n>b\n^ACGTACGT...TTGGCCAA\n")
+    found, meant = (adapter_file.read(str(tmp_path / name), DEFAULT) for name in ("table", "fasta"))
+    assert [each.parts for each in found] == [each.parts for each in meant]
+    assert [each.name for each in found] == (
+        ["small RNA", "linked"] if "linked" in table else ["0", "1"]
+    )
+
+
 def test_a_dot_in_fastq_is_a_base(parts):
     assert parts("@a\nA...T\n+\nIIIII\n") == parts(">a\nANNNT\n")
 
@@ -112,6 +136,7 @@ def test_a_dot_in_fastq_is_a_base(parts):
         ("\n^ACGT;o=3", "no minimum overlap"),
         ("\nACGT;optional", "only the parts of a linked adapter"),
         ("\nAC;required;optional...GT", "contradicts"),
+        ("\nACGT/iSp18/ACGT", "the mark '/iSp18/'"),
         ("\nname=ACGT", "'='"),
         ("\n" + "A{10000}" * 11, "110,000 letters with up to 11,000 errors are over the limit"),
     ],
