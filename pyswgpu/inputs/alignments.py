@@ -14,7 +14,7 @@ from pyswgpu.model.statistics.background import AMINO_ACIDS
 
 _LARGEST_SCORE = 1000
 _GAPS = b"-.~"
-_ANNOTATIONS = ("ss_dssp", "sa_dssp", "ss_pred", "ss_conf")  # HH-suite's
+_ANNOTATIONS = ("ss_dssp", "sa_dssp", "ss_pred", "ss_conf", "aa_dssp", "aa_pred")  # HH-suite's
 _SURELY_DNA = 30
 
 

@@ -12,6 +12,7 @@ from typing import IO, Any
 from pyswgpu.inputs.packing import Record, quality_text
 
 _IMPORTING = threading.Lock()  # its modules import each other, and two readers would deadlock
+_HIDDEN_GAP = "="  # the MSF parser refuses a column of gaps alone, and does not count dashes
 _BARE_NAME = re.compile(r"(?m)^[ \t]*(?=\S*[\d_|/])([\w|/.+*-]+)(?=\s)")
 _FASTQ_CAUSES = {
     "End of file without": "the file ends before the record's qualities; it is truncated",
@@ -57,11 +58,12 @@ def msf(text: str) -> list[Record]:
         from Bio import Align
     with _failures("MSF"):
         alignment = Align.read(io.StringIO(_standard_msf(text)), "msf")
-    return [(record.id, row) for record, row in zip(alignment.sequences, alignment, strict=True)]
+    rows = (row.replace(_HIDDEN_GAP, "-") for row in alignment)
+    return [(record.id, row) for record, row in zip(alignment.sequences, rows, strict=True)]
 
 
 def _standard_msf(text: str) -> str:
-    """Biopython needs a first line that it knows and dots for gaps, and takes a ruler's 1 for the
+    """Biopython needs a first line that it knows, and takes a ruler's 1 for the
     row of that name. Kalign puts a description after each name, and states too few columns."""
     head, _, body = "\n".join(map(str.strip, text.split("\n"))).partition("\n//\n")
     titles = {title.split()[0]: title for title in re.findall(r"Name: +(\S.*?) +Len:", head)}
@@ -71,7 +73,7 @@ def _standard_msf(text: str) -> str:
             name = line.split()[0]
             letters = "".join(line.removeprefix(titles.get(name, name)).split())
             letters = letters if line.startswith(titles.get(name, name)) else letters[len(name) :]
-            rows.append(f"{name} {letters.replace('-', '.')}\n")
+            rows.append(f"{name} {re.sub('[.~-]', _HIDDEN_GAP, letters)}\n")
             widths[name] += len(letters)
     least, most = min(widths.values(), default=0), max(widths.values(), default=0)
     head = re.sub(r"Len: *(\d+)", lambda stated: f"Len: {max(int(stated[1]), least)}", head)

@@ -1,10 +1,13 @@
 """Records from Python objects."""
 
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyswgpu.errors import InputError
 from pyswgpu.inputs.packing import Record, quality_text
+
+_BASES_NOT_QUALITIES = r"(?i)(?=.*[TU])[ACGTURYKMSWBDHVN]{8,}"  # a T would be a quality of 51
 
 
 def collection(source: str, given: Any) -> Iterable[object]:
@@ -55,6 +58,8 @@ def record(where: str, item: Any, default_id: str) -> Record:
     if _is_read(item):
         return _from_read(where, item, default_id)
     if type(item) is tuple and len(item) in (3, 4):  # as mappy gives them, unlike a table's rows
+        if isinstance(item[2], str) and re.fullmatch(_BASES_NOT_QUALITIES, item[2]):
+            raise InputError(f"{where}: has two sequences; give each as (id, sequence)")
         return _from_fields(where, *item)
     if isinstance(item, tuple | list) and len(item) == 2:
         name = item[0].decode(errors="surrogateescape") if isinstance(item[0], bytes) else item[0]

@@ -186,20 +186,20 @@ def _cell(row: Row, number: int) -> str:
 
 
 def _oligo_columns(rows: list[Row], is_oligo: IsOligo) -> list[int]:
-    """A gene's name, such as ACTB, may be spelled in bases, but is shorter than an oligo. A column
-    that is mostly empty, as one of probes may be, counts only under a heading."""
+    """A gene's name, such as ACTB, may be spelled in codes, but has fewer bases than an oligo. A
+    column that is mostly empty, as one of probes may be, counts only under a heading."""
     body = [row for row in rows if any(map(is_oligo, row))]
     above = rows[: rows.index(body[0])] if body else []
-    shares, mean_lengths = {}, {}
+    shares, mean_bases = {}, {}
     for number in range(max(map(len, body), default=0)):
         cells = [cell for row in body if (cell := _cell(row, number))]
         is_usual = 2 * len(cells) >= len(body) or any(_cell(row, number) for row in above)
         if is_usual and (found := list(filter(is_oligo, cells))):
             shares[number] = len(found) / len(cells)
-            mean_lengths[number] = sum(map(len, found)) / len(found)
+            mean_bases[number] = len(re.findall("(?i)[ACGTUN.]", "".join(found))) / len(found)
     numbers = [at for at, share in shares.items() if share > 0.5 or share == max(shares.values())]
-    least = min(max((mean_lengths[at] for at in numbers), default=0), _LONGER_THAN_A_GENES_NAME)
-    return [at for at in numbers if mean_lengths[at] >= least]
+    least = min(max((mean_bases[at] for at in numbers), default=0), _LONGER_THAN_A_GENES_NAME)
+    return [at for at in numbers if mean_bases[at] >= least]
 
 
 def _named(numbers: list[int], heading: Row, rows: list[Row]) -> list[_Column]:

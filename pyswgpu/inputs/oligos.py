@@ -38,6 +38,7 @@ _SUGAR = r"[rdmf]"
 _MARKED_BASE = re.compile(rf"{_SUGAR}(?=[A-Z])")
 _SURE_SUGARS = re.compile(rf"{_SUGAR}[ACGTU]\*?[rdmf+][ACGTU]|{_SUGAR}U|f[ACG]")
 _SUGARS_IN_ONE_CASE = re.compile(r"(?i)(?:r[ACGU]){8,}")
+_JOINED_LABEL = re.compile(r"(VIC)[ACGT]{12,}(?:MGB)?|[ACGT]{12,}(MGB)")
 _CODE_LETTERS = (NUCLEOTIDE_CODES + INOSINE).decode()
 _SURELY_BASES = 8
 _LONGEST_LABEL = 3  # in words, as in Alexa Fluor 488
@@ -53,15 +54,18 @@ def bases(text: str, is_nucleotides: bool = False) -> str:
     if text.isalpha() and (text.isupper() or text.islower()):
         if _SUGARS_IN_ONE_CASE.fullmatch(text) and len(set(text)) > 3:
             raise ValueError(f"if each {text[0]!r} marks a sugar, write the bases as in rArC")
+        if joined := _JOINED_LABEL.fullmatch(text):
+            raise ValueError(f"if {joined[1] or joined[2]!r} is a label, set it apart with a dash")
         return text
     text = " ".join(text.translate(_TYPED).split())
     if not (is_nucleotides or resembles(text)):
         return text
     text, backwards = _without_ends(text)
+    text = re.sub(r"[\s-]dd([ACGT])$", r"\1", text.rstrip(" -"))  # a dideoxy base at the end
     text = _without_labels(_GROUP.sub(_bases_of_group, text))
     text = _without_sugars(re.sub(r"[\s-]+", "", text))
     text = re.sub(r"\+(?=[A-Za-z])|\*", "", text)  # locked bases, and phosphorothioate bonds
-    if odd := re.search(r"[][()/+']", text):
+    if odd := re.search(r"[][()/+']|(?<=[ACGTU])s(?=[ACGTU]s)", text):
         raise ValueError(f"the mark {odd[0]!r} is not understood; write only the bases")
     return text[::-1] if backwards else text
 
@@ -134,11 +138,17 @@ def _without_labels(text: str) -> str:
     words = [word for word in words if word not in ("ZEN", "TAO")]  # quenchers between bases
     has_plain_run = any(re.fullmatch(r"(?i)[ACGTU]{12,}", word) for word in words)
     for word in words if len(words) > 1 else ():
-        letters = re.sub(r"[^A-Za-z]", "", _MARKED_BASE.sub("", word)).upper()
-        is_odd = has_plain_run and len(letters) > 1 and not re.search("[ACGTUNIX]", letters)
-        if is_odd or letters.strip(_CODE_LETTERS):
+        letters = re.sub(r"[^A-Za-z]", "", _MARKED_BASE.sub("", word))
+        if letters.upper().strip(_CODE_LETTERS) or (has_plain_run and _is_no_motif(letters)):
             raise _unknown(word)
     return " ".join(words)
+
+
+def _is_no_motif(letters: str) -> bool:
+    """Whether ambiguity codes beside plain bases spell a label, unlike NGG, TTTV or VN."""
+    if len(letters) < 2 or "N" in letters.upper().replace("INV", ""):
+        return False
+    return bool(re.search("(?i)[MDBHKSW]|inv", letters) or not re.search("(?i)[ACGTUIX]", letters))
 
 
 def _words_of_label(words: list[str], from_start: bool) -> int:

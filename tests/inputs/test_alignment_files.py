@@ -81,6 +81,14 @@ def test_msf_under_gcgs_preamble_or_none(tmp_path):
         assert_has_the_rows(tmp_path / "out", OMEGA.read_text())
 
 
+def test_msf_with_a_column_of_gaps_alone(tmp_path):
+    names = "".join(f"Name: {name} Len: 5 Check: 1 Weight: 1\n" for name in "12")
+    (tmp_path / "out").write_text(
+        f"MSF: 5 Type: P Check: 2 ..\n{names}//\n 1  5\n1 MK-LE\n2 M.~LE\n"
+    )
+    assert_has_the_rows(tmp_path / "out", ">1\nMK-LE\n>2\nM--LE\n")
+
+
 def test_phylip_with_long_names(tmp_path):
     alignment = AlignIO.read(OMEGA, "fasta")
     wrapped = "".join(f"{row.id}  {row.seq[:60]}\n{row.seq[60:]}\n" for row in alignment)

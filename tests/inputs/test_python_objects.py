@@ -52,6 +52,11 @@ def test_an_aligned_read_is_taken_as_it_was_sequenced(tmp_path):
         fields(file)
 
 
+def test_a_second_primer_is_not_taken_for_qualities():
+    with pytest.raises(InputError, match="has two sequences"):
+        fields([("16S", "GTGCCAGCAG", "GGACTACNVG")])
+
+
 def test_one_record_serves_as_a_collection():
     assert fields(Seq("ACGT")) == ([["0", "", "ACGT"]], None)
     assert fields(SeqRecord(Seq("ACGT"), "a", description="a gene")) == (
