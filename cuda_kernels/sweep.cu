@@ -1,5 +1,5 @@
-// Scores every row sequence against every column sequence, on DPX instructions. Before compute
-// capability 9.0 the compiler spells these out in ordinary ones.
+// Scores every row sequence against every column sequence, on DPX instructions. Except for
+// compute capabilities 9.0 and 10.x, the compiler spells these out in ordinary ones.
 #include "dialect.cuh"
 
 #define CELLS_BYTES 4

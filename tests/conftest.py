@@ -33,7 +33,7 @@ DEVICES = {
     "cuda-sm75": (
         "cuda",
         "gpu",
-        {"packed": False, "shared_per_block": 65536, "shared_per_unit": 65536},
+        {"packed": False, "has_dpx": False, "shared_per_block": 65536, "shared_per_unit": 65536},
     ),
     "opencl-gpu": ("opencl", "gpu", {}),
     "opencl-gpu-portable": ("opencl", "gpu", {"inline_ptx": False, "max_threads": 256}),
@@ -183,7 +183,7 @@ def _programs_shared_on_the_cpu():
         start(backend, info)
         if info.kind == "cpu":
             backend._context = contexts.setdefault(backend._device, backend._context)
-            backend._queue = backend._cl.CommandQueue(backend._context)
+            backend._queue = backend._cl.CommandQueue(backend._context, backend._device)
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(OpenClBackend, "__init__", start_in_kept_context)

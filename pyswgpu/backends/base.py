@@ -7,6 +7,11 @@ from typing import Any, Protocol
 from pyswgpu.base.arrays import Array
 from pyswgpu.errors import DeviceError
 
+# NVIDIA's major compute capabilities that have DPX in hardware: one instruction adds and takes the
+# maximum of two pairs of 16-bit cells. Capability 12 needs two for that, and the others about ten.
+WITH_DPX = 9, 10
+WITH_PACKED_CELLS = *WITH_DPX, 12
+
 
 class DriverError(Exception):
     """A driver call failed. `Device` adds what was running and raises a public error."""
@@ -29,7 +34,7 @@ class DeviceInfo:
     framework: str
     number: int
     name: str
-    kind: str  # "gpu" or "cpu"
+    kind: str  # "gpu", "cpu", or "accelerator" for any other, such as an FPGA or its emulator
     versions: str
     memory: int
     largest_buffer: int
@@ -45,10 +50,12 @@ class DeviceInfo:
     divisible: bool = False  # into such parts
     vector_bits: int = 256  # of a CPU
     buildable: bool = True  # a compiler for it is installed
+    has_dpx: bool = False  # in hardware
 
     @property
-    def has_dpx(self) -> bool:
-        return self.packed and (self.framework == "cuda" or self.inline_ptx)
+    def planned_as(self) -> str:
+        """The kind whose sizes and costs apply. An accelerator has none of its own."""
+        return "cpu" if self.kind == "cpu" else "gpu"
 
     def __str__(self) -> str:
         framework = {"cuda": "CUDA", "opencl": "OpenCL"}[self.framework]

@@ -8,7 +8,15 @@ from functools import cache
 from typing import Any
 
 from pyswgpu.backends import cuda_start, nvcc, nvrtc
-from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
+from pyswgpu.backends.base import (
+    WITH_DPX,
+    WITH_PACKED_CELLS,
+    Buffer,
+    DeviceInfo,
+    DriverError,
+    OutOfDeviceMemory,
+    Unusable,
+)
 from pyswgpu.backends.cuda_start import library as _library
 from pyswgpu.base import forks
 from pyswgpu.base.arrays import Array
@@ -92,7 +100,8 @@ def _describe(driver: Any, device: Any, number: int) -> DeviceInfo:
         shared_per_unit=attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
         max_threads=attribute("MAX_THREADS_PER_BLOCK"),
         wavefront=True,
-        packed=major >= 9,
+        packed=major in WITH_PACKED_CELLS,
+        has_dpx=major in WITH_DPX,
         buildable=compiler is not None,
     )
 

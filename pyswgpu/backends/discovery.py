@@ -1,6 +1,7 @@
 """Chooses a device. A framework is imported only when it is tried."""
 
 from dataclasses import replace
+from itertools import count
 
 from pyswgpu.backends import cuda, opencl
 from pyswgpu.backends.base import Backend, DeviceInfo, DriverError, Unusable
@@ -9,6 +10,7 @@ from pyswgpu.base.options import DeviceNumbers
 from pyswgpu.errors import DeviceError, OptionError
 
 LISTERS = {"cuda": cuda.devices, "opencl": opencl.devices}
+_TURNS = count()
 
 
 def choose(framework: str, number: int | None, kind: str | None) -> DeviceInfo:
@@ -50,11 +52,12 @@ def _first(found: list[DeviceInfo], number: int | None, kind: str | None) -> Dev
 
 
 def within_cores(infos: list[DeviceInfo], threads: int | None) -> list[DeviceInfo]:
-    """With each CPU cut down to its share of the cores. Drivers heed neither affinity nor quota."""
+    """With each CPU cut down to its share of the cores. Drivers heed neither affinity nor quota.
+    The parts of a CPU are given out in turn, so that devices open together do not share cores."""
     allowed = min(filter(None, (threads, cores.available())))
     share = max(allowed // max(sum(info.kind == "cpu" for info in infos), 1), 1)
     return [
-        replace(info, compute_units=share, part=0)
+        replace(info, compute_units=share, part=next(_TURNS) % (info.compute_units // share))
         if info.kind == "cpu"
         and info.divisible
         and info.part is None

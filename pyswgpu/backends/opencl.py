@@ -15,7 +15,15 @@ from typing import Any
 import numpy as np
 
 from pyswgpu.backends import pocl, pocl_cache
-from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, OutOfDeviceMemory, Unusable
+from pyswgpu.backends.base import (
+    WITH_DPX,
+    WITH_PACKED_CELLS,
+    Buffer,
+    DeviceInfo,
+    DriverError,
+    OutOfDeviceMemory,
+    Unusable,
+)
 from pyswgpu.backends.sources import errors_first
 from pyswgpu.base import environment, forks
 from pyswgpu.base.arrays import Array
@@ -25,6 +33,7 @@ from pyswgpu.errors import KernelCompileError
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
 _SMALL_COPY_BYTES = 1 << 16
+_KINDS = "gpu", "cpu", "accelerator"  # by preference; the last is as a rule an FPGA's emulator
 _COMPILING = threading.Lock()  # catch_warnings is not safe on two threads
 _LISTING = threading.Lock()  # nor is changing the environment for a while
 _REMEDY = "install your GPU's driver with its OpenCL library, or PoCL to run on the CPU"
@@ -78,7 +87,7 @@ def _starter() -> int:
 
 @cache
 def _native_devices() -> list[Any]:
-    """GPUs first."""
+    """In the order of _KINDS."""
     cl = _pyopencl()
     found = []
     with _nvidia_registered(), pocl_cache.announced():
@@ -93,7 +102,13 @@ def _native_devices() -> list[Any]:
         for platform in platforms:
             pocl.check_cache(platform)
         raise Unusable("OpenCL", "no platform has a device", _REMEDY)
-    return sorted(found, key=lambda device: bool(device.type & cl.device_type.CPU))
+    return sorted(found, key=lambda device: _KINDS.index(_kind(device)))
+
+
+def _kind(device: Any) -> str:
+    """A simulator may claim several types, and then counts as the CPU that it runs on."""
+    types = _pyopencl().device_type
+    return "cpu" if device.type & types.CPU else "gpu" if device.type & types.GPU else "accelerator"
 
 
 def devices() -> list[DeviceInfo]:
@@ -111,14 +126,14 @@ def _parts(number: int, compute_units: int) -> list[Any]:
 
 
 def _describe(device: Any, number: int) -> DeviceInfo:
-    cpu = bool(device.type & _pyopencl().device_type.CPU)
+    cpu = _kind(device) == "cpu"
     nvidia = "cl_nv_device_attribute_query" in device.extensions
     capability = device.compute_capability_major_nv if nvidia else 0
     return DeviceInfo(
         framework="opencl",
         number=number,
         name=device.name.strip(),
-        kind="cpu" if cpu else "gpu",
+        kind=_kind(device),
         versions=f"{device.platform.name}, driver {device.driver_version}",
         memory=device.global_mem_size,
         largest_buffer=device.max_mem_alloc_size,
@@ -128,7 +143,8 @@ def _describe(device: Any, number: int) -> DeviceInfo:
         shared_per_unit=device.local_mem_size,
         max_threads=device.max_work_group_size,
         wavefront=not cpu,
-        packed=capability >= 9 or not nvidia,
+        packed=capability in WITH_PACKED_CELLS or not nvidia,
+        has_dpx=capability in WITH_DPX,
         inline_ptx=nvidia,
         platform=device.platform.name,
         vector_bits=512 if cpu and pocl.has_avx512(device) else 256,
@@ -152,7 +168,8 @@ class OpenClBackend:
             if info.part is not None:
                 self._device = _parts(info.number, info.compute_units)[info.part]
             self._context = self._cl.Context([self._device])
-            self._queue = self._cl.CommandQueue(self._context)
+            # PoCL's context lists the whole device in place of a part, so the queue must name it.
+            self._queue = self._cl.CommandQueue(self._context, self._device)
 
     @contextmanager
     def _translated_errors(self) -> Iterator[None]:

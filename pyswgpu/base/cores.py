@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path, PurePosixPath
 
 _MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
@@ -26,9 +27,17 @@ def _quotas() -> Iterator[int]:
             continue
         files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
         own = PurePosixPath(path.lstrip("/"))
-        for group in (own, *own.parents):
-            folder = _GROUPS / controllers / group
+        for top, group in product(_hierarchies(bool(controllers)), (own, *own.parents)):
+            folder = top / group
             with suppress(OSError):  # a container sees only the levels from its own down
                 quota, period = " ".join((folder / name).read_text() for name in files).split()
                 if quota not in ("max", "-1"):
                     yield math.ceil(int(quota) / int(period))
+
+
+def _hierarchies(version_1: bool) -> list[Path]:
+    """Where the CPU's groups may be mounted. In version 1 the folder is named for its controllers,
+    but not always in the order in which the kernel lists them."""
+    if version_1:
+        return [folder for folder in _GROUPS.glob("*cpu*") if "cpu" in folder.name.split(",")]
+    return [_GROUPS, _GROUPS / "unified"]

@@ -51,7 +51,7 @@ class Budget:
 
 def working_budget(info: DeviceInfo, cap: int, in_use: int) -> Budget:
     """Beyond these sizes nothing gets faster, and a CPU's buffers are the host's memory."""
-    useful = 4 << 30 if info.kind == "gpu" else 256 << 20
+    useful = 4 << 30 if info.planned_as == "gpu" else 256 << 20
     size = min(cap - in_use - FIXED_BYTES, useful)
     return Budget(size, _rounded_down(min(info.largest_buffer, size)))
 
@@ -60,4 +60,4 @@ def resident_room(info: DeviceInfo, cap: int) -> int:
     """How many bytes of targets may stay on the device between steps."""
     if cap < 2 * MIN_CAP:
         return 0
-    return min(cap // 2, info.largest_buffer, cap if info.kind == "gpu" else 1 << 30)
+    return min(cap // 2, info.largest_buffer, cap if info.planned_as == "gpu" else 1 << 30)

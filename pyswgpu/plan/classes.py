@@ -235,7 +235,7 @@ def window_for(scoring: Scoring, queries: Ragged) -> float:
 def _revisited_stride(targets: Ragged, info: DeviceInfo, in_bytes: bool) -> float:
     """In overlaps. Sweeping all the overlaps then costs as much as revisiting one window, which
     makes their sum least."""
-    cost = _REVISIT_COST[info.kind] * (1 + in_bytes)
+    cost = _REVISIT_COST[info.planned_as] * (1 + in_bytes)
     return max(math.sqrt(targets.total / cost), _LEAST_STRIDE_PER_OVERLAP)
 
 

@@ -12,8 +12,9 @@ from pyswgpu.plan.bounds import Bound
 
 WARP = 32
 _THREADS_PER_UNIT = 512  # 128 registers each, which a strip needs
-_ROWS, _SHARING_ROWS = 32, 40  # the most that do not spill
-TALL_ROWS = 48  # nor do these, with the EARLY_QUADS of kernels/strip.h
+# The rows of a strip fill those registers. With NVRTC 12.9 for compute capability 9.0, a thread of
+# the 16-bit bound spills 12 bytes at 40 rows, and up to 48 bytes at 48 rows.
+_ROWS, _SHARING_ROWS, TALL_ROWS = 32, 40, 48
 _SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
 _CPU_PROFILE_BYTES = 1 << 15  # the first-level cache
 _LONG_STRIPES = 16

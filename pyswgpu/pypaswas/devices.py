@@ -40,8 +40,9 @@ def _has_cuda() -> bool:
 
 def _opencl_device(settings: Settings) -> DeviceInfo:
     present, name = discovery.LISTERS["opencl"](), settings.platform_name
-    kind = "gpu" if settings.device_type == "accelerator" else settings.device_type
-    found = [info for info in present if kind in (None, info.kind)]
+    kind = settings.device_type
+    kinds = ("accelerator", "gpu") if kind == "accelerator" else (kind,)
+    found = [info for each in kinds for info in present if each in (None, info.kind)]
     on_platform = [info for info in found if (name or _DEFAULT_PLATFORM) in info.platform.lower()]
     # The default name is in every copy of pyPaSWAS's config file, so it yields to a device type.
     if on_platform or not (name is None or (name == _DEFAULT_PLATFORM and kind)):

@@ -1,6 +1,8 @@
 """Affinity, quotas and `threads`."""
 
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -21,6 +23,10 @@ V1 = {"cpu,cpuacct/cpu.cfs_period_us": "100000\n"}
         ("0::/job/step", {"job/cpu.max": "250000 100000\n", "job/step/cpu.max": "max 1\n"}, 3),
         ("2:cpu,cpuacct:/docker/1\n0::/", {**V1, "cpu,cpuacct/cpu.cfs_quota_us": "50000\n"}, 1),
         ("2:cpu,cpuacct:/", {**V1, "cpu,cpuacct/cpu.cfs_quota_us": "-1\n"}, 8),
+        ("2:cpuacct,cpu:/", {**V1, "cpu,cpuacct/cpu.cfs_quota_us": "200000\n"}, 2),
+        ("2:cpuacct,cpu:/a", {"cpu/a/cpu.cfs_quota_us": "3\n", "cpu/a/cpu.cfs_period_us": "1"}, 3),
+        ("3:cpuset:/", {**V1, "cpu,cpuacct/cpu.cfs_quota_us": "200000\n"}, 8),
+        ("1:memory:/\n0::/job", {"unified/job/cpu.max": "400000 100000\n"}, 4),
     ],
 )
 def test_the_least_of_affinity_and_quotas(tmp_path, monkeypatch, memberships, files, expected):
@@ -74,3 +80,34 @@ def test_one_thread_is_one_core_of_the_cpu_and_of_the_host(cpu, cli, tmp_path, m
             assert len(list(found)) == 1 and background.bounded(5) == 5
     assert [backend._device.max_compute_units for backend in opened] == [1]
     assert bounds == (set() if way == "quota" else {1})
+
+
+BUSY_THREADS = """
+from pathlib import Path
+import numpy as np
+from pyswgpu.backends import discovery
+
+def ticks():
+    stats = Path("/proc/self/task").glob("*/stat")
+    return {path.parent.name: int(path.read_text().split(")")[-1].split()[11]) for path in stats}
+
+SOURCE = "kernel void k(volatile global uint* a, long n) { while (n--) a[get_group_id(0)] *= 3; }"
+whole = discovery.choose("opencl", None, "cpu")
+for info in discovery.within_cores([whole, whole], 2):
+    backend = discovery.open_backend(info)
+    kernel, buffer = backend.kernel(backend.compile(SOURCE), "k", 0), backend.allocate(4096)
+    for steps in (1, 100_000):  # the first launch compiles
+        before = ticks()
+        backend.launch(kernel, 1024, 1, [buffer, steps])
+        backend.download(buffer, np.zeros(1, np.int32), 0)
+    spent = {thread: now - before.get(thread, 0) for thread, now in ticks().items()}
+    print(*(thread for thread in spent if 5 * spent[thread] > max(spent.values())))
+"""
+
+
+def test_a_part_of_one_core_keeps_one_thread_busy_and_the_next_part_another(cpu):
+    if cpu.info.compute_units < 2 or cores.available() < 2 or sys.platform != "linux":
+        pytest.skip("it takes two cores, and Linux's account of each thread")
+    printed = subprocess.check_output([sys.executable, "-c", BUSY_THREADS], text=True, timeout=120)
+    (first,), (second,) = map(str.split, printed.splitlines())
+    assert first != second

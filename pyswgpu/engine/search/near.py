@@ -69,7 +69,9 @@ def fill(
     steps = (rows.longest * _edit_share(identity) >> 20) ** 2 + rows.longest + 1
     threads = -(-len(rows) // _QUERIES_PER_THREAD) * len(columns)
     blocks = -(-threads // kernel.threads)
-    at_once = _STEPS_AT_ONCE[device.info.kind] // (steps * _QUERIES_PER_THREAD * kernel.threads) + 1
+    at_once = (
+        _STEPS_AT_ONCE[device.info.planned_as] // (steps * _QUERIES_PER_THREAD * kernel.threads) + 1
+    )
     for first in range(0, blocks, at_once):
         launch(min(at_once, blocks - first), first)
         device.wait()

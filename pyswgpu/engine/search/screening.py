@@ -49,7 +49,7 @@ def chosen_bound(task: Task, queries: Array, top: int, min_scores: Array) -> Bou
 
 def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
     scoring, lengths, targets = task.scoring, task.queries.lengths[queries], task.targets.letters
-    if float(lengths.sum()) * targets.total < _LEAST_CELLS[task.device.info.kind]:
+    if float(lengths.sum()) * targets.total < _LEAST_CELLS[task.device.info.planned_as]:
         return False
     many_pieces = len(targets) >= LIMITS.targets_per_seed or (
         targets.total >= _LEAST_WINDOWS * classes.window_for(scoring, task.queries.letters[queries])

@@ -32,7 +32,7 @@ class LocalWorkers:
             for info in infos:
                 device = Device(discovery.open_backend(info), max_memory)
                 opened.callback(device.close)
-                self._places[device] = SHORT_CALLS[info.kind]
+                self._places[device] = SHORT_CALLS[info.planned_as]
             opened.pop_all()
         self.devices = len(infos)
         self.width = self.most_width = sum(self._places.values())
@@ -93,7 +93,7 @@ class LocalWorkers:
 
         def preference(device: Device) -> tuple[float, bool]:
             has_targets = bool(device.residents.find(batch.targets.letters, None))
-            return self._places[device] / SHORT_CALLS[device.info.kind], has_targets
+            return self._places[device] / SHORT_CALLS[device.info.planned_as], has_targets
 
         device = max(self._places, key=preference)
         places = 1 if batch.short else _PLACES_OF_A_LONG_CALL

@@ -155,7 +155,7 @@ class Roster:
         except BaseException:
             opened.release()
             raise
-        return Seat(address, info, opened, min(threads, SHORT_CALLS[info.kind]) + 1)
+        return Seat(address, info, opened, min(threads, SHORT_CALLS[info.planned_as]) + 1)
 
     def __str__(self) -> str:
         kinds = Counter(str(seat.info) for seat in self._placement.seats)
