@@ -16,6 +16,7 @@ from pyswgpu.errors import InputError
 
 PARTIAL_SUFFIX = ".partial"
 RECORD_SUFFIX = ".resume"
+_FLAGS = os.O_RDWR | getattr(os, "O_BINARY", 0)
 
 
 class Output:
@@ -33,7 +34,7 @@ class Output:
         self.checksum = 0
         self.pending = b""
         self.unread = False  # whether it is a pipe that its reader has closed
-        self._outlives_reader = False
+        self._outlives_reader = self._is_aside = False
         self.compression = compression.split_name(self.name)[1]
         self.compressed_last: compression.Compression | None = None
         self.path: str | None = None  # the regular file that this will become
@@ -55,8 +56,7 @@ class Output:
                 if os.path.exists(self.path) and not os.access(self.path, os.W_OK):
                     raise InputError(f"{path}: the file is write-protected")
                 self.existed = os.path.exists(self.path + PARTIAL_SUFFIX)
-                flags = os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0)
-                self._descriptor = os.open(self.path + PARTIAL_SUFFIX, flags, 0o666)
+                self._descriptor = os.open(self.path + PARTIAL_SUFFIX, _FLAGS | os.O_CREAT, 0o666)
                 self._lock()
                 with suppress(OSError):  # there is no earlier file, or the file system has no modes
                     shutil.copymode(self.path, self.path + PARTIAL_SUFFIX)
@@ -95,6 +95,29 @@ class Output:
             with self._errors():
                 os.ftruncate(self._descriptor, size)
                 os.lseek(self._descriptor, size, os.SEEK_SET)
+
+    def set_aside(self) -> None:
+        """Closes a regular file, and ends its lock. From now on it is used only when `taken_up`."""
+        if self.path and self._open:
+            with self._errors():
+                self._close()
+            self._is_aside = True
+
+    @contextmanager
+    def taken_up(self) -> Iterator[None]:
+        """Has a file that was set aside open for a while."""
+        if not self._is_aside:
+            yield
+            return
+        with self._errors():
+            self._descriptor = os.open(f"{self.path}{PARTIAL_SUFFIX}", _FLAGS)
+            self._open, self._is_aside = True, False
+            self._lock()
+            os.lseek(self._descriptor, self.size, os.SEEK_SET)
+        try:
+            yield
+        finally:
+            self.set_aside()
 
     def compress_last(self) -> None:
         """Goes on with a partial file that is plain, and compresses all of it when it is whole."""

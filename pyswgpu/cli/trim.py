@@ -2,7 +2,10 @@
 
 import argparse
 import logging
+from collections.abc import Callable
 from contextlib import closing
+from functools import partial
+from typing import Any
 
 from pyswgpu.base import options
 from pyswgpu.base.background import THREADS, bounded, in_order
@@ -10,11 +13,13 @@ from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
 from pyswgpu.errors import OptionError
 from pyswgpu.inputs.reading import read_blocks
+from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.opening import open_workers
 from pyswgpu.trimming import adapter_file
+from pyswgpu.trimming.adapter_outputs import PLACEHOLDER, AdapterOutputs
 from pyswgpu.trimming.adapters import Tolerance
 from pyswgpu.trimming.cutting import Cutter
-from pyswgpu.trimming.finding import Finder
+from pyswgpu.trimming.finding import Cuts, Finder
 from pyswgpu.trimming.output_format import as_named, named_by
 
 log = logging.getLogger(__name__)
@@ -25,8 +30,9 @@ A 3' adapter goes with all that follows it. A 5' adapter, which has end=5 in its
 (>name end=5), goes with all that precedes it. As in cutadapt, ^A and A$ are anchored to the
 read's ends, and A...B is a 5' adapter linked to a 3' one. - is standard input."""
 _EPILOG = """\
-example:
-  pyswgpu trim reads.fq.gz adapters.fa --min-length 20 -o trimmed.fq.gz"""
+examples:
+  pyswgpu trim reads.fq.gz adapters.fa --min-length 20 -o trimmed.fq.gz
+  pyswgpu trim reads.fq.gz barcodes.fa -o 'sample_{name}.fq.gz'"""
 
 
 def parser() -> arguments.Parser:
@@ -45,7 +51,10 @@ def parser() -> arguments.Parser:
     add("--max-error-rate", type=arguments.number, default=0.1, metavar="F", help=about)
     add("--min-length", type=int, default=0, metavar="N", help="discard reads that end up shorter")
     add("--discard-untrimmed", action="store_true", help="discard reads without an adapter")
-    about = "default: standard output; .fa drops qualities; .gz, .bz2, .xz and .zst compress"
+    about = (
+        "default: standard output; .fa drops qualities; .gz, .bz2, .xz and .zst compress; "
+        "{name} gives each adapter a file, and the rest one named unknown"
+    )
     add("-o", "--output", metavar="FILE", help=about)
     arguments.add_device(made)
     arguments.add_messages(made)
@@ -68,10 +77,17 @@ def run(given: argparse.Namespace) -> None:
     path = None if given.output == "-" else given.output
     named_by(path)  # a misleading name is refused before any work
 
-    with (
-        Output(path, [given.reads, given.adapters]) as output,
-        closing(open_workers(**device)) as workers,
-    ):
+    inputs = [given.reads, given.adapters]
+    output: Output | AdapterOutputs
+    cut: Callable[[Sequences, Cuts], Any]
+    if path and PLACEHOLDER in path:
+        names = [adapter.name for adapter in sought]
+        output = AdapterOutputs(path, names, not given.discard_untrimmed, inputs)
+        cut = partial(cutter.cut_apart, output.numbers)
+    else:
+        output, cut = Output(path, inputs), cutter.cut
+
+    with output, closing(open_workers(**device)) as workers:
         finder = Finder(workers, sought)
         output.start()
         found = in_order(
@@ -82,8 +98,9 @@ def run(given: argparse.Namespace) -> None:
         )
         threads = bounded(THREADS)
         with closing(
-            in_order(lambda both: list(cutter.cut(*both)), found, threads, ahead=lambda: threads)
+            in_order(lambda both: cut(*both), found, threads, ahead=lambda: threads)
         ) as texts:
+            text: Any  # of the kind that this output takes
             for text in texts:
                 output.write(text)
         output.finish()

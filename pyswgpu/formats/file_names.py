@@ -1,4 +1,4 @@
-"""Names for the queries' files in a folder."""
+"""Names for the files of queries or adapters in a folder."""
 
 import hashlib
 import re
@@ -23,10 +23,10 @@ class FileNames:
         self._uses: Counter[str] = Counter()
 
     def stem_for(self, query_id: bytes) -> str:
-        stem = _UNSAFE.sub(b"_", query_id).decode()[:_LONGEST_STEM]
+        stem = _safe_likeness(query_id)
         if stem.encode() == query_id and self._spellings.get(stem.lower(), stem) == stem:
             return stem
-        return f"{stem}@{hashlib.sha256(query_id).hexdigest()[:_HASH_DIGITS]}"
+        return hashed_stem(query_id)
 
     def take(self, stem: str) -> str:
         """The next name with this stem."""
@@ -34,3 +34,11 @@ class FileNames:
         self._uses[stem] += 1
         uses = self._uses[stem]
         return stem + (f"@{uses}" if uses > 1 else "") + self._ending
+
+
+def hashed_stem(given_id: bytes) -> str:
+    return f"{_safe_likeness(given_id)}@{hashlib.sha256(given_id).hexdigest()[:_HASH_DIGITS]}"
+
+
+def _safe_likeness(given_id: bytes) -> str:
+    return _UNSAFE.sub(b"_", given_id).decode()[:_LONGEST_STEM]
