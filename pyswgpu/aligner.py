@@ -103,11 +103,12 @@ class Aligner:
         with self._working():
             return Database(self._pipeline(0, {}).load(read_all(targets, "targets")))
 
-    def align(self, query: object, target: object) -> Hit | None:
+    def align(self, query: object, target: object, *, correction: bool = True) -> Hit | None:
         """The best alignment of two sequences; None if it is local and nothing scores above 0."""
         with self._working():
             pair = read_one(query, "query"), read_one(target, "target")
-            hit = Hits(Pipeline(self._workers, self._scoring).one(*pair))[0]
+            pipeline = Pipeline(self._workers, self._scoring, Selection(corrected=correction))
+            hit = Hits(pipeline.one(*pair))[0]
         return None if self._scoring.mode.local and hit.score == 0 else hit
 
     def search(

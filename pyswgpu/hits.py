@@ -89,6 +89,16 @@ class Hit:
         """The share of the target's letters that the alignment spans."""
         return None if self.cigar is None else float(self._alone().target_coverage[0])
 
+    @property
+    def first_round(self) -> int | None:
+        """The round of an iterated search in which the target entered the profile, if it did."""
+        return int(self._alone().first_round[0]) or None
+
+    @property
+    def first_evalue(self) -> float | None:
+        """The target's best E-value in that round, before it could score against itself."""
+        return self.first_round and float(self._alone().first_evalue[0])
+
     def _alone(self) -> "Hits":
         return Hits(self._results[self._row : self._row + 1])
 
@@ -174,6 +184,8 @@ class Hits(Sequence[Hit]):
     target_length = _Column(lambda results: _wide(results.target_lengths))
     query_coverage = _Column(lambda results: _tsv_column(results, "query_coverage"))
     target_coverage = _Column(lambda results: _tsv_column(results, "target_coverage"))
+    first_round = _Column(lambda results: _read_only(results.first_round))
+    first_evalue = _Column(lambda results: results.first_evalue)
 
     def write(
         self,
@@ -188,7 +200,8 @@ class Hits(Sequence[Hit]):
         inputs += filter(matrices.is_file, [results.scoring.name])
         spare_inputs(os.fspath(path), inputs)  # which matters more than the name's extension
         traced, counts_edits = results.hits.paths is not None, results.scoring.counts_edits
-        writer = formats.writer(format, os.fspath(path), columns, traced, counts_edits)
+        iterated = results.hits.first_round is not None
+        writer = formats.writer(format, os.fspath(path), columns, traced, counts_edits, iterated)
         writer.check(results.scoring)
         writer.prepare(results.targets)
         if isinstance(writer, QueryWriter):
@@ -213,6 +226,7 @@ class Hits(Sequence[Hit]):
             if self._results.scoring.counts_edits:
                 names = ["edits" if name == "score" else name for name in names[:-2]]
             names += ["frame"] * bool(self._results.scoring.translation)
+            names += tsv.ROUND_COLUMNS * (self._results.hits.first_round is not None)
             made = {name: getattr(self, name, None) for name in names}
             return DataFrame({name: column for name, column in made.items() if column is not None})
         own = ("query_id", "target_id", "query_index", "target_index")

@@ -53,8 +53,9 @@ def test_columns_match_the_hits_and_the_table(aligner):
 def test_to_pandas_offers_every_tsv_column(aligner, tmp_path):
     hits = aligner.search(QUERIES, PROTEINS, top=2, query_range=(0, 3))
     hits.write(tmp_path / "hits", columns=list(COLUMNS))
-    written = pd.read_csv(tmp_path / "hits", sep="\t", keep_default_na=False)
+    written = pd.read_csv(tmp_path / "hits", sep="\t", keep_default_na=False, na_values="NA")
     written[["query_start", "target_start"]] -= 1
+    written["first_round"] = written["first_round"].fillna(0)
     pd.testing.assert_frame_equal(
         hits.to_pandas(list(COLUMNS)), written, check_dtype=False, rtol=0.005
     )

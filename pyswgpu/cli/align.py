@@ -44,6 +44,9 @@ def _selection(
     selection = selection_of(
         options.top(given.top, given.paired), filters, mode, writer.shows_quality
     )
+    # SAM's own threshold stays classic, so that a read in a repeat is still placed.
+    reads_evalues = writer.shows_evalues or given.max_evalue is not None
+    selection = replace(selection, corrected=reads_evalues and not given.no_correction)
     if writer.name != "sam":
         return selection
     defaults = []

@@ -18,8 +18,8 @@ from pyswgpu.version import VERSION
 # By where they go. An option that is not given is None, and the library's default applies.
 SCORING = tuple(inspect.signature(choices.ScoringOptions).parameters)
 DEVICE = tuple(inspect.signature(open_workers).parameters)
-FILTERS = tuple(Filters.__annotations__)
-AFFECTING_RESULTS = (*SCORING, *FILTERS, "paired", "top", "columns")
+FILTERS = tuple(name for name in Filters.__annotations__ if name != "correction")
+AFFECTING_RESULTS = (*SCORING, *FILTERS, "no_correction", "paired", "top", "columns")
 
 LATER_COMMANDS = "find", "homologs", "prepare"
 COMMANDS = "align", "devices", "trim", *LATER_COMMANDS
@@ -147,6 +147,7 @@ def _add_selection(group: Any) -> None:
     add("--top", type=int, metavar="N", help="best targets for each query (10); 0 keeps all")
     add("--hits-per-pair", type=int, metavar="N", help="for repeats and copies (1); 0 keeps all")
     add("--max-evalue", type=number, metavar="E", help="drop hits with a larger E-value")
+    switch(group, "--no-correction", "classic E-values, which do not allow for composition")
     add_filters(group)
 
 

@@ -6,7 +6,7 @@ from typing import cast
 from pyswgpu.cli import arguments, searching
 from pyswgpu.formats.base import Writer
 from pyswgpu.inputs.profile_queries import ProfileQueries
-from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.scoring.choices import ALPHABETS, ScoringOptions
 from pyswgpu.pipeline import homologs
 from pyswgpu.pipeline.filters import ranges_of
 
@@ -34,14 +34,17 @@ def parser() -> arguments.Parser:
     made.add_argument("target", metavar="TARGET", help=argparse.SUPPRESS)
     group = made.add_argument_group("scoring (a matrix brings BLAST's gap costs for it)")
     arguments.add_scores(group)
-    arguments.switch(group, "--no-correction", "none for composition, repeats or low complexity")
+    arguments.switch(group, "--no-correction", "plain scores, and E-values from them alone")
+    for side in ("query", "target"):
+        about = f"what the {side} file holds; default: by its letters"
+        group.add_argument(f"--{side}-alphabet", choices=ALPHABETS, type=str.lower, help=about)
     group.add_argument("--genetic-code", type=int, metavar="N", help="NCBI's number for it (1)")
 
     add = (group := made.add_argument_group("hits")).add_argument
     add("--max-evalue", type=arguments.number, metavar="E", help="drop weaker hits (0.001)")
-    about = "best targets for each query, or for each stretch of a translated one; default: all"
+    about = "best targets for each query, or for each stretch of a DNA query; default: all"
     add("--top", type=int, metavar="N", help=about)
-    about = "0 keeps all; default: 1 among proteins, and all with DNA"
+    about = "0 keeps all; default: the best for a protein, all with DNA, each domain for a profile"
     add("--hits-per-pair", type=int, metavar="N", help=about)
     about = "letters of the whole database, if TARGET is a part of it"
     add("--db-size", type=arguments.number, metavar="N", help=about)
@@ -75,6 +78,7 @@ def run(given: argparse.Namespace) -> None:
         arguments.chosen(given, names),
         searching.matrix_file(given),
         traced=not given.score_only,
+        iterated=(given.rounds or 1) > 1,
         profiles=ProfileQueries(bool(given.msa)),
         saved_profiles=given.save_profiles,
     )

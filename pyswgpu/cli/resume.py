@@ -17,6 +17,7 @@ from pyswgpu.base.output import PARTIAL_SUFFIX, RECORD_SUFFIX, Output
 from pyswgpu.cli import releases
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.formats import extensions
+from pyswgpu.inputs import unreadable
 from pyswgpu.inputs.prepared.file import at_path
 from pyswgpu.version import VERSION
 
@@ -122,7 +123,7 @@ class Journal:
         if resume and not regular:
             missing = [path for path in inputs.values() if path != "-" and not os.path.exists(path)]
             if missing:
-                raise InputError(f"{missing[0]}: No such file or directory")
+                raise InputError(unreadable.missing(missing[0]))
             raise OptionError(
                 "--resume needs inputs that are files, since a pipe cannot be checked"
             )

@@ -16,7 +16,6 @@ from pyswgpu.base.background import THREADS, bounded, consume, in_order
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output, spare_inputs
 from pyswgpu.cli import arguments, releases
-from pyswgpu.cli.bias import BiasWatch
 from pyswgpu.cli.picture import Picture
 from pyswgpu.cli.progress import Progress
 from pyswgpu.cli.resume import Journal
@@ -54,6 +53,7 @@ class Command:
     paired: bool = False
     traced: bool = True
     counts_edits: bool = False
+    iterated: bool = False
     profiles: "ProfileQueries | None" = None
     saved_profiles: str | None = None
     query_role: str = "queries"
@@ -79,7 +79,9 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         spare_inputs(own, inputs.values())  # which matters more than the name's extension
     if command.saved_profiles:
         pssm.check_name(command.saved_profiles)
-    writer = formats.writer(given.format, path, given.columns, command.traced, command.counts_edits)
+    writer = formats.writer(
+        given.format, path, given.columns, command.traced, command.counts_edits, command.iterated
+    )
     settings = {**command.settings, "format": writer.name}
 
     with _reproducible(command, writer), ExitStack() as stack:
@@ -100,7 +102,6 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         used = given.query_range or (0, None), given.target_range or (0, None)
         fed = partial(Feed, given.query, given.target, paired, profiles=command.profiles, used=used)
         feed = fed(whole_targets=writer.lists_targets, role=command.query_role)
-        bias = BiasWatch() if writer.shows_evalues and not command.verb else None
         job = job_for(writer)
         changes = partial(_changed_since, command, job, settings, in_folder)
         journal = stack.enter_context(
@@ -130,8 +131,6 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
             output.write(text)
             for each in files:
                 each.write(results)
-            if bias:
-                bias.add(results)
             if not parts.unfinished(results):
                 journal.advance(len(results.queries))
             progress.add(results, writer.hits_written(results))

@@ -7,16 +7,17 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import identity, rivals
+from pyswgpu.engine import composition, identity, rivals
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
 from pyswgpu.engine.homologs import ranking
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
 from pyswgpu.engine.search import halving, near, noting, scan
 from pyswgpu.engine.selection import Selection
-from pyswgpu.engine.task import Setup, Task
+from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.model import quality
+from pyswgpu.model.results import Results
 from pyswgpu.model.tables import HitTable
 from pyswgpu.plan import classes
 
@@ -89,7 +90,8 @@ def _graded(hits: HitTable, clues: Clues | None, selection: Selection, task: Tas
 
 def _best_hits(selection: Selection, task: Task) -> HitTable:
     if not task.queries:
-        return HitTable.empty(not selection.score_only)
+        none = HitTable.empty(not selection.score_only)
+        return replace(none, discount=none.score if _judges(selection, task) else None)
     queries, min_scores = np.arange(len(task.queries)), _min_scores(selection, task)
     targets = len(task.targets)
     if not 0 < selection.top < targets and scan.sweeps_none(task):  # scoring first would be in vain
@@ -108,8 +110,10 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
     if selection.filters_paths:
         return _best_of(_best_passing(task, selection, queries, min_scores), selection)
     ranked = _best_allowed(task, selection, queries, min_scores)
+    if selection.top and selection.max_evalue and _judges(selection, task):
+        return _best_of(_best_significant(task, selection, ranked, min_scores), selection)
     best = ranked[ranks_in_groups(ranked.pairs.query) < selection.top] if selection.top else ranked
-    hits = _aligned(task, selection, best, min_scores) if selection.needs_paths else best.hits()
+    hits = _of_scored(task, selection, best, min_scores)
     cut_short = ranked.pairs.query[ranks_in_groups(ranked.pairs.query) == selection.top]
     return _finished(hits, selection, cut_short)
 
@@ -122,8 +126,9 @@ def paired(selection: Selection, task: Task) -> HitTable:
 
 
 def one_pair(task: Task) -> HitTable:
-    hit = task.device.replanning(partial(single.align, task))
-    return task.with_equal_codes_identical(hit) if hit else paired(Selection(), task)
+    if hit := task.device.replanning(partial(single.align, task)):
+        return _passing(task, Selection(), hit)
+    return paired(Selection(), task)
 
 
 def score_table(task: Task, halved: bool = False) -> Array:
@@ -132,10 +137,11 @@ def score_table(task: Task, halved: bool = False) -> Array:
     return task.device.replanning(partial(scan.all_scores, task, None, earlier if halved else None))
 
 
-def merged(selection: Selection, setup: Setup, parts: list[HitTable]) -> HitTable:
-    """What one search of all these shards of the targets gives."""
+def merged(selection: Selection, batch: Results, parts: list[HitTable]) -> HitTable:
+    """What one search of all these shards of the targets gives for the batch."""
     if selection.homologs:
-        return ranking.finished(parts, selection, setup.scoring)
+        ranked = ranking.ordered(HitTable.concatenate(parts)) if len(parts) > 1 else parts[0]
+        return ranking.finished(replace(batch, hits=ranked), selection)
     if len(parts) == 1:
         return parts[0]
     return _best_of(HitTable.concatenate(parts).ordered(), selection)
@@ -193,6 +199,24 @@ def _best_allowed(
         width *= _WIDENING
     scored = ScoredPairs.concatenate(parts)
     return scored[np.argsort(scored.pairs.query, kind="stable")]
+
+
+def _best_significant(
+    task: Task, selection: Selection, ranked: ScoredPairs, min_scores: Array
+) -> HitTable:
+    """Ranked, from each query's best targets. If composition explains one of those, any other that
+    reaches the threshold may take its place, so that query is scanned again for them all."""
+    hits, count = _of_scored(task, selection, ranked, min_scores), len(task.queries)
+    seen = np.bincount(ranked.pairs.query, minlength=count)
+    kept = np.bincount(hits.query[_is_first_of_pair(hits)], minlength=count)
+    again = (seen > selection.top) & (kept < seen)
+    parts, queries = [hits[~again[hits.query]]], np.flatnonzero(again)
+    step = _SPARSEST * LIMITS.batch_candidates // max(len(task.targets), 1) + 1
+    task = replace(task, mirror=None)  # its bounds serve only the first scan
+    for at in range(0, len(queries), step):
+        every = _best_allowed(task, replace(selection, top=0), queries[at : at + step], min_scores)
+        parts.append(_of_scored(task, selection, every, min_scores))
+    return HitTable.concatenate(parts).ordered()
 
 
 def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: Array) -> HitTable:
@@ -255,8 +279,27 @@ def _of_whole_pairs(
     if selection.skip_self:
         pairs = pairs[selection.allows(task, pairs)]
     if not selection.needs_paths:
-        return task.device.replanning(partial(aligning.scores, task, pairs, min_scores)).hits()
+        scored = task.device.replanning(partial(aligning.scores, task, pairs, min_scores))
+        return _of_scored(task, selection, scored, min_scores)
     return _aligned(task, selection, pairs, min_scores)
+
+
+def _of_scored(
+    task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array
+) -> HitTable:
+    """The pairs' hits. Where only scores are wanted, a significant one is traced all the same,
+    since its E-value depends on the stretches that it aligns."""
+    if selection.needs_paths:
+        return _aligned(task, selection, scored, min_scores)
+    hits = scored.hits()
+    if not _judges(selection, task):
+        return hits
+    rows, discounts = np.flatnonzero(composition.significant(task, hits)), 0 * hits.score
+    for at in range(0, len(rows), LIMITS.batch_paths):
+        some = rows[at : at + LIMITS.batch_paths]
+        traced = _aligned(task, Selection(score_only=True), scored[some], min_scores)
+        discounts[some] = traced.discount
+    return selection.within_evalue(task, replace(hits, discount=discounts))
 
 
 def _aligned(
@@ -269,9 +312,24 @@ def _aligned(
         found = task.device.replanning(align)
         if task.notebook and isinstance(some, Pairs):
             noting.note_pairs(task, some, found[_is_first_of_pair(found)], min_scores)
-        parts.append(selection.passing(task, task.with_equal_codes_identical(found)))
+        parts.append(_passing(task, selection, found))
     hits = HitTable.concatenate(parts)
     return hits.ordered() if sites != 1 else hits
+
+
+def _passing(task: Task, selection: Selection, traced: HitTable) -> HitTable:
+    hits = selection.passing(task, task.with_equal_codes_identical(traced))
+    if _judges(selection, task):
+        hits = selection.within_evalue(task, composition.judged(task, hits))
+    return hits
+
+
+def _judges(selection: Selection, task: Task) -> bool:
+    """Whether hits get their discounts here. Those of DNA need no device, so they wait until an
+    E-value is read, unless it decides something or the paths will be gone by then."""
+    statistics = task.setup.statistics
+    can_wait = task.scoring.alphabet == "dna" and not (selection.max_evalue or selection.score_only)
+    return bool(statistics and statistics.corrected and not can_wait)
 
 
 def _is_first_of_pair(hits: HitTable) -> Array:

@@ -23,9 +23,9 @@ _SCORE_LIMIT = 2**31
 class Selection:
     """`top` counts targets. For it and `hits_per_pair`, 0 keeps all. Every filter comes before
     `top`. With `evalue_optional`, `max_evalue` is dropped rather than refused where there are no
-    statistics. `graded` asks for mapping qualities, which cost a search for rivals.
-    With a rule for `sites`, all of them are wanted, and nothing else here counts. With one
-    for `homologs`, hits are ranked by E-value."""
+    statistics. `graded` asks for mapping qualities, which cost a search for rivals. If `corrected`,
+    E-values allow for composition. With a rule for `sites`, all of them are wanted, and nothing
+    else here counts. With one for `homologs`, hits are ranked by E-value."""
 
     top: int = 0
     hits_per_pair: int = 1
@@ -39,6 +39,7 @@ class Selection:
     score_only: bool = False
     evalue_optional: bool = False
     graded: bool = False
+    corrected: bool = False
     sites: SiteRule | None = None
     homologs: HomologRule | None = None
 
@@ -87,6 +88,13 @@ class Selection:
                 Ragged.packed(differences, queries.lengths[alike]).sums(differences) > 0
             )
         return allowed
+
+    def within_evalue(self, task: Task, found: HitTable) -> HitTable:
+        """Those whose scores, less their discounts, still reach `max_evalue`."""
+        if self.max_evalue is None or found.discount is None or not task.setup.statistics:
+            return found
+        counted, known = found.score - found.discount, task.setup.statistics.parameters
+        return found[known.evalues(counted, task.spaces(found)) <= self.max_evalue]
 
     def passing(self, task: Task, found: HitTable) -> HitTable:
         if not self.filters_paths:

@@ -60,6 +60,12 @@ class Task:
     def strands(self) -> tuple[bool, ...]:
         return self.setup.strands
 
+    def spaces(self, hits: HitTable) -> Array:
+        """The search space behind each hit's E-value, in the plain search."""
+        assert self.setup.statistics
+        lengths = self.queries.lengths[hits.query], self.targets.lengths[hits.target]
+        return self.setup.statistics.spaces(*lengths)
+
     def with_equal_codes_identical(self, hits: HitTable) -> HitTable:
         """Every traced hit needs this before its identity is judged."""
         return ambiguity.with_equal_codes_identical(hits, self.scoring, self.queries, self.targets)
@@ -74,6 +80,16 @@ class Task:
                 fault.query_range = _covering(self.queries, queries)
                 fault.target_range = _covering(self.targets, targets)
             raise
+
+    @contextmanager
+    def renaming(self, queries: Array, targets: Array) -> Iterator[None]:
+        """Puts these records' names on a fault of a task that was made from them."""
+        with self.in_flight(queries, targets):
+            try:
+                yield
+            except KernelFault as fault:
+                fault.query_range = fault.target_range = None
+                raise
 
 
 def _covering(sequences: Sequences, rows: Array) -> tuple[int, int]:

@@ -35,11 +35,12 @@ def writer(
     columns: str | Sequence[str] | None,
     traced: bool,
     counts_edits: bool = False,
+    iterated: bool = False,
 ) -> Writer:
     """For the named format, else for the one that the path names."""
     name = options.choice("format", named_by(path or "") if name is None else name, NAMES)
     if name == Tsv.name:
-        return Tsv(SITE_COLUMNS if counts_edits and columns is None else columns, traced)
+        return Tsv(SITE_COLUMNS if counts_edits and columns is None else columns, traced, iterated)
     if columns is not None and name != Blast6.name:
         raise OptionError(f"columns are for the tsv and blast6 formats, not {name}")
     if not traced:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, translate
 from pyswgpu.formats import spelling
-from pyswgpu.model import cigars
+from pyswgpu.model import cigars, drops
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import COMPLEMENT
 from pyswgpu.model.translation import translated
@@ -86,6 +86,12 @@ def positives(results: Results) -> Ragged:
     query, target = (rows(results).data[differ] for rows in (query_rows, target_rows))
     alike[differ] = scoring.matrix[scoring.encode(query), scoring.encode(target)] > 0
     return replace(operations, data=alike)
+
+
+def running_scores(one: Results) -> Array:
+    """The matrix's score for one hit before each of its columns, and after the last."""
+    letters = query_letters(one).item(0), target_letters(one).item(0)
+    return drops.running_scores(one.scoring, one.runs.item(0), *letters)
 
 
 def gapped(letters: Ragged, runs: Ragged, gap: int) -> Ragged:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import sam, text
+from pyswgpu.formats import escaping, sam, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.model.results import Results
@@ -35,6 +35,7 @@ class Paf(Writer):
             *(b"\tcg:Z:", text.cigars(results.runs), b"\n"),
         ]
         hit = [*text.tab_separated(fields)[:-1], *tags]
-        query = [COLUMNS["query"](results), b"\t", COLUMNS["query_length"](results), b"\t"]
+        ids = escaping.at_line_start(COLUMNS["query"].values(results))
+        query: list[text.Field] = [ids, b"\t", COLUMNS["query_length"](results), b"\t"]
         rest = text.replaced(results.runs.lengths == 0, hit, [_NO_HIT])
         return text.lines([*query, *rest], len(results))

@@ -9,7 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from pyswgpu.base.arrays import Array
 from pyswgpu.errors import OptionError
+from pyswgpu.formats import aligned
+from pyswgpu.model import drops
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import Sequences, printable
 
@@ -20,6 +23,7 @@ MOST_HITS = 20  # of each query
 _COLOURS = "viridis"
 _INCHES_PER_HIT = 0.19
 _DEPTH_ROWS = 4
+_BRIDGE = {"color": "0.5", "linewidth": 0.8, "linestyle": ":", "zorder": 0}  # between pieces
 
 
 def image_format(path: str) -> str:
@@ -92,7 +96,12 @@ def _hit_maps(figure: Any, panels: list[Results], palette: Any) -> list[Any]:
         found = panel[:MOST_HITS]
         starts, ends = found.hits.traced.query_start, found.hits.traced.query_end
         places = np.arange(len(found))
-        axes.barh(places, ends - starts, 0.7, starts + 0.5, color=palette.to_rgba(found.score))
+        colours = palette.to_rgba(found.score)
+        for row in range(len(found)):
+            spans = np.sort([path[1, [0, -1]] for path in _matching_paths(found[row : row + 1])])
+            axes.barh(row, np.diff(spans)[:, 0], 0.7, spans[:, 0] + 0.5, color=colours[row])
+            if len(spans) > 1:
+                axes.plot([starts[row] + 0.5, ends[row] + 0.5], [row, row], **_BRIDGE)
         labels = [
             _name(found.targets, target) + " (-)" * bool(reverse)
             for target, reverse in zip(found.hits.target, found.hits.reverse, strict=True)
@@ -107,6 +116,18 @@ def _hit_maps(figure: Any, panels: list[Results], palette: Any) -> list[Any]:
             _depth(top, panel, axes.get_xlim())
     all_axes[-1].set_xlabel("position in the query")
     return all_axes
+
+
+def _matching_paths(one: Results) -> list[Array]:
+    """The corners of a hit's path, or of its pieces if it crosses a drop, which is no match."""
+    turns = one.turns()
+    if not one.statistics or one.hits.log_evalue is not None:  # homologues are split already
+        return [one.places(turns)]
+    deepest = drops.deepest_allowed(one.scoring, one.statistics.parameters)
+    if drops.depth(running := aligned.running_scores(one)) <= deepest:
+        return [one.places(turns)]
+    pieces = drops.pieces(running, deepest, deepest)
+    return [one.places(np.unique(turns.clip(*ends))) for ends in pieces.tolist()]
 
 
 def _depth(axes: Any, panel: Results, limits: tuple[float, float]) -> None:
@@ -127,7 +148,8 @@ def _dot_plot(figure: Any, found: Results, palette: Any) -> Any:
     figure.set_size_inches(7, 6)
     axes = figure.subplots()
     for row in reversed(range(len(found))):  # the best on top
-        axes.plot(*found.corners(row) + 0.5, color=palette.to_rgba(found.score[row]), linewidth=2)
+        for path in _matching_paths(found[row : row + 1]):
+            axes.plot(*path + 0.5, color=palette.to_rgba(found.score[row]), linewidth=2)
     axes.set(
         xlim=(0.5, max(found.targets.lengths[0], 1) + 0.5),
         ylim=(max(found.queries.lengths[0], 1) + 0.5, 0.5),

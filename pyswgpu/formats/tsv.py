@@ -59,6 +59,15 @@ def _statistic(values: Callable[[Results], Array], show: Callable[[Array], Array
     return Column(values, lambda r: show(values(r)) if r.statistics else b"NA")
 
 
+def _of_entry(values: Callable[[Results], Array], show: Callable[[Array], Array]) -> Column:
+    def shown(results: Results) -> Array:
+        entered = results.first_round > 0
+        known = text.where(entered, show(np.nan_to_num(values(results))))
+        return np.column_stack([known, text.choose(entered, [b"NA", b""])])
+
+    return Column(values, shown)
+
+
 def description(descriptions: Ragged) -> Ragged:
     packed = descriptions.compacted()
     return Ragged.packed(np.maximum(packed.data, ord(" ")), packed.lengths)  # no tab survives
@@ -79,6 +88,8 @@ _FROM_SCORES = {
     "score": Column(lambda r: r.score, lambda r: text.decimals(r.hits.score, r.scoring.decimals)),
     "evalue": _statistic(lambda r: r.evalue, partial(text.scientific, places=2)),
     "bitscore": _statistic(lambda r: r.bitscore, partial(text.rounded, places=1)),
+    "first_round": _of_entry(lambda r: r.first_round, text.integers),
+    "first_evalue": _of_entry(lambda r: r.first_evalue, partial(text.scientific, places=2)),
     "query_length": _integers(lambda r: r.query_lengths),
     "target_length": _integers(lambda r: r.target_lengths),
     "query_description": _words(lambda r: description(r.queries.descriptions[r.hits.query])),
@@ -109,6 +120,7 @@ DEFAULT_COLUMNS = (
     *("query", "target", "strand", "score", "query_start", "query_end", "target_start"),
     *("target_end", "identity", "evalue", "bitscore", "cigar"),
 )
+ROUND_COLUMNS = ("first_round", "first_evalue")
 SITE_COLUMNS = tuple(
     "edits" if name == "score" else name
     for name in DEFAULT_COLUMNS
@@ -134,10 +146,11 @@ def column_names(
 class Tsv(Writer):
     name = "tsv"
 
-    def __init__(self, columns: str | Sequence[str] | None, traced: bool) -> None:
+    def __init__(self, columns: str | Sequence[str] | None, traced: bool, iterated: bool) -> None:
         usual = [name for name in DEFAULT_COLUMNS if traced or name in _FROM_SCORES]
-        self._columns = usual if columns is None else column_names(columns, traced)
-        self._if_translated = [*usual, "frame"] if columns is None else self._columns
+        last = ROUND_COLUMNS * iterated
+        self._columns = [*usual, *last] if columns is None else column_names(columns, traced)
+        self._if_translated = [*usual, "frame", *last] if columns is None else self._columns
         self.shows_evalues = "evalue" in self._columns
 
     def check(self, scoring: Scoring) -> None:

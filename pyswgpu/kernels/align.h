@@ -21,7 +21,7 @@ typedef struct ALIGNED(16) { i64 query, target; int rows, columns, least, flags;
 
 // What is found has a column of ints for each of these, and then the runs of all paths. Without
 // paths there are only the first three.
-enum { OUTCOME, SCORE, TARGET_END, TARGET_START, QUERY_START, QUERY_END, MATCHES, LENGTH, FIRST_RUN, RUNS, FOUND_COLUMNS };
+enum { OUTCOME, SCORE, TARGET_END, TARGET_START, QUERY_START, QUERY_END, MATCHES, LENGTH, DROP, FIRST_RUN, RUNS, FOUND_COLUMNS };
 
 // The bits of an outcome.
 #define ON_REVERSE 1
@@ -152,7 +152,7 @@ FUNCTION Best best_end(Given given, Scheme scheme, Log log, i64* steps_left) {
 }
 
 FUNCTION Walk whole_path(Pair pair, Scheme scheme, Best best, GLOBAL Border* runs) {
-  Walk walk = {best.end.score, best.end.row, best.end.column, NO_GAP, 0, 0, 0, 0, 0};
+  Walk walk = {best.end.score, best.end.row, best.end.column, NO_GAP, 0, 0, 0, 0, 0, 0, 0};
   const Log log = best.log;
   lanes_barrier();
   walk_back(&walk, runs, pair, scheme, log.items, 0, log.items + log.used * PAIRS_PER_BLOCK, log.room - log.used + LEAST_MOVES);
@@ -172,7 +172,7 @@ FUNCTION void write_path(GLOBAL int* found, i64 jobs, Walk walk, Best best, int 
   found[TARGET_START * jobs] = any * walk.column, found[TARGET_END * jobs] = any * best.end.column;
   found[QUERY_START * jobs] = any * (reverse ? rows - best.end.row : walk.row);
   found[QUERY_END * jobs] = any * (reverse ? rows - walk.row : best.end.row);
-  found[MATCHES * jobs] = walk.matches, found[LENGTH * jobs] = walk.length;
+  found[MATCHES * jobs] = walk.matches, found[LENGTH * jobs] = walk.length, found[DROP * jobs] = walk.drop;
   found[FIRST_RUN * jobs] = first_run, found[RUNS * jobs] = walk.runs;
 }
 

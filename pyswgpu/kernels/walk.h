@@ -12,8 +12,9 @@
 #define FETCHED (PAIRS_PER_BLOCK > 1 ? ROUND : 1)  // cells at once, by each lane
 
 // `row` and `column` letters are left, and `score` to account for; the walk is in `gap`. Its runs
-// are written backwards, by the first lane, and the `last` one is still growing.
-typedef struct { i64 score; int row, column, gap, stopped, matches, length, runs, last; } Walk;
+// are written backwards, by the first lane, and the `last` one is still growing. The worst stretch of
+// a local path so far loses `drop`, and the stretch that begins at the walk's cell loses `falling`.
+typedef struct { i64 score; int row, column, gap, stopped, matches, length, runs, last, falling, drop; } Walk;
 
 // A log begins with two items for each line: its offset and highest score, then its first and last
 // column. An offset of 0 stands for the matrix's own border.
@@ -79,13 +80,13 @@ FUNCTION void take(Walk* walk, GLOBAL Border* runs, int operation, int length) {
 FUNCTION bool step_back(Walk* walk, GLOBAL Border* runs, Scheme scheme, int moves, int score, int ahead) {
   const int best = !(moves & NOT_FIRST_MOVE) ? FIRST_MOVE : !(moves & NOT_SECOND_MOVE) ? SECOND_MOVE : THIRD_MOVE;
   const int source = walk->gap != NO_GAP ? walk->gap : best;
-  if (source == DIAGONAL) {
-    walk->score -= score;
-  } else {
+  if (source != DIAGONAL) {
     const bool goes_on = moves & (source == DELETION ? DELETION_GOES_ON : INSERTION_GOES_ON);
-    walk->score += goes_on ? scheme.extend : scheme.open + scheme.extend;
+    score = goes_on ? -scheme.extend : -scheme.open - scheme.extend;
     walk->gap = goes_on ? source : NO_GAP;
   }
+  walk->score -= score;
+  if (LOCAL) walk->falling = max_int(walk->falling - score, 0), walk->drop = max_int(walk->drop, walk->falling);
   take(walk, runs, source == DIAGONAL && moves & SAME_LETTERS ? IDENTICAL : source, 1);
   walk->stopped = LOCAL && walk->gap == NO_GAP && walk->score == 0;
   return source == ahead && !walk->stopped;

@@ -24,6 +24,12 @@ def guess(sample: bytes) -> str | None:
     return "protein" if others and not may_be_primer else None
 
 
+def is_surely_dna(sample: bytes) -> bool:
+    """Whether the letters are too many and too varied to be proteins spelled in bases alone."""
+    has_all_bases = all(base in sample.replace(b"U", b"T") for base in b"ACGT")
+    return guess(sample) == "dna" and len(sample) >= _SURELY_DNA and has_all_bases
+
+
 def choose(sides: list[Sequences], implied: str | None, warn: Callable[[str], None]) -> str:
     """The alphabet for aligning these. `implied` is that of the scoring options, if any."""
     by_guess = {guess(side.sample): side for side in sides}
@@ -38,13 +44,13 @@ def choose(sides: list[Sequences], implied: str | None, warn: Callable[[str], No
         if alphabet:
             return alphabet
     letters = b"".join(side.sample for side in sides)
-    alphabet = _likelier(letters)
+    alphabet = likelier(letters)
     if _is_mostly_n(letters):
         warn(f"the sequences are mostly N, and are taken for {alphabet}; if not, set the alphabet")
     return alphabet
 
 
-def _likelier(letters: bytes) -> str:
+def likelier(letters: bytes) -> str:
     """For letters that could be either."""
     if INOSINE in letters:
         is_primer = len(letters) >= 30 and _share_of_bases(letters.replace(INOSINE, b"")) >= 0.9

@@ -34,6 +34,14 @@ def columns(runs: Ragged, *operations: int) -> Array:
     return runs.sums(lengths)
 
 
+def letters_before(runs: Array, places: Array, gap: int) -> Array:
+    """How many letters of one side the first so many columns of an alignment use. `gap` is the
+    operation that uses none of them."""
+    lengths = runs >> 2
+    ends, used = (np.append(0, np.cumsum(each)) for each in (lengths, lengths * (runs & 3 != gap)))
+    return np.asarray(np.rint(np.interp(places, ends, used)), np.int64)
+
+
 def operations(runs: Ragged) -> Ragged:
     """The operation of each column. `runs` must be packed."""
     return Ragged.packed(np.repeat((runs.data & 3).astype(np.uint8), runs.data >> 2), columns(runs))

@@ -42,18 +42,24 @@ def against(scoring: Scoring, scores: Array, rivals: Array) -> Array:
 
 
 def among_hits(scoring: Scoring, ranked: HitTable, counted: Array | bool = True) -> Array:
-    """Each hit's quality, if only the hits that are `counted` can be rivals. One is for the same
-    part of the query as the first hit if they share at least half of the shorter one's letters."""
+    """Each hit's quality, if only the hits that are `counted` can be rivals."""
+    is_first, qualities = begins_group(ranked.query), np.zeros(len(ranked), np.uint8)
+    scores = ranked.score[is_first].astype(np.int64)
+    qualities[is_first] = against(scoring, scores, best_rivals(ranked, counted))
+    return qualities
+
+
+def best_rivals(ranked: HitTable, counted: Array | bool = True) -> Array:
+    """For each query's first hit, the best score of another for the same part of the query. That is
+    one with which it shares at least half of the shorter one's letters."""
     paths, is_first = ranked.traced, begins_group(ranked.query)
     firsts = np.flatnonzero(is_first)
     first = firsts[np.cumsum(is_first) - 1]
     shared = np.minimum(paths.query_end, paths.query_end[first])
     shared = shared - np.maximum(paths.query_start, paths.query_start[first])
     alike = 2 * shared >= np.minimum(paths.query_span, paths.query_span[first])
-    scores, qualities = ranked.score.astype(np.int64), np.zeros(len(ranked), np.uint8)
-    rivals = np.maximum.reduceat(np.where(alike & counted & ~is_first, scores, NO_RIVAL), firsts)
-    qualities[firsts] = against(scoring, scores[firsts], rivals)
-    return qualities
+    scores = np.where(alike & counted & ~is_first, ranked.score.astype(np.int64), NO_RIVAL)
+    return np.maximum.reduceat(scores, firsts)
 
 
 @lru_cache

@@ -12,6 +12,7 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.model import cigars
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics import composition
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
 
@@ -75,18 +76,25 @@ class Results:
 
     def corners(self, row: int) -> Array:
         """Target and query positions wherever the path turns. Those of a reversed side fall."""
-        paths = self.hits.traced[row : row + 1]
-        runs = paths.runs.item(0).astype(np.int64)
+        one = self[row : row + 1]
+        return one.places(one.turns())
+
+    def turns(self) -> Array:
+        """Of a single hit, the number of columns before each turn of its path, and at its ends."""
+        runs = self.runs.item(0)
         runs = cigars.merged(np.where(runs & 3 == cigars.MISMATCH, runs - cigars.MISMATCH, runs))
-        across, down = (
-            np.append(0, np.cumsum((runs >> 2) * (runs & 3 != gap)))
-            for gap in (cigars.INSERTION, cigars.DELETION)
+        return np.append(0, np.cumsum(runs >> 2))
+
+    def places(self, columns: Array) -> Array:
+        """Of a single hit, the target and query positions after so many of its columns."""
+        paths, runs, steps = self.hits.traced, self.runs.item(0), self.scoring.steps
+        down, across = (
+            step * cigars.letters_before(runs, columns, gap)
+            for step, gap in zip(steps, (cigars.DELETION, cigars.INSERTION), strict=True)
         )
-        one, (query_step, target_step) = self[row : row + 1], self.scoring.steps
-        down, across = down * query_step, across * target_step
-        query = paths.query_end[0] - down if one.query_reversed[0] else paths.query_start[0] + down
+        query = paths.query_end - down if self.query_reversed[0] else paths.query_start + down
         target = (
-            paths.target_end - across if one.target_reversed[0] else paths.target_start + across
+            paths.target_end - across if self.target_reversed[0] else paths.target_start + across
         )
         return np.array([target, query])
 
@@ -156,7 +164,27 @@ class Results:
         if self.statistics is None:
             return np.full(len(self), np.nan)
         spaces = self.statistics.spaces(self.query_lengths, self.target_lengths)
-        return self.statistics.parameters.evalues(self.hits.score, spaces)
+        discounts, known = self.hits.discount, self.statistics.parameters
+        if discounts is None and self.statistics.corrected:
+            discounts = composition.discounts_of_dna(self.scoring, known, self.queries, self.hits)
+            discounts *= self.statistics.are_significant(self.hits.score, spaces)
+        counted = self.hits.score if discounts is None else self.hits.score - discounts
+        return known.evalues(counted, spaces)
+
+    @property
+    def first_round(self) -> Array:
+        """The round in which each hit's target entered the profile, or 0."""
+        return (
+            np.zeros(len(self), np.int64)
+            if self.hits.first_round is None
+            else self.hits.first_round
+        )
+
+    @property
+    def first_evalue(self) -> Array:
+        """The target's best E-value in that round, or NaN."""
+        logarithms = self.hits.first_log_evalue
+        return np.full(len(self), np.nan) if logarithms is None else np.asarray(np.exp(logarithms))
 
     @cached_property
     def bitscore(self) -> Array:

@@ -53,6 +53,6 @@ class Sites(Table):
         length, end = cigars.columns(runs), self.field("end")
         rows = length - cigars.columns(runs, cigars.DELETION)
         start = end - length + cigars.columns(runs, cigars.INSERTION)
-        paths = Paths(0 * rows, rows, start, end, length - edits, length, runs)
+        paths = Paths(0 * rows, rows, start, end, length - edits, length, 0 * rows, runs)
         frame = 1 - 2 * self.field("reverse").astype(np.int8)
         return HitTable(query, self.field("target"), frame, -edits, paths)

@@ -10,7 +10,8 @@ from pyswgpu.base.arrays import Array, Ragged, Table
 @dataclass(frozen=True)
 class Paths(Table):
     """0-based, end excluded, on each sequence as given. `matches` of its `length` columns are
-    identical. `runs` are as in cigars.py. Columns may have 32 bits."""
+    identical. `drop` is what the worst stretch of a local path loses, or its whole score if that is
+    not known. `runs` are as in cigars.py. Columns may have 32 bits."""
 
     query_start: Array
     query_end: Array
@@ -18,12 +19,13 @@ class Paths(Table):
     target_end: Array
     matches: Array
     length: Array
+    drop: Array
     runs: Ragged
 
     @classmethod
     def blank(cls, count: int) -> "Paths":
         zeros = np.zeros(count, np.int32)
-        return cls(zeros, zeros, zeros, zeros, zeros, zeros, Ragged.blank(count, np.int32))
+        return cls(zeros, zeros, zeros, zeros, zeros, zeros, zeros, Ragged.blank(count, np.int32))
 
     def further_down(self, rows: Array) -> "Paths":
         """On queries that begin so many letters earlier."""
@@ -57,7 +59,9 @@ class HitTable(Table):
     complement was aligned, else 1; or it is the frame of the side that was translated. Scores are
     in the kernels' units. `quality` is the MAPQ of quality.py. That and `paths` are None unless
     they were asked for. Only homologues are ranked by a `log_evalue`. A hit is marked `cut_short`
-    if `top` kept a further target from its query's list."""
+    if `top` kept a further target from its query's list. In the plain search, a `discount` is the
+    part of a score that does not count for its E-value. In an iterated one, a hit's target entered
+    the profile in its `first_round`, with that `first_log_evalue`, or else they are 0 and NaN."""
 
     query: Array
     target: Array
@@ -67,6 +71,9 @@ class HitTable(Table):
     quality: Array | None = None
     log_evalue: Array | None = None
     cut_short: Array | None = None
+    discount: Array | None = None
+    first_round: Array | None = None
+    first_log_evalue: Array | None = None
 
     @classmethod
     def empty(cls, paths: bool) -> "HitTable":

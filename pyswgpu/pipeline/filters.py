@@ -14,7 +14,8 @@ log = logging.getLogger(__name__)
 
 
 class Filters(TypedDict, total=False):
-    """What `search`, `align_pairs` and `stream` all take. Each is off unless given."""
+    """What `search`, `align_pairs` and `stream` all take. Each is off unless given, save
+    the `correction` for composition."""
 
     hits_per_pair: int
     min_score: float | None
@@ -25,6 +26,7 @@ class Filters(TypedDict, total=False):
     min_length: int | None
     skip_self: bool
     score_only: bool
+    correction: bool
     query_range: RecordRange | None
     target_range: RecordRange | None
 
@@ -48,6 +50,7 @@ def selection_of(top: int, filters: Filters, mode: Mode, graded: bool) -> Select
         min_length=options.count("min-length", filters.get("min_length") or 0),
         skip_self=bool(filters.get("skip_self")),
         score_only=bool(filters.get("score_only")),
+        corrected=bool(filters.get("correction", True)),
         graded=graded and not filters.get("score_only"),
     )
     if selection.score_only and selection.filters_paths:

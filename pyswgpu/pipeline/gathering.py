@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from dataclasses import fields
 from itertools import chain
 
 import numpy as np
@@ -16,8 +17,8 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.tables import HitTable, Paths
 
 _PAIR = ("query", "target", "frame", "score")
-_OPTIONAL = ("quality", "log_evalue", "cut_short")
-_OF_PATHS = ("query_start", "query_end", "target_start", "target_end", "matches", "length")
+_OPTIONAL = tuple(field.name for field in fields(HitTable) if field.default is None)
+_OF_PATHS = tuple(field.name for field in fields(Paths) if field.name != "runs")
 
 
 def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -> Results:

@@ -1,17 +1,20 @@
 """What the search for homologues adds to a run: its options and its checks."""
 
+import logging
 from dataclasses import replace
 
 from pyswgpu.base import options
 from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import InputError, OptionError
-from pyswgpu.model.scoring.choices import ScoringOptions
+from pyswgpu.model.scoring.choices import ALPHABETS, ScoringOptions
 from pyswgpu.model.scoring.homology import HomologRule, HomologScoring
 from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 from pyswgpu.model.translation import checked_code
 from pyswgpu.pipeline.filters import Filters, selection_of
+
+log = logging.getLogger(__name__)
 
 _MAX_EVALUE = 0.001
 _LARGEST_DATABASE = 10**18
@@ -21,7 +24,8 @@ class HomologOptions(Filters, total=False):
     """What `homologs` takes beside the filters."""
 
     top: int
-    correction: bool
+    query_alphabet: str
+    target_alphabet: str
     db_size: int | None
     genetic_code: int
     rounds: int
@@ -32,16 +36,21 @@ def job_of(
     scoring: ScoringOptions, given: HomologOptions, graded: bool
 ) -> tuple[HomologScoring, Selection]:
     filters = given.copy()
-    code = options.count("genetic-code", filters.pop("genetic_code", 1))
-    source = HomologScoring(scoring, code if code == 1 else checked_code(code))
+    code = None
+    if "genetic_code" in filters:
+        code = checked_code(options.count("genetic-code", filters.pop("genetic_code")))
+    named = (
+        options.choice("query-alphabet", filters.pop("query_alphabet", "auto"), ALPHABETS),
+        options.choice("target-alphabet", filters.pop("target_alphabet", "auto"), ALPHABETS),
+    )
+    source = HomologScoring(scoring, code, [None if name == "auto" else name for name in named])
     inclusion, size = filters.pop("inclusion_evalue", _MAX_EVALUE), filters.pop("db_size", None)
     if options.number("inclusion-evalue", inclusion) <= 0:
         raise OptionError(f"inclusion-evalue must be above 0, not {inclusion}")
     if size is not None and not 1 <= options.number("db-size", size) <= _LARGEST_DATABASE:
         raise OptionError(f"db-size must be a number of letters from 1 to 1e18, not {size:g}")
     rule = HomologRule(
-        corrected=bool(filters.pop("correction", True)),
-        every_copy="hits_per_pair" not in filters,
+        chooses_hits="hits_per_pair" not in filters,
         db_size=size and int(size),
         rounds=options.count("rounds", filters.pop("rounds", 1), 1),
         inclusion_evalue=float(inclusion),
@@ -50,6 +59,15 @@ def job_of(
     if filters.get("max_evalue") is None:
         filters["max_evalue"] = _MAX_EVALUE
     return source, replace(selection_of(top, filters, scoring.mode, graded), homologs=rule)
+
+
+def announce(scoring: Scoring) -> None:
+    """Says which search the letters and the options have led to."""
+    sides = ["DNA" if scoring.alphabet == "dna" else "protein"] * 2
+    if way := scoring.translation:
+        sides[not way.of_queries] = "translated DNA"
+    code = f", by genetic code {way.code}" if way else ""
+    log.info("searching %s queries against %s targets%s", *sides, code)
 
 
 def check_targets(scoring: Scoring, targets: Sequences) -> None:
@@ -67,4 +85,4 @@ def checked_queries(rule: HomologRule, scoring: Scoring, queries: Sequences) -> 
             )
         if UNSCORED in AMINO_ACIDS.encode().translate(scoring.codes):
             raise OptionError(f"profiles need all 20 amino acids, which {scoring.name} lacks")
-    return queries
+    return scoring.check_letters(queries)

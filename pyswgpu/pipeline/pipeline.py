@@ -1,9 +1,9 @@
 """The one way from sequences to hits, for the Python interface and for every command."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import chain, islice
 
 import numpy as np
@@ -19,12 +19,13 @@ from pyswgpu.errors import OptionError
 from pyswgpu.inputs.blocks import Blocks, Range, chained, enough_pairs, in_step, within
 from pyswgpu.model import quality
 from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import published
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline import gap_advice, homologs, simulation
+from pyswgpu.pipeline import gap_advice, homologs, notices, simulation
 from pyswgpu.pipeline.batching import Batcher
 from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.grading import Grading, Lender, Searched
@@ -87,10 +88,19 @@ class Pipeline:
         return _results(batch, target, self.workers.call(batch).found, 1, 0)
 
     def search(self, query_blocks: Blocks, all_targets: Sequences, small: bool = False) -> Stream:
+        return self._watched(self._search(query_blocks, all_targets, small))
+
+    def paired(self, query_blocks: Blocks, target_blocks: Blocks, small: bool = False) -> Stream:
+        return self._watched(self._paired(query_blocks, target_blocks, small))
+
+    def _watched(self, stream: Stream) -> Stream:
+        return notices.watched(stream, self.selection, self.scoring.strands)
+
+    def _search(self, query_blocks: Blocks, all_targets: Sequences, small: bool) -> Stream:
         targets, batcher = all_targets.between(*self.target_range), self._batcher(small)
         blocks, rule = within(query_blocks, self.query_range), self.selection.homologs
         database = (rule and rule.db_size) or all_targets.letters.total, len(all_targets)
-        search = partial(self._searched, batcher, targets, database)
+        search = partial(self._searched, batcher, targets, database, cache(homologs.announce))
         with self._keeping(targets):
             if sites := self.selection.sites:
                 from pyswgpu.pipeline import finding  # each takes a while
@@ -115,6 +125,7 @@ class Pipeline:
         batcher: Batcher,
         targets: Sequences,
         database: tuple[int, int],
+        announce: Callable[[Scoring], None],
         selection: Selection,
         blocks: Blocks,
     ) -> Stream:
@@ -126,12 +137,17 @@ class Pipeline:
         def batches() -> Generator[Batch[Found], None, None]:
             with closing(blocks):
                 first = next(blocks)
-                setup = self._with_statistics(self._setup(first, targets), database)
-                every: Iterator[Sequences] = chain([first], blocks)
+                setup = self._setup(first, targets)
+                rest: Iterator[Sequences] = blocks
                 if rule := selection.homologs:
                     homologs.check_targets(setup.scoring, targets)
-                    every = map(partial(homologs.checked_queries, rule, setup.scoring), every)
-                setup = replace(setup, mirrors=Mirrors(first.first))
+                    checked = partial(homologs.checked_queries, rule, setup.scoring)
+                    first, rest = checked(first), map(checked, blocks)
+                    announce(setup.scoring)
+                every = chain([first], rest)
+                setup = replace(
+                    self._with_statistics(setup, database), mirrors=Mirrors(first.first)
+                )
                 now = partial(flow.graded_search, selection, len(targets))
                 order = Order(partial(flow.search, selection) if self.lender else now, setup)
                 yield from batcher.all_against_all(order, every, targets, most, bool(rule))
@@ -140,15 +156,16 @@ class Pipeline:
             for batch, own in done:
                 shards = [(batch, own), *islice(done, batch.shard.count - 1 if batch.shard else 0)]
                 parts = [it.hits.shifted(0, of.targets.first - targets.first) for of, it in shards]
-                hits, queries = flow.merged(selection, batch.order.setup, parts), batch.queries
-                densest = max(densest or 0, len(hits) / max(len(queries), 1))
+                queries = batch.queries
                 cells = queries.letters.total * targets.letters.total
-                results = _results(batch, targets, hits, len(queries) * len(targets), cells)
+                results = _results(batch, targets, parts[0], len(queries) * len(targets), cells)
+                results = replace(results, hits=flow.merged(selection, results, parts))
+                densest = max(densest or 0, len(results) / max(len(queries), 1))
                 records = queries.first, queries.stop
                 searched = [Searched(records, of.targets, of.shard, it.clues) for of, it in shards]
                 yield self._ungraded(results, searched) if own.clues else results
 
-    def paired(self, query_blocks: Blocks, target_blocks: Blocks, small: bool = False) -> Stream:
+    def _paired(self, query_blocks: Blocks, target_blocks: Blocks, small: bool) -> Stream:
         batcher, graded = self._batcher(small), self.selection.graded
         step = flow.graded_pairs if graded and not self.lender else flow.paired
 
@@ -220,7 +237,9 @@ class Pipeline:
         if expected:
             parameters = published.lookup(scoring) or simulation.estimate(self.workers, scoring)
             if parameters:
-                return replace(setup, statistics=Statistics(parameters, database))
+                return replace(
+                    setup, statistics=Statistics(parameters, database, self.selection.corrected)
+                )
         if self.selection.max_evalue is not None and not self.selection.evalue_optional:
             remedy = gap_advice.remedy(self.workers, scoring) if expected else None
             needer = "homologs" if self.selection.homologs else "max-evalue"

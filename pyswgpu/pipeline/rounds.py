@@ -43,9 +43,12 @@ def _later_rounds(
     priors = profiles.of_records(queries)
     current = profiles.for_searching(queries, scoring)
     hits, cells, settled, entries = first.hits, first.cells, [], _Entries()
-    for _ in range(rule.rounds - 1):
+    for number in range(1, rule.rounds + 1):
         included = hits[hits.log_evalues <= math.log(rule.inclusion_evalue)]
-        new, entered = entries.add(included)
+        new = entries.add(included, number)
+        if number == rule.rounds:
+            break
+        entered = np.maximum(entries.log_evalues_of(included), included.log_evalues)
         growing = np.isin(included.query, included.query[new])
         made = inclusion.next_profiles(
             replace(first, hits=included[growing]), entered[growing], current, priors
@@ -59,11 +62,10 @@ def _later_rounds(
         found = _searched(search, first, rows, list(changed.values()))
         hits, cells = replace(found.hits, query=rows[found.hits.query]), cells + found.cells
 
-    hits = HitTable.concatenate([*settled, hits])
+    hits = entries.noted(HitTable.concatenate([*settled, hits]))
     hits = hits[np.argsort(hits.query, kind="stable")]
-    hits = ranking.finished(
-        [hits[hits.log_evalues <= math.log(selection.max_evalue)]], selection, scoring
-    )
+    hits = hits[hits.log_evalues <= math.log(selection.max_evalue)]
+    hits = ranking.finished(replace(first, hits=hits), selection)
     searched = replace(queries, profiles=profiles.as_items([*current]))
     return replace(first, queries=searched, hits=hits, cells=cells)
 
@@ -83,16 +85,31 @@ def _searched(
 
 
 class _Entries:
-    """The pairs included so far, and the E-value with which each got in."""
+    """The pairs included so far, with the round in which each got in and its best E-value then."""
 
     def __init__(self) -> None:
-        self._pairs, self._log_evalues = np.arange(0), np.zeros(0)
+        # The last entry stands for the pairs that are not included.
+        self._pairs, self._rounds = np.array([2**63 - 1]), np.zeros(1, np.int64)
+        self._log_evalues = np.full(1, np.nan)
 
-    def add(self, ranked: HitTable) -> tuple[Array, Array]:
-        """For each hit, whether its pair is new, and that E-value, or its own if that is larger."""
+    def add(self, ranked: HitTable, number: int) -> Array:
+        """Enters the hits that this round includes, and says for each whether its pair is new."""
         pairs = (ranked.query << 40) + ranked.target
         new = ~np.isin(pairs, self._pairs)
         self._pairs, firsts = np.unique(np.append(self._pairs, pairs), return_index=True)
+        self._rounds = np.append(self._rounds, np.full(len(ranked), number))[firsts]
         self._log_evalues = np.append(self._log_evalues, ranked.log_evalues)[firsts]
-        entered = self._log_evalues[np.searchsorted(self._pairs, pairs)]
-        return new, np.maximum(entered, ranked.log_evalues)
+        return new
+
+    def noted(self, hits: HitTable) -> HitTable:
+        """The same hits, each with its pair's entry."""
+        rounds = self._rounds[self._rows_of(hits)]
+        return replace(hits, first_round=rounds, first_log_evalue=self.log_evalues_of(hits))
+
+    def log_evalues_of(self, hits: HitTable) -> Array:
+        return np.asarray(self._log_evalues[self._rows_of(hits)])
+
+    def _rows_of(self, hits: HitTable) -> Array:
+        pairs = (hits.query << 40) + hits.target
+        rows = np.searchsorted(self._pairs, pairs)
+        return np.where(self._pairs[rows] == pairs, rows, -1)

@@ -14,7 +14,7 @@ from pyswgpu.plan.shapes import PairShape
 ITEM_BYTES = 8
 ORDERS_BYTES = 80
 JOB_BYTES = 32
-FOUND_COLUMNS = 10
+FOUND_COLUMNS = 11
 # Of the lines that a pair would log if no cell were left out. Few pairs need a later, larger one.
 LOG_SHARES = (1 / 16, 1 / 4, 1)
 _ROUNDING_RESERVE = 1 << 13

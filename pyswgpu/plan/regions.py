@@ -9,7 +9,7 @@ from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.pairs import ITEM_BYTES
 from pyswgpu.plan.shapes import PairShape
 
-REGION_BYTES = 240
+REGION_BYTES = 256
 _ROW_GRAIN = 512  # a multiple of every shape's stripe
 _TILE = 256
 _LARGEST_TILE = 2048

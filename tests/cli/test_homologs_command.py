@@ -138,7 +138,7 @@ def test_hits_of_several_copies_load_in_biopython(cli, tmp_path):
     assert flags == ["0", "256", "256", "272"]
 
 
-def test_bias_makes_no_homologues_and_the_plain_command_warns(cli, tmp_path):
+def test_bias_makes_no_significant_hit(cli, tmp_path):
     rng = random.Random(7)
     domain = random_letters(rng, 120, PROTEIN)
     biased = [
@@ -150,14 +150,11 @@ def test_bias_makes_no_homologues_and_the_plain_command_warns(cli, tmp_path):
         tmp_path / "t.fa", [biased[1], biased[3], collagen[1], mutated(rng, domain, PROTEIN, 0.4)]
     )
     wanted = "--max-evalue", 1e-6, "--columns", "query,target,evalue"
-    plain = cli(queries, targets, *wanted)
-    assert len(table(plain.out)) > 4
-    assert plain.err.count("pyswgpu homologs") == 1
-    assert [row[:2] for row in table(cli("homologs", queries, targets, *wanted).out)[1:]] == [
-        ["q0", "s3"]
-    ]
-    assert "biased" not in cli(queries, targets, "--columns", "query,score").err
-    assert "biased" not in cli(QUERIES, PROTEINS).err
+    assert len(table(cli(queries, targets, *wanted, "--no-correction").out)) > 4
+    for verb in ("align", "homologs"):
+        found = cli(verb, queries, targets, *wanted)
+        assert [row[:2] for row in table(found.out)[1:]] == [["q0", "s3"]]
+        assert "warning" not in found.err
 
 
 @pytest.mark.parametrize(("matrix", "costs"), [("blosum45", (14, 2)), ("PAM30", (9, 1))])

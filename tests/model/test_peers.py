@@ -90,7 +90,7 @@ def test_tables_agree_with_blasts(cli, tmp_path, program):
             write_fasta(tmp_path / "t.fa", letters_by_id(LAMBDA).values()),
         )
         options = ["-task", "blastn", "-dust", "no"]
-    words = *files, "--preset", program, "--top=0", "--max-evalue=100"
+    words = *files, "--preset", program, "--top=0", "--max-evalue=100", "--no-correction"
     scores = table(cli(*words, "--columns=score").out)[1:]
     rows = table(cli(*words, "--format=blast6").out)
     ours = {(*row[:2], score): row for row, (score,) in zip(rows, scores, strict=True)}

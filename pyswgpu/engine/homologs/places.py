@@ -21,25 +21,25 @@ _CROWD = 3  # hits, each of which took a pass over its region; dividing that tak
 _TALL = 4  # times the target's length, and a slice's
 
 
-def hits(task: Task, places: Places, least: Array, count: int, paths: bool) -> HitTable:
+def hits(task: Task, places: Places, least: Array, count: int) -> HitTable:
     """Among them are each pair's `count` best (0 for all) that reach its least score, which is
     given for each place."""
-    parts = [HitTable.empty(paths or count != 1)]
+    parts = [HitTable.empty(paths=True)]
     if len(places):
         regions, windows = around(task, places, least)
         if count == 1:
-            parts += _best(task, regions, windows, paths)
+            parts += _best(task, regions, windows)
         else:
             parts += _several(task, regions, windows, count)
     return HitTable.concatenate(parts)
 
 
-def _best(task: Task, regions: Regions, windows: Windows, paths: bool) -> Iterator[HitTable]:
+def _best(task: Task, regions: Regions, windows: Windows) -> Iterator[HitTable]:
     own = _of_regions(task, regions)
     for at in range(0, len(windows), LIMITS.batch_paths):
         pairs = regions.pairs(windows[at : at + LIMITS.batch_paths])
         least, bounds = regions.least[pairs.query], regions.bound[pairs.query]
-        ends = solve(own, pairs, least, paths=paths, bounds=bounds)
+        ends = solve(own, pairs, least, paths=True, bounds=bounds)
         if (ends.score > np.maximum(bounds, least - 1)).any():
             task.device.fail("its score exceeds that of the sweep")
         forward = np.ones(len(pairs), np.int8)
@@ -77,6 +77,5 @@ def _of_regions(task: Task, regions: Regions) -> Task:
 
 
 def _on_queries(found: HitTable, regions: Regions) -> HitTable:
-    if (paths := found.paths) is not None:
-        paths = paths.further_down(regions.start[found.query])
+    paths = found.traced.further_down(regions.start[found.query])
     return replace(found, query=regions.query[found.query], paths=paths)

@@ -7,33 +7,36 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_in_groups
+from pyswgpu.base.arrays import Array, Ragged, begins_group, cut_by_cost, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.homologs import calibration, places, ranking
+from pyswgpu.engine.homologs import calibration, domains, places, ranking, splitting
+from pyswgpu.engine.homologs.crowding import Crowded
 from pyswgpu.engine.homologs.judging import Judge
 from pyswgpu.engine.search import listing
+from pyswgpu.engine.search.listing import Places
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.errors import KernelFault
-from pyswgpu.model import translation
+from pyswgpu.model import quality, translation
+from pyswgpu.model.results import Results
 from pyswgpu.model.scoring import correction
 from pyswgpu.model.scoring.homology import HomologRule
-from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.sequences import Sequences, terminated
 from pyswgpu.model.statistics.finite_size import Chance
-from pyswgpu.model.tables import HitTable, Paths
+from pyswgpu.model.tables import HitTable
 from pyswgpu.model.translation import Readings
 
 _FIRST_TRIED = 4  # places for each target wanted, whose hits rule most others out
+_NONE = replace(HitTable.empty(paths=True), log_evalue=np.zeros(0))
 
 
 def search(selection: Selection, task: Task) -> HitTable:
-    """In order."""
-    with_profiles = bool(task.queries.profiles and task.queries.profiles.total)
-    parts = [_Search(selection, task, with_profiles).none()]
+    """The batch's hits, by query and then by E-value."""
+    parts = [_NONE]
     try:
         for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
             if task.targets.letters.longest >= task.scoring.steps[1]:
-                own = _Search(selection, replace(task, queries=task.queries[rows]), with_profiles)
+                own = _Search(selection, replace(task, queries=task.queries[rows]))
                 parts.append(own.hits().shifted(rows.start, 0))
     except KernelFault as fault:  # readings are no records, so the whole batch is named instead
         fault.query_range = fault.target_range = None
@@ -45,14 +48,10 @@ def search(selection: Selection, task: Task) -> HitTable:
 class _Search:
     selection: Selection
     task: Task
-    with_profiles: bool
-
-    def none(self) -> HitTable:
-        return replace(HitTable.empty(self._traces), log_evalue=np.zeros(0))
 
     def hits(self) -> HitTable:
         found = [part for queries in self._query_readings() for part in self._found(queries)]
-        return self._kept([self.none(), *found])
+        return self._kept([_NONE, *found])
 
     @property
     def _rule(self) -> HomologRule:
@@ -65,33 +64,21 @@ class _Search:
         return math.log(self.selection.max_evalue or math.inf)
 
     @property
-    def _by_composition(self) -> bool:
-        return self._rule.corrected and self.task.scoring.alphabet == "protein"
+    def _among_proteins(self) -> bool:
+        return self.task.scoring.alphabet == "protein" and not self.task.scoring.translation
 
-    @cached_property
-    def _count(self) -> int:
-        """Of hits for each pair."""
-        has_dna = self.task.scoring.alphabet == "dna" or self.task.scoring.translation
-        return 0 if self._rule.every_copy and has_dna else self.selection.hits_per_pair
-
-    @cached_property
-    def _top(self) -> int:
-        """As far as one shard can tell. A second target may rival the best."""
-        top = 0 if ranking.by_stretches(self.task.scoring) else self.selection.top
-        return top and max(top, 1 + self.selection.graded)
-
-    @cached_property
-    def _traces(self) -> bool:
-        crowding = self.selection.top and not self._top
-        judged = self._by_composition or self.with_profiles
-        return bool(not self.selection.score_only or self._count != 1 or crowding or judged)
+    @property
+    def _alignments(self) -> int:
+        """How many of each pair's best alignments are sought; 0 stands for all."""
+        if self._rule.chooses_hits:
+            return int(self._among_proteins)
+        return self.selection.hits_per_pair
 
     @cached_property
     def _chance(self) -> Chance:
-        statistics, scoring = self.task.setup.statistics, self.task.scoring
-        assert statistics and statistics.database
-        letters = statistics.database[0] * len(self.task.strands) * scoring.steps[0]
-        return Chance(statistics.parameters, max(letters, 1), scoring.alphabet == "protein")
+        task = self.task
+        assert task.setup.statistics
+        return Chance.of_search(task.setup.statistics, task.scoring, len(task.strands))
 
     @cached_property
     def _targets(self) -> tuple[Sequences, Readings]:
@@ -122,46 +109,118 @@ class _Search:
         """With a task of the readings, whose queries have score rows."""
         task, (targets, frames), steps = self.task, self._targets, self.task.scoring.steps
         given = task.queries.profiles and task.queries.profiles[queries.record]
-        rows, scoring = correction.rows(queries.letters, task.scoring, self._rule.corrected, given)
+        rows, scoring = correction.rows(
+            queries.letters, task.scoring, self.selection.corrected, given
+        )
         setup = replace(task.setup, scoring=scoring, strands=(False,))
         inner = Task(task.device, setup, Sequences.nameless("the readings", rows), targets)
-        scales = calibration.of_profiles(inner, self._chance, self._profile_rows())
+        scales, fair = calibration.of_profiles(inner, self._chance, self._profile_rows)
         m = task.queries.lengths[queries.record] // steps[0]
         n = task.targets.lengths[frames.record] // steps[1] if steps[1] > 1 else targets.lengths
-        return Judge(inner, self._chance, scales, m, n, self._by_composition)
+        return Judge(inner, fair, self._chance, scales, m, n, self.selection.corrected)
+
+    def _uncorrected(self, queries: Readings, rows: Array) -> Ragged:
+        """The score rows that these readings have before the correction."""
+        given = self.task.queries.profiles and self.task.queries.profiles[queries.record[rows]]
+        return correction.rows(terminated(queries.letters[rows]), self.task.scoring, False, given)[
+            0
+        ]
 
     def _found(self, queries: Readings) -> list[HitTable]:
-        judge, allowed = self._judge(queries), self._allowed
-        replanning = self.task.device.replanning
-        least = judge.least_scores(allowed).clip(self.selection.least_score(self.task.scoring))
-        listed = replanning(partial(listing.reaching, judge.task, least))
-
-        def hits_in(some: listing.Places) -> HitTable:
-            own = least[some.pairs.query]
-            if self._count != 1:  # each hit in vain would cost a pass
-                own = judge.least_in_pairs(allowed, some, own)
-            found = replanning(
-                partial(places.hits, judge.task, some, own, self._count, self._traces)
-            )
-            return self._on_records(queries, replace(found, log_evalue=judge.log_evalues(found)))
+        """With `top`, the most promising pairs are aligned first, and then only those that may
+        still change the list."""
+        judge, task, top = self._judge(queries), self.task, self.selection.top
+        least = judge.least_scores(self._allowed).clip(
+            self.selection.least_score(self.task.scoring)
+        )
+        listed = self.task.device.replanning(partial(listing.reaching, judge.task, least))
+        at_best = judge.at_best(listed.pairs.query, listed.pairs.target, listed.bound)
+        listed, at_best = listed[at_best <= self._allowed], at_best[at_best <= self._allowed]
+        hits_in = partial(self._hits_in, queries, judge, least)
+        if not self._can_rule_out:
+            return [hits_in(listed)]
 
         query = queries.record[listed.pairs.query]
         pair = (query << 40) + self._targets[1].record[listed.pairs.target]
-        at_best = judge.at_best(listed.pairs.query, listed.pairs.target, listed.bound)
-        possible = at_best <= allowed
-        if not self._top:
-            return [hits_in(listed[possible])]
         order = np.lexsort((at_best, query))
-        first = np.isin(pair, pair[order[ranks_in_groups(query[order]) < _FIRST_TRIED * self._top]])
-        found = hits_in(listed[first & possible])
-        kept = self._kept([found])
-        kept = kept[ranking.ranks_in_pairs(kept) == 0]
-        last = kept[ranks_in_groups(kept.query) == self._top - 1]
-        cut_offs = np.full(len(self.task.queries), allowed)
-        cut_offs[last.query] = last.log_evalue
-        rivals = np.isin(pair, pair[at_best <= cut_offs[query]])
-        return [found, hits_in(listed[rivals & possible & ~first])]
+        wanted: Array = order[ranks_in_groups(query[order]) < _FIRST_TRIED * (top + 1)]
+        found, left, crowded = [_NONE], np.ones(len(listed), bool), None
+        while (due := left & np.isin(pair, pair[wanted])).any():
+            found.append(hits_in(listed[due]))
+            left &= ~due
+            kept = self._kept(found)
+            kept = kept[np.isin(kept.query, query[left])]
+            if ranking.by_stretches(task.scoring):
+                ranked = Results(
+                    task.scoring, task.setup.statistics, task.queries, task.targets, kept, 0, 0
+                )
+                crowded = Crowded.of(ranked, top)
+                wanted = at_best <= crowded.log_evalues[query]
+                wanted |= listed.bound >= self._scores_of_new_rivals(kept)[query]
+            else:
+                wanted = at_best <= self._last_log_evalues(kept)[query]
+        if crowded:
+            rows = np.flatnonzero(left)
+            reverse = queries.frame[listed.pairs.query[rows]] < 0
+            pairs = replace(listed.pairs[rows], query=query[rows], reverse=reverse)
+            wanted = rows[crowded.may_be_kept(task, pairs, int(least.min()))]
+            found.append(hits_in(listed[np.isin(pair, pair[wanted])]))
+        return found
 
+    @property
+    def _can_rule_out(self) -> bool:
+        """Whether `top` lets pairs go unaligned. What a stretch keeps depends on all the query's
+        better hits, so those must be in sight: all its readings, against all the targets."""
+        task = self.task
+        assert task.setup.statistics and task.setup.statistics.database
+        sees_all = not task.scoring.translation and (
+            len(task.targets) == task.setup.statistics.database[1]
+        )
+        return bool(self.selection.top) and (sees_all or not ranking.by_stretches(task.scoring))
+
+    def _last_log_evalues(self, kept: HitTable) -> Array:
+        """For each query, that of the target after its top ones, or infinity if there is none."""
+        firsts = kept[ranking.ranks_in_pairs(kept) == 0]
+        last = firsts[ranks_in_groups(firsts.query) == self.selection.top]
+        log_evalues = np.full(len(self.task.queries), np.inf)
+        log_evalues[last.query] = last.log_evalue
+        return log_evalues
+
+    def _scores_of_new_rivals(self, kept: HitTable) -> Array:
+        """For each query, what a further hit must score to lower the first one's MAPQ."""
+        scores, firsts = np.full(len(self.task.queries), np.inf), kept[begins_group(kept.query)]
+        if self.selection.graded:
+            in_reach = quality.least_rivals(self.task.scoring, firsts.score)
+            scores[firsts.query] = in_reach.clip(quality.best_rivals(kept) + 1)
+        return scores
+
+    def _hits_in(self, queries: Readings, judge: Judge, least: Array, some: Places) -> HitTable:
+        """From places to their judged hits, on the records. `least` is for each reading."""
+        task, count, own = judge.task, self._alignments, least[some.pairs.query]
+        if count != 1:  # each hit in vain would cost a pass
+            own = judge.least_in_pairs(self._allowed, some, own)
+        found = task.device.replanning(partial(places.hits, task, some, own, count))
+        found = ranking.best_in_pairs(found, count, task.scoring) if count else found
+        in_domains = count == 1 and self._among_proteins
+        # A search for domains finds a weak piece again, in the stretch that the others leave free.
+        least_piece = judge.deepest_drops if in_domains else least
+        has_domains = np.isin(queries.record, self._profile_rows) & self._rule.chooses_hits
+
+        def judged(alignments: HitTable) -> tuple[HitTable, Array, Array]:
+            plain_rows = partial(self._uncorrected, queries)
+            pieces, origins = splitting.split(
+                task, alignments, judge.deepest_drops, least_piece, plain_rows
+            )
+            hits, explained = judge.judged(pieces)
+            # An alignment that is mostly composition must not hide a true match beside it.
+            goes_on = np.bincount(origins, ~explained, len(alignments)) == 0
+            return hits, origins, goes_on | has_domains[alignments.query]
+
+        parts = domains.from_best(task, found, least, judged) if in_domains else judged(found)[:1]
+        hits = HitTable.concatenate([_NONE, *parts])
+        return self._on_records(queries, hits[hits.score >= least[hits.query]])
+
+    @cached_property
     def _profile_rows(self) -> Array:
         """The queries whose scores are not just the matrix's."""
         queries = self.task.queries
@@ -174,24 +233,35 @@ class _Search:
         )
 
     def _on_records(self, queries: Readings, found: HitTable) -> HitTable:
-        task, (query_step, target_step) = self.task, self.task.scoring.steps
+        task, (query_step, target_step), paths = self.task, self.task.scoring.steps, found.traced
         query, target = queries[found.query], self._targets[1][found.target]
-        if (paths := found.paths) is not None:
-            down = task.queries.lengths, paths.query_start, paths.query_end, query_step
-            across = task.targets.lengths, paths.target_start, paths.target_end, target_step
-            ends = *query.on_records(*down), *target.on_records(*across)
-            paths = Paths(*ends, paths.matches, paths.length, paths.runs)
+        down = query.on_records(
+            task.queries.lengths, paths.query_start, paths.query_end, query_step
+        )
+        across = target.on_records(
+            task.targets.lengths, paths.target_start, paths.target_end, target_step
+        )
+        paths = replace(
+            paths,
+            query_start=down[0],
+            query_end=down[1],
+            target_start=across[0],
+            target_end=across[1],
+        )
         frame = query.frame * target.frame
         return replace(found, query=query.record, target=target.record, frame=frame, paths=paths)
 
     def _kept(self, parts: list[HitTable]) -> HitTable:
-        ranked = HitTable.concatenate(parts)
-        if self._count:
-            ranked = ranking.best_in_pairs(ranked, self._count, self.task.scoring)
+        """The ranked hits that pass. Of a protein's, only those in one target beyond `top` stay."""
+        selection, scoring, ranked = self.selection, self.task.scoring, HitTable.concatenate(parts)
+        if self._alignments and not self._rule.chooses_hits:
+            ranked = ranking.best_in_pairs(ranked, self._alignments, scoring)
         ranked = ranking.ordered(ranked[ranked.log_evalues <= self._allowed])
         ranked = self.task.with_equal_codes_identical(ranked)
-        ranked = self.selection.passing(self.task, ranked[self.selection.allows(self.task, ranked)])
-        return ranking.in_top_targets(ranked, self._top).compacted()
+        ranked = selection.passing(self.task, ranked[selection.allows(self.task, ranked)])
+        if selection.top and not ranking.by_stretches(scoring):
+            ranked = ranked[ranking.in_top_targets(ranked, selection.top + 1)]
+        return ranked.compacted()
 
 
 def _apart(letters: Ragged) -> Readings:

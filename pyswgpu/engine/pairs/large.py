@@ -72,7 +72,8 @@ def _solved(strands: list[Strand], least: int, paths: bool) -> Steps[Ends]:
             query = (length - end.row, length - start.row) if reverse else (start.row, end.row)
             counts = cigars.columns(packed, cigars.IDENTICAL), cigars.columns(packed)
             first, last, begin, stop = np.array([*query, start.column, end.column])[:, None]
-            path = Paths(first, last, begin, stop, *counts, packed)
+            drop = np.array([end.score * strand.scoring.mode.local])  # as it is not known
+            path = Paths(first, last, begin, stop, *counts, drop, packed)
     score, column = np.array([end.score, end.column])[:, None]
     return Ends(score, np.array([reverse]), column, path)
 

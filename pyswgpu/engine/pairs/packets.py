@@ -41,9 +41,9 @@ def ends_of(found: Array, runs: Array | None) -> Ends:
     outcome, score, column, *rest = found
     paths = None
     if runs is not None:
-        target_start, query_start, query_end, matches, length, first_run, run_count = rest
+        target_start, query_start, query_end, matches, length, drop, first_run, run_count = rest
         all_runs = Ragged(runs, first_run.astype(np.int64), run_count.astype(np.int64))
-        paths = Paths(query_start, query_end, target_start, column, matches, length, all_runs)
+        paths = Paths(query_start, query_end, target_start, column, matches, length, drop, all_runs)
     return Ends(score.astype(np.int64), outcome & ON_REVERSE > 0, column, paths)
 
 

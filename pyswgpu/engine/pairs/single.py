@@ -47,8 +47,8 @@ def align(task: Task) -> HitTable | None:
     if outcome[0] >= NO_ROOM:
         return None
     runs = Ragged(words[found_at // 4 + plan.FOUND_COLUMNS :], first_run, run_count)
-    query_start, query_end, matches, length = of_path
-    paths = Paths(query_start, query_end, target_start, target_end, matches, length, runs)
+    query_start, query_end, matches, length, drop = of_path
+    paths = Paths(query_start, query_end, target_start, target_end, matches, length, drop, runs)
     frame = np.array([-1 if outcome[0] & ON_REVERSE else 1], np.int8)
     row = np.zeros(1, np.int64)
     return HitTable(row, row, frame, score, paths)

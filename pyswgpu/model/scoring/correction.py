@@ -15,10 +15,8 @@ from pyswgpu.model.statistics import background
 
 _SIDE = 50  # neighbours on each side of a position
 _ROUNDING = 0.2
-_LONGEST_PERIOD = 16  # longer repeats, such as WD40, do not match by chance
-_SHORTEST_REPEAT = {"protein": 20, "dna": 4}
+_SHORTEST_DUST = 4  # bases
 _ROWS_AT_ONCE = 1 << 13  # which stay in the processor's cache
-_USUAL_LOWEST = 32  # each other bound costs a compilation
 
 
 def rows(
@@ -31,7 +29,7 @@ def rows(
     )
     codes = scoring.encode(letters.data)
     table, chosen = _uncorrected(letters, codes, scoring, given)
-    repeats = _repeats(letters, scoring) if corrected else np.zeros(len(codes), bool)
+    dusty = _low_complexity(letters) if corrected and not protein else None
     packed = np.empty(len(codes), f"V{positions.position_bytes(scoring.letters)}")
 
     def fill(start: int) -> tuple[int, int]:
@@ -41,17 +39,15 @@ def rows(
         if corrected and protein:
             places = np.arange(start, start + len(scores))
             scores = scores - _surplus(around, first, places, letters, scoring)
-        dimmed = scores[repeats[own]]
-        scores[repeats[own]] = np.where(dimmed > 0, dimmed // 3 * protein, dimmed)
+        if dusty is not None:
+            scores[dusty[own]] = scores[dusty[own]].clip(max=0)
         packed[own] = positions.packed(codes[own], scores)
         return int(scores.min()), int(scores.max())
 
     with Pool(THREADS) as pool:
         filling = [pool.submit(fill, start) for start in range(0, len(codes), _ROWS_AT_ONCE)]
-        lowest, highest = zip(
-            (-_USUAL_LOWEST, 0), *(each.result() for each in filling), strict=True
-        )
-    row_range = -(1 << (-min(lowest) - 1).bit_length()), max(highest)
+        lowest, highest = zip((0, 0), *(each.result() for each in filling), strict=True)
+    row_range = positions.row_range(min(lowest), max(highest))
     return replace(letters, data=packed), replace(scoring, row_range=row_range, translation=None)
 
 
@@ -79,21 +75,15 @@ def _uncorrected(
     return np.concatenate([matrix, profiles.for_every_code(scores, scoring)]), chosen
 
 
-def _repeats(letters: Ragged, scoring: Scoring) -> Array:
-    """For each place, whether it lies in a protein's tandem repeat (tantan), or in DNA of low
-    complexity (DUST)."""
-    from pydustmasker import DustMasker, TantanMasker
+def _low_complexity(letters: Ragged) -> Array:
+    """For each base, whether DUST marks it."""
+    from pydustmasker import DustMasker
 
-    mask, shortest = np.zeros(len(letters.data), bool), _SHORTEST_REPEAT[scoring.alphabet]
-    text, long = letters.data.tobytes().decode(), letters[letters.lengths >= shortest]
+    mask, long = np.zeros(len(letters.data), bool), letters[letters.lengths >= _SHORTEST_DUST]
+    text = letters.data.tobytes().decode().replace("U", "T")
     for start, length in zip(long.starts.tolist(), long.lengths.tolist(), strict=True):
-        own = text[start : start + length]
-        if scoring.alphabet == "protein":
-            found = TantanMasker(own, protein=True, max_period=_LONGEST_PERIOD).intervals
-        else:
-            found = DustMasker(own.replace("U", "T")).intervals
-        for first, stop in found:
-            mask[start + first : start + stop] = stop - first >= shortest
+        for first, stop in DustMasker(text[start : start + length]).intervals:
+            mask[start + first : start + stop] = stop - first >= _SHORTEST_DUST
     return mask
 
 

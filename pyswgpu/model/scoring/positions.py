@@ -5,6 +5,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged
 
 LARGEST_SCORE = 10_000  # also of a gap's first letter, since kernels hold their sum in 16 bits
+_USUAL_LOWEST = 32
 
 
 def position_bytes(letters: int) -> int:
@@ -22,6 +23,15 @@ def packed(codes: Array, scores: Array) -> Array:
 
 def scores_of(positions: Array, letters: int) -> Array:
     return _words(positions)[:, : letters - 1]
+
+
+def codes_of(positions: Array) -> Array:
+    return _words(positions)[:, -1]
+
+
+def row_range(lowest: int, highest: int) -> tuple[int, int]:
+    """A range that holds these scores. Its lower end is one of few, as each costs a compilation."""
+    return -(1 << (max(-lowest, _USUAL_LOWEST) - 1).bit_length()), max(highest, 0)
 
 
 def highest_scores(queries: Ragged) -> Array:

@@ -128,6 +128,11 @@ class Scoring:
         return min(self.row_range[0] if self.row_range else int(self.matrix.min()), 0)
 
     @property
+    def largest(self) -> int:
+        """The most that one column can gain or lose."""
+        return max(self.best_pair, -self.worst_pair, self.open + self.extend)
+
+    @property
     def positional(self) -> bool:
         return self.row_range is not None
 

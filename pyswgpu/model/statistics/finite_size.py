@@ -13,7 +13,8 @@ from functools import cache
 import numpy as np
 
 from pyswgpu.base.arrays import Array
-from pyswgpu.model.statistics.karlin_altschul import Parameters
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.statistics.karlin_altschul import Parameters, Statistics
 
 # The variance of a chance alignment's length, for each point of its score, is this times alpha^2
 # over lambda, to within a tenth for each of BLAST's default schemes.
@@ -32,6 +33,12 @@ class Chance:
     parameters: Parameters
     letters: float
     protein: bool
+
+    @classmethod
+    def of_search(cls, statistics: Statistics, scoring: Scoring, strands: int) -> "Chance":
+        assert statistics.database
+        letters = statistics.database[0] * strands * scoring.steps[0]
+        return cls(statistics.parameters, max(letters, 1), scoring.alphabet == "protein")
 
     def log_evalues(self, scores: Array, m: Array, n: Array) -> Array:
         """For queries of length m and targets of length n."""

@@ -71,10 +71,16 @@ class Parameters:
 @dataclass(frozen=True)
 class Statistics:
     """`database` is the letters and records of the whole target source. Without it, each pair is
-    a search of its own."""
+    a search of its own. If they are `corrected`, the plain search's E-values allow for
+    composition."""
 
     parameters: Parameters
     database: tuple[int, int] | None
+    corrected: bool = False
 
     def spaces(self, query_lengths: Array, target_lengths: Array) -> Array:
         return self.parameters.search_spaces(query_lengths, *(self.database or (target_lengths, 1)))
+
+    def are_significant(self, scores: Array, spaces: Array) -> Array:
+        """Which scores have an E-value below 1. The others mislead nobody, so they stay classic."""
+        return np.asarray(self.parameters.evalues(scores, spaces) < 1)

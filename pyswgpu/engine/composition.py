@@ -1,0 +1,118 @@
+"""Finds the part of each hit's score that would be there between unrelated sequences.
+
+A protein hit is held against two null models, and the one that explains more counts. One pairs the
+letters of its two stretches at random. The other aligns the query's stretch with the target's
+stretch read backwards, which keeps the rhythm of coiled coils and tandem repeats but no descent.
+"""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, ranks_within
+from pyswgpu.engine.pairs.solving import solve
+from pyswgpu.engine.pairs.tables import Pairs
+from pyswgpu.engine.task import Task
+from pyswgpu.model.scoring import correction, positions
+from pyswgpu.model.sequences import Sequences, terminated
+from pyswgpu.model.statistics import composition
+from pyswgpu.model.tables import HitTable
+
+# Results depend on these; benchmarks/homologs.py chose them. A hit is held against its reversed
+# stretch if composition gives a column over _BIASED nats, or its score gives one under _THIN.
+_BIASED, _THIN = 0.03, 0.15
+_UNITS = 1, 7  # a coiled coil's heptad does not read the same backwards
+_LUCK = 2.7  # nats by which a reversed stretch may beat the usual score of chance unpunished
+_NOISE = 1.7  # one reversal is one sample, so x nats beyond that count as x + _NOISE * sqrt(x)
+
+
+def judged(task: Task, hits: HitTable) -> HitTable:
+    """Traced hits of the plain search, with their discounts."""
+    assert task.setup.statistics
+    known = task.setup.statistics.parameters
+    points, rows = np.zeros(len(hits), np.int64), significant(task, hits)
+    if task.scoring.alphabet == "dna":
+        points[rows] = composition.discounts_of_dna(task.scoring, known, task.queries, hits[rows])
+    else:
+        points[rows] = discounts(task, hits[rows])
+        doubtful = np.flatnonzero(2 * points > hits.score)
+        if len(doubtful) and task.scoring.largest <= positions.LARGEST_SCORE:
+            with task.renaming(hits.query[doubtful], hits.target[doubtful]):
+                rescued = _counted_when_corrected(task, hits[doubtful])
+            points[doubtful] = np.minimum(points[doubtful], hits.score[doubtful] - rescued)
+    return replace(hits, discount=points)
+
+
+def _counted_when_corrected(task: Task, hits: HitTable) -> Array:
+    """What counts of the best alignment within each hit's stretches under the corrected scores of
+    `homologs`. That finds a true domain which a long run of biased letters would drown."""
+    queries, owners = np.unique(hits.query, return_inverse=True)
+    rows, scoring = correction.rows(terminated(task.queries.letters[queries]), task.scoring, True)
+    setup, paths = replace(task.setup, scoring=scoring), hits.traced
+    own = Task(task.device, setup, Sequences.nameless("the score rows", rows), task.targets)
+    pairs = Pairs(owners, hits.target, hits.reverse, paths.target_start, paths.target_end)
+    align = partial(
+        solve, own, pairs, paths=True, guessing=False, rows=(paths.query_start, paths.query_end)
+    )
+    ends = task.device.replanning(align)
+    found = HitTable(owners, hits.target, hits.frame, ends.score, ends.paths)
+    per_point = np.full(len(queries), composition.usual_per_point(task.scoring))
+    return np.asarray(found.score - discounts(own, found, per_point))
+
+
+def significant(task: Task, hits: HitTable) -> Array:
+    """Which hits of the plain search are worth judging."""
+    assert task.setup.statistics
+    return task.setup.statistics.are_significant(hits.score, task.spaces(hits))
+
+
+def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Array:
+    """The points of each traced hit that do not count towards its E-value. The queries are
+    proteins, or hold score rows; then `per_point` has the nats that a point is worth for each."""
+    assert task.setup.statistics
+    paths, letters, known = hits.traced, task.queries.letters, task.setup.statistics.parameters
+    queries = letters[hits.query].part(paths.query_start, paths.query_end)
+    targets = task.targets.letters[hits.target].part(paths.target_start, paths.target_end)
+    scoring = replace(task.scoring, row_range=None)
+    usual = composition.usual_per_point(scoring)
+    if per_point is None:
+        gains, nats = composition.of_proteins(scoring, queries, targets), np.full(len(hits), usual)
+    else:
+        sizes = np.diff(letters.starts[1:], prepend=0, append=len(letters.data))
+        of_places = np.repeat(per_point.astype(np.float32), sizes)
+        gains = composition.of_rows(scoring, queries, targets, of_places)
+        nats = per_point[hits.query]
+    gained = gains * composition.columns_at_risk(scoring, known, hits)
+    points = composition.beyond_allowance(scoring, gained, nats)
+
+    suspect = (gains > _BIASED) | (nats * hits.score < _THIN * paths.length)
+    rows = np.flatnonzero(suspect & (points < hits.score))
+    if len(rows) and scoring.alphabet == "protein":
+        area = queries.lengths[rows] * 1.0 * targets.lengths[rows]
+        allowed = (np.log(known.k * area) + _LUCK) / (known.lambda_ * nats[rows] / usual)
+        excess = (_scores_backwards(task, hits[rows], targets[rows]) - np.ceil(allowed)).clip(0)
+        excess += _NOISE * np.sqrt(excess / nats[rows])
+        points[rows] = np.maximum(points[rows], excess.astype(np.int64))
+    return composition.unless_waived(points, hits.score, nats)
+
+
+def _scores_backwards(task: Task, hits: HitTable, stretches: Ragged) -> Array:
+    """The best score of each hit's stretch of the query against its target's, with the order of
+    either its letters or its heptads reversed."""
+    packed = stretches.compacted()
+    places, lengths = ranks_within(packed.lengths), np.repeat(packed.lengths, packed.lengths)
+    origins, decoys = np.arange(len(places)) - places, []
+    for unit in _UNITS:
+        first = places - places % unit
+        decoys.append(np.empty_like(packed.data))
+        decoys[-1][origins + (lengths - first - unit).clip(0) + places - first] = packed.data
+    letters = Ragged.packed(np.concatenate(decoys), np.tile(packed.lengths, len(_UNITS)))
+    own = replace(task, targets=Sequences.nameless("the reversed stretches", letters))
+    every = np.arange(len(letters))
+    hits = hits[every % len(hits)]
+    pairs = Pairs(hits.query, every, every < 0, 0 * every, letters.lengths)
+    rows = hits.traced.query_start, hits.traced.query_end
+    with task.renaming(hits.query, hits.target):
+        ends = task.device.replanning(partial(solve, own, pairs, guessing=False, rows=rows))
+    return np.asarray(ends.score.reshape(len(_UNITS), -1).max(axis=0))

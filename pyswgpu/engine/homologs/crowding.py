@@ -1,0 +1,115 @@
+"""Applies `top` to each stretch of a DNA query, which may hold many genes.
+
+Going down the ranking, a place in the query is *full* for a hit once `top` other targets have been
+kept there. A hit that reaches into full places is dropped if they make up at least half of it, or
+if nothing that it has outside them scores `_LEAST_BITS`.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within
+from pyswgpu.engine.pairs.solving import solve
+from pyswgpu.engine.pairs.tables import Pairs
+from pyswgpu.engine.task import Task
+from pyswgpu.formats import aligned
+from pyswgpu.model import drops
+from pyswgpu.model.results import Results
+from pyswgpu.model.statistics.karlin_altschul import Parameters
+
+_LEAST_BITS = 25  # results depend on it; chance seldom reaches it in the rest of one pair
+_MOST_ROOMS = 4  # with more, looking into each would cost about as much as aligning the pair
+
+
+def uncrowded(ranked: Results, top: int) -> Array:
+    """Which hits are kept."""
+    kept = np.ones(len(ranked), bool)
+    for rows in _lists_longer_than(ranked, top):
+        kept[rows] = [is_kept for is_kept, _ in _going_down(ranked[rows], top)]
+    return kept
+
+
+@dataclass(frozen=True)
+class Crowded:
+    """For each query, the logarithm of the E-value of its first dropped hit, or infinity, and the
+    *rooms* that are not full by then: their starts and stops in turn. Any later hit of a further
+    target is dropped too, unless it scores well in one room."""
+
+    log_evalues: Array
+    rooms: Ragged
+
+    @classmethod
+    def of(cls, ranked: Results, top: int) -> "Crowded":
+        lengths = ranked.queries.lengths
+        log_evalues, counts = np.full(len(lengths), np.inf), np.zeros(len(lengths), np.int64)
+        ends = [np.arange(0)]
+        for rows in _lists_longer_than(ranked, top):
+            query = ranked.hits.query[rows.start]
+            for row, (is_kept, depth) in enumerate(_going_down(ranked[rows], top), rows.start):
+                if not is_kept:
+                    ends.append(np.flatnonzero(np.diff(depth < top, prepend=False, append=False)))
+                    log_evalues[query], counts[query] = ranked.hits.log_evalues[row], len(ends[-1])
+                    break
+        return cls(log_evalues, Ragged.packed(np.concatenate(ends), counts))
+
+    def may_be_kept(self, task: Task, pairs: Pairs, least: int) -> Array:
+        """Whether each pair scores enough in a room. No hit scores below `least`."""
+        assert task.setup.statistics
+        least = min(least, _least_outside(task.setup.statistics.parameters))
+        counts = self.rooms.lengths[pairs.query] // 2
+        possible = counts > _MOST_ROOMS
+        owners = np.repeat(np.arange(len(pairs)), counts * ~possible)
+        at = self.rooms.starts[pairs.query[owners]] + 2 * ranks_within(counts * ~possible)
+        start, stop = self.rooms.data[at], self.rooms.data[at + 1]
+        wide = (stop - start) * task.scoring.best_pair >= least
+        owners, rows = owners[wide], (start[wide], stop[wide])
+        score = partial(solve, task, pairs[owners], least, guessing=False, rows=rows)
+        possible[owners[task.device.replanning(score).score >= least]] = True
+        return np.asarray(possible)
+
+
+def _least_outside(known: Parameters) -> int:
+    return math.ceil((_LEAST_BITS * math.log(2) + math.log(known.k)) / known.lambda_)
+
+
+def _lists_longer_than(ranked: Results, top: int) -> Iterator[slice]:
+    firsts = np.flatnonzero(begins_group(ranked.hits.query))
+    stops = firsts + np.diff(firsts, append=len(ranked))
+    return (
+        slice(*ends) for ends in np.column_stack([firsts, stops])[stops - firsts > top].tolist()
+    )
+
+
+def _going_down(ranked: Results, top: int) -> Iterator[tuple[bool, Array]]:
+    """For each hit of one query, whether it is kept, and how many targets each place has then."""
+    hits, stretches = ranked.hits, dict[int, list[tuple[int, int]]]()
+    columns = hits.traced.query_start, hits.traced.query_end, hits.target
+    depth = np.zeros(ranked.queries.lengths[hits.query[0]], np.int32)
+    for row, (start, end, target) in enumerate(np.column_stack(columns).tolist()):
+        others, new = depth[start:end], np.ones(end - start, bool)
+        for begins, finishes in stretches.get(target, ()):
+            new[max(begins - start, 0) : max(finishes - start, 0)] = False
+        count = np.count_nonzero(full := others + new > top)
+        kept = not count or (
+            2 * count < end - start and _scores_outside(ranked[row : row + 1], full)
+        )
+        if kept:
+            others += new
+            stretches.setdefault(target, []).append((start, end))
+        yield kept, depth
+
+
+def _scores_outside(one: Results, full: Array) -> bool:
+    """Whether a stretch of the hit scores enough without any of the `full` places along it."""
+    assert one.statistics
+    scores = np.diff(aligned.running_scores(one))
+    places = one.places(np.arange(len(scores) + 1))[1] - one.hits.traced.query_start
+    inside = full.take(np.minimum(places[:-1], places[1:]), mode="clip")
+    scores[inside] = -scores.clip(0).sum()
+    # The most that a stretch gains is what it would lose with every score negated.
+    best = drops.depth(-np.append(0, np.cumsum(scores, dtype=float)))
+    return best >= _least_outside(one.statistics.parameters)

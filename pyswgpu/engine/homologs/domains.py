@@ -1,0 +1,53 @@
+"""Further hits in the parts of a protein target that its earlier hits leave free."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.solving import solve
+from pyswgpu.engine.pairs.tables import Pairs
+from pyswgpu.engine.task import Task
+from pyswgpu.model.tables import HitTable
+
+# Takes alignments. Gives their hits, the row of each hit's alignment, and for each alignment
+# whether to look beside it.
+Judging = Callable[[HitTable], tuple[HitTable, Array, Array]]
+
+
+def from_best(task: Task, best: HitTable, least: Array, judged: Judging) -> Iterator[HitTable]:
+    """The hits of each pair's `best` alignment, then those of the best in each stretch of the
+    target that is still free, and so on. Alignments must reach their query's `least` score."""
+    free = aligning.whole_pairs(task, best.query, best.target)
+    while len(best):
+        hits, origins, goes_on = judged(best)
+        yield hits
+        free = _left_free(free, hits[goes_on[origins]], origins[goes_on[origins]])
+        widths = free.target_stop - free.target_start
+        free = free[widths * task.scoring.best_pair >= least[free.query]]
+        parts = [best[:0]]
+        for at in range(0, len(free), LIMITS.batch_paths):
+            some = free[at : at + LIMITS.batch_paths]
+            align = partial(solve, task, some, least[some.query], paths=True, guessing=False)
+            ends, forward = task.device.replanning(align), np.ones(len(some), np.int8)
+            parts.append(HitTable(some.query, some.target, forward, ends.score, ends.paths))
+        best = HitTable.concatenate(parts)
+        reached = best.score >= least[best.query]
+        best, free = best[reached].compacted(), free[reached]
+
+
+def _left_free(free: Pairs, hits: HitTable, origins: Array) -> Pairs:
+    """The stretches before, between and after the hits that lie in these rows of `free`."""
+    rows = np.unique(origins)
+    owners = np.concatenate([rows, origins])
+    starts = np.concatenate([free.target_start[rows], hits.traced.target_end])
+    stops = np.concatenate([free.target_stop[rows], hits.traced.target_start])
+    return replace(
+        free[np.sort(owners)],
+        target_start=starts[np.lexsort((starts, owners))],
+        target_stop=stops[np.lexsort((stops, owners))],
+    )

@@ -1,0 +1,102 @@
+"""Splits a local alignment where it crosses a *drop*: a stretch that scores far below zero.
+
+Two good alignments are joined across anything that costs less than the weaker one gains, such as an
+inversion or an unrelated domain. The pieces here are the X-full alignments of Zhang, Berman, Wiehe
+and Miller (1999): none holds a drop, and none begins or ends with a stretch that scores below zero.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, Ragged, begins_group
+from pyswgpu.model import cigars
+from pyswgpu.model.scoring import positions
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.statistics.karlin_altschul import Parameters
+from pyswgpu.model.tables import Paths
+
+# Results depend on these. DNA's is blastn's; a protein may skip a domain of about 90 residues.
+_DEEPEST_BITS = {"dna": 100, "protein": 40}
+
+
+def deepest_allowed(scoring: Scoring, parameters: Parameters) -> int:
+    """The most points that a stretch may lose without being a drop."""
+    return int(_DEEPEST_BITS[scoring.alphabet] * math.log(2) / parameters.lambda_)
+
+
+def running_scores(scoring: Scoring, runs: Array, query: Array, target: Array) -> Array:
+    """An alignment's score before each of its columns, and after the last. `query` and `target` are
+    the letters that it covers, as they were aligned; the query may be score rows instead."""
+    operations = np.repeat(runs & 3, runs >> 2)
+    paired = operations <= cigars.MISMATCH
+    down = np.flatnonzero(paired[operations != cigars.DELETION])
+    across = scoring.encode(target)[paired[operations != cigars.INSERTION]]
+    scores = -scoring.extend - scoring.open * begins_group(operations).astype(np.int64)
+    if query.dtype == np.uint8:
+        scores[paired] = scoring.matrix[scoring.encode(query)[down], across]
+    else:
+        scores[paired] = positions.scores_of(query, scoring.letters)[down, across - 1]
+    return np.append(0, np.cumsum(scores))
+
+
+def depth(running: Array) -> int:
+    """The points that an alignment's worst stretch loses."""
+    peak, trough = worst_stretch(running)
+    return int(running[peak] - running[trough])
+
+
+def worst_stretch(running: Array) -> tuple[int, int]:
+    """Its first and its stop column."""
+    return _largest_rise(running, 0, len(running) - 1, -1)
+
+
+def pieces(running: Array, deepest: float, least: float) -> Array:
+    """The first and the stop column of each piece that scores at least `least`, in order.
+
+    The best stretch is a piece unless it holds a drop; then it is cut at both ends of its worst
+    stretch. Whatever is left over is treated in the same way.
+    """
+    found, left = [], [(0, len(running) - 1)]
+    while left:
+        start, stop = left.pop()
+        first, last = _largest_rise(running, start, stop, 1)
+        if running[last] - running[first] < max(least, 1):
+            continue
+        peak, trough = _largest_rise(running, first, last, -1)
+        if running[peak] - running[trough] > deepest:
+            left += [(start, peak), (peak, trough), (trough, stop)]
+        else:
+            found.append((first, last))
+            left += [(start, first), (last, stop)]
+    return np.array(sorted(found), np.int64).reshape(-1, 2)
+
+
+def _largest_rise(running: Array, start: int, stop: int, sign: int) -> tuple[int, int]:
+    """Where the score rises most, or with a `sign` of -1 falls most. Of equal stretches, the one
+    that ends first is taken, and then the shortest."""
+    own = sign * running[start : stop + 1]
+    last = int((own - np.minimum.accumulate(own)).argmax())
+    return start + last - int(own[last::-1].argmin()), start + last
+
+
+def part_of(path: Paths, columns: Array) -> Paths:
+    """The pieces of one forward path between these pairs of columns."""
+    runs = path.runs.item(0).astype(np.int64)
+    operations = np.repeat(runs & 3, runs >> 2)
+    query = path.query_start + cigars.letters_before(runs, columns.T, cigars.DELETION)
+    target = path.target_start + cigars.letters_before(runs, columns.T, cigars.INSERTION)
+    own = [cigars.merged(cigars.run(1, 0) + operations[a:b]) for a, b in columns.tolist()]
+    packed = Ragged.packed(np.concatenate([runs[:0], *own]), np.array([*map(len, own)], np.int64))
+    return replace(
+        path,
+        query_start=query[0],
+        query_end=query[1],
+        target_start=target[0],
+        target_end=target[1],
+        matches=cigars.columns(packed, cigars.IDENTICAL),
+        length=columns[:, 1] - columns[:, 0],
+        drop=np.repeat(path.drop, len(columns)),
+        runs=packed,
+    )
