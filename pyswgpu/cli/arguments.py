@@ -3,10 +3,12 @@
 import argparse
 import inspect
 import re
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from pyswgpu import formats
 from pyswgpu.base import options
+from pyswgpu.cli import remedies
 from pyswgpu.errors import OptionError
 from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.model.scoring import choices
@@ -49,6 +51,10 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(allow_abbrev=False, formatter_class=formatter, **settings)
+
+    def parse(self, words: Sequence[str]) -> argparse.Namespace:
+        remedies.check_dashes(words, self._option_string_actions, self.prog)
+        return self.parse_args(words)
 
     def error(self, message: str) -> NoReturn:
         raise OptionError(f"{message}; see {self.prog} --help")
@@ -169,14 +175,14 @@ def add_ranges(group: Any) -> None:
         group.add_argument(f"--{side}-range", type=_record_range, metavar="A:B", help=about)
 
 
-def add_output(group: Any) -> None:
+def add_output(group: Any, format_names: Sequence[str] = formats.NAMES) -> None:
     group.add_argument(
         "-o",
         "--output",
         metavar="FILE",
         help="default: standard output; .gz, .bz2, .xz and .zst compress",
     )
-    _choice(group, "--format", formats.NAMES, "default: from the extension of -o, else tsv")
+    _choice(group, "--format", format_names, "default: from the extension of -o, else tsv")
     about = f"for blast6, BLAST's names; for tsv, from: {', '.join(COLUMNS)}"
     group.add_argument("--columns", metavar="A,B", help=about)
     group.add_argument("--plot", metavar="FILE", help="a .png or .svg picture of the first hits")

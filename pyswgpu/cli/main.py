@@ -43,16 +43,20 @@ def _begins_with_verb(words: list[str]) -> bool:
 def _dispatch(words: list[str]) -> int:
     # Only now, when Ctrl-C is seen to.
     from pyswgpu.base import background, options
-    from pyswgpu.cli import arguments
+    from pyswgpu.cli import arguments, remedies
 
-    command = words.pop(0) if _begins_with_verb(words) else "align"
+    if _begins_with_verb(words):
+        command = words.pop(0)
+    else:
+        remedies.check_verb(words, arguments.COMMANDS)
+        command = "align"
     if command == "devices":
         from pyswgpu.cli import devices
 
-        arguments.devices_parser().parse_args(words)
+        arguments.devices_parser().parse(words)
         return 0 if devices.report() else DEVICE
     module = import_module(f"pyswgpu.cli.{command}")  # each takes a while
-    given = module.parser().parse_args(words)
+    given = module.parser().parse(words)
     log.setLevel(
         logging.DEBUG if given.verbose else logging.WARNING if given.quiet else logging.INFO
     )
