@@ -179,10 +179,14 @@ class Aligner:
         max_edits: int = 0,
         no_gaps: bool = False,
         exact_end: int = 0,
+        exact_start: int = 0,
+        circular: bool = False,
+        products: int | None = None,
     ) -> Hits:
-        """Every site of each whole pattern, by pattern and then by rising `edits`. Of this
-        Aligner's scoring options only the alphabet and the strand count."""
-        rule = sites.rule_of(max_edits, no_gaps, exact_end)
+        """Every site of each whole pattern, by pattern and then by rising `edits`. With
+        `products`, the patterns are pairs of primers, and the hits are their products of up to so
+        many bases. Of this Aligner's scoring options only the alphabet and the strand count."""
+        rule = sites.rule_of(max_edits, no_gaps, exact_end, exact_start, circular, products)
         scoring, selection = PatternScoring(self._scoring, rule), Selection(sites=rule)
         with self._working():
             sides = read_all(patterns, PATTERNS), read_all(targets, "targets")

@@ -4,17 +4,18 @@ import math
 import os
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, overload
+from functools import partial
+from typing import TYPE_CHECKING, Generic, TypeVar, cast, overload
 
 import numpy as np
 
 from pyswgpu import formats
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.output import Output, spare_inputs
-from pyswgpu.formats import aligned, pairwise, pssm, text, tsv
+from pyswgpu.formats import aligned, pairwise, products, pssm, text, tsv
 from pyswgpu.formats.base import QueryWriter
 from pyswgpu.formats.query_files import QueryFiles
-from pyswgpu.model import cigars
+from pyswgpu.model import cigars, circles
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring import matrices
 from pyswgpu.model.sequences import Sequences
@@ -25,13 +26,27 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
+_T = TypeVar("_T")
+
+
+class _OfProduct(Generic[_T]):
+    """A field that only a product of primers has. It is the column of the same name."""
+
+    def __set_name__(self, _: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, hit: "Hit | None", _: type) -> _T:
+        return cast(_T, self if hit is None else getattr(hit._alone(), self._name).item())
+
+
 @dataclass(frozen=True)
 class Hit:
     """One alignment. Printing it gives the pairwise view.
 
     Coordinates are 0-based, end excluded, on each sequence as given. On strand "-" the CIGAR
     aligns the query's reverse complement. What needs a traceback is None under `score_only`, and
-    `evalue` and `bitscore` are None where statistics do not apply.
+    `evalue` and `bitscore` are None where statistics do not apply. A product of two primers
+    is no alignment, and prints as FASTA.
     """
 
     query_id: str
@@ -50,6 +65,9 @@ class Hit:
     _row: int = field(repr=False, compare=False)
 
     def __str__(self) -> str:
+        if self._results.are_products:
+            record = b"".join(products.ProductFasta().rows(self._alone()._results))
+            return record.decode(errors="surrogateescape").rstrip()
         return pairwise.view(self._results, self._row)
 
     @property
@@ -102,6 +120,13 @@ class Hit:
     def _alone(self) -> "Hits":
         return Hits(self._results[self._row : self._row + 1])
 
+    forward_primer = _OfProduct[str]()
+    reverse_primer = _OfProduct[str]()
+    size = _OfProduct[int]()
+    forward_edits = _OfProduct[int]()
+    reverse_edits = _OfProduct[int]()
+    product = _OfProduct[str]()
+
     def __getstate__(self) -> dict[str, object]:
         return {**self.__dict__, "_results": self._results.alone(self._row), "_row": 0}
 
@@ -112,9 +137,12 @@ class Hit:
         from Bio.Seq import Seq
         from Bio.SeqRecord import SeqRecord
 
-        one = self._results[self._row : self._row + 1]
+        one = _alignments(self._results[self._row : self._row + 1])
         sides = (one.targets, one.hits.target), (one.queries, one.hits.query)
         letters, corners = [side.letters[rows] for side, rows in sides], one.corners(0)
+        # A site across a circle's origin needs its target to go on that far.
+        ends = np.maximum(one.hits.traced.target_end, one.target_lengths)
+        letters[0] = circles.stretches(letters[0], 0 * ends, ends)
         if one.scoring.translation:
             letters = [aligned.target_letters(one), aligned.query_letters(one)]
             corners = abs(corners - corners[:, :1]) // np.array(one.scoring.steps)[::-1, None]
@@ -130,6 +158,12 @@ class Hit:
 class _Column(property):
     def __init__(self, make: Callable[[Results], Array]) -> None:
         super().__init__(lambda hits: make(hits._results))
+
+
+def _product_column(name: str, results: Results) -> Array:
+    if not results.are_products:
+        raise AttributeError(f"these hits are not products of primers, so they have no {name}")
+    return _tsv_column(results, name)
 
 
 class Hits(Sequence[Hit]):
@@ -169,12 +203,12 @@ class Hits(Sequence[Hit]):
     strand = _Column(lambda results: np.where(results.hits.reverse, "-", "+"))
     frame = _Column(lambda results: results.frame)
     score = _Column(lambda results: _read_only(results.score))
-    query_start = _Column(lambda results: _wide(results.hits.traced.query_start))
-    query_end = _Column(lambda results: _wide(results.hits.traced.query_end))
+    query_start = _Column(lambda results: _wide(_alignments(results).hits.traced.query_start))
+    query_end = _Column(lambda results: _wide(_alignments(results).hits.traced.query_end))
     target_start = _Column(lambda results: _wide(results.hits.traced.target_start))
     target_end = _Column(lambda results: _wide(results.hits.traced.target_end))
-    cigar = _Column(lambda results: _strings(text.cigars(results.runs)))
-    identity = _Column(lambda results: _read_only(results.identity))
+    cigar = _Column(lambda results: _strings(text.cigars(_alignments(results).runs)))
+    identity = _Column(lambda results: _read_only(_alignments(results).identity))
     edits = _Column(lambda results: _wide(results.hits.traced.edits))
     evalue = _Column(lambda results: _read_only(results.evalue))
     bitscore = _Column(lambda results: _read_only(results.bitscore))
@@ -186,6 +220,12 @@ class Hits(Sequence[Hit]):
     target_coverage = _Column(lambda results: _tsv_column(results, "target_coverage"))
     first_round = _Column(lambda results: _read_only(results.first_round))
     first_evalue = _Column(lambda results: results.first_evalue)
+    forward_primer = _Column(partial(_product_column, "forward_primer"))
+    reverse_primer = _Column(partial(_product_column, "reverse_primer"))
+    size = _Column(partial(_product_column, "size"))
+    forward_edits = _Column(partial(_product_column, "forward_edits"))
+    reverse_edits = _Column(partial(_product_column, "reverse_edits"))
+    product = _Column(partial(_product_column, "product"))
 
     def write(
         self,
@@ -199,9 +239,10 @@ class Hits(Sequence[Hit]):
         inputs = [results.queries.source, results.targets.source]
         inputs += filter(matrices.is_file, [results.scoring.name])
         spare_inputs(os.fspath(path), inputs)  # which matters more than the name's extension
-        traced, counts_edits = results.hits.paths is not None, results.scoring.counts_edits
-        iterated = results.hits.first_round is not None
-        writer = formats.writer(format, os.fspath(path), columns, traced, counts_edits, iterated)
+        traced, iterated = results.hits.paths is not None, results.hits.first_round is not None
+        writer = formats.writer(
+            format, os.fspath(path), columns, traced, results.site_rule, iterated
+        )
         writer.check(results.scoring)
         writer.prepare(results.targets)
         if isinstance(writer, QueryWriter):
@@ -221,7 +262,8 @@ class Hits(Sequence[Hit]):
         field; `columns` may also name any of the tsv format's."""
         from pandas import DataFrame
 
-        if columns is None:
+        are_products = self._results.are_products
+        if columns is None and not are_products:
             names = [field.name for field in fields(Hit) if not field.name.startswith("_")]
             if self._results.scoring.counts_edits:
                 names = ["edits" if name == "score" else name for name in names[:-2]]
@@ -230,7 +272,10 @@ class Hits(Sequence[Hit]):
             made = {name: getattr(self, name, None) for name in names}
             return DataFrame({name: column for name, column in made.items() if column is not None})
         own = ("query_id", "target_id", "query_index", "target_index")
-        names = tsv.column_names(columns, self._results.hits.paths is not None, own)
+        if are_products or columns is None:
+            names = products.column_names(columns, own)
+        else:
+            names = tsv.column_names(columns, self._results.hits.paths is not None, own)
         return DataFrame(
             {
                 name: getattr(self, name) if name in own else _tsv_column(self._results, name)
@@ -257,8 +302,14 @@ def saving_profiles(batches: Iterator[Hits], path: str, inputs: list[str]) -> It
         files.finish()
 
 
+def _alignments(results: Results) -> Results:
+    if results.are_products:
+        raise AttributeError("a product is no alignment; find its primers' sites without products")
+    return results
+
+
 def _tsv_column(results: Results, name: str) -> Array:
-    values = tsv.COLUMNS[name].values(results)
+    values = (products.OWN_COLUMNS.get(name) or tsv.COLUMNS[name]).values(results)
     return _strings(values) if isinstance(values, Ragged) else np.asarray(values)
 
 
@@ -282,18 +333,19 @@ def _hit(results: Results, row: int) -> Hit:
         return None if math.isnan(value) else float(value)
 
     paths = results.hits.paths
+    columns = None if results.are_products else paths
     score = int(results.hits.score[row])
     return Hit(
         query_id=results.queries.ids.text(results.hits.query[row]),
         target_id=results.targets.ids.text(results.hits.target[row]),
         strand="-" if results.hits.reverse[row] else "+",
         score=score / results.scoring.scale if results.scoring.scale > 1 else score,
-        query_start=None if paths is None else int(paths.query_start[row]),
-        query_end=None if paths is None else int(paths.query_end[row]),
+        query_start=None if columns is None else int(columns.query_start[row]),
+        query_end=None if columns is None else int(columns.query_end[row]),
         target_start=None if paths is None else int(paths.target_start[row]),
         target_end=None if paths is None else int(paths.target_end[row]),
-        cigar=None if paths is None else cigars.text(paths.runs.item(row)),
-        identity=None if paths is None else float(results.identity[row]),
+        cigar=None if columns is None else cigars.text(columns.runs.item(row)),
+        identity=None if columns is None else float(results.identity[row]),
         evalue=optional(results.evalue[row]),
         bitscore=optional(results.bitscore[row]),
         _results=results,

@@ -8,14 +8,14 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain, combinations
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 from pyswgpu import formats
 from pyswgpu.base.background import THREADS, bounded, consume, in_order
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output, spare_inputs
-from pyswgpu.cli import arguments, releases
+from pyswgpu.cli import arguments, clashes, releases
 from pyswgpu.cli.picture import Picture
 from pyswgpu.cli.progress import Progress
 from pyswgpu.cli.resume import Journal
@@ -23,11 +23,12 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import KernelFault, OptionError
 from pyswgpu.formats import plot, pssm
 from pyswgpu.formats.base import QueryWriter, Writer
-from pyswgpu.formats.query_files import QueryFiles, is_folder
+from pyswgpu.formats.query_files import QueryFiles, is_folder, output_path
 from pyswgpu.inputs.blocks import Range
 from pyswgpu.model import alphabets, parts
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring import matrices
+from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.feed import Feed
@@ -52,7 +53,7 @@ class Command:
     files: dict[str, str] = field(default_factory=dict)
     paired: bool = False
     traced: bool = True
-    counts_edits: bool = False
+    sites: SiteRule | None = None
     iterated: bool = False
     profiles: "ProfileQueries | None" = None
     saved_profiles: str | None = None
@@ -73,22 +74,23 @@ class _NobodyReads(Exception):
 def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
     given = command.given
     path = None if given.output == "-" else given.output
-    _check(command, path)
+    _check(command)
     inputs = {"QUERY": given.query, "TARGET": given.target, **command.files}
     for own in filter(None, (path, command.saved_profiles)):
         spare_inputs(own, inputs.values())  # which matters more than the name's extension
     if command.saved_profiles:
         pssm.check_name(command.saved_profiles)
     writer = formats.writer(
-        given.format, path, given.columns, command.traced, command.counts_edits, command.iterated
+        given.format, path, given.columns, command.traced, command.sites, command.iterated
     )
     settings = {**command.settings, "format": writer.name}
+    # A folder's run keeps its record beside an empty file.
+    in_folder = isinstance(writer, QueryWriter) and is_folder(path)
+    own_path = os.path.join(path or "", _FOLDER_RUN) if in_folder else path
+    _check_clashes(command, writer, path, own_path)
 
     with _reproducible(command, writer), ExitStack() as stack:
         files = [stack.enter_context(each) for each in _query_files(command, writer, path, inputs)]
-        # A folder's run keeps its record beside an empty file.
-        in_folder = isinstance(writer, QueryWriter) and is_folder(path)
-        own_path = os.path.join(path or "", _FOLDER_RUN) if in_folder else path
         output = stack.enter_context(Output(own_path, inputs.values()))
         picture = Picture(given.plot, inputs.values()) if given.plot else None
         if picture:
@@ -207,7 +209,7 @@ def _query_files(
         yield QueryFiles(command.saved_profiles, pssm.Pssm(), inputs.values())
 
 
-def _check(command: Command, path: str | None) -> None:
+def _check(command: Command) -> None:
     given = command.given
     if given.plot and not command.traced:
         raise OptionError("a plot needs the traceback that score-only skips")
@@ -215,13 +217,17 @@ def _check(command: Command, path: str | None) -> None:
         raise OptionError("only one of QUERY and TARGET can be standard input")
     if command.saved_profiles == "-":
         raise OptionError("save-profiles needs a file or a folder, not -")
-    named = {"the plot": given.plot, "the profiles": command.saved_profiles, "the output": path}
-    files = {
-        name: os.path.realpath(own) for name, own in named.items() if own and not is_folder(own)
-    }
-    for (one, first), (other, second) in combinations(files.items(), 2):
-        if first == second:
-            raise OptionError(f"{one} and {other} need different files")
+
+
+def _check_clashes(
+    command: Command, writer: Writer, path: str | None, own_path: str | None
+) -> None:
+    others = {"the plot": command.given.plot}
+    if command.saved_profiles:
+        others["the profiles"] = output_path(command.saved_profiles, pssm.Pssm())
+    if path and path != own_path:
+        others["the folder's list"] = output_path(path, writer)
+    clashes.check(own_path, others)
 
 
 def _prepare_header(pipeline: Pipeline, targets: Sequences, writer: Writer) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, translate
 from pyswgpu.formats import spelling
-from pyswgpu.model import cigars, drops
+from pyswgpu.model import cigars, circles, drops
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import COMPLEMENT
 from pyswgpu.model.translation import translated
@@ -41,7 +41,7 @@ def _letters(results: Results, side: int, reverse: Array) -> Ragged:
         (results.queries, results.hits.query, paths.query_start, paths.query_end),
         (results.targets, results.hits.target, paths.target_start, paths.target_end),
     )[side]
-    letters = source.letters[rows].part(start, end)
+    letters = circles.stretches(source.letters[rows], start, end)
     if reverse.any():
         rna = reverse.copy()  # the complement of A is T, which an RNA spells U
         rna[reverse] = spelling.is_rna(source, rows[reverse])
@@ -69,9 +69,12 @@ def query_rows_along_query(results: Results) -> Ragged:
     return gapped(letters, runs_along_query(results), cigars.DELETION)
 
 
+def target_letters_along_query(results: Results) -> Ragged:
+    return _letters(results, 1, results.target_reversed | _turned(results))
+
+
 def target_rows_along_query(results: Results) -> Ragged:
-    letters = _letters(results, 1, results.target_reversed | _turned(results))
-    return gapped(letters, runs_along_query(results), cigars.INSERTION)
+    return gapped(target_letters_along_query(results), runs_along_query(results), cigars.INSERTION)
 
 
 def _turned(results: Results) -> Array:

@@ -11,10 +11,9 @@ from pyswgpu.model.sequences import Sequences
 
 class Writer(ABC):
     name: ClassVar[str]
-    lists_targets: ClassVar[bool] = False
     shows_quality: ClassVar[bool] = False
     omits_unaligned: ClassVar[bool] = False
-    shows_evalues = False
+    lists_targets = shows_evalues = False
 
     def check(self, scoring: Scoring) -> None:  # noqa: B027
         """Refuses alignments of a kind that the format cannot hold. It comes before the header."""

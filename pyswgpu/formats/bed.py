@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pyswgpu.formats import escaping, text
+from pyswgpu.formats import escaping, origins, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS, feature_sides
 from pyswgpu.model.results import Results
@@ -16,14 +16,17 @@ class Bed(Writer):
     name = "bed"
     omits_unaligned = True
 
+    def names(self, found: Results) -> text.Field:
+        return COLUMNS[feature_sides(found.scoring)[1]](found)
+
     def rows(self, results: Results) -> Iterable[bytes]:
-        found = results[results.mapped]
-        own, other = feature_sides(found.scoring)
+        _, found = origins.as_arcs(results[results.mapped])
+        own, _ = feature_sides(found.scoring)
         scores = found.hits.traced.edits if found.scoring.counts_edits else found.score
         fields = [
             escaping.at_line_start(COLUMNS[own].values(found), HEADER_MARKS),
             *(text.integers(COLUMNS[f"{own}_{end}"].values(found)) for end in ("start", "end")),
-            COLUMNS[other](found),
+            self.names(found),
             text.rounded(scores.clip(0, _HIGHEST_SCORE), 0),
             COLUMNS["strand"](found),
         ]

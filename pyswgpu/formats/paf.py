@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import escaping, sam, text
+from pyswgpu.formats import escaping, origins, sam, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.model.results import Results
@@ -21,17 +21,19 @@ class Paf(Writer):
             raise OptionError("PAF cannot hold translated hits; use tsv, blast6 or gff3")
 
     def rows(self, results: Results) -> Iterable[bytes]:
+        primary, qualities = results.primary, results.mapping_quality
+        rows, results = origins.as_alignments(results)
         paths = results.hits.traced
         fields = [
             *map(text.integers, (paths.query_start, paths.query_end)),
             *(COLUMNS[name](results) for name in ("strand", "target", "target_length")),
             *map(text.integers, (paths.target_start, paths.target_end)),
             *(COLUMNS[name](results) for name in ("matches", "length")),
-            text.integers(results.mapping_quality),
+            text.integers(qualities[rows]),
         ]
         tags: list[text.Field] = [
             *(b"\tNM:i:", text.integers(paths.edits), b"\tAS:i:", sam.whole_scores(results)),
-            *(b"\ttp:A:", text.choose(results.primary, [b"S", b"P"])),
+            *(b"\ttp:A:", text.choose(primary[rows], [b"S", b"P"])),
             *(b"\tcg:Z:", text.cigars(results.runs), b"\n"),
         ]
         hit = [*text.tab_separated(fields)[:-1], *tags]

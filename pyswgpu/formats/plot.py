@@ -150,8 +150,9 @@ def _dot_plot(figure: Any, found: Results, palette: Any) -> Any:
     for row in reversed(range(len(found))):  # the best on top
         for path in _matching_paths(found[row : row + 1]):
             axes.plot(*path + 0.5, color=palette.to_rgba(found.score[row]), linewidth=2)
+    furthest = found.hits.traced.target_end.max(initial=1)  # on a circle, beyond the length
     axes.set(
-        xlim=(0.5, max(found.targets.lengths[0], 1) + 0.5),
+        xlim=(0.5, max(found.targets.lengths[0], furthest) + 0.5),
         ylim=(max(found.queries.lengths[0], 1) + 0.5, 0.5),
         xlabel=f"target {_name(found.targets, 0)}",
         ylabel=f"query {_name(found.queries, 0)}",

@@ -12,7 +12,7 @@ from isal import isal_zlib
 
 from pyswgpu.base.output import PARTIAL_SUFFIX, Output
 from pyswgpu.errors import InputError
-from pyswgpu.formats.base import QueryWriter
+from pyswgpu.formats.base import QueryWriter, Writer
 from pyswgpu.formats.file_names import FileNames
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
@@ -24,6 +24,11 @@ def is_folder(path: str | None) -> bool:
     return path is not None and (path.endswith(("/", os.sep)) or os.path.isdir(path))
 
 
+def output_path(path: str, writer: Writer) -> str:
+    """That of the `output` of QueryFiles."""
+    return os.path.join(path, f".{writer.name}") if is_folder(path) else path
+
+
 class QueryFiles(AbstractContextManager["QueryFiles"]):
     """Start its `output`, then `write` and `finish`. That output is the one file, or for a folder
     a hidden list of the files written so far, as described in docs/formats.md."""
@@ -31,9 +36,7 @@ class QueryFiles(AbstractContextManager["QueryFiles"]):
     def __init__(self, path: str, writer: QueryWriter, inputs: Iterable[str]) -> None:
         self.writer, self._inputs = writer, list(inputs)
         self._folder = Path(path) if is_folder(path) else None
-        self.output = Output(
-            os.path.join(path, f".{writer.name}") if self._folder else path, self._inputs
-        )
+        self.output = Output(output_path(path, writer), self._inputs)
 
     def __exit__(self, *_: object) -> None:
         self.output.__exit__()

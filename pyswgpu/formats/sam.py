@@ -21,8 +21,10 @@ class Sam(Writer):
     name = "sam"
     lists_targets = shows_quality = omits_unaligned = True
 
-    def __init__(self) -> None:
+    def __init__(self, circular: bool = False) -> None:
         self._read_names = sam_names.ReadNames()
+        # An alignment may end beyond the length of a reference that is marked so.
+        self._target_tags = b"\tTP:circular" * circular
 
     def check(self, scoring: Scoring) -> None:
         if scoring.alphabet != "dna":
@@ -34,7 +36,7 @@ class Sam(Writer):
     def header(self) -> Iterator[bytes]:
         listed = self._targets.lengths > 0  # SAM has no empty references, and none is mapped to
         names, lengths = self._names[listed], self._targets.lengths[listed]
-        return header(b"SO:unsorted\tGO:query", names, lengths, b"pyswgpu")
+        return header(b"SO:unsorted\tGO:query", names, lengths, b"pyswgpu", self._target_tags)
 
     def rows(self, results: Results) -> Iterable[bytes]:
         queries, found = results.queries, results[results.mapped]
@@ -93,9 +95,12 @@ class Sam(Writer):
         return text.lines(fields, len(query))
 
 
-def header(order: bytes, names: Ragged, lengths: Array, program: bytes) -> Iterator[bytes]:
+def header(
+    order: bytes, names: Ragged, lengths: Array, program: bytes, tags: bytes = b""
+) -> Iterator[bytes]:
     yield b"@HD\tVN:1.6\t%s\n" % order
-    yield from text.lines([b"@SQ\tSN:", names, b"\tLN:", text.integers(lengths), b"\n"], len(names))
+    sizes = text.integers(lengths)
+    yield from text.lines([b"@SQ\tSN:", names, b"\tLN:", sizes, tags + b"\n"], len(names))
     yield b"@PG\tID:%s\tPN:%s\n" % (program, program)
 
 
@@ -114,14 +119,15 @@ def _md(found: Results, runs: Ragged) -> Ragged:
     counts, lengths, operations = runs.lengths + 1, closed >> 2, closed & 3
     advances = lengths * (operations != cigars.INSERTION)
     passed = starts_of(advances)
-    origins = found.targets.letters.starts[found.hits.target] + found.hits.traced.target_start
-    places = passed + np.repeat(origins - passed[starts_of(counts)], counts)
+    places = passed + np.repeat(found.hits.traced.target_start - passed[starts_of(counts)], counts)
     matches_before = starts_of(lengths * (operations == cigars.IDENTICAL))
 
     tokens = np.maximum(lengths, 1) * np.isin(operations, (cigars.MISMATCH, cigars.DELETION))
     run, rank = np.repeat(np.arange(len(closed)), tokens), ranks_within(tokens)
     deleted, closing = operations[run] == cigars.DELETION, lengths[run] == 0
-    letters = found.targets.letters.data[places[run] + rank]  # a closing token's is not used
+    targets = found.targets.letters[np.repeat(found.hits.target, counts)[run]]
+    # A site on a circle may go on past the end. A closing token's letter is not used.
+    letters = targets.data[targets.starts + (places[run] + rank) % targets.lengths]
     matrix = np.column_stack(
         [
             text.where(

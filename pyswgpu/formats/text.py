@@ -103,6 +103,12 @@ def grouped(matrix: Array, counts: Array) -> Ragged:
     return Ragged(rows.data, bounds[:-1], np.diff(bounds))
 
 
+def joined(first: Ragged, word: bytes, second: Ragged) -> Ragged:
+    """Each row's two items as one, with `word` between."""
+    data = np.frombuffer(b"".join(lines([first, word, second], len(first))), np.uint8)
+    return Ragged.packed(data, first.lengths + len(word) + second.lengths)
+
+
 def or_else(items: Ragged, word: bytes) -> Ragged:
     """With `word` in place of empty items."""
     empty = items.lengths == 0

@@ -39,11 +39,11 @@ class Column:
         return self.show(results)
 
 
-def _words(values: Callable[[Results], Ragged]) -> Column:
+def words(values: Callable[[Results], Ragged]) -> Column:
     return Column(values, values)
 
 
-def _integers(values: Callable[[Results], Array]) -> Column:
+def integers(values: Callable[[Results], Array]) -> Column:
     return Column(values, lambda r: text.integers(values(r)))
 
 
@@ -74,46 +74,46 @@ def description(descriptions: Ragged) -> Ragged:
 
 
 def _counted(*operations: int) -> Column:
-    return _integers(lambda r: cigars.columns(r.runs, *operations))
+    return integers(lambda r: cigars.columns(r.runs, *operations))
 
 
 _FROM_SCORES = {
-    "query": _words(lambda r: r.queries.ids[r.hits.query]),
-    "target": _words(lambda r: r.targets.ids[r.hits.target]),
+    "query": words(lambda r: r.queries.ids[r.hits.query]),
+    "target": words(lambda r: r.targets.ids[r.hits.target]),
     "strand": Column(
         lambda r: np.where(r.hits.reverse, "-", "+"),
         lambda r: text.choose(r.hits.reverse, [b"+", b"-"]),
     ),
-    "frame": _integers(lambda r: r.frame),
+    "frame": integers(lambda r: r.frame),
     "score": Column(lambda r: r.score, lambda r: text.decimals(r.hits.score, r.scoring.decimals)),
     "evalue": _statistic(lambda r: r.evalue, partial(text.scientific, places=2)),
     "bitscore": _statistic(lambda r: r.bitscore, partial(text.rounded, places=1)),
     "first_round": _of_entry(lambda r: r.first_round, text.integers),
     "first_evalue": _of_entry(lambda r: r.first_evalue, partial(text.scientific, places=2)),
-    "query_length": _integers(lambda r: r.query_lengths),
-    "target_length": _integers(lambda r: r.target_lengths),
-    "query_description": _words(lambda r: description(r.queries.descriptions[r.hits.query])),
-    "target_description": _words(lambda r: description(r.targets.descriptions[r.hits.target])),
+    "query_length": integers(lambda r: r.query_lengths),
+    "target_length": integers(lambda r: r.target_lengths),
+    "query_description": words(lambda r: description(r.queries.descriptions[r.hits.query])),
+    "target_description": words(lambda r: description(r.targets.descriptions[r.hits.target])),
 }
 _FROM_PATHS = {
     "query_start": _start(lambda r: r.hits.traced.query_start, lambda r: r.hits.traced.query_end),
-    "query_end": _integers(lambda r: r.hits.traced.query_end),
+    "query_end": integers(lambda r: r.hits.traced.query_end),
     "target_start": _start(
         lambda r: r.hits.traced.target_start, lambda r: r.hits.traced.target_end
     ),
-    "target_end": _integers(lambda r: r.hits.traced.target_end),
+    "target_end": integers(lambda r: r.hits.traced.target_end),
     "identity": _share(lambda r: r.identity),
-    "cigar": _words(lambda r: text.cigars(r.runs)),
-    "length": _integers(lambda r: r.hits.traced.length),
-    "matches": _integers(lambda r: r.hits.traced.matches),
-    "edits": _integers(lambda r: r.hits.traced.edits),
+    "cigar": words(lambda r: text.cigars(r.runs)),
+    "length": integers(lambda r: r.hits.traced.length),
+    "matches": integers(lambda r: r.hits.traced.matches),
+    "edits": integers(lambda r: r.hits.traced.edits),
     "mismatches": _counted(cigars.MISMATCH),
     "gaps": _counted(cigars.DELETION, cigars.INSERTION),
-    "gap_opens": _integers(lambda r: r.runs.sums(r.runs.data & 3 >= cigars.DELETION)),
+    "gap_opens": integers(lambda r: r.runs.sums(r.runs.data & 3 >= cigars.DELETION)),
     "query_coverage": _share(lambda r: r.hits.traced.query_span / r.query_lengths.clip(1)),
     "target_coverage": _share(lambda r: r.hits.traced.target_span / r.target_lengths.clip(1)),
-    "query_aligned": _words(lambda r: text.or_else(aligned.query_rows(r), b"*")),
-    "target_aligned": _words(lambda r: text.or_else(aligned.target_rows(r), b"*")),
+    "query_aligned": words(lambda r: text.or_else(aligned.query_rows(r), b"*")),
+    "target_aligned": words(lambda r: text.or_else(aligned.target_rows(r), b"*")),
 }
 COLUMNS = _FROM_SCORES | _FROM_PATHS
 DEFAULT_COLUMNS = (
@@ -128,13 +128,17 @@ SITE_COLUMNS = tuple(
 )
 
 
+def listed(columns: str | Sequence[str]) -> list[str]:
+    given = columns.split(",") if isinstance(columns, str) else list(columns) or [""]
+    return [name.strip().lower() for name in given]
+
+
 def column_names(
     columns: str | Sequence[str], traced: bool, also: Collection[str] = ()
 ) -> list[str]:
     """Checked, from a list or a string with commas."""
     available = [*(COLUMNS if traced else _FROM_SCORES), *also]
-    given = columns.split(",") if isinstance(columns, str) else list(columns) or [""]
-    names = [name.strip().lower() for name in given]
+    names = listed(columns)
     for name in names:
         if name not in available and name in COLUMNS:
             raise OptionError(f"the column {name} needs the traceback that score-only skips")

@@ -64,7 +64,8 @@ def _relabelled(
     down = np.where(reverse, ends.query_end[own] - 1 - down, ends.query_start[own] + down)
     query = queries.letters.data[queries.letters.starts[some.query[own]] + down]
     query = np.where(reverse, translate(query, COMPLEMENT), query)
-    across += targets.letters.starts[some.target[own]] + ends.target_start[own]
+    lines = targets.letters[some.target[own]]  # a site on a circle may go on past the end
+    across = lines.starts + (ends.target_start[own] + across) % lines.lengths
     letters = (translate(side, PLAINLY_SPELLED) for side in (query, targets.letters.data[across]))
     operations[at] = np.where(is_identical(*letters), cigars.IDENTICAL, cigars.MISMATCH)
 

@@ -10,6 +10,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Index, Ragged, begins_group, cut_by_cost
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.model import cigars
+from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import composition
@@ -31,7 +32,7 @@ class Grader(Protocol):
 @dataclass(frozen=True, eq=False)
 class Results:
     """All the hits of `queries`, in output order. `cells` counts the matrix cells behind them, and
-    `pair_count` the pairs."""
+    `pair_count` the pairs. The hits of `find` have their `site_rule`."""
 
     scoring: Scoring
     statistics: Statistics | None
@@ -41,6 +42,7 @@ class Results:
     pair_count: int
     cells: int
     grader: Grader | None = None
+    site_rule: SiteRule | None = None
 
     def __len__(self) -> int:
         return len(self.hits)
@@ -51,7 +53,8 @@ class Results:
     def alone(self, row: int) -> "Results":
         """One hit, with nothing of the other hits or sequences."""
         hit = self.hits[np.array([row])].compacted()
-        queries, targets = self.queries.picked(hit.query), self.targets.picked(hit.target)
+        own = hit.query + np.arange(1 + self.are_products)
+        queries, targets = self.queries.picked(own), self.targets.picked(hit.target)
         hit = hit.shifted(-hit.query[0], -hit.target[0])
         return replace(self, queries=queries, targets=targets, hits=hit, grader=None)
 
@@ -97,6 +100,10 @@ class Results:
             paths.target_end - across if self.target_reversed[0] else paths.target_start + across
         )
         return np.array([target, query])
+
+    @property
+    def are_products(self) -> bool:
+        return self.hits.forward_edits is not None
 
     @property
     def query_reversed(self) -> Array:

@@ -18,7 +18,8 @@ KEY = np.dtype(f"S{_FIELDS.itemsize}")
 
 @dataclass(frozen=True)
 class Sites(Table):
-    """Those with equal `keys` stay in the order in which they were found."""
+    """Those with equal `keys` stay in the order in which they were found. Sorting takes keys
+    of any kind, such as those of products.py."""
 
     keys: Array
     runs: Ragged
@@ -38,6 +39,16 @@ class Sites(Table):
 
     def field(self, name: str) -> Array:
         return self.keys.view(_FIELDS)[name].astype(np.int64)
+
+    @property
+    def target_spans(self) -> Array:
+        runs = self.runs.compacted()
+        return np.asarray(cigars.columns(runs) - cigars.columns(runs, cigars.INSERTION))
+
+    def ending_at(self, ends: Array) -> "Sites":
+        keys = self.keys.view(_FIELDS).copy()
+        keys["end"] = ends
+        return replace(self, keys=keys.view(KEY))
 
     def ordered(self) -> "Sites":
         return self[np.argsort(self.keys, kind="stable")]

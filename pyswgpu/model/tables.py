@@ -61,7 +61,8 @@ class HitTable(Table):
     they were asked for. Only homologues are ranked by a `log_evalue`. A hit is marked `cut_short`
     if `top` kept a further target from its query's list. In the plain search, a `discount` is the
     part of a score that does not count for its E-value. In an iterated one, a hit's target entered
-    the profile in its `first_round`, with that `first_log_evalue`, or else they are 0 and NaN."""
+    the profile in its `first_round`, with that `first_log_evalue`, or else they are 0 and NaN.
+    A product of two primers has the forward one for its query, and that one's `forward_edits`."""
 
     query: Array
     target: Array
@@ -74,6 +75,7 @@ class HitTable(Table):
     discount: Array | None = None
     first_round: Array | None = None
     first_log_evalue: Array | None = None
+    forward_edits: Array | None = None
 
     @classmethod
     def empty(cls, paths: bool) -> "HitTable":

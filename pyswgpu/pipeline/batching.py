@@ -37,8 +37,10 @@ class Batcher:
         targets: Sequences,
         most: Callable[[], int],
         score_rows: bool = False,
+        together: int = 1,
     ) -> Generator[Batch[T], None, None]:
-        """Each batch has at most so many queries when it is cut, and comes once for each shard."""
+        """Each batch has at most so many queries when it is cut, and comes once for each shard.
+        If queries go `together` in groups, no batch divides one, and `most` counts groups."""
         workers, pacer, scoring = self._workers, self._pacer, order.setup.scoring
         for queries in query_blocks:
             scoring.check_letters(queries)
@@ -47,10 +49,12 @@ class Batcher:
                 targets, queries, workers.devices, workers.first_batch_cells, workers.shard_letters
             )
             columns = (targets.letters.total + len(targets) + 1) * len(order.setup.strands)
-            costs = (queries.lengths + 1.0) * (columns / len(parts))
+            costs = (queries.lengths + 1.0).reshape(-1, together).sum(axis=1) * (
+                columns / len(parts)
+            )
             filling = score_rows * workers.filling_rows * columns / len(parts)
             for rows, cells in pacer.batches(costs, most, len(parts), filling):
-                some = queries[rows]
+                some = queries[rows.start * together : rows.stop * together]
                 short = pacer.is_short(cells, some.letters.total)
                 for number, part in enumerate(parts):
                     shard = Shard(targets, number, len(parts))

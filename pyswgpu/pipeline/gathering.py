@@ -56,7 +56,17 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
     columns = {name: whole[name] for name in whole.keys() & {*_PAIR, *_OPTIONAL}}
     hits = HitTable(paths=paths, **columns)
     grader = graders[0].joined(graders[1:]) if graders else None
-    return Results(first.scoring, first.statistics, queries, targets, hits, pairs, cells, grader)
+    return Results(
+        first.scoring,
+        first.statistics,
+        queries,
+        targets,
+        hits,
+        pairs,
+        cells,
+        grader,
+        first.site_rule,
+    )
 
 
 def _able_to_hold(column: Array, spool: Spool | None) -> Spool:

@@ -9,10 +9,10 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.inputs.spool import Spool
-from pyswgpu.model.sites import KEY, Sites
+from pyswgpu.model.sites import Sites
 
 _MERGED_AT_ONCE = 32
-_HEAD_BYTES = 16  # of a block: how many sites and runs it has
+_HEAD_BYTES = 24  # of a block: how many sites and runs it has, and the bytes of a key
 
 
 class Store:
@@ -27,7 +27,7 @@ class Store:
         for sites in ordered:
             for at in range(0, len(sites), size):
                 block = sites[at : at + size]
-                head = np.array([len(block), block.runs.total], np.int64)
+                head = np.array([len(block), block.runs.total, block.keys.itemsize], np.int64)
                 columns = head, block.runs.lengths.astype(np.int32), block.runs.flat(), block.keys
                 self._spool.append(np.concatenate([each.view(np.uint8) for each in columns]))
         return Series(self, start, self._spool.length)
@@ -39,9 +39,9 @@ class Store:
             return self._spool.read(start - size, start).copy()
 
         while start < stop:
-            count, total = read(_HEAD_BYTES).view(np.int64).tolist()
+            count, total, key_bytes = read(_HEAD_BYTES).view(np.int64).tolist()
             lengths, runs = np.split(read(4 * (count + total)).view(np.int32), [count])
-            keys = read(KEY.itemsize * count).view(KEY)
+            keys = read(key_bytes * count).view(f"S{key_bytes}")
             yield Sites(keys, Ragged.packed(runs, lengths.astype(np.int64)))
 
 

@@ -8,6 +8,7 @@ from pyswgpu.base import options
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.task import Setup
 from pyswgpu.errors import InputError, OptionError
+from pyswgpu.model.products import LONGEST
 from pyswgpu.model.scoring import patterns
 from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.sequences import Sequences
@@ -19,11 +20,25 @@ _LONGEST_PATTERN = 100_000  # times the most edits, it must fit a score
 _NEARLY_EVERYWHERE = 0.25
 
 
-def rule_of(max_edits: int, no_gaps: bool, exact_end: int) -> SiteRule:
+def rule_of(
+    max_edits: int,
+    no_gaps: bool,
+    exact_end: int,
+    exact_start: int = 0,
+    circular: bool = False,
+    products: int | None = None,
+) -> SiteRule:
     if options.count("max-edits", max_edits) > _MOST_EDITS:
         raise OptionError(f"max-edits may be at most {_MOST_EDITS:,}, not {max_edits:,}")
-    exact_end = min(options.count("exact-end", exact_end), _LONGEST_PATTERN)
-    return SiteRule(int(max_edits), bool(no_gaps), exact_end if max_edits else 0)
+    most_exact = _LONGEST_PATTERN if max_edits else 0
+    return SiteRule(
+        max_edits=int(max_edits),
+        no_gaps=bool(no_gaps),
+        exact_end=min(options.count("exact-end", exact_end), most_exact),
+        exact_start=min(options.count("exact-start", exact_start), most_exact),
+        circular=bool(circular),
+        products=0 if products is None else min(options.count("products", products, 1), LONGEST),
+    )
 
 
 def checked(block: Sequences) -> Sequences:

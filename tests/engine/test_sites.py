@@ -3,84 +3,18 @@
 import random
 from functools import cache
 
-import numpy as np
 import pytest
 import sabotage
-from Bio.Data import IUPACData
-from reference import reverse_complement, runs
+from reference import reverse_complement
+from sites_reference import edited, lower_the_limits, plain_sites, sites_of
 from support import DNA, PROTEIN, random_letters
 
 from pyswgpu import Aligner
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.sites import short_patterns
-from pyswgpu.pipeline import site_sorting
 from pyswgpu.pipeline.workers.local import LocalWorkers
 from pyswgpu.plan import shards
 from pyswgpu.plan import sites as site_plans
-
-BASES = {**IUPACData.ambiguous_dna_values, "U": "T"}
-RESIDUES = {**{each: each for each in PROTEIN}, "B": "DN", "Z": "EQ", "J": "IL", "X": PROTEIN}
-NEVER = 10**6
-
-
-def plain_site(pattern, target, meanings, no_gaps, exact, forbidden):
-    """The best one's edits, end, start, columns and pairs. `exact` are rows, counted from 1."""
-    gap, size = NEVER if no_gaps else 1, len(target) + 1
-    kinds, places = np.unique(list(target), return_inverse=True)
-    edits, costs, slope = [np.zeros(size, np.int64)], [None], np.arange(size)
-    for row, letter in enumerate(pattern, 1):
-        same = np.array([set(meanings[each]) <= set(meanings[letter]) for each in kinds])
-        cost = np.append(NEVER, np.where(same[places], 0, NEVER if row in exact else 1))
-        cost[forbidden.get(row, [])] = NEVER
-        down = NEVER if row in exact else gap
-        across = NEVER if {row, row + 1} <= exact else gap
-        cells = np.minimum(np.roll(edits[-1], 1) + cost, edits[-1] + down)
-        edits.append(np.minimum.accumulate(cells - across * slope) + across * slope)
-        costs.append((cost, across))
-    row, column, columns, pairs = len(pattern), int(edits[-1].argmin()), "", []
-    best, end = edits[row][column], column
-    while row and best < NEVER:
-        cost, across = costs[row]
-        if column and edits[row][column] == edits[row - 1][column - 1] + cost[column]:
-            pairs.append((row, column))
-            row, column, columns = row - 1, column - 1, "=X"[cost[column]] + columns
-        elif column and edits[row][column] == edits[row][column - 1] + across:
-            column, columns = column - 1, "D" + columns
-        else:
-            row, columns = row - 1, "I" + columns
-    return best, end, column, columns, pairs
-
-
-def plain_sites(patterns, targets, dna=True, max_edits=0, no_gaps=False, exact_end=0):
-    found = []
-    for query, pattern in enumerate(patterns):
-        rows = range(1, len(pattern) + 1)
-        strands = [("+", pattern, set(rows[::-1][:exact_end]))]
-        strands += [("-", reverse_complement(pattern), set(rows[:exact_end]))] if dna else []
-        most = max_edits if no_gaps else min(max_edits, len(pattern) - 1)
-        for number, target in enumerate(targets):
-            for strand, letters, exact in strands if pattern and target else ():
-                forbidden, rule = {}, (BASES if dna else RESIDUES, no_gaps, exact)
-                while (site := plain_site(letters, target, *rule, forbidden))[0] <= most:
-                    edits, end, start, columns, pairs = site
-                    found.append((query, edits, number, strand, end, start, columns))
-                    for row, column in pairs:
-                        forbidden.setdefault(row, []).append(column)
-    return sorted(found, key=lambda site: site[:5])
-
-
-def sites_of(hits):
-    columns = hits.query_index, hits.edits, hits.target_index, hits.strand, hits.target_end
-    spelled = ["".join(kind * length for length, kind in runs(cigar)) for cigar in hits.cigar]
-    return list(zip(*columns, hits.target_start, spelled, strict=True))
-
-
-def edited(rng, letters, count, alphabet):
-    for _ in range(count):
-        at = rng.randrange(len(letters))
-        before, after = letters[:at], letters[at + rng.choice([0, 1, 1, 1]) :]
-        letters = before + random_letters(rng, rng.choice([0, 1, 1, 1]), alphabet) + after
-    return letters
 
 
 @cache
@@ -118,6 +52,9 @@ RULES = [
     (True, (12, 23, 40), {"max_edits": 1, "exact_end": 20}),
     (False, (12, 16, 40), {"max_edits": 3}),
     (False, (12, 16, 40), {"max_edits": 2, "exact_end": 2}),
+    (True, (20, 33, 12), {"max_edits": 3, "exact_start": 4}),
+    (True, (12, 23, 10), {"max_edits": 3, "exact_start": 5, "exact_end": 7}),
+    (False, (12, 16, 40), {"max_edits": 2, "exact_start": 3, "exact_end": 1}),
 ]
 
 
@@ -140,20 +77,12 @@ def test_every_site_once_and_in_order(device, number, monkeypatch):
         assert sites_of(aligner.find(sides[0], aligner.load(sides[1]), **rule)) == sites
 
 
-@pytest.mark.parametrize("number", [2, 3, 5, 8])
+@pytest.mark.parametrize("number", [2, 3, 5, 8, 9, 10, 11])
 def test_the_pair_kernels_give_the_same_sites(device, number, monkeypatch):
     sides, rule, sites = expected(number)
     monkeypatch.setattr(LIMITS, "site_ring_bytes", 1000 * (number == 3))  # there, only to some
     with device.aligner() as aligner:
         assert sites_of(aligner.find(*sides, **rule)) == sites
-
-
-def lower_the_limits(monkeypatch, **changes):
-    limits = {"block_target_letters": 200, "probe_finds": 5, "batch_paths": 7, "site_stride": 1}
-    limits |= {"sites_at_once": 300, "sites_in_a_part": 9, "unspilled_site_bytes": 100}
-    for name, value in (limits | changes).items():
-        monkeypatch.setattr(LIMITS, name, value)
-    monkeypatch.setattr(site_sorting, "_MERGED_AT_ONCE", 3)
 
 
 @pytest.mark.parametrize("number", [1, 2, 3, 4])

@@ -7,7 +7,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.sites import long_patterns, short_patterns, stretches
+from pyswgpu.engine.sites import circles, long_patterns, short_patterns, stretches
 from pyswgpu.engine.sites.pieces import Finder
 from pyswgpu.engine.sites.short_patterns import Cut
 from pyswgpu.engine.sites.stretches import Probing, Stretches
@@ -20,11 +20,13 @@ from pyswgpu.plan.sites import WORD_ROWS, SiteShape
 @dataclass(frozen=True)
 class Backlog:
     """What is left of a batch: the stretches that are `waiting`, by their patterns' words and from
-    the `cut` in the first on, and then any further `probing`."""
+    the `cut` in the first on, and then any further `probing`. On circles, all that is for the
+    patterns with the least span that is not below `span`, and the longer ones are still to come."""
 
     probing: Probing | None = field(default_factory=Probing)
     waiting: Stretches = field(default_factory=Stretches.empty)
     cut: Cut | None = None
+    span: int = 0
 
     def __bool__(self) -> bool:
         return bool(self.probing or self.waiting)
@@ -39,8 +41,28 @@ class Round:
 
 
 def next_round(rule: SiteRule, backlog: Backlog, task: Task) -> Round:
-    patterns, parts = _on_each_strand(task), list[Sites]()
-    words = -(-patterns.lengths // WORD_ROWS)
+    if rule.products:
+        task, patterns = _primers(task)
+    else:
+        patterns = _on_each_strand(task)
+    if rule.circular and len(patterns):
+        return _on_circles(rule, backlog, task, patterns)
+    return _on_lines(rule, backlog, task, patterns)
+
+
+def _on_circles(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) -> Round:
+    spans = circles.spans(patterns.lengths, rule)
+    span = int(spans[spans >= backlog.span].min())
+    unrolled = circles.unrolled(task.targets, span, rule)
+    task = replace(task, targets=unrolled.lines)
+    found = _on_lines(rule, backlog, task, _only(spans == span, patterns))
+    if found.backlog or span == spans.max():
+        return Round(unrolled.on_circles(found.sites), replace(found.backlog, span=span))
+    return Round(unrolled.on_circles(found.sites), Backlog(span=span + 1))
+
+
+def _on_lines(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) -> Round:
+    words, parts = -(-patterns.lengths // WORD_ROWS), list[Sites]()
     while backlog and sum(map(len, parts)) < LIMITS.batch_paths:
         if backlog.probing and not backlog.waiting:
             probe = partial(stretches.next_possible, task, patterns, rule, backlog.probing)
@@ -59,6 +81,20 @@ def _on_each_strand(task: Task) -> Ragged:
     forward = replace(queries, data=scoring.encode(queries.data))
     reverse = Ragged(scoring.encode_reverse_complement(queries.data), mirrored, queries.lengths)
     return Ragged.concatenate([reverse if strand else forward for strand in task.strands])
+
+
+def _primers(task: Task) -> tuple[Task, Ragged]:
+    """The task's strands are those of the products, on which the forward primers lie. A reverse
+    primer lies on the other one. Returns the task for both strands, and its patterns."""
+    both = replace(task, setup=replace(task.setup, strands=(False, True)))
+    is_reverse_primer = np.arange(len(task.queries)) % 2 == 1
+    of_products = np.concatenate([is_reverse_primer ^ strand for strand in both.strands])
+    return both, _only(np.isin(of_products, task.strands), _on_each_strand(both))
+
+
+def _only(wanted: Array, patterns: Ragged) -> Ragged:
+    """The others keep their numbers, but are emptied, and so have no sites."""
+    return patterns.part(0, patterns.lengths * wanted)
 
 
 def _from_waiting(

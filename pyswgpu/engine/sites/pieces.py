@@ -43,8 +43,7 @@ class Finder:
     shape: SiteShape
 
     def most_edits(self, patterns: Array) -> Array:
-        lengths = self.patterns.lengths[patterns]
-        return np.asarray((lengths - (not self.rule.no_gaps)).clip(max=self.rule.max_edits))
+        return self.rule.most_edits(self.patterns.lengths[patterns])
 
     def run(self, pieces: Pieces, entries: Array) -> tuple[Found, Array]:
         """The blocked cells of a margin are a row of words. Each piece that begins with a margin
@@ -107,10 +106,11 @@ class Finder:
         used = rows < lengths
         codes[used] = patterns.flat()
         reverse = np.array(task.strands)[numbers // len(task.queries), None]
-        free = used & (np.where(reverse, rows, lengths - 1 - rows) >= self.rule.exact_end)
+        left, right = self.rule.exact_sides(reverse)
+        free = (left <= rows) & (rows < lengths - right)
         gapped = free & (not self.rule.no_gaps)
-        # A deletion lies between a row and the next.
-        deletable = (gapped | np.roll(gapped, -1, axis=1)) & (rows < lengths - 1)
+        # A deletion lies between a row and the next, which must not be in one exact side.
+        deletable = (left <= rows + 1) & (rows < lengths - right.clip(1)) & (not self.rule.no_gaps)
         masks = np.zeros((len(numbers), self.shape.words, CODES + 3), np.uint32)
         for code in range(1, task.scoring.letters):
             masks[..., code] = _as_bits((task.scoring.matrix[:, code] == 0)[codes] & used)

@@ -7,6 +7,7 @@ from functools import cache
 import numpy as np
 
 from pyswgpu.base.arrays import Array
+from pyswgpu.errors import OptionError
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import MODES, UNSCORED, Scoring
 from pyswgpu.model.sequences import TERMINATOR, Sequences
@@ -26,9 +27,28 @@ _USUAL_LETTERS = {"dna": 4, "protein": len(_AMINO_ACIDS)}
 
 @dataclass(frozen=True)
 class SiteRule:
+    """Unless `products` is 0, the patterns are pairs of primers, and the hits are their products of
+    up to so many bases."""
+
     max_edits: int
     no_gaps: bool
     exact_end: int
+    exact_start: int = 0
+    circular: bool = False
+    products: int = 0
+
+    @property
+    def patterns_together(self) -> int:
+        """How many patterns each hit is of."""
+        return 2 if self.products else 1
+
+    def exact_sides(self, reverse: Array) -> tuple[Array, Array]:
+        """How many letters allow no edit at the left and the right of a pattern on each strand."""
+        start, end = self.exact_start, self.exact_end
+        return np.where(reverse, end, start), np.where(reverse, start, end)
+
+    def most_edits(self, pattern_lengths: Array) -> Array:
+        return np.asarray((pattern_lengths - (not self.no_gaps)).clip(max=self.max_edits))
 
 
 @cache
@@ -54,7 +74,7 @@ def chances(rule: SiteRule, scoring: Scoring, patterns: Sequences) -> Array:
     usual, letters = _USUAL_LETTERS[scoring.alphabet], patterns.letters.compacted()
     matched = (scoring.matrix[:, 1 : usual + 1] == 0).sum(axis=1).clip(1)
     exact = letters.sums(np.log(matched / usual)[scoring.encode(letters.data)])
-    free = (letters.lengths - rule.exact_end).clip(0)
+    free = (letters.lengths - rule.exact_start - rule.exact_end).clip(0)
     ways = math.log((usual - 1) * (1 if rule.no_gaps else 2))
     neighbours = np.zeros(len(free))
     for length in np.unique(free).tolist():
@@ -74,7 +94,10 @@ class PatternScoring:
 
     def for_sequences(self, *sides: Sequences) -> Scoring:
         gap = self._rule.max_edits + 1 if self._rule.no_gaps else 1
-        return _edit_scoring(self._options.for_sequences(*sides).alphabet, gap)
+        alphabet = self._options.for_sequences(*sides).alphabet
+        if self._rule.products and alphabet != "dna":
+            raise OptionError("products are for nucleotides, and these sequences are protein")
+        return _edit_scoring(alphabet, gap)
 
     def strands(self, scoring: Scoring) -> tuple[bool, ...]:
         return self._options.strands(scoring)
