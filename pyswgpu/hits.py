@@ -59,7 +59,7 @@ class Hit:
     target_end: int | None
     cigar: str | None
     identity: float | None
-    evalue: float | None
+    evalue: float | None = field(init=False)
     bitscore: float | None
     _results: Results = field(repr=False, compare=False)
     _row: int = field(repr=False, compare=False)
@@ -153,6 +153,10 @@ class Hit:
         alignment = Alignment(records, corners)
         alignment.score = self.score  # type: ignore[attr-defined]
         return alignment
+
+
+# It is worked out only when read, since that can take as long as aligning a small pair.
+Hit.evalue = property(lambda hit: _optional(hit._results.evalue[hit._row]))  # type: ignore[assignment]
 
 
 class _Column(property):
@@ -328,10 +332,11 @@ def _strings(items: Ragged) -> Array:
     return np.array(lines.decode(errors="surrogateescape").split("\n")[:-1], object)
 
 
-def _hit(results: Results, row: int) -> Hit:
-    def optional(value: float) -> float | None:
-        return None if math.isnan(value) else float(value)
+def _optional(value: float) -> float | None:
+    return None if math.isnan(value) else float(value)
 
+
+def _hit(results: Results, row: int) -> Hit:
     paths = results.hits.paths
     columns = None if results.are_products else paths
     score = int(results.hits.score[row])
@@ -346,8 +351,7 @@ def _hit(results: Results, row: int) -> Hit:
         target_end=None if paths is None else int(paths.target_end[row]),
         cigar=None if columns is None else cigars.text(columns.runs.item(row)),
         identity=None if columns is None else float(results.identity[row]),
-        evalue=optional(results.evalue[row]),
-        bitscore=optional(results.bitscore[row]),
+        bitscore=_optional(results.bitscore[row]),
         _results=results,
         _row=row,
     )

@@ -22,7 +22,7 @@ from pyswgpu.model.tables import HitTable
 # Results depend on these; benchmarks/homologs.py chose them. A hit is held against its reversed
 # stretch if composition gives a column over _BIASED nats, or its score gives one under _THIN.
 _BIASED, _THIN = 0.03, 0.15
-_UNITS = 1, 7  # a coiled coil's heptad does not read the same backwards
+_HEPTAD = 7  # the unit of a coiled coil, which does not read the same backwards
 _LUCK = 2.7  # nats by which a reversed stretch may beat the usual score of chance unpunished
 _NOISE = 1.7  # one reversal is one sample, so x nats beyond that count as x + _NOISE * sqrt(x)
 
@@ -101,13 +101,13 @@ def _scores_backwards(task: Task, hits: HitTable, stretches: Ragged) -> Array:
     """The best score of each hit's stretch of the query against its target's, with the order of
     either its letters or its heptads reversed."""
     packed = stretches.compacted()
-    places, lengths = ranks_within(packed.lengths), np.repeat(packed.lengths, packed.lengths)
-    origins, decoys = np.arange(len(places)) - places, []
-    for unit in _UNITS:
-        first = places - places % unit
-        decoys.append(np.empty_like(packed.data))
-        decoys[-1][origins + (lengths - first - unit).clip(0) + places - first] = packed.data
-    letters = Ragged.packed(np.concatenate(decoys), np.tile(packed.lengths, len(_UNITS)))
+    starts = len(packed.data) - packed.starts - packed.lengths
+    backwards = Ragged(packed.data[::-1].copy(), starts, packed.lengths)
+    counts = -(-packed.lengths // _HEPTAD)
+    owners = np.repeat(np.arange(len(packed)), counts)
+    firsts = (counts[owners] - 1 - ranks_within(counts)) * _HEPTAD
+    heptads = packed[owners].part(firsts, np.minimum(firsts + _HEPTAD, packed.lengths[owners]))
+    letters = Ragged.concatenate([backwards, replace(packed, data=heptads.flat())])
     own = replace(task, targets=Sequences.nameless("the reversed stretches", letters))
     every = np.arange(len(letters))
     hits = hits[every % len(hits)]
@@ -115,4 +115,4 @@ def _scores_backwards(task: Task, hits: HitTable, stretches: Ragged) -> Array:
     rows = hits.traced.query_start, hits.traced.query_end
     with task.renaming(hits.query, hits.target):
         ends = task.device.replanning(partial(solve, own, pairs, guessing=False, rows=rows))
-    return np.asarray(ends.score.reshape(len(_UNITS), -1).max(axis=0))
+    return np.asarray(ends.score.reshape(2, -1).max(axis=0))

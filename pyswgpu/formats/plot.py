@@ -124,9 +124,7 @@ def _matching_paths(one: Results) -> list[Array]:
     if not one.statistics or one.hits.log_evalue is not None:  # homologues are split already
         return [one.places(turns)]
     deepest = drops.deepest_allowed(one.scoring, one.statistics.parameters)
-    if drops.depth(running := aligned.running_scores(one)) <= deepest:
-        return [one.places(turns)]
-    pieces = drops.pieces(running, deepest, deepest)
+    pieces = drops.pieces(aligned.running_scores(one), deepest, deepest)
     return [one.places(np.unique(turns.clip(*ends))) for ends in pieces.tolist()]
 
 

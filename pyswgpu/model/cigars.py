@@ -42,6 +42,16 @@ def letters_before(runs: Array, places: Array, gap: int) -> Array:
     return np.asarray(np.rint(np.interp(places, ends, used)), np.int64)
 
 
+def between(runs: Array, starts: Array, stops: Array) -> Ragged:
+    """The runs of each stretch of columns, none of which may be empty."""
+    ends = np.cumsum(runs >> 2)
+    first, last = np.searchsorted(ends, starts, "right"), np.searchsorted(ends, stops)
+    own = Ragged(runs, first, last + 1 - first).compacted()
+    own.data[own.starts] -= 4 * (starts - ends[first] + (runs[first] >> 2))
+    own.data[own.starts + own.lengths - 1] -= 4 * (ends[last] - stops)
+    return own
+
+
 def operations(runs: Ragged) -> Ragged:
     """The operation of each column. `runs` must be packed."""
     return Ragged.packed(np.repeat((runs.data & 3).astype(np.uint8), runs.data >> 2), columns(runs))

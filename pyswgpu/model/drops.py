@@ -6,16 +6,14 @@ and Miller (1999): none holds a drop, and none begins or ends with a stretch tha
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, begins_group
+from pyswgpu.base.arrays import Array, begins_group
 from pyswgpu.model import cigars
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.statistics.karlin_altschul import Parameters
-from pyswgpu.model.tables import Paths
 
 # Results depend on these. DNA's is blastn's; a protein may skip a domain of about 90 residues.
 _DEEPEST_BITS = {"dna": 100, "protein": 40}
@@ -55,9 +53,12 @@ def worst_stretch(running: Array) -> tuple[int, int]:
 def pieces(running: Array, deepest: float, least: float) -> Array:
     """The first and the stop column of each piece that scores at least `least`, in order.
 
-    The best stretch is a piece unless it holds a drop; then it is cut at both ends of its worst
-    stretch. Whatever is left over is treated in the same way.
+    An alignment without a drop stays whole. In any other, the best stretch is a piece unless it
+    holds a drop; then it is cut at both ends of its worst stretch. Whatever is left over is treated
+    in the same way.
     """
+    if depth(running) <= deepest:
+        return np.array([[0, len(running) - 1]])
     found, left = [], [(0, len(running) - 1)]
     while left:
         start, stop = left.pop()
@@ -79,24 +80,3 @@ def _largest_rise(running: Array, start: int, stop: int, sign: int) -> tuple[int
     own = sign * running[start : stop + 1]
     last = int((own - np.minimum.accumulate(own)).argmax())
     return start + last - int(own[last::-1].argmin()), start + last
-
-
-def part_of(path: Paths, columns: Array) -> Paths:
-    """The pieces of one forward path between these pairs of columns."""
-    runs = path.runs.item(0).astype(np.int64)
-    operations = np.repeat(runs & 3, runs >> 2)
-    query = path.query_start + cigars.letters_before(runs, columns.T, cigars.DELETION)
-    target = path.target_start + cigars.letters_before(runs, columns.T, cigars.INSERTION)
-    own = [cigars.merged(cigars.run(1, 0) + operations[a:b]) for a, b in columns.tolist()]
-    packed = Ragged.packed(np.concatenate([runs[:0], *own]), np.array([*map(len, own)], np.int64))
-    return replace(
-        path,
-        query_start=query[0],
-        query_end=query[1],
-        target_start=target[0],
-        target_end=target[1],
-        matches=cigars.columns(packed, cigars.IDENTICAL),
-        length=columns[:, 1] - columns[:, 0],
-        drop=np.repeat(path.drop, len(columns)),
-        runs=packed,
-    )

@@ -31,6 +31,7 @@ EVERY = {"max_evalue": 1e300, "min_score": 45}
 
 @given(st.lists(st.integers(-9, 9), min_size=1, max_size=40), st.integers(0, 12))
 def test_pieces_are_the_x_full_stretches(steps, deepest):
+    steps = [*steps, -deepest - 2]  # or it might stay whole
     scores = [step + 0.5**at for at, step in enumerate(steps, 1)]  # so that no two totals tie
     found = drops.pieces(np.array([0, *accumulate(scores)]), deepest, 1)
     assert found.tolist() == [

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, starts_of
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.task import Task
-from pyswgpu.model import drops
-from pyswgpu.model.tables import HitTable
+from pyswgpu.model import cigars, drops
+from pyswgpu.model.tables import HitTable, Paths
 
 
 def split(
@@ -17,32 +18,50 @@ def split(
     """The pieces, and the row of the hit that each came from. `deepest` and `least` are for each
     query, as in drops.py. Drops are measured in the rows that `uncorrected` gives for some queries,
     since under the correction a long run of one residue loses even against itself."""
-    crossing = hits.traced.drop > deepest[hits.query]
-    if not crossing.any():
-        return hits, np.arange(len(hits))
-    parts, origins = [hits[~crossing]], [np.flatnonzero(~crossing)]
-    queries = np.unique(hits.query[crossing])
-    plain_rows = uncorrected(queries)
-    for row in np.flatnonzero(crossing).tolist():
-        hit, query = hits[row : row + 1], int(hits.query[row])
-        path = hit.traced
-        target = task.targets.letters[hit.target].part(path.target_start, path.target_end).item(0)
-        plain, corrected = (
-            drops.running_scores(
-                task.scoring,
-                path.runs.item(0),
-                rows[path.query_start[0] : path.query_end[0]],
-                target,
-            )
-            for rows in (
-                plain_rows.item(int(np.searchsorted(queries, query))),
-                task.queries.letters.item(query),
-            )
-        )
-        if drops.depth(plain) > deepest[query]:
-            columns = drops.pieces(plain, deepest[query], least[query])
-            scores, paths = np.diff(corrected[columns])[:, 0], drops.part_of(path, columns)
-            hit = replace(hit[np.zeros(len(columns), int)], score=scores, paths=paths)
-        parts.append(hit.compacted())
-        origins.append(np.full(len(hit), row))
+    may_cross = hits.traced.drop > deepest[hits.query]
+    parts, origins = [hits[~may_cross]], [np.flatnonzero(~may_cross)]
+    doubtful = np.flatnonzero(may_cross)
+    for some in cut_by_cost((hits.traced.length[doubtful], LIMITS.row_letters)):
+        own = hits[doubtful[some]].compacted()
+        queries, owners = np.unique(own.query, return_inverse=True)
+        plain = _running_scores(task, own, uncorrected(queries)[owners])
+        firsts = starts_of(own.traced.length)
+        found = [
+            first + drops.pieces(plain[first : first + length + 1], deepest[query], least[query])
+            for first, length, query in zip(firsts, own.traced.length, own.query, strict=True)
+        ]
+        rows, columns = np.repeat(np.arange(len(own)), [*map(len, found)]), np.concatenate(found).T
+        start, stop = _running_scores(task, own, task.queries.letters[own.query])[columns]
+        paths = _between(own.traced, rows, firsts[rows], columns)
+        parts.append(replace(own[rows], score=stop - start, paths=paths))
+        origins.append(doubtful[some][rows])
     return HitTable.concatenate(parts), np.concatenate(origins)
+
+
+def _running_scores(task: Task, hits: HitTable, score_rows: Ragged) -> Array:
+    """Through all the hits' columns, as if they were one alignment."""
+    paths = hits.traced
+    query = score_rows.part(paths.query_start, paths.query_end)
+    target = task.targets.letters[hits.target].part(paths.target_start, paths.target_end)
+    return drops.running_scores(task.scoring, paths.runs.data, query.flat(), target.flat())
+
+
+def _between(paths: Paths, rows: Array, firsts: Array, columns: Array) -> Paths:
+    """The parts of these rows' paths between two `columns`. Those are counted through all the
+    paths, and each row's own begin at `firsts`."""
+    runs, whole = paths.runs.data.astype(np.int64), paths[rows]
+    down, across = (
+        cigars.letters_before(runs, columns, gap) - cigars.letters_before(runs, firsts, gap)
+        for gap in (cigars.DELETION, cigars.INSERTION)
+    )
+    own = cigars.between(runs, *columns)
+    return replace(
+        whole,
+        query_start=whole.query_start + down[0],
+        query_end=whole.query_start + down[1],
+        target_start=whole.target_start + across[0],
+        target_end=whole.target_start + across[1],
+        matches=cigars.columns(own, cigars.IDENTICAL),
+        length=columns[1] - columns[0],
+        runs=own,
+    )

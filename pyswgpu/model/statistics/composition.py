@@ -28,9 +28,9 @@ from pyswgpu.model.tables import HitTable
 _ALLOWED_NATS = {"protein": 9.5, "dna": 5.0}
 # A discount is waived if it is under this share of what a hit has beyond so many nats.
 _WAIVED_SHARE, _SURE_NATS = 0.4, 30
-_PERIODS = (6, 7, 8, 9, 10)  # any tandem repeat of up to ten bases has one of these too
+_PERIODS = np.arange(6, 11)[:, None]  # any tandem repeat of up to ten bases has one of these too
 _STEPS, _MOST_NATS, _UNIT = 256, 8, 1 << 12  # of the table of odds
-_LETTERS_AT_ONCE = 1 << 19
+_LETTERS_AT_ONCE = 1 << 21
 
 
 @cache
@@ -62,7 +62,8 @@ def columns_at_risk(scoring: Scoring, known: Parameters, hits: HitTable) -> Arra
 def of_proteins(scoring: Scoring, queries: Ragged, targets: Ragged) -> Array:
     """The logarithm of the mean odds of each two stretches."""
     down, across = _usual_counts(scoring, queries), _usual_counts(scoring, targets)
-    return _log_mean(((down @ _matrix_odds(scoring)) * across).sum(axis=1), down.sum(1), across)
+    odds = (down @ _matrix_odds(scoring) * across).sum(axis=1)
+    return _log_mean(odds, down.sum(axis=1) * across.sum(axis=1))
 
 
 def of_rows(scoring: Scoring, queries: Ragged, targets: Ragged, per_point: Array) -> Array:
@@ -81,7 +82,7 @@ def of_rows(scoring: Scoring, queries: Ragged, targets: Ragged, per_point: Array
     for own, count in zip(scores, counts.T, strict=True):
         np.cumsum(_odds(own, per_point), out=totals[1:])
         odds += (totals[stop] - totals[start]) * count.astype(float)
-    return _log_mean(odds, queries.lengths, counts)
+    return _log_mean(odds, queries.lengths * counts.sum(axis=1))
 
 
 def discounts_of_dna(
@@ -90,65 +91,70 @@ def discounts_of_dna(
     """The points that traced hits owe to their composition, or to being tandem repeats. Only the
     query's stretch is looked at, since a significant partner is much like it."""
     stretches = queries.letters[hits.query].part(hits.traced.query_start, hits.traced.query_end)
-    counts, lengths = _in_parts(_bases_and_echoes, stretches), stretches.lengths
-    scored = [base in background.weights(scoring) for base in "ACGT"]
-    bases, echoes = counts[:, :4][:, scored], counts[:, 4:]
-    odds = ((bases @ _matrix_odds(scoring)) * bases).sum(axis=1)
-    biased = columns_at_risk(scoring, known, hits) * _log_mean(odds, bases.sum(axis=1), bases)
-
-    # By chance a quarter of the bases equal the one a period before, and hardly ever near a half.
-    compared = (lengths[:, None] - _PERIODS).clip(1)
-    repeated = np.where(echoes >= 0.45 * compared + 4, (4 * echoes / compared - 1) / 3, 0)
     per_point = usual_per_point(scoring)
-    nats = np.maximum(biased, repeated.max(axis=1) * lengths * scoring.best_pair * per_point)
+    scored = [base in background.weights(scoring) for base in "ACGT"]
+    columns = columns_at_risk(scoring, known, hits)
+
+    def judge(rows: slice) -> Array:
+        (bases, echoes), lengths = _bases_and_echoes(stretches[rows]), stretches.lengths[rows]
+        bases = bases[scored].astype(float)
+        odds = (_matrix_odds(scoring) @ bases * bases).sum(axis=0)
+        biased = columns[rows] * _log_mean(odds, bases.sum(axis=0) ** 2)
+        # By chance a quarter of the bases equal the one a period before, and hardly ever near half.
+        compared = (lengths - _PERIODS).clip(1)
+        share = (echoes / compared * (20 * echoes >= 9 * compared + 80)).max(axis=0)
+        repeated = (4 * share - 1) / 3 * lengths * scoring.best_pair * per_point
+        return np.asarray(np.maximum(biased, repeated))
+
+    nats = _in_parts(judge, stretches)
     return unless_waived(beyond_allowance(scoring, nats, per_point), hits.score, per_point)
 
 
-def _bases_and_echoes(stretches: Ragged) -> Array:
-    """For each stretch, how often it has A, C, G and T, and how many of its letters equal the one
-    that is each of the periods before them. Counting bits is far quicker than adding bytes."""
-    packed, longest = stretches.compacted(), max(_PERIODS)
-    size = len(packed.data) // 64 * 64 + 64
-    letters = np.zeros(longest + size, np.uint8)
-    letters[longest:][: len(packed.data)] = packed.data
-    letters[letters == ord("U")] = ord("T")
-    others = [*b"ACGT", *(letters[longest - period :][:size] for period in _PERIODS)]
-    bits = [np.packbits(letters[longest:] == other, bitorder="little") for other in others]
-    words = np.array(bits).view("<u8")
-    through = np.cumsum(np.bitwise_count(words), axis=1, dtype=np.int64)
-
-    stops = packed.starts + packed.lengths
-    starts = np.minimum(packed.starts + np.array([0, 0, 0, 0, *_PERIODS])[:, None], stops)
-    places = np.stack([starts, np.broadcast_to(stops, starts.shape)])
-    word = (places >> 6) + np.arange(len(words))[:, None] * words.shape[1]
-    before = through.take(word) - np.bitwise_count(words.take(word) >> (places & 63).view("u8"))
-    return np.asarray((before[1] - before[0]).T)
+def _bases_and_echoes(stretches: Ragged) -> tuple[Array, Array]:
+    """How often each stretch has A, C, G and T; and for each period, how many of its bases equal
+    the one that far before them. Each base is two bits, so that 64 are counted at once."""
+    words = (stretches.lengths + _PERIODS.max()) // 64 + 1  # zeros keep the stretches apart
+    stops = np.cumsum(words)
+    letters = np.zeros(64 * (words.sum() + 1), np.uint8)
+    stretches.copy_into(letters, 64 * (stops - words + 1))
+    # In ASCII these two bits are 00 for A, 01 for C, 11 for G, and 10 for T and U. N is no base.
+    planes = letters & 2, letters & 4, letters & 0x48 == 0x40
+    bits = np.array([np.packbits(plane, bitorder="little") for plane in planes]).view("<u8")
+    (low, high, is_base), shifts = bits[:, 1:], _PERIODS.astype(np.uint64)
+    earlier = bits[:, None, 1:] << shifts | bits[:, None, :-1] >> 64 - shifts
+    echoes = ~(low ^ earlier[0] | high ^ earlier[1]) & earlier[2]
+    masks = np.vstack([~low & ~high, low & ~high, low & high, ~low & high, echoes]) & is_base
+    totals = np.cumsum(np.bitwise_count(masks), axis=1, dtype=np.int64).take(stops - 1, axis=1)
+    counts = np.diff(totals, prepend=0)
+    return counts[:4], counts[4:]
 
 
 def _usual_counts(scoring: Scoring, stretches: Ragged) -> Array:
     """How often each stretch has each of the background's letters."""
-    usual = "".join(background.weights(scoring)).encode()
+    usual = [ord(letter) & 31 for letter in background.weights(scoring)]
 
-    def count(some: Ragged) -> Array:
-        places = np.repeat(np.arange(len(some)) << 7, some.lengths)
-        places += some.flat()
-        return np.bincount(places, None, len(some) << 7).reshape(-1, 128)[:, list(usual)]
+    def count(rows: slice) -> Array:
+        some = stretches[rows]
+        places = np.repeat(np.arange(len(some)) << 5, some.lengths)
+        places += some.flat() & 31
+        return np.bincount(places, None, len(some) << 5).reshape(-1, 32)[:, usual]
 
     return _in_parts(count, stretches)
 
 
-def _in_parts(count: Callable[[Ragged], Array], stretches: Ragged) -> Array:
-    if stretches.total + 128 * len(stretches) <= _LETTERS_AT_ONCE:
-        return count(stretches)
+def _in_parts(work: Callable[[slice], Array], stretches: Ragged) -> Array:
+    """Does the work for some rows at a time, so that its arrays stay small."""
+    if stretches.total + 64 * len(stretches) <= _LETTERS_AT_ONCE:
+        return work(slice(None))
     with Pool(THREADS) as pool:
-        parts = cut_by_cost((stretches.lengths + 128, _LETTERS_AT_ONCE))
-        counting = [pool.submit(count, stretches[rows]) for rows in parts]
-        return np.concatenate([each.result() for each in counting])
+        parts = cut_by_cost((stretches.lengths + 64, _LETTERS_AT_ONCE))
+        return np.concatenate(
+            [each.result() for each in [pool.submit(work, rows) for rows in parts]]
+        )
 
 
-def _log_mean(odds: Array, query_letters: Array, target_counts: Array) -> Array:
-    pairs = query_letters.astype(float) * target_counts.sum(axis=1)
-    return np.asarray(np.log((odds / (_UNIT * pairs.clip(1))).clip(1e-9)))
+def _log_mean(odds: Array, pairs: Array) -> Array:
+    return np.asarray(np.log(np.maximum(odds / (_UNIT * np.maximum(pairs, 1.0)), 1e-9)))
 
 
 @cache
