@@ -93,7 +93,7 @@ def positives(results: Results) -> Ragged:
 
 def running_scores(one: Results) -> Array:
     """The matrix's score for one hit before each of its columns, and after the last."""
-    letters = query_letters(one).item(0), target_letters(one).item(0)
+    letters = query_letters(one), target_letters(one)
     return drops.running_scores(one.scoring, one.runs.item(0), *letters)
 
 

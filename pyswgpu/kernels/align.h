@@ -5,6 +5,7 @@
 // reached the result is exact. If not, the place where the last cell died gives a better guess.
 #include "pruning.h"
 #include "walk.h"
+#include "ordinary.h"
 
 // The head of the packet, whose first word is the status. The scoring follows, and the other parts
 // lie at the offsets given here, in bytes. A block stops after `launch_steps`, and a later launch goes
@@ -25,9 +26,10 @@ enum { OUTCOME, SCORE, TARGET_END, TARGET_START, QUERY_START, QUERY_END, MATCHES
 
 // The bits of an outcome.
 #define ON_REVERSE 1
-#define NO_ROOM 2
-#define TOO_LONG 4
-#define WRONG_PATH 8
+#define ORDINARY 2
+#define NO_ROOM 4
+#define TOO_LONG 8
+#define WRONG_PATH 16
 
 // A pair's part of the scratch memory. If it is `kept`, every line stays, for the walk back.
 typedef struct { GLOBAL Border* items; i64 room, used; bool kept; } Log;
@@ -231,12 +233,14 @@ PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const Position, q
     if (writes) found[SCORE * jobs] = best.end.score, found[TARGET_END * jobs] = best.end.column;
 
     if (!with_paths || best.outcome >= NO_ROOM || best.end.score < given.job.least) best.end = end_at(0, 0, 0);
-    const Walk walk = whole_path(strand_of(given, scheme, best.outcome & ON_REVERSE), scheme, best, own);
+    const Pair strand = strand_of(given, scheme, best.outcome & ON_REVERSE);
+    const Walk walk = whole_path(strand, scheme, best, own);
     const int first_run = (int)lanes_max(scheme, writes && walk.runs ? atomic_add_int(&orders->runs_taken, walk.runs) : 0);
     GLOBAL int* const packed = (GLOBAL int*)(packet + runs_at) + first_run;
     if (HOLDS(packet, runs_at, 4 * ((i64)first_run + walk.runs)))
       for (int run = LANE; run < walk.runs; run += LANES) packed[run] = *word_at(own, walk.runs - 1 - run);
     if (writes && with_paths) write_path(found, jobs, walk, best, given.job.rows, first_run);
+    if (writes && with_paths && is_ordinary(strand, scheme, walk.row, best.end.row)) best.outcome |= ORDINARY;
     if (writes) found[OUTCOME * jobs] = best.outcome | (walk.score ? WRONG_PATH : 0);
   }
 }

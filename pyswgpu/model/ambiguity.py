@@ -9,16 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, begins_group, starts_of, translate
-from pyswgpu.model import alphabets, cigars
+from pyswgpu.base.arrays import Array, Ragged, begins_group, cut_by_cost, starts_of, translate
+from pyswgpu.model import cigars
 from pyswgpu.model.scoring.scheme import Scoring
-from pyswgpu.model.sequences import COMPLEMENT, Sequences
+from pyswgpu.model.sequences import COMPLEMENT, TERMINATOR, Sequences
 from pyswgpu.model.tables import HitTable
 
 _BASES = b"ACGTU"
-_CODES = (alphabets.NUCLEOTIDE_CODES + alphabets.INOSINE).translate(None, _BASES)
 PLAINLY_SPELLED = bytes.maketrans(b"UXI", b"TNN")
-_SCANNED_AT_ONCE = 1 << 18
+_SCANNED_AT_ONCE = 1 << 21
 
 
 def with_equal_codes_identical(
@@ -80,15 +79,19 @@ def _relabelled(
 
 
 def _hits_of_ambiguous_queries(hits: HitTable, queries: Sequences) -> Array:
-    letters, places = queries.letters, [np.arange(0)]
-    codes, extent = [code for code in _CODES if code in queries.repertoire], letters.extent
-    for start in range(extent.start, extent.stop if codes else 0, _SCANNED_AT_ONCE):
-        chunk = letters.data[start : min(start + _SCANNED_AT_ONCE, extent.stop)]
-        ambiguous = chunk == codes[0]
-        for code in codes[1:]:
-            ambiguous |= chunk == code
-        found = np.searchsorted(letters.starts, start + np.flatnonzero(ambiguous), "right") - 1
-        places.append(found[begins_group(found)])
-    if not len(rows := np.concatenate(places)):
-        return rows
-    return np.flatnonzero(np.isin(hits.query, rows))
+    """The rows whose stretch of the query holds a code."""
+    paths, found = hits.traced, [np.arange(0)]
+    if not queries.repertoire.translate(None, _BASES + TERMINATOR) or paths.ordinary.all():
+        return found[0]
+    rows = np.flatnonzero(~paths.ordinary)
+    stretches = queries.letters[hits.query[rows]].part(
+        paths.query_start[rows], paths.query_end[rows]
+    )
+    for some in cut_by_cost((stretches.lengths, _SCANNED_AT_ONCE)):
+        letters = stretches[some].compacted()
+        is_code = letters.data != _BASES[0]
+        for base in _BASES[1:]:
+            is_code &= letters.data != base
+        owners = np.searchsorted(letters.starts, np.flatnonzero(is_code), "right") - 1
+        found.append(rows[some][owners[begins_group(owners)]])
+    return np.concatenate(found)

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, begins_group
+from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within
 from pyswgpu.model import cigars
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
@@ -24,18 +24,19 @@ def deepest_allowed(scoring: Scoring, parameters: Parameters) -> int:
     return int(_DEEPEST_BITS[scoring.alphabet] * math.log(2) / parameters.lambda_)
 
 
-def running_scores(scoring: Scoring, runs: Array, query: Array, target: Array) -> Array:
-    """An alignment's score before each of its columns, and after the last. `query` and `target` are
-    the letters that it covers, as they were aligned; the query may be score rows instead."""
-    operations = np.repeat(runs & 3, runs >> 2)
+def running_scores(scoring: Scoring, runs: Array, queries: Ragged, targets: Ragged) -> Array:
+    """The score before each column of some alignments in turn, and after the last. `queries` and
+    `targets` are the letters that they cover, as aligned; the queries may be score rows instead."""
+    operations = np.repeat((runs & 3).astype(np.uint8), runs >> 2)
     paired = operations <= cigars.MISMATCH
-    down = np.flatnonzero(paired[operations != cigars.DELETION])
-    across = scoring.encode(target)[paired[operations != cigars.INSERTION]]
+    down = np.repeat(queries.starts, queries.lengths) + ranks_within(queries.lengths)
+    down = down[paired[operations != cigars.DELETION]]
+    across = scoring.encode(targets.flat())[paired[operations != cigars.INSERTION]]
     scores = -scoring.extend - scoring.open * begins_group(operations).astype(np.int64)
-    if query.dtype == np.uint8:
-        scores[paired] = scoring.matrix[scoring.encode(query)[down], across]
+    if queries.data.dtype == np.uint8:
+        scores[paired] = scoring.matrix[scoring.encode(queries.data[down]), across]
     else:
-        scores[paired] = positions.scores_of(query, scoring.letters)[down, across - 1]
+        scores[paired] = positions.scores_of(queries.data, scoring.letters)[down, across - 1]
     return np.append(0, np.cumsum(scores))
 
 
@@ -53,15 +54,17 @@ def worst_stretch(running: Array) -> tuple[int, int]:
 def pieces(running: Array, deepest: float, least: float) -> Array:
     """The first and the stop column of each piece that scores at least `least`, in order.
 
-    An alignment without a drop stays whole. In any other, the best stretch is a piece unless it
-    holds a drop; then it is cut at both ends of its worst stretch. Whatever is left over is treated
-    in the same way.
+    An alignment without a drop stays whole. Any other is cut at both ends of its worst stretch. In
+    each part the best stretch is a piece, unless it must be cut again, and so on for what is left.
     """
-    if depth(running) <= deepest:
-        return np.array([[0, len(running) - 1]])
-    found, left = [], [(0, len(running) - 1)]
+    (peak, trough), end = worst_stretch(running), len(running) - 1
+    if running[peak] - running[trough] <= deepest:
+        return np.array([[0, end]])
+    found, left = [], [(0, peak), (peak, trough), (trough, end)]
     while left:
         start, stop = left.pop()
+        if start == stop:
+            continue
         first, last = _largest_rise(running, start, stop, 1)
         if running[last] - running[first] < max(least, 1):
             continue

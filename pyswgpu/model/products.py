@@ -108,6 +108,7 @@ class Pairing:
             matches=end - start - edits,
             length=end - start,
             drop=0 * start,
+            ordinary=np.zeros(len(start), bool),
             runs=Ragged.blank(len(start), np.int32),
         )
         frame = (1 - 2 * reverse).astype(np.int8)

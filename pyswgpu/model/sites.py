@@ -64,6 +64,6 @@ class Sites(Table):
         length, end = cigars.columns(runs), self.field("end")
         rows = length - cigars.columns(runs, cigars.DELETION)
         start = end - length + cigars.columns(runs, cigars.INSERTION)
-        paths = Paths(0 * rows, rows, start, end, length - edits, length, 0 * rows, runs)
+        paths = Paths(0 * rows, rows, start, end, length - edits, length, 0 * rows, rows < 0, runs)
         frame = 1 - 2 * self.field("reverse").astype(np.int8)
         return HitTable(query, self.field("target"), frame, -edits, paths)

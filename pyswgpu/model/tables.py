@@ -11,7 +11,8 @@ from pyswgpu.base.arrays import Array, Ragged, Table
 class Paths(Table):
     """0-based, end excluded, on each sequence as given. `matches` of its `length` columns are
     identical. `drop` is what the worst stretch of a local path loses, or its whole score if that is
-    not known. `runs` are as in cigars.py. Columns may have 32 bits."""
+    not known. A path is `ordinary` if kernels/ordinary.h has found it so. `runs` are as in
+    cigars.py. Columns may have 32 bits."""
 
     query_start: Array
     query_end: Array
@@ -20,12 +21,14 @@ class Paths(Table):
     matches: Array
     length: Array
     drop: Array
+    ordinary: Array
     runs: Ragged
 
     @classmethod
     def blank(cls, count: int) -> "Paths":
         zeros = np.zeros(count, np.int32)
-        return cls(zeros, zeros, zeros, zeros, zeros, zeros, zeros, Ragged.blank(count, np.int32))
+        runs = Ragged.blank(count, np.int32)
+        return cls(zeros, zeros, zeros, zeros, zeros, zeros, zeros, zeros > 0, runs)
 
     def further_down(self, rows: Array) -> "Paths":
         """On queries that begin so many letters earlier."""

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from homology_reference import BLASTP, ROBINSON, corrected_rows, discount, plain_rows
 from reference import reverse_complement
-from support import CASES, PROTEIN, letters_by_id, mutated, random_letters
+from support import CASES, PROTEIN, force_pair_shape, letters_by_id, mutated, random_letters
 
 from pyswgpu import Profile
 from pyswgpu.base.limits import LIMITS
@@ -111,6 +111,42 @@ def test_repeats_and_skew_make_no_significant_dna_hit(cpu):
     assert {*zip(homologues.query_index, homologues.target_index, strict=True)} == {
         (at, at) for at in (6, 7, 8)
     }
+
+
+@pytest.mark.parametrize("shape", ["threads", "warps"])
+@pytest.mark.emulated(shape="threads")
+def test_the_kernel_calls_ordinary_only_what_the_host_would_not_discount(
+    device, shape, monkeypatch
+):
+    rng, queries = random.Random(3), []
+    for _ in range(150):
+        unit = random_letters(rng, rng.randint(2, 12))
+        plain = random_letters(rng, rng.randint(20, 50), "ACGT" + "AT" * rng.randrange(2))
+        queries.append(plain + (unit * 30)[: rng.randrange(40)] + "NA" * (rng.random() < 0.1) + "C")
+    targets = [reverse_complement(each) if at % 2 else each for at, each in enumerate(queries)]
+    force_pair_shape(monkeypatch, shape)
+    with device.aligner() as aligner:
+        paths = aligner.align_pairs(queries, targets)._results.hits.paths
+    expected = []
+    for query, start, end in zip(queries, paths.query_start, paths.query_end, strict=True):
+        own = query[start:end]
+        echoes = {k: sum(map(str.__eq__, own, own[k:])) for k in range(6, 11)}
+        is_even = sum(own.count(base) ** 2 for base in "ACGT") <= 0.28 * len(own) ** 2
+        is_repeat = any(count >= 0.45 * (len(own) - k) + 3.999 for k, count in echoes.items())
+        expected.append(is_even and not is_repeat and "N" not in own)
+    assert paths.ordinary.tolist() == expected and 30 < sum(expected) < 120
+
+
+def test_a_dna_evalue_is_the_same_where_the_host_reads_every_stretch(cpu, monkeypatch):
+    rng = random.Random(4)
+    queries = [random_letters(rng, 25, "ACGTAT") + "CAG" * rng.randrange(12) for _ in range(60)]
+    with cpu.aligner() as aligner:
+        hits, classic = (
+            aligner.align_pairs(queries, queries, correction=on) for on in (True, False)
+        )
+        force_pair_shape(monkeypatch, "tiles")
+        assert aligner.align_pairs(queries, queries).evalue.tolist() == hits.evalue.tolist()
+    assert 5 < (hits.evalue > classic.evalue).sum() < 55
 
 
 @pytest.mark.parametrize("case", [proteins, bases])

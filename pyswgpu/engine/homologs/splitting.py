@@ -43,7 +43,7 @@ def _running_scores(task: Task, hits: HitTable, score_rows: Ragged) -> Array:
     paths = hits.traced
     query = score_rows.part(paths.query_start, paths.query_end)
     target = task.targets.letters[hits.target].part(paths.target_start, paths.target_end)
-    return drops.running_scores(task.scoring, paths.runs.data, query.flat(), target.flat())
+    return drops.running_scores(task.scoring, paths.runs.data, query, target)
 
 
 def _between(paths: Paths, rows: Array, firsts: Array, columns: Array) -> Paths:

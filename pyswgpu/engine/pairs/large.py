@@ -73,7 +73,7 @@ def _solved(strands: list[Strand], least: int, paths: bool) -> Steps[Ends]:
             counts = cigars.columns(packed, cigars.IDENTICAL), cigars.columns(packed)
             first, last, begin, stop = np.array([*query, start.column, end.column])[:, None]
             drop = np.array([end.score * strand.scoring.mode.local])  # as it is not known
-            path = Paths(first, last, begin, stop, *counts, drop, packed)
+            path = Paths(first, last, begin, stop, *counts, drop, np.zeros(1, bool), packed)
     score, column = np.array([end.score, end.column])[:, None]
     return Ends(score, np.array([reverse]), column, path)
 

@@ -15,7 +15,7 @@ from pyswgpu.plan.budget import Budget, rounded
 from pyswgpu.plan.pairs import FOUND_COLUMNS, ORDERS_BYTES, Dimensions, PairBlock
 from pyswgpu.plan.shapes import PairShape
 
-ON_REVERSE, NO_ROOM, TOO_LONG, WRONG_PATH = 1, 2, 4, 8
+ON_REVERSE, ORDINARY, NO_ROOM, TOO_LONG, WRONG_PATH = 1, 2, 4, 8, 16
 JOB = np.dtype(
     [("query", "i8"), ("target", "i8")]
     + [(name, "i4") for name in ("rows", "columns", "least", "flags")]
@@ -43,7 +43,8 @@ def ends_of(found: Array, runs: Array | None) -> Ends:
     if runs is not None:
         target_start, query_start, query_end, matches, length, drop, first_run, run_count = rest
         all_runs = Ragged(runs, first_run.astype(np.int64), run_count.astype(np.int64))
-        paths = Paths(query_start, query_end, target_start, column, matches, length, drop, all_runs)
+        ends, ordinary = (query_start, query_end, target_start, column), outcome & ORDINARY > 0
+        paths = Paths(*ends, matches, length, drop, ordinary, all_runs)
     return Ends(score.astype(np.int64), outcome & ON_REVERSE > 0, column, paths)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.engine.pairs.kernels import NO_SCORE, Blocking, PairKernels, flags_of, strand_flags
-from pyswgpu.engine.pairs.packets import GUESSING, NO_ROOM, ON_REVERSE, orders
+from pyswgpu.engine.pairs.packets import GUESSING, NO_ROOM, ON_REVERSE, ORDINARY, orders
 from pyswgpu.engine.task import Task
 from pyswgpu.model.tables import HitTable, Paths
 from pyswgpu.plan import pairs as plan
@@ -48,7 +48,8 @@ def align(task: Task) -> HitTable | None:
         return None
     runs = Ragged(words[found_at // 4 + plan.FOUND_COLUMNS :], first_run, run_count)
     query_start, query_end, matches, length, drop = of_path
-    paths = Paths(query_start, query_end, target_start, target_end, matches, length, drop, runs)
+    ends, ordinary = (query_start, query_end, target_start, target_end), outcome & ORDINARY > 0
+    paths = Paths(*ends, matches, length, drop, ordinary, runs)
     frame = np.array([-1 if outcome[0] & ON_REVERSE else 1], np.int8)
     row = np.zeros(1, np.int64)
     return HitTable(row, row, frame, score, paths)

@@ -90,6 +90,10 @@ def discounts_of_dna(
 ) -> Array:
     """The points that traced hits owe to their composition, or to being tandem repeats. Only the
     query's stretch is looked at, since a significant partner is much like it."""
+    points, doubtful = np.zeros(len(hits), np.int64), np.flatnonzero(~hits.traced.ordinary)
+    if not len(doubtful):
+        return points
+    hits = hits[doubtful]
     stretches = queries.letters[hits.query].part(hits.traced.query_start, hits.traced.query_end)
     per_point = usual_per_point(scoring)
     scored = [base in background.weights(scoring) for base in "ACGT"]
@@ -99,7 +103,9 @@ def discounts_of_dna(
         (bases, echoes), lengths = _bases_and_echoes(stretches[rows]), stretches.lengths[rows]
         bases = bases[scored].astype(float)
         odds = (_matrix_odds(scoring) @ bases * bases).sum(axis=0)
-        biased = columns[rows] * _log_mean(odds, bases.sum(axis=0) ** 2)
+        pairs = bases.sum(axis=0) ** 2
+        is_skewed = 25 * (bases**2).sum(axis=0) > 7 * pairs  # G and C are under 33% or over 67%
+        biased = is_skewed * columns[rows] * _log_mean(odds, pairs)
         # By chance a quarter of the bases equal the one a period before, and hardly ever near half.
         compared = (lengths - _PERIODS).clip(1)
         share = (echoes / compared * (20 * echoes >= 9 * compared + 80)).max(axis=0)
@@ -107,7 +113,10 @@ def discounts_of_dna(
         return np.asarray(np.maximum(biased, repeated))
 
     nats = _in_parts(judge, stretches)
-    return unless_waived(beyond_allowance(scoring, nats, per_point), hits.score, per_point)
+    points[doubtful] = unless_waived(
+        beyond_allowance(scoring, nats, per_point), hits.score, per_point
+    )
+    return points
 
 
 def _bases_and_echoes(stretches: Ragged) -> tuple[Array, Array]:
