@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pyswgpu.inputs import fasta
+from pyswgpu.inputs.lines import stretches
 from pyswgpu.inputs.packing import Record
 from pyswgpu.model.sequences import printable
 
@@ -14,6 +15,7 @@ log = logging.getLogger(__name__)
 
 _ANNOTATION = re.compile(r"(ss|sa|aa)_[a-z]+(?!\S)")  # HH-suite's rows, such as ss_pred
 _NAME_LINE = re.compile(r"(?m)^#[^\s>#].*\n(?=\s*>)")  # HH-suite and ColabFold begin with one
+_END = re.compile(r"(?m)(?<!\0)\0++(?=\s*(?:[>#]|\Z))|^//[ \t]*$")  # MMseqs2 writes a NUL
 _SPAN = re.compile(r" (\d{1,12})-(\d{1,12})(?!\S)")  # in the header of a hit that we wrote
 _NOT_MATCHES = str.maketrans("", "", ".abcdefghijklmnopqrstuvwxyz")
 _CHANCE_IDENTITY = 0.14  # unrelated proteins have about 0.06
@@ -25,7 +27,7 @@ _JUDGED_ROWS = 5
 def rows(text: str) -> list[Record]:
     """All of them but HH-suite's annotations."""
     first = re.search(r"(?m)^\0*>", text)
-    found = list(fasta.records(io.StringIO(text[first.end() - 1 :]))) if first else []
+    found = list(fasta.records(stretches(io.StringIO(text[first.end() - 1 :])))) if first else []
     found = [(title, "".join(letters.split())) for title, letters in found]
     return [row for row in found if not _ANNOTATION.match(row[0])] or found
 
@@ -33,9 +35,7 @@ def rows(text: str) -> list[Record]:
 def alignments(source: str, text: str, named_a3m: bool) -> Iterator[list[Record]]:
     """The rows of each. Only in a file that is `named_a3m` may whole sequences of several lengths
     be as many alignments. Elsewhere they are more likely to have been left unaligned."""
-    for ended in re.split(
-        r"(?m)(?<!\0)\0++(?=\s*(?:[>#]|\Z))|^//[ \t]*$", text
-    ):  # MMseqs2 writes a NUL
+    for ended in _END.split(text):
         for found in _named(ended.lstrip()):
             starts = _queries_we_wrote(found) or _queries_of_joined_files(source, found, named_a3m)
             for start, stop in pairwise([*starts, len(found)]):

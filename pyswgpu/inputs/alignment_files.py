@@ -10,6 +10,7 @@ from pyswgpu.inputs.packing import Record
 from pyswgpu.inputs.sniffing import ALIGNMENTS
 from pyswgpu.model.sequences import printable
 
+LAST_LINE = r"//\s*$"  # of an entry in Stockholm or HMMER's format
 CUT = "the file ends inside it; it is truncated"
 _MOST_CHARACTERS = 1 << 31  # of one entry's text
 _FULL_LINE = 50
@@ -36,7 +37,7 @@ def entries(text: TextIO, last_line: str | None = None) -> Iterator[str]:
 
 def alignments(text: TextIO, kind: str) -> Iterator[list[Record]]:
     """Each alignment in a file of one of the `ALIGNMENTS`. Several may have been joined."""
-    for whole in entries(text):
+    for whole in entries(text, LAST_LINE if kind == "Stockholm" else None):
         starts = [found.start() for found in re.finditer(f"(?m)^(?:{ALIGNMENTS[kind]})", whole)]
         for start, stop in zip([0, *starts[1:]], [*starts[1:], None], strict=True):
             yield _READERS[kind](whole[start:stop])
@@ -116,6 +117,7 @@ def _unseparated(lines: list[tuple[str, str]]) -> list[list[tuple[str, str]]]:
 
 
 _READERS: dict[str, Callable[[str], list[Record]]] = {
+    "Stockholm": lambda text: stockholm(text)[0],
     "Clustal": _clustal,
     "PHYLIP": biopython.phylip,
     "MSF": biopython.msf,

@@ -6,17 +6,29 @@ from itertools import chain
 from typing import TextIO
 
 from pyswgpu.inputs import biopython, fasta
-from pyswgpu.inputs.lines import TOO_LONG
+from pyswgpu.inputs.lines import TOO_LONG, stretches
 from pyswgpu.inputs.packing import Record
 from pyswgpu.model.sequences import MAX_HEADER, MAX_LENGTH, printable
 
 
 def gff3(text: TextIO) -> Iterator[Record]:
     """They follow the features, as a rule under the line ##FASTA."""
-    for line in _lines(text):
-        if line.startswith(">"):
-            return fasta.records(text, line)
-    raise ValueError("this GFF3 file has no sequences under a ##FASTA line; give its FASTA file")
+    return fasta.records(_without_features(text))
+
+
+def _without_features(text: TextIO) -> Iterator[str]:
+    """Several files may have been joined."""
+    in_features = True
+    for stretch in stretches(text):
+        for part in re.split(r"(?m)^(?=>|##gff-version)", stretch):
+            if part.startswith((">", "##gff-version")):
+                in_features = part[0] != ">"
+            if not in_features:
+                yield part
+    if in_features:
+        raise ValueError(
+            "this GFF3 file has no sequences under a ##FASTA line; give its FASTA file"
+        )
 
 
 def gfa(text: TextIO) -> Iterator[Record]:

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
-from typing import TextIO
 from urllib.parse import quote, unquote
 
-from pyswgpu.inputs.lines import checked_header, checked_length, stretches
+from pyswgpu.inputs.lines import checked_header, checked_length
 from pyswgpu.inputs.packing import Record
 from pyswgpu.inputs.sniffing import looks_like_sequence
 
@@ -18,10 +17,9 @@ _PIR_ANNOTATION = re.compile(r"(?m)^[A-Z];.*")
 _SHORTEST_FULL_LINE = 40
 
 
-def records(text: TextIO, first_line: str = "", blank: str = "") -> Iterator[Record]:
-    """The text begins with a header, unless that has been read and is the `first_line`. A space
-    among the letters becomes `blank`."""
-    for title, body in _joined(_filtered(chain([first_line], stretches(text)), blank)):
+def records(stretches: Iterator[str], blank: str = "") -> Iterator[Record]:
+    """The text begins with a header. A space among the letters becomes `blank`."""
+    for title, body in _joined(_filtered(stretches, blank)):
         may_be_pir = title.startswith(PIR_CODES)
         body = (unquote(body, errors="surrogateescape") if may_be_pir else body).removesuffix("\0")
         yield (may_be_pir and _pir_record(title, body)) or (title, body)

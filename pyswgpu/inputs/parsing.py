@@ -7,6 +7,7 @@ from pathlib import Path
 from pyswgpu.base import compression, streams
 from pyswgpu.errors import InputError
 from pyswgpu.inputs import fasta, fastq, flat_files
+from pyswgpu.inputs.lines import stretches
 from pyswgpu.inputs.packing import Record
 from pyswgpu.inputs.sniffing import Sniffed
 
@@ -45,7 +46,7 @@ def _records(source: str, stream: streams.Stream, found: Sniffed, blank: str) ->
         text.readline()
     match found.format:
         case "fasta":
-            return fasta.records(text, blank=blank)
+            return fasta.records(stretches(text), blank)
         case "fastq":
             return fastq.records(text)
         case "flat":

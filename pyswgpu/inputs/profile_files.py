@@ -12,14 +12,13 @@ import numpy as np
 from pyswgpu.base import compression, streams
 from pyswgpu.errors import InputError
 from pyswgpu.inputs import a3m, alignment_files, sniffing, unreadable
-from pyswgpu.inputs.alignment_files import CUT, entries
+from pyswgpu.inputs.alignment_files import CUT, LAST_LINE, entries
 from pyswgpu.inputs.alignments import Columns, columns_of
 from pyswgpu.inputs.parsing import default_id
 from pyswgpu.model import profiles
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 
-_LAST_LINE = r"//\s*$"
 _SMALLEST_ODDS = 1e-9
 
 
@@ -39,12 +38,11 @@ def is_named_a3m(source: str) -> bool:
 
 def in_stream(source: str, stream: streams.Stream) -> Iterator[Columns]:
     """What no first line gives away is taken for alignments in FASTA, A3M or PIR."""
-    kind = sniffing.profile_format(stream.head) or "A3M"
-    if kind == "A3M" and getattr(sniffing.sniff(source, stream), "format", "") not in (
-        "fasta",
-        kind,
-    ):
-        raise InputError(f"{source}: holds no alignment in FASTA or A3M")
+    if not (kind := sniffing.profile_format(stream.head)):
+        found = sniffing.sniff(source, stream)
+        if not found or found.format != "fasta":
+            raise InputError(f"{source}: holds no alignment in FASTA or A3M")
+        kind = "A3M"
     number = 1
     try:
         for columns in _profiles(source, stream.text(), kind):
@@ -62,9 +60,9 @@ def in_stream(source: str, stream: streams.Stream) -> Iterator[Columns]:
 def _profiles(source: str, text: TextIO, kind: str) -> Iterator[Columns]:
     match kind:
         case "HMM":
-            yield from map(_hmm, entries(text, _LAST_LINE))
+            yield from map(_hmm, entries(text, LAST_LINE))
         case "Stockholm":
-            yield from map(_stockholm, entries(text, _LAST_LINE))
+            yield from map(_stockholm, entries(text, LAST_LINE))
         case "PSSM":
             for number, entry in enumerate(entries(text, "PSI Gapped"), 1):
                 yield _pssm(entry, default_id(source) + f"_{number}" * (number > 1))

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import islice
 
 from pyswgpu.base.streams import Stream
 from pyswgpu.errors import InputError
@@ -10,16 +11,16 @@ from pyswgpu.inputs.flat_files import FIRST_LINE
 from pyswgpu.model.alphabets import NUCLEOTIDE_CODES
 
 MOST_TITLE_LINES = 20
-# The line with which an alignment begins. Above a header it would only be a title.
+# The line with which an alignment begins.
 ALIGNMENTS = {
+    "Stockholm": r"# STOCKHOLM 1",
     "Clustal": r"(?>CLUSTALW?\b|(?![>#;@]).*multiple sequence alignment"
-    r"|(?:MUSCLE|PROBCONS|MSAPROBS|Kalign|Biopython)\b.*alignment).*+(?=\n\s*[^>@\s])",
-    "PHYLIP": r"[ \t]*\d+[ \t]+\d+(?:[ \t]+[A-Za-z]{1,3})*[ \t]*(?=\n\s*[^>@\s])",
+    r"|(?:MUSCLE|PROBCONS|MSAPROBS|Kalign|Biopython)\b.*alignment).*+(?=\n\s*\S)",
+    "PHYLIP": r"[ \t]*\d+[ \t]+\d+(?:[ \t]+[A-Za-z]{1,3})*[ \t]*(?=\n\s*\S)",
     "MSF": r"!![AN]A_MULTIPLE_ALIGNMENT.*(?:\s+PileUp)?|PileUp\b.*",
     "NEXUS": r"#(?i:NEXUS)\b",
 }
 _ONLY_PROFILES = {
-    "Stockholm": r"# STOCKHOLM 1",
     "PSSM": r"(# Query: .*\s+)?Last position-specific scoring matrix",
     "HMM": r"HMMER3/",
 }
@@ -85,7 +86,8 @@ def profile_format(head: str) -> str | None:
     start = _start(head)
     if re.match(_HH_SUITE, start):
         return "A3M"
-    if start.startswith((">", "@")):
+    first_lines = islice(filter(str.strip, start.split("\n")), MOST_TITLE_LINES + 1)
+    if any(line.startswith((">", "@")) for line in first_lines):  # text above a header is a title
         return None
     return next((kind for kind, pattern in _PROFILES.items() if re.match(pattern, start)), None)
 

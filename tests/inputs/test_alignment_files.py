@@ -74,6 +74,24 @@ def test_what_hmmalign_writes(tmp_path):
         assert_has_the_rows(tmp_path / "out", fasta)
 
 
+def test_stockholm_serves_as_sequences(tmp_path):
+    text = format(AlignIO.read(OMEGA, "fasta"), "stockholm")
+    (path := tmp_path / "out").write_text(text)
+    assert_has_the_rows(path, OMEGA.read_text())
+    path.write_text(text * 2)
+    assert len(read_all(path, "targets")) == 10
+    path.write_text(text + text.removesuffix("//\n"))
+    with pytest.raises(InputError, match="truncated"):
+        read_all(path, "targets")
+
+
+@pytest.mark.parametrize(
+    "title", ["PileUp of reads", "#NEXUS project", "A multiple sequence alignment\nof May 3", "2 4"]
+)
+def test_a_title_above_fasta_names_no_format(title):
+    assert read_all(io.StringIO(f"{title}\n>a\nAC-GT\n"), "targets").letters.text(0) == "ACGT"
+
+
 def test_msf_under_gcgs_preamble_or_none(tmp_path):
     rest = (FORMATS / "aligners/omega.msf").read_text().partition("\n")[2]
     for preamble in ("", "!!AA_MULTIPLE_ALIGNMENT 1.0\nPileUp of: @list\n\n GapWeight: 8\n\n"):

@@ -65,6 +65,7 @@ def two_bit(order):
         (b"L\t1\t+\t2\t-\t0M\n" * 30 + b"S\t1\tACGT\n", "1 ACGT"),
         (b"##gff-version 3.1.26\n###\n##FASTA\n\n>a one\nAC\nGT\n>b\nTT\n", "a ACGT b TT"),
         (b"a\tx\tCDS\t1\t3\t.\t+\t0\tID=f\n" * 5000 + b"##FASTA\n>a\nACGT\n", "a ACGT"),
+        (b"##gff-version 3\na\tx\tCDS\t1\t3\t.\t+\t0\t.\n##FASTA\n>a\nAC\n" * 2, "a AC a AC"),
     ],
     ids=len,
 )

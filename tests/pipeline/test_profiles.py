@@ -355,8 +355,9 @@ def test_a_pssm_cut_anywhere_is_refused(cpu, tmp_path):
 
 def test_profiles_are_for_protein_queries_of_homologs(cli, tmp_path):
     (path := tmp_path / "family").write_text(as_files()["stockholm"])
-    assert "a Stockholm file" in cli(path, PROTEINS, status=1).err
-    assert "a Stockholm file" in cli("homologs", PROTEINS, path, status=1).err
+    (model := tmp_path / "model").write_text("HMMER3/f [3.3.2 | Nov 2020]\nNAME  family\n")
+    assert "only homologs takes" in cli(model, PROTEINS, status=1).err
+    assert "only homologs takes" in cli("homologs", PROTEINS, model, status=1).err
     assert (
         "are for proteins"
         in cli("homologs", path, DATA / "lambda.fa", "--alphabet", "dna", status=1).err
