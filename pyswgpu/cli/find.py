@@ -8,7 +8,7 @@ from pyswgpu.cli import arguments, searching
 from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import OptionError
 from pyswgpu.formats.base import Writer
-from pyswgpu.inputs.reading import PATTERNS
+from pyswgpu.inputs.reading import PATTERNS, PRIMERS
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.patterns import PatternScoring
 from pyswgpu.pipeline import primer_pairs, sites
@@ -71,5 +71,5 @@ def run(given: argparse.Namespace) -> None:
         return searching.Job(scoring, Selection(sites=rule), ranges)
 
     settings = arguments.chosen(given, (*_RULE, *_LETTERS, *_RANGES, "columns"))
-    command = searching.Command("find", given, settings, sites=rule, query_role=PATTERNS)
-    searching.run(command, job)
+    role = PRIMERS if rule.products else PATTERNS
+    searching.run(searching.Command("find", given, settings, sites=rule, query_role=role), job)

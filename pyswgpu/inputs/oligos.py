@@ -32,13 +32,16 @@ _TYPED = str.maketrans(
 _PRIME = r"(?:['`\"]|[^\0-\x7f\s])"  # word processors have many
 _FIRST_END = re.compile(rf"\s*([53])(?:\s*{_PRIME}[\s-]*|\s*-[\s-]*)")
 _LAST_END = re.compile(rf"(?:(?<![\d.])([53])\s*{_PRIME}|(?<=-)([53]))[\s.]*$")
+_DIRECTION = re.compile(r"(?i)^(f|r|fwd?|rv|rev|for|forward|reverse|(anti)?sense)( primer)? ?: ?")
+_BEFORE_FIRST_END = re.compile(rf"^(.{{1,30}}?)[ -]+(5{_PRIME})")
+_AFTER_LAST_END = re.compile(rf"(3{_PRIME})[ -]*(\w.{{0,30}})$")
 _GROUP = re.compile(r"/[^/]{1,40}/|\[[^\[\]]{1,40}\]|\([^()]{1,40}\)")
 _WORD = re.compile(r"[^\s-]+")
 _SUGAR = r"[rdmf]"
 _MARKED_BASE = re.compile(rf"{_SUGAR}(?=[A-Z])")
 _SURE_SUGARS = re.compile(rf"{_SUGAR}[ACGTU]\*?[rdmf+][ACGTU]|{_SUGAR}U|f[ACG]")
 _SUGARS_IN_ONE_CASE = re.compile(r"(?i)(?:r[ACGU]){8,}")
-_JOINED_LABEL = re.compile(r"(VIC)[ACGT]{12,}(?:MGB)?|[ACGT]{12,}(MGB)")
+_JOINED_LABEL = re.compile(r"(VIC)[ACGT]{12,}(?:MGB|TAMRA)?|[ACGT]{12,}(MGB|TAMRA)")
 _CODE_LETTERS = (NUCLEOTIDE_CODES + INOSINE).decode()
 _SURELY_BASES = 8
 _LONGEST_LABEL = 3  # in words, as in Alexa Fluor 488
@@ -60,7 +63,7 @@ def bases(text: str, is_nucleotides: bool = False) -> str:
     text = " ".join(text.translate(_TYPED).split())
     if not (is_nucleotides or resembles(text)):
         return text
-    text, backwards = _without_ends(text)
+    text, backwards = _without_ends(_without_outer_labels(_DIRECTION.sub("", text)))
     text = re.sub(r"[\s-]dd([ACGT])$", r"\1", text.rstrip(" -"))  # a dideoxy base at the end
     text = _without_labels(_GROUP.sub(_bases_of_group, text))
     text = _without_sugars(re.sub(r"[\s-]+", "", text))
@@ -90,12 +93,31 @@ def resembles(text: str) -> bool:
     return share >= 0.6 and not is_stop
 
 
+def _is_label(text: str) -> bool:
+    return bool(_LABEL.fullmatch(_key(text)))
+
+
+def is_mark(word: str) -> bool:
+    """Whether it may belong to the oligo beside it: a label, an end, codes, or a run as in T30."""
+    is_part = re.fullmatch(rf"(?i)[{_CODE_LETTERS}]+|(f[ACGU])+|d?[ACGTUN]\d+[VN]*", word)
+    return bool(is_part or _is_label(word) or not re.fullmatch(r"\w[\w.=%]*", word))
+
+
 def begins_with_label(text: str) -> bool:
     return bool(_words_of_label(_WORD.findall(text), from_start=True))
 
 
 def _key(name: str) -> str:
     return re.sub(r"[\s_\u2122\xae-]+", "", name).upper()
+
+
+def _without_outer_labels(text: str) -> str:
+    """As in FAM-5'-...-3'-TAMRA."""
+    if (first := _BEFORE_FIRST_END.match(text)) and _is_label(first[1]):
+        text = text[first.start(2) :]
+    if (last := _AFTER_LAST_END.search(text)) and _is_label(last[2]):
+        text = text[: last.end(1)]
+    return text
 
 
 def _without_ends(text: str) -> tuple[str, bool]:
@@ -146,9 +168,11 @@ def _without_labels(text: str) -> str:
 
 def _is_no_motif(letters: str) -> bool:
     """Whether ambiguity codes beside plain bases spell a label, unlike NGG, TTTV or VN."""
-    if len(letters) < 2 or "N" in letters.upper().replace("INV", ""):
+    if re.search("(?i:inv)|^i[ACGT]$", letters):  # an inverted base
+        return True
+    if not letters or "N" in letters.upper():
         return False
-    return bool(re.search("(?i)[MDBHKSW]|inv", letters) or not re.search("(?i)[ACGTUIX]", letters))
+    return bool(re.search("(?i)[MDBHKSW]", letters) or not re.search("(?i)[ACGTUIX]", letters))
 
 
 def _words_of_label(words: list[str], from_start: bool) -> int:

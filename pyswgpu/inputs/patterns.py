@@ -14,10 +14,12 @@ from pyswgpu.model.sequences import Sequences, place
 _FIRST_BLANK = re.compile(r"\s")
 
 
-def as_written(source: str, stream: Stream) -> Iterator[Record] | None:
+def as_written(source: str, stream: Stream, only_primers: bool = False) -> Iterator[Record] | None:
     """The records of FASTA, a list or a table, with a tab after each id. None for any other file,
     since that has no room for marks."""
-    if sniffing.is_bare_text(source, stream) and (listed := oligo_tables.records(source, stream)):
+    if sniffing.is_bare_text(source, stream) and (
+        listed := oligo_tables.records(source, stream, only_primers)
+    ):
         return listed
     found = sniffing.sniff(source, stream)
     if not found or found.format != "fasta":
@@ -26,8 +28,10 @@ def as_written(source: str, stream: Stream) -> Iterator[Record] | None:
     return ((_FIRST_BLANK.sub("\t", title.strip(), 1), text) for title, text in records)
 
 
-def in_file(source: str, stream: Stream) -> Iterator[Sequences] | None:
-    if stream.begins_with(layout.SIGNATURE) or (records := as_written(source, stream)) is None:
+def in_file(only_primers: bool, source: str, stream: Stream) -> Iterator[Sequences] | None:
+    if stream.begins_with(layout.SIGNATURE):
+        return None
+    if (records := as_written(source, stream, only_primers)) is None:
         return None
     return _reported(source, stream, in_records(source, records))
 

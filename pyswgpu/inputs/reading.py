@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from typing import IO, TYPE_CHECKING, Any, TypeGuard, cast
 
@@ -42,7 +43,8 @@ ALL_RECORDS: Range = 0, None
 BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
 _FEW_LETTERS = 1 << 12
 PATTERNS = "patterns"  # the role whose letters may have a supplier's marks
-_MAY_BE_EMPTY = ("queries", "reads", PATTERNS)  # an earlier step's filter may leave none
+PRIMERS = "primers"  # patterns in pairs, for which a table's probes are left out
+_MAY_BE_EMPTY = ("queries", "reads", PATTERNS, PRIMERS)  # an earlier step's filter may leave none
 _SEQUENCE = r"(5\W+)?([A-Z][A-Z*\s-]{2,}|(?i:[ACGTUN\s-]{4,})|[A-Za-z*\s-]{40,})(\W*3\W)?"
 
 
@@ -173,14 +175,14 @@ def _blocks(
     source: Source, role: str, from_prepared: files.FromPrepared, profiles: "ProfileQueries | None"
 ) -> tuple[str, Iterator[Sequences]]:
     special: files.Special | None = profiles.in_file if profiles else None
-    if role == PATTERNS:
+    if role in (PATTERNS, PRIMERS):
         from pyswgpu.inputs import patterns
 
-        special = patterns.in_file
+        special = partial(patterns.in_file, role == PRIMERS)
     how = role in _MAY_BE_EMPTY, from_prepared, special
     name = f"the {role}"
     if isinstance(source, str):
-        _refuse_if_sequence(name, source)
+        refuse_if_sequence(name, source)
     if isinstance(source, str | os.PathLike):
         name = files.source_name(os.fspath(source))
         return name, files.read_file(name, os.fspath(source), *how)
@@ -193,12 +195,12 @@ def _blocks(
     if profiles:
         return name, profiles.in_objects(name, items)
     records = objects.records(name, items)
-    if role == PATTERNS:
+    if role in (PATTERNS, PRIMERS):
         return name, patterns.in_records(name, records)
     return name, in_blocks(name, 0, records, spaces_in_ids=True)
 
 
-def _refuse_if_sequence(name: str, text: str) -> None:
+def refuse_if_sequence(name: str, text: str) -> None:
     """A string is a path, and one that is a sequence by mistake deserves a better message."""
     if os.path.exists(text) or unreadable.by_name(text):
         return

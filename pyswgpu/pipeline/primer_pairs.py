@@ -3,14 +3,13 @@
 import re
 from collections.abc import Iterator
 
-import numpy as np
-
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.inputs.blocks import Range
 from pyswgpu.model.sequences import Sequences
 
 _PAIRS = "products takes the patterns in pairs, each forward primer followed by its reverse"
-_FORWARD_NAME = re.compile(r"(.+[-_. ])F")
+_REVERSE_OF = {"f": "r", "fw": "rv", "fwd": "rev", "forward": "reverse", "left": "right"}
+_FORWARD_NAME = re.compile(rf"(?i)(.+[-_. ])({'|'.join(_REVERSE_OF)})")
 
 
 def check_range(records: Range) -> None:
@@ -36,13 +35,15 @@ def in_whole_pairs(blocks: Iterator[Sequences]) -> Iterator[Sequences]:
 
 def _checked(block: Sequences) -> Sequences:
     """A probe among the primers shifts all the later pairs. Names such as a_F and a_R show that."""
-    seconds = block.ids[1 : len(block) - 1 : 2].compacted()
-    named = np.flatnonzero(seconds.lengths)
-    for pair in named[seconds.data[(seconds.starts + seconds.lengths - 1)[named]] == ord("F")]:
-        row, forward = 2 * int(pair) + 1, _FORWARD_NAME.fullmatch(seconds.text(pair))
-        if forward and block.ids.text(row + 1) == f"{forward[1]}R":
+    names = [block.ids.text(row) for row in range(len(block))]
+    for row, name in enumerate(names):
+        if not (forward := _FORWARD_NAME.fullmatch(name)):
+            continue
+        reverse = (forward[1] + _REVERSE_OF[forward[2].lower()]).lower()
+        following = [each.lower() for each in names[row + 1 : row + 3]]
+        if reverse in following and (row % 2 or following[0] != reverse):
             raise InputError(
-                f"{block.place(row)}: it would be the reverse primer of the record before it; "
+                f"{block.place(row)}: it would not be paired with the reverse primer of its name; "
                 f"{_PAIRS}, so leave any probes out"
             )
     return block

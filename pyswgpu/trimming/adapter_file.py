@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 from pyswgpu.base import streams
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import patterns
+from pyswgpu.inputs import patterns, unreadable
 from pyswgpu.inputs.files import source_name
 from pyswgpu.inputs.packing import Record, pack
 from pyswgpu.inputs.parsing import parse
+from pyswgpu.inputs.reading import refuse_if_sequence
 from pyswgpu.inputs.sniffing import sniff
 from pyswgpu.model.sequences import place
 from pyswgpu.trimming import edits, headers, notation
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 def read(path: str, tolerance: Tolerance) -> list[Adapter]:
     """`tolerance` is for the adapters that do not state their own."""
+    refuse_if_sequence("the adapters", path)
     source, adapters = source_name(path), []
     for number, record in enumerate(_records_as_written(source, path)):
         try:
@@ -41,6 +43,8 @@ def _records_as_written(source: str, path: str) -> Iterator[Record]:
                 for title, *rest in parse(source, 0, stream, found):
                     yield "\t".join(title.split(maxsplit=1)), *rest
             stream.report(source)
+    except FileNotFoundError as error:
+        raise InputError(unreadable.missing(source)) from error
     except streams.READ_ERRORS as error:
         raise InputError(f"{source}: {streams.describe(error)}") from error
 

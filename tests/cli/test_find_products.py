@@ -206,11 +206,21 @@ def test_what_cannot_be_done_is_refused(cli, words, cause):
 
 
 @pytest.mark.parametrize(
-    ("rows", "cause"), [(1, "3 .*no partner"), (2, "4 .*leave any probes out")]
+    ("names", "cause"),
+    [
+        ("a_F a_R a_P", "3 .*no partner"),
+        ("a_F a_R a_P b_F b_R b_P", "4 .*leave any probes out"),
+        ("a-Fwd a-Probe a-Rev b-Fwd b-Probe b-Rev", "1 .*leave any probes out"),
+    ],
 )
-def test_primers_that_are_not_in_pairs_are_refused(cli, rows, cause):
-    oligos = ",".join([*PAIRS.values()][:3])
-    assays = "".join(f"assay{row},{oligos}\n" for row in range(rows))
-    Path("pairs.fa").write_text("Name,Forward,Reverse,Probe\n" + assays)
+def test_primers_that_are_not_in_pairs_are_refused(cli, names, cause):
+    write("pairs.fa", dict.fromkeys(names.split(), ACROSS))
     done = cli(*PCR, status=1)
     assert re.search(f"pairs.fa, record {cause}", done.err) and not done.out
+
+
+def test_a_table_with_probes_gives_the_products_of_its_primers(cli):
+    expected = cli(*PCR).out
+    rows = (f"{n},{PAIRS[n + '_F']},FAM-{ACROSS}-BHQ1,{PAIRS[n + '_R']}\n" for n in ("in", "out"))
+    Path("pairs.fa").write_text("Name,Forward,Probe,Reverse\n" + "".join(rows))
+    assert cli(*PCR).out == expected

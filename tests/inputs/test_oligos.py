@@ -7,7 +7,7 @@ import pytest
 from support import CASES, table
 
 from pyswgpu import InputError
-from pyswgpu.inputs.reading import PATTERNS, read_all
+from pyswgpu.inputs.reading import PATTERNS, PRIMERS, read_all
 
 FORMATS = CASES / "formats"
 A, B, C, D = (
@@ -19,8 +19,8 @@ A, B, C, D = (
 RIBO = "".join(f"r{base}" for base in A.replace("T", "U"))
 
 
-def patterns(source):
-    read = read_all(io.BytesIO(source) if isinstance(source, bytes) else source, PATTERNS)
+def patterns(source, role=PATTERNS):
+    read = read_all(io.BytesIO(source) if isinstance(source, bytes) else source, role)
     return [(read.ids.text(row), read.letters.text(row)) for row in range(len(read))]
 
 
@@ -49,6 +49,9 @@ WRITTEN = {
             f"/5Biosg/{A[:3]}/iBiodT/{A[4:]}",
             f"[6FAM]{A}[BHQ1]",
             f"5'-(FAM){A}(TAMRA)-3'",
+            f"FAM-5'-{A}-3'-TAMRA",
+            f"5'-FAM-{A}-3'-BHQ1",
+            f"R:{A}",
             f"p{A}",
             f"C*G*G*{A[3:]}",
             f"+C+G{A[2:]}",
@@ -103,6 +106,9 @@ def test_marks_in_a_list_and_a_table(written, caplog):
         (f"AMCA-{A}", "'AMCA'"),
         (f"{A}-invdT", "'invdT'"),
         (f"VIC{A}MGB", "'VIC'"),
+        (f"{A}TAMRA", "'TAMRA'"),
+        (f"{A}-idT", "'idT'"),
+        (f"R-{A}", "'R'"),
         (f"CsGsGs{A}", "'s'"),
         (f"YY-{A}", "'YY'"),
         (f"{A[:9]}[GAT]{A[9:]}", "'[GAT]'"),
@@ -140,6 +146,16 @@ TABLES = {
     f"16S, forward\t{A}\n#2\t{B}\n": [("16S, forward", A), ("#2", B)],
     f"GATA\t{A}\n": [("GATA", A)],
     f"GAPDH {A}\nACTB {B}\n": [("GAPDH", A), ("ACTB", B)],
+    f"ACTB {A}\nMYC {B}\n": [("ACTB", A), ("MYC", B)],
+    f"gag {A}\ntat {B}\npol {C}\n": [("gag", A), ("tat", B), ("pol", C)],
+    f"{A} p1\n{B} p2\n": NAMED,
+    f"p1  {A}  22  58.1\np2  {B}  20  60.0\n": NAMED,
+    f"Well,Name,Sequence\nA1,p1,{A}\nA2,,\nA3,p2,{B}\nA4,,\n": NAMED,
+    f"p1\tF: 5'-{A}-3'\np2\tReverse primer: {B}\n": NAMED,
+    f"{A} fU\n{B} X\n": [("0", f"{A}U"), ("1", f"{B}X")],
+    f"sgRNA\n{A}\n{B}\n": [("0", A), ("1", B)],
+    "FLAG\tDYKDDDDK\nSTREP\tWSHPQFEK\n": [("FLAG", "DYKDDDDK"), ("STREP", "WSHPQFEK")],
+    "Name,Peptide\nINTEGRIN,RGDS\n": [("INTEGRIN", "RGDS")],
     f"GAPDH,{A}\nACTB,{B}\n": [("GAPDH", A), ("ACTB", B)],
     "EcoRI;GAATTC\nXmnI;GAA....TTC\n": [("EcoRI", "GAATTC"), ("XmnI", "GAAXXXXTTC")],
     f"16S,{A},{B}\nACTB,{C},{D}\n": PAIRS,
@@ -166,6 +182,26 @@ def test_lists_and_tables(text, meant):
         gzip.compress(windows.encode("utf-16")),
     ):
         assert patterns(content) == meant
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Gene,Forward,Probe,Reverse\n16S,{A},/5Foo/{C},{B}\nACTB,{C},,{D}\n",
+        f"Gene,Antisense probe,Rev,Fwd\n16S,{C},{B},{A}\nACTB,{A},{D},{C}\n",
+        f"Gene,Left,Right,Probe\n16S,{A},{B},{C}\nACTB,{C},{D},{A}\n",
+        f"Gene,F,R,Amplicon\n16S,{A},{B},{A * 5}\nACTB,{C},{D},{B * 5}\n",
+    ],
+)
+def test_primers_are_read_without_their_probes(text, caplog):
+    assert patterns(text.encode(), PRIMERS) == PAIRS
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("heading", ["", "Gene,F1 forward,F2 forward,R1 reverse,R2 reverse\n"])
+def test_columns_whose_pairs_are_unclear_are_refused(heading):
+    with pytest.raises(InputError, match="a row has 4 oligos"):
+        patterns(f"{heading}16S,{A},{B},{C},{D}\n".encode(), PRIMERS)
 
 
 def test_a_table_longer_than_the_part_that_is_judged():
@@ -195,6 +231,7 @@ def test_a_flawed_table_is_refused(text, cause):
     [
         (f"My list\nname,oligo\np1,{A}\n", "skipped 1 line"),
         (f"p1,{A}\np2,{B}\np3,{C},{D}\n", f"line 3: {D} is left out"),
+        (f"CAT {A}\nTAT {B}\n", "CAT is taken for bases"),
         (f"p0,pending\np1,{A}\n", "'pending' is taken for a heading"),
         (f"{(A * 3)[:60]}\n{B}\n", "each line is taken by itself"),
     ],

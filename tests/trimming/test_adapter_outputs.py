@@ -113,3 +113,8 @@ def test_more_barcodes_than_open_files(cpu):
     words = "trim", "reads.fq", "barcodes.fa", "-o", "out/{name}.fq.gz", "--discard-untrimmed"
     run(*words, *cpu.flags, prelude=prelude)
     assert files_in("out") == {f"bc{n}.fq.gz": reads[n] + reads[200 + n] for n in range(200)}
+
+
+def test_an_adapter_given_in_place_of_its_file_is_told_so(cli):
+    pooled(["a"], [0])
+    assert "put it in a file" in cli("trim", "reads.fq", "AGATCGGAAGAGC", status=1).err
