@@ -121,12 +121,21 @@ def or_else(items: Ragged, word: bytes) -> Ragged:
 
 def cigars(packed_runs: Ragged) -> Ragged:
     runs, counts = packed_runs.data, packed_runs.lengths
-    if runs.max(initial=0) < _SHORT_RUNS < len(runs):  # looking them up is twice as fast
-        words, widths = _short_runs()
-        padded = words.take(runs).view(np.uint8)
-        texts = Ragged.packed(padded.compress(padded != 0), packed_runs.sums(widths.take(runs)))
-    else:
+    if len(runs) <= _SHORT_RUNS:
         texts = grouped(_spelled(runs), counts)
+    else:  # looking them up is several times as fast, and few alignments have a longer run
+        words, widths = _short_runs()
+        padded = words.take(runs, mode="clip").view(np.uint8)
+        lengths = packed_runs.sums(widths.take(runs, mode="clip"))
+        texts = Ragged.packed(padded.compress(padded != 0), lengths)
+        if len(long := np.flatnonzero(runs >= _SHORT_RUNS)):
+            rows, order = (
+                np.unique(np.searchsorted(np.cumsum(counts), long, "right")),
+                np.arange(len(counts)),
+            )
+            order[rows] = len(counts) + np.arange(len(rows))
+            spelled = grouped(_spelled(packed_runs[rows].flat()), counts[rows])
+            texts = Ragged.concatenate([texts, spelled])[order]
     return or_else(texts, cigar_runs.NO_ALIGNMENT.encode())
 
 

@@ -224,3 +224,14 @@ def test_words_of_any_length_keep_their_lines(words, rng):
     )
     order = rng.choices(range(len(words)), k=9)
     assert joined(items[np.array(order)], 9) == [words[at] for at in order]
+
+
+def test_cigars_are_spelled_alike_however_many_and_long_their_runs_are():
+    rng = random.Random(1)
+    lengths = [1, 9, 10, 999] * 50 + [1000, 123456]
+    rows = [[(rng.choice(lengths), at % 4) for at in range(rng.randrange(40))] for _ in range(400)]
+    for some in (rows[:3], rows):
+        runs = np.array([4 * length + kind for row in some for length, kind in row])
+        texts = text.cigars(Ragged.packed(runs, np.array([*map(len, some)])))
+        expected = ["".join(f"{n}{'=XDI'[kind]}" for n, kind in row) or "*" for row in some]
+        assert [*map(texts.text, range(len(some)))] == expected

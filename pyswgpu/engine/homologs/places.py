@@ -24,14 +24,14 @@ _TALL = 4  # times the target's length, and a slice's
 def hits(task: Task, places: Places, least: Array, count: int) -> HitTable:
     """Among them are each pair's `count` best (0 for all) that reach its least score, which is
     given for each place."""
-    parts = [HitTable.empty(paths=True)]
+    parts: list[HitTable] = []
     if len(places):
         regions, windows = around(task, places, least)
         if count == 1:
             parts += _best(task, regions, windows)
         else:
             parts += _several(task, regions, windows, count)
-    return HitTable.concatenate(parts)
+    return HitTable.concatenate(parts or [HitTable.empty(paths=True)])
 
 
 def _best(task: Task, regions: Regions, windows: Windows) -> Iterator[HitTable]:

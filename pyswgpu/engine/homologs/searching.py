@@ -1,7 +1,7 @@
 """One batch of queries against its targets. ranking.py finishes what this finds."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -32,7 +32,7 @@ _NONE = replace(HitTable.empty(paths=True), log_evalue=np.zeros(0))
 
 def search(selection: Selection, task: Task) -> HitTable:
     """The batch's hits, by query and then by E-value."""
-    parts = [_NONE]
+    parts = []
     try:
         for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
             if task.targets.letters.longest >= task.scoring.steps[1]:
@@ -41,7 +41,7 @@ def search(selection: Selection, task: Task) -> HitTable:
     except KernelFault as fault:  # readings are no records, so the whole batch is named instead
         fault.query_range = fault.target_range = None
         raise
-    return HitTable.concatenate(parts)
+    return _joined(parts)
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class _Search:
 
     def hits(self) -> HitTable:
         found = [part for queries in self._query_readings() for part in self._found(queries)]
-        return self._kept([_NONE, *found])
+        return self._kept(found)
 
     @property
     def _rule(self) -> HomologRule:
@@ -144,7 +144,8 @@ class _Search:
         pair = (query << 40) + self._targets[1].record[listed.pairs.target]
         order = np.lexsort((at_best, query))
         wanted: Array = order[ranks_in_groups(query[order]) < _FIRST_TRIED * (top + 1)]
-        found, left, crowded = [_NONE], np.ones(len(listed), bool), None
+        found: list[HitTable] = []
+        left, crowded = np.ones(len(listed), bool), None
         while (due := left & np.isin(pair, pair[wanted])).any():
             found.append(hits_in(listed[due]))
             left &= ~due
@@ -217,7 +218,7 @@ class _Search:
             return hits, origins, goes_on | has_domains[alignments.query]
 
         parts = domains.from_best(task, found, least, judged) if in_domains else judged(found)[:1]
-        hits = HitTable.concatenate([_NONE, *parts])
+        hits = _joined(parts)
         return self._on_records(queries, hits[hits.score >= least[hits.query]])
 
     @cached_property
@@ -253,7 +254,7 @@ class _Search:
 
     def _kept(self, parts: list[HitTable]) -> HitTable:
         """The ranked hits that pass. Of a protein's, only those in one target beyond `top` stay."""
-        selection, scoring, ranked = self.selection, self.task.scoring, HitTable.concatenate(parts)
+        selection, scoring, ranked = self.selection, self.task.scoring, _joined(parts)
         if self._alignments and not self._rule.chooses_hits:
             ranked = ranking.best_in_pairs(ranked, self._alignments, scoring)
         ranked = ranking.ordered(ranked[ranked.log_evalues <= self._allowed])
@@ -262,6 +263,11 @@ class _Search:
         if selection.top and not ranking.by_stretches(scoring):
             ranked = ranked[ranking.in_top_targets(ranked, selection.top + 1)]
         return ranked.compacted()
+
+
+def _joined(parts: Iterable[HitTable]) -> HitTable:
+    """Joining copies every run, so it is left out where only one part has hits."""
+    return HitTable.concatenate([part for part in parts if len(part)] or [_NONE])
 
 
 def _apart(letters: Ragged) -> Readings:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pyswgpu.base.arrays import begins_group, ranks_in_groups
+from pyswgpu.base.arrays import ranks_in_groups
 from pyswgpu.engine.pairs.tables import ScoredPairs
 
 _PARTS_BEFORE_MERGE = 16
@@ -14,6 +14,7 @@ class Ranking:
     def __init__(self, top: int) -> None:
         self._top = top
         self._parts: list[ScoredPairs] = []
+        self._merged = ScoredPairs.empty()
 
     def add(self, part: ScoredPairs) -> None:
         if len(part):
@@ -23,25 +24,21 @@ class Ranking:
 
     def result(self) -> ScoredPairs:
         """By query, then score descending, then target."""
+        if len(self._parts) == 1 and self._parts[0] is self._merged:
+            return self._merged
         found = ScoredPairs.concatenate(self._parts or [ScoredPairs.empty()])
-        if self._may_repeat(found):
-            found = _one_for_each_pair(found)
-        found = found[np.lexsort((found.pairs.target, -found.score, found.pairs.query))]
+        at = found.pairs
+        if at.target_start.any() or at.reverse.any():  # keep a pair's first best window and strand
+            found = found[
+                np.lexsort(
+                    (at.target_start + at.reverse * 2**32, at.target, -found.score, at.query)
+                )
+            ]
+            firsts = np.unique((found.pairs.query << 40) + found.pairs.target, return_index=True)[1]
+            found = found[np.sort(firsts)]
+        else:
+            found = found[np.lexsort((at.target, -found.score, at.query))]
         if self._top:
             found = found[ranks_in_groups(found.pairs.query) < self._top]
-        self._parts = [found]
+        self._parts, self._merged = [found], found
         return found
-
-    @staticmethod
-    def _may_repeat(found: ScoredPairs) -> bool:
-        at = found.pairs
-        if not (at.target_start.any() or at.reverse.any()):
-            return False
-        return not begins_group(np.sort((at.query << 40) + at.target)).all()
-
-
-def _one_for_each_pair(found: ScoredPairs) -> ScoredPairs:
-    """Keeps the first best of the windows and strands of a pair."""
-    at = found.pairs
-    found = found[np.lexsort((at.target_start, at.reverse, -found.score, at.target, at.query))]
-    return found[begins_group(found.pairs.query, found.pairs.target)]
