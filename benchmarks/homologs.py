@@ -9,7 +9,7 @@ import os
 import re
 import shutil
 import time
-from collections import defaultdict, namedtuple
+from collections import Counter, defaultdict, namedtuple
 from functools import partial
 from pathlib import Path
 
@@ -52,10 +52,10 @@ def table(path):
     return [hit for hits in rounds.values() for hit in hits]
 
 
-def ours(queries, targets, *options):
+def ours(queries, targets, *options, verb="homologs"):
     result = queries.with_suffix(".ours")
     words = "--format", "blast6", "--columns", FIELDS, "-o", result
-    measure(*OURS, "homologs", queries, targets, *options, *words)
+    measure(*OURS, verb, queries, targets, *options, *words)
     return table(result)
 
 
@@ -128,15 +128,16 @@ def scop(data, work):
                 )
 
 
+def pairs(hits, evalue=0.001):
+    return {hit[:2] for hit in hits if hit.evalue < evalue}
+
+
 def proteins(data, work):
     real = read(data / "uniprot20k.fa.gz")
     decoys = {f"reversed_{at}": each[::-1] for at, each in enumerate(real.values())}
     queries = fasta(work / "queries.fa", read(data / "queries500.fa.gz"))
     files = {"real": real, "reversed": decoys, "both": real | decoys}
     real, decoys, both = (fasta(work / f"{name}.fa", each) for name, each in files.items())
-
-    def pairs(hits, evalue=0.001):
-        return {hit[:2] for hit in hits if hit.evalue < evalue}
 
     found = ours(queries, real)
     row("real", "homologs", f"{len(pairs(found)):,} pairs")
@@ -160,6 +161,32 @@ def proteins(data, work):
         if hits is not None:
             false = sum(target.startswith("reversed") for _, target in pairs(hits))
             row(test, what, f"{false} reversed pairs, {len(pairs(hits)) - false:,} real")
+
+
+def biased(data, work):
+    """The 240 proteins whose letters are least even, against all 20,000, forwards and reversed."""
+    real = read(data / "uniprot20k.fa.gz")
+    usable = [name for name, each in real.items() if 40 <= len(each) <= 1200 and "X" not in each]
+    usable.sort(
+        key=lambda name: -sum((n / len(real[name])) ** 2 for n in Counter(real[name]).values())
+    )
+    queries = fasta(work / "biased.fa", {name: real[name] for name in usable[:240]})
+    decoys = {f"reversed_{at}": each[::-1] for at, each in enumerate(real.values())}
+    real, decoys = fasta(work / "real.fa", real), fasta(work / "reversed.fa", decoys)
+    strong = pairs(blast("blastp", queries, real, 0.001) or [], 1e-20)
+    for verb in ("homologs", "align"):
+        options = "--top", 0, "--max-evalue", 0.001
+        found, false = (pairs(ours(queries, each, *options, verb=verb)) for each in (real, decoys))
+        shared = f"{len(found & strong)} of blastp's {len(strong)} below 1e-20"
+        own = sum(query == target for query, target in found)
+        row(
+            "biased",
+            verb,
+            f"{len(found):,} pairs, {shared}, {own} with itself; {len(false)} reversed",
+        )
+    if (theirs := blast("blastp", queries, decoys, 0.001)) is not None:
+        all_pairs = len(pairs(blast("blastp", queries, real, 0.001)))
+        row("biased", "blastp", f"{all_pairs:,} pairs; {len(pairs(theirs))} reversed")
 
 
 def genes_of(genome):
@@ -275,7 +302,7 @@ def speed(data, work, runs):
 
 
 def main():
-    parts = {part.__name__: part for part in (scop, proteins, translated, dna, speed)}
+    parts = {part.__name__: part for part in (scop, proteins, biased, translated, dna, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the real data; see docs/performance.md")
     parser.add_argument("work", type=Path)

@@ -12,7 +12,7 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.engine.selection import Selection
 from pyswgpu.hits import Hit, Hits, joined, saving_profiles
 from pyswgpu.inputs.database import Database
-from pyswgpu.inputs.reading import PATTERNS, Source, path_of, read_all, read_one
+from pyswgpu.inputs.reading import PATTERNS, PRIMERS, Source, path_of, read_all, read_one
 from pyswgpu.model.scoring.choices import DEFAULT_MODE, ScoringOptions
 from pyswgpu.model.scoring.matrices import MatrixSource
 from pyswgpu.model.scoring.patterns import PatternScoring
@@ -189,7 +189,8 @@ class Aligner:
         rule = sites.rule_of(max_edits, no_gaps, exact_end, exact_start, circular, products)
         scoring, selection = PatternScoring(self._scoring, rule), Selection(sites=rule)
         with self._working():
-            sides = read_all(patterns, PATTERNS), read_all(targets, "targets")
+            role = PRIMERS if rule.products else PATTERNS
+            sides = read_all(patterns, role), read_all(targets, "targets")
             return Hits(Pipeline(self._workers, scoring, selection).whole(*sides))
 
     def stream(

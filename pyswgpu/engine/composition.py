@@ -23,6 +23,7 @@ from pyswgpu.model.tables import HitTable
 # stretch if composition gives a column over _BIASED nats, or its score gives one under _THIN.
 _BIASED, _THIN = 0.03, 0.15
 _HEPTAD = 7  # the unit of a coiled coil, which does not read the same backwards
+_BEST_UNITS = np.array([[2], [9]])  # average columns, which a best letter and heptad are worth
 _LUCK = 2.7  # nats by which a reversed stretch may beat the usual score of chance unpunished
 _NOISE = 1.7  # one reversal is one sample, so x nats beyond that count as x + _NOISE * sqrt(x)
 
@@ -91,15 +92,18 @@ def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Arr
     if len(rows) and scoring.alphabet == "protein":
         area = queries.lengths[rows] * 1.0 * targets.lengths[rows]
         allowed = (np.log(known.k * area) + _LUCK) / (known.lambda_ * nats[rows] / usual)
-        excess = (_scores_backwards(task, hits[rows], targets[rows]) - np.ceil(allowed)).clip(0)
+        # Each decoy still holds the hit's best letter, or its best heptad, as it was aligned.
+        allowed = allowed + _BEST_UNITS * (hits.score / paths.length.clip(1))[rows]
+        excess = _scores_backwards(task, hits[rows], targets[rows]) - np.ceil(allowed)
+        excess = excess.max(axis=0, initial=0)
         excess += _NOISE * np.sqrt(excess / nats[rows])
         points[rows] = np.maximum(points[rows], excess.astype(np.int64))
     return composition.unless_waived(points, hits.score, nats)
 
 
 def _scores_backwards(task: Task, hits: HitTable, stretches: Ragged) -> Array:
-    """The best score of each hit's stretch of the query against its target's, with the order of
-    either its letters or its heptads reversed."""
+    """The best score of each hit's stretch of the query against its target's: first with the order
+    of the target's letters reversed, and then with that of its heptads."""
     packed = stretches.compacted()
     starts = len(packed.data) - packed.starts - packed.lengths
     backwards = Ragged(packed.data[::-1].copy(), starts, packed.lengths)
@@ -115,4 +119,4 @@ def _scores_backwards(task: Task, hits: HitTable, stretches: Ragged) -> Array:
     rows = hits.traced.query_start, hits.traced.query_end
     with task.renaming(hits.query, hits.target):
         ends = task.device.replanning(partial(solve, own, pairs, guessing=False, rows=rows))
-    return np.asarray(ends.score.reshape(2, -1).max(axis=0))
+    return np.asarray(ends.score.reshape(2, -1))

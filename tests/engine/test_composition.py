@@ -187,6 +187,17 @@ def test_the_threshold_comes_before_top(cpu, case, options):
     assert every[every.query_index == 1][0].evalue > 1e-6
 
 
+def test_short_exact_matches_keep_their_evalues(cpu):
+    rng = random.Random(5)
+    peptides = [usual(rng, length) for length in range(6, 46) for _ in range(3)]
+    with cpu.aligner() as aligner:
+        hits, classic = (
+            aligner.align_pairs(peptides, peptides, correction=on) for on in (True, False)
+        )
+    raised = hits.evalue / classic.evalue
+    assert np.median(raised) == 1 and (raised < 10).mean() > 0.9
+
+
 def test_a_shared_repeat_hides_no_domain_beside_it(cpu):
     rng = random.Random(6)
     domain = usual(rng, 45)

@@ -159,10 +159,10 @@ def discount(query, rows, target, alignment):
     points = max(gain * columns - 9.5, 0) / PER_POINT
     if gain > 0.03 or PER_POINT * score < 0.15 * columns:
         heptads = [target[at : at + 7] for at in range(0, len(target), 7)]
-        decoys = target[::-1], "".join(heptads[::-1])
-        backwards = max(alignments(query, rows, each, BLASTP, 0, 1)[0][0] for each in decoys)
-        chance = (math.log(0.041 * len(rows) * len(target)) + 2.7) / 0.267
-        excess = max(backwards - math.ceil(chance), 0)
+        chance, excess = (math.log(0.041 * len(rows) * len(target)) + 2.7) / 0.267, 0
+        for decoy, kept in ((target[::-1], 2), ("".join(heptads[::-1]), 9)):
+            backwards = alignments(query, rows, decoy, BLASTP, 0, 1)[0][0]
+            excess = max(excess, backwards - math.ceil(chance + kept * score / columns))
         points = max(points, excess + 1.7 * math.sqrt(excess / PER_POINT))
     return 0 if points < 0.4 * (score - 30 / PER_POINT) else min(points, score)
 
