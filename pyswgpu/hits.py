@@ -109,12 +109,12 @@ class Hit:
 
     @property
     def first_round(self) -> int | None:
-        """The round of an iterated search in which the target entered the profile, if it did."""
+        """The round of an iterated search in which it first entered the profile, if it did."""
         return int(self._alone().first_round[0]) or None
 
     @property
     def first_evalue(self) -> float | None:
-        """The target's best E-value in that round, before it could score against itself."""
+        """Its E-value in that round, before it could score against itself."""
         return self.first_round and float(self._alone().first_evalue[0])
 
     def _alone(self) -> "Hits":

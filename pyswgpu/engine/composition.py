@@ -24,12 +24,14 @@ from pyswgpu.model.tables import HitTable
 _BIASED, _THIN = 0.03, 0.15
 _HEPTAD = 7  # the unit of a coiled coil, which does not read the same backwards
 _BEST_UNITS = np.array([[2], [9]])  # average columns, which a best letter and heptad are worth
+_SAME_REPEAT = 0.6  # an identity that no two unrelated coiled coils reach, but conserved heptads do
 _LUCK = 2.7  # nats by which a reversed stretch may beat the usual score of chance unpunished
 _NOISE = 1.7  # one reversal is one sample, so x nats beyond that count as x + _NOISE * sqrt(x)
 
 
-def judged(task: Task, hits: HitTable) -> HitTable:
-    """Traced hits of the plain search, with their discounts."""
+def judged(task: Task, hits: HitTable, is_best: Array | bool) -> HitTable:
+    """Traced hits of the plain search, with their discounts. A hit that `is_best` in its pair may
+    count for what the corrected scores find in its stretches; another's could hold a better hit."""
     assert task.setup.statistics
     known = task.setup.statistics.parameters
     points, rows = np.zeros(len(hits), np.int64), significant(task, hits)
@@ -37,7 +39,7 @@ def judged(task: Task, hits: HitTable) -> HitTable:
         points[rows] = composition.discounts_of_dna(task.scoring, known, task.queries, hits[rows])
     else:
         points[rows] = discounts(task, hits[rows])
-        doubtful = np.flatnonzero(2 * points > hits.score)
+        doubtful = np.flatnonzero((2 * points > hits.score) & is_best)
         if len(doubtful) and task.scoring.largest <= positions.LARGEST_SCORE:
             with task.renaming(hits.query[doubtful], hits.target[doubtful]):
                 rescued = _counted_when_corrected(task, hits[doubtful])
@@ -84,7 +86,7 @@ def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Arr
         of_places = np.repeat(per_point.astype(np.float32), sizes)
         gains = composition.of_rows(scoring, queries, targets, of_places)
         nats = per_point[hits.query]
-    gained = gains * composition.columns_at_risk(scoring, known, hits)
+    gained = gains * composition.columns_at_risk(scoring, known, hits, gains)
     points = composition.beyond_allowance(scoring, gained, nats)
 
     suspect = (gains > _BIASED) | (nats * hits.score < _THIN * paths.length)
@@ -95,6 +97,7 @@ def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Arr
         # Each decoy still holds the hit's best letter, or its best heptad, as it was aligned.
         allowed = allowed + _BEST_UNITS * (hits.score / paths.length.clip(1))[rows]
         excess = _scores_backwards(task, hits[rows], targets[rows]) - np.ceil(allowed)
+        excess[1] *= paths.identity[rows] < _SAME_REPEAT
         excess = excess.max(axis=0, initial=0)
         excess += _NOISE * np.sqrt(excess / nats[rows])
         points[rows] = np.maximum(points[rows], excess.astype(np.int64))

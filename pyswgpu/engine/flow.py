@@ -318,10 +318,11 @@ def _aligned(
 
 
 def _passing(task: Task, selection: Selection, traced: HitTable) -> HitTable:
-    hits = selection.passing(task, task.with_equal_codes_identical(traced))
+    hits = task.with_equal_codes_identical(traced)
     if _judges(selection, task):
-        hits = selection.within_evalue(task, composition.judged(task, hits))
-    return hits
+        is_best = selection.hits_per_pair == 1 or _is_first_of_pair(hits)
+        hits = selection.within_evalue(task, composition.judged(task, hits, is_best))
+    return selection.passing(task, hits)
 
 
 def _judges(selection: Selection, task: Task) -> bool:

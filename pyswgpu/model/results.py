@@ -180,7 +180,7 @@ class Results:
 
     @property
     def first_round(self) -> Array:
-        """The round in which each hit's target entered the profile, or 0."""
+        """The round in which each hit first entered the profile, or 0."""
         return (
             np.zeros(len(self), np.int64)
             if self.hits.first_round is None
@@ -189,7 +189,7 @@ class Results:
 
     @property
     def first_evalue(self) -> Array:
-        """The target's best E-value in that round, or NaN."""
+        """The hit's E-value in that round, or NaN."""
         logarithms = self.hits.first_log_evalue
         return np.full(len(self), np.nan) if logarithms is None else np.asarray(np.exp(logarithms))
 

@@ -63,7 +63,7 @@ class HitTable(Table):
     in the kernels' units. `quality` is the MAPQ of quality.py. That and `paths` are None unless
     they were asked for. Only homologues are ranked by a `log_evalue`. A hit is marked `cut_short`
     if `top` kept a further target from its query's list. In the plain search, a `discount` is the
-    part of a score that does not count for its E-value. In an iterated one, a hit's target entered
+    part of a score that does not count for its E-value. In an iterated one, a hit entered
     the profile in its `first_round`, with that `first_log_evalue`, or else they are 0 and NaN.
     A product of two primers has the forward one for its query, and that one's `forward_edits`."""
 

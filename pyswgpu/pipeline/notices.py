@@ -82,7 +82,7 @@ def _place_of_drop(results: Results, row: int) -> str:
     ends = one.places(np.array(drops.worst_stretch(aligned.running_scores(one))))[1]
     target = printable(one.targets.ids.text(one.hits.target[0]))
     query = one.queries.place(int(one.hits.query[0]))
-    where = f"from {ends.min():,} to {ends.max():,}" if np.ptp(ends) else f"at {ends[0]:,}"
+    where = f"from {ends.min() + 1:,} to {ends.max():,}" if np.ptp(ends) else f"at {ends[0]:,}"
     return f"{query} {where}, against {target}"
 
 

@@ -17,7 +17,7 @@ from pyswgpu.inputs.blocks import Blocks, chained
 from pyswgpu.model import profiles
 from pyswgpu.model.results import Results
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline import inclusion
+from pyswgpu.pipeline import first_rounds, inclusion
 from pyswgpu.pipeline.gathering import gathered
 
 Stream = Generator[Results, None, None]
@@ -43,12 +43,13 @@ def _later_rounds(
     priors = profiles.of_records(queries)
     current = profiles.for_searching(queries, scoring)
     hits, cells, settled, entries = first.hits, first.cells, [], _Entries()
-    for number in range(1, rule.rounds + 1):
+    history: list[first_rounds.Included] = []
+    while True:
         included = hits[hits.log_evalues <= math.log(rule.inclusion_evalue)]
-        new = entries.add(included, number)
-        if number == rule.rounds:
+        history.append(first_rounds.Included.of(included))
+        if len(history) == rule.rounds:
             break
-        entered = np.maximum(entries.log_evalues_of(included), included.log_evalues)
+        new, entered = entries.add(included)
         growing = np.isin(included.query, included.query[new])
         made = inclusion.next_profiles(
             replace(first, hits=included[growing]), entered[growing], current, priors
@@ -62,7 +63,7 @@ def _later_rounds(
         found = _searched(search, first, rows, list(changed.values()))
         hits, cells = replace(found.hits, query=rows[found.hits.query]), cells + found.cells
 
-    hits = entries.noted(HitTable.concatenate([*settled, hits]))
+    hits = first_rounds.noted(HitTable.concatenate([*settled, hits]), history)
     hits = hits[np.argsort(hits.query, kind="stable")]
     hits = hits[hits.log_evalues <= math.log(selection.max_evalue)]
     hits = ranking.finished(replace(first, hits=hits), selection)
@@ -85,31 +86,16 @@ def _searched(
 
 
 class _Entries:
-    """The pairs included so far, with the round in which each got in and its best E-value then."""
+    """The pairs included so far, and the E-value with which each got in."""
 
     def __init__(self) -> None:
-        # The last entry stands for the pairs that are not included.
-        self._pairs, self._rounds = np.array([2**63 - 1]), np.zeros(1, np.int64)
-        self._log_evalues = np.full(1, np.nan)
+        self._pairs, self._log_evalues = np.arange(0), np.zeros(0)
 
-    def add(self, ranked: HitTable, number: int) -> Array:
-        """Enters the hits that this round includes, and says for each whether its pair is new."""
+    def add(self, ranked: HitTable) -> tuple[Array, Array]:
+        """For each hit, whether its pair is new, and that E-value, or its own if that is larger."""
         pairs = (ranked.query << 40) + ranked.target
         new = ~np.isin(pairs, self._pairs)
         self._pairs, firsts = np.unique(np.append(self._pairs, pairs), return_index=True)
-        self._rounds = np.append(self._rounds, np.full(len(ranked), number))[firsts]
         self._log_evalues = np.append(self._log_evalues, ranked.log_evalues)[firsts]
-        return new
-
-    def noted(self, hits: HitTable) -> HitTable:
-        """The same hits, each with its pair's entry."""
-        rounds = self._rounds[self._rows_of(hits)]
-        return replace(hits, first_round=rounds, first_log_evalue=self.log_evalues_of(hits))
-
-    def log_evalues_of(self, hits: HitTable) -> Array:
-        return np.asarray(self._log_evalues[self._rows_of(hits)])
-
-    def _rows_of(self, hits: HitTable) -> Array:
-        pairs = (hits.query << 40) + hits.target
-        rows = np.searchsorted(self._pairs, pairs)
-        return np.where(self._pairs[rows] == pairs, rows, -1)
+        entered = self._log_evalues[np.searchsorted(self._pairs, pairs)]
+        return new, np.maximum(entered, ranked.log_evalues)

@@ -98,7 +98,7 @@ def test_the_plain_command_says_where_an_alignment_crosses_a_drop(cli, tmp_path,
     monkeypatch.setattr(plot, "_matching_paths", lambda one: drawn.extend(paths(one)) or paths(one))
     done = cli(*STRAINS, "--columns", "query_start,query_end", "--plot", tmp_path / "a.svg")
     assert table(done.out)[1:] == [["1", "7000"]]
-    assert "(b) from 2,800 to 4,000, against a: this alignment crosses" in done.err
+    assert "(b) from 2,801 to 4,000, against a: this alignment crosses" in done.err
     assert [path[1, [0, -1]].tolist() for path in drawn] == [[0, 2800], [4000, 7000]]
     assert "crosses" in cli(*STRAINS, "--paired", "--max-memory", "1M").err
     assert "crosses" not in cli(STRAINS[0], STRAINS[0]).err + cli("homologs", *STRAINS).err
@@ -140,3 +140,10 @@ def test_rounds_say_when_a_target_got_in_and_with_what_evalue(cli, tmp_path):
         assert (header[-2:] == ["first_round", "first_evalue"]) == (rounds > 1)
     assert [row[-2:] for row in rows] == [entries.get(row[1], ["NA", "NA"]) for row in rows]
     assert {"1", "2", "NA"} <= {row[-2] for row in rows}
+
+
+def test_each_domain_has_the_evalue_with_which_it_got_in(cli):
+    words = "homologs", MISLEADING / "domain.sto", MISLEADING / "modular.faa", "--columns"
+    first = table(cli(*words, "target_start,evalue").out)[1:]
+    later = table(cli(*words, "target_start,first_evalue", "--rounds", 3).out)[1:]
+    assert len(first) == 4 and sorted(later) == sorted(first)

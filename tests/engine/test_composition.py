@@ -87,7 +87,7 @@ def test_the_plain_search_keeps_its_alignments_and_only_raises_evalues(device):
 @cache
 def bases():
     rng = random.Random(2)
-    repeats = ["A" * 90, "CA" * 50, "CAG" * 30, "ACGT" * 25, "TTAGGG" * 16]
+    repeats = ["A" * 90, "CA" * 50, "CAG" * 30, "ACGT" * 25, "TTAGGGATCCAG" * 9]
     unique = [random_letters(rng, 120), random_letters(rng, 120, "AAAATTTTCG")]
     unique.append(random_letters(rng, 60) + "A" * 90)
     queries = [*repeats, random_letters(rng, 300, "AT"), *unique]
@@ -130,7 +130,7 @@ def test_the_kernel_calls_ordinary_only_what_the_host_would_not_discount(
     expected = []
     for query, start, end in zip(queries, paths.query_start, paths.query_end, strict=True):
         own = query[start:end]
-        echoes = {k: sum(map(str.__eq__, own, own[k:])) for k in range(6, 11)}
+        echoes = {k: sum(map(str.__eq__, own, own[k:])) for k in range(7, 13)}
         is_even = sum(own.count(base) ** 2 for base in "ACGT") <= 0.28 * len(own) ** 2
         is_repeat = any(count >= 0.45 * (len(own) - k) + 3.999 for k, count in echoes.items())
         expected.append(is_even and not is_repeat and "N" not in own)
@@ -196,6 +196,26 @@ def test_short_exact_matches_keep_their_evalues(cpu):
         )
     raised = hits.evalue / classic.evalue
     assert np.median(raised) == 1 and (raised < 10).mean() > 0.9
+
+
+def test_a_conserved_heptad_repeat_finds_its_relative(cpu):
+    """Like the tail of RNA polymerase II, which reads much the same with its heptads reversed."""
+    rng = random.Random(1)
+    query, target = ("".join("YSPTSP" + rng.choice("SSSSNK") for _ in range(24)) for _ in range(2))
+    with cpu.aligner() as aligner:
+        assert aligner.homologs([query], [target])[0].evalue < 1e-10
+        assert aligner.search([query], [target])[0].evalue < 1e-10
+
+
+def test_a_further_hit_gains_nothing_from_a_better_one_in_its_stretches(cpu):
+    rng = random.Random(1)
+    protein = "".join(random_letters(rng, 60, "QQQQNNSP") + usual(rng, 6) for _ in range(5))
+    with cpu.aligner() as aligner:
+        hits, classic = (
+            aligner.search([protein], [protein], hits_per_pair=5, correction=on)
+            for on in (True, False)
+        )
+    assert hits.evalue[0] < 1e-30 and classic.evalue.max() < 1e-30 < 1e-4 < hits.evalue[1:].min()
 
 
 def test_a_shared_repeat_hides_no_domain_beside_it(cpu):

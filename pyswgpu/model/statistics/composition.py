@@ -28,7 +28,8 @@ from pyswgpu.model.tables import HitTable
 _ALLOWED_NATS = {"protein": 9.5, "dna": 5.0}
 # A discount is waived if it is under this share of what a hit has beyond so many nats.
 _WAIVED_SHARE, _SURE_NATS = 0.4, 30
-_PERIODS = np.arange(6, 11)[:, None]  # any tandem repeat of up to ten bases has one of these too
+_DOUBLING_GAIN = 0.3  # nats for each column, at which chance alignments of DNA are twice as long
+_PERIODS = np.arange(7, 13)[:, None]  # any tandem repeat of up to 12 bases has one of these too
 _STEPS, _MOST_NATS, _UNIT = 256, 8, 1 << 12  # of the table of odds
 _LETTERS_AT_ONCE = 1 << 21
 
@@ -52,11 +53,14 @@ def unless_waived(points: Array, scores: Array, per_point: Array | float) -> Arr
     return np.where(waived, 0, np.minimum(points, scores))
 
 
-def columns_at_risk(scoring: Scoring, known: Parameters, hits: HitTable) -> Array:
-    """How many columns of each hit count as gaining from composition. Chance alignments of biased
-    proteins can be long and thin, but those of DNA stay about as short as their scores imply."""
-    columns = hits.traced.length
-    return np.minimum(columns, known.alpha * hits.score) if scoring.alphabet == "dna" else columns
+def columns_at_risk(scoring: Scoring, known: Parameters, hits: HitTable, gains: Array) -> Array:
+    """How many columns of each hit count as having these `gains` from composition. Chance
+    alignments of biased proteins can be long and thin. Those of DNA stay about as short as their
+    scores imply, until the skew is extreme."""
+    if scoring.alphabet != "dna":
+        return hits.traced.length
+    by_chance = known.alpha * hits.score * (1 + (gains / _DOUBLING_GAIN) ** 2)
+    return np.asarray(np.minimum(hits.traced.length, by_chance))
 
 
 def of_proteins(scoring: Scoring, queries: Ragged, targets: Ragged) -> Array:
@@ -97,7 +101,6 @@ def discounts_of_dna(
     stretches = queries.letters[hits.query].part(hits.traced.query_start, hits.traced.query_end)
     per_point = usual_per_point(scoring)
     scored = [base in background.weights(scoring) for base in "ACGT"]
-    columns = columns_at_risk(scoring, known, hits)
 
     def judge(rows: slice) -> Array:
         (bases, echoes), lengths = _bases_and_echoes(stretches[rows]), stretches.lengths[rows]
@@ -105,7 +108,8 @@ def discounts_of_dna(
         odds = (_matrix_odds(scoring) @ bases * bases).sum(axis=0)
         pairs = bases.sum(axis=0) ** 2
         is_skewed = 25 * (bases**2).sum(axis=0) > 7 * pairs  # G and C are under 33% or over 67%
-        biased = is_skewed * columns[rows] * _log_mean(odds, pairs)
+        gains = is_skewed * _log_mean(odds, pairs)
+        biased = gains * columns_at_risk(scoring, known, hits[rows], gains)
         # By chance a quarter of the bases equal the one a period before, and hardly ever near half.
         compared = (lengths - _PERIODS).clip(1)
         share = (echoes / compared * (20 * echoes >= 9 * compared + 80)).max(axis=0)
