@@ -3,8 +3,8 @@
 // its E-value or for its ambiguity codes. The tests are those of model/statistics/composition.py.
 
 #define MOST_ORDINARY 1024  // one thread reads the stretch, so a longer one is left to the host
-#define FIRST_PERIOD 7
-#define PERIODS 6
+#define FIRST_PERIOD 6
+#define PERIODS 5
 
 FUNCTION bool is_ordinary(Pair pair, Scheme scheme, int start, int stop) {
   const int length = stop - start;

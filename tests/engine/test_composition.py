@@ -87,7 +87,7 @@ def test_the_plain_search_keeps_its_alignments_and_only_raises_evalues(device):
 @cache
 def bases():
     rng = random.Random(2)
-    repeats = ["A" * 90, "CA" * 50, "CAG" * 30, "ACGT" * 25, "TTAGGGATCCAG" * 9]
+    repeats = ["A" * 90, "CA" * 50, "CAG" * 30, "ACGT" * 25, "TTAGGG" * 16]
     unique = [random_letters(rng, 120), random_letters(rng, 120, "AAAATTTTCG")]
     unique.append(random_letters(rng, 60) + "A" * 90)
     queries = [*repeats, random_letters(rng, 300, "AT"), *unique]
@@ -130,7 +130,7 @@ def test_the_kernel_calls_ordinary_only_what_the_host_would_not_discount(
     expected = []
     for query, start, end in zip(queries, paths.query_start, paths.query_end, strict=True):
         own = query[start:end]
-        echoes = {k: sum(map(str.__eq__, own, own[k:])) for k in range(7, 13)}
+        echoes = {k: sum(map(str.__eq__, own, own[k:])) for k in range(6, 11)}
         is_even = sum(own.count(base) ** 2 for base in "ACGT") <= 0.28 * len(own) ** 2
         is_repeat = any(count >= 0.45 * (len(own) - k) + 3.999 for k, count in echoes.items())
         expected.append(is_even and not is_repeat and "N" not in own)

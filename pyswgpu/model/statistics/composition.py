@@ -29,7 +29,8 @@ _ALLOWED_NATS = {"protein": 9.5, "dna": 5.0}
 # A discount is waived if it is under this share of what a hit has beyond so many nats.
 _WAIVED_SHARE, _SURE_NATS = 0.4, 30
 _DOUBLING_GAIN = 0.3  # nats for each column, at which chance alignments of DNA are twice as long
-_PERIODS = np.arange(7, 13)[:, None]  # any tandem repeat of up to 12 bases has one of these too
+# Any tandem repeat of up to ten bases has one of these too; a longer unit is seldom chance.
+_PERIODS = np.arange(6, 11)[:, None]
 _STEPS, _MOST_NATS, _UNIT = 256, 8, 1 << 12  # of the table of odds
 _LETTERS_AT_ONCE = 1 << 21
 
