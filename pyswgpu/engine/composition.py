@@ -25,7 +25,7 @@ _BIASED, _THIN = 0.03, 0.15
 _HEPTAD = 7  # the unit of a coiled coil, which does not read the same backwards
 _BEST_UNITS = np.array([[2], [9]])  # average columns, which a best letter and heptad are worth
 _SAME_REPEAT = 0.6  # an identity that no two unrelated coiled coils reach, but conserved heptads do
-_LUCK = 2.7  # nats by which a reversed stretch may beat the usual score of chance unpunished
+_LUCK = 4  # nats by which a reversed stretch may beat the usual score of chance unpunished
 _NOISE = 1.7  # one reversal is one sample, so x nats beyond that count as x + _NOISE * sqrt(x)
 
 

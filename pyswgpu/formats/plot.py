@@ -121,11 +121,11 @@ def _hit_maps(figure: Any, panels: list[Results], palette: Any) -> list[Any]:
 def _matching_paths(one: Results) -> list[Array]:
     """The corners of a hit's path, or of its pieces if it crosses a drop, which is no match."""
     turns = one.turns()
-    if not one.statistics or one.hits.log_evalue is not None:  # homologues are split already
+    if one.scoring.counts_edits or one.hits.log_evalue is not None:  # homologues are split already
         return [one.places(turns)]
-    deepest = drops.deepest_allowed(one.scoring, one.statistics.parameters)
-    pieces = drops.pieces(aligned.running_scores(one), deepest, deepest)
-    return [one.places(np.unique(turns.clip(*ends))) for ends in pieces.tolist()]
+    deepest = drops.deepest_allowed(one.scoring, one.statistics)
+    pieces = drops.pieces(aligned.running_scores(one), deepest, deepest).tolist()
+    return [one.places(np.unique(turns.clip(*ends))) for ends in pieces or [turns[[0, -1]]]]
 
 
 def _depth(axes: Any, panel: Results, limits: tuple[float, float]) -> None:

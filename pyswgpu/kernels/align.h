@@ -160,7 +160,7 @@ FUNCTION Walk whole_path(Pair pair, Scheme scheme, Best best, GLOBAL Border* run
   walk_back(&walk, runs, pair, scheme, log.items, 0, log.items + log.used * PAIRS_PER_BLOCK, log.room - log.used + LEAST_MOVES);
   const int rest = walk.row + walk.column;
   if (!walk.stopped && rest && !(pair.flags & (walk.row > 0 ? FREE_LEFT : FREE_TOP))) {
-    walk.score += scheme.open + (i64)rest * scheme.extend;  // along a border that is not free, the rest is one gap
+    account_for(&walk, -scheme.open - (i64)rest * scheme.extend);  // along a border that is not free, the rest is one gap
     take(&walk, runs, walk.row > 0 ? INSERTION : DELETION, rest);
   }
   close_run(&walk, runs);

@@ -13,7 +13,7 @@
 
 // `row` and `column` letters are left, and `score` to account for; the walk is in `gap`. Its runs
 // are written backwards, by the first lane, and the `last` one is still growing. The worst stretch of
-// a local path so far loses `drop`, and the stretch that begins at the walk's cell loses `falling`.
+// the path so far loses `drop`, and the stretch that begins at the walk's cell loses `falling`.
 typedef struct { i64 score; int row, column, gap, stopped, matches, length, runs, last, falling, drop; } Walk;
 
 // A log begins with two items for each line: its offset and highest score, then its first and last
@@ -76,6 +76,12 @@ FUNCTION void take(Walk* walk, GLOBAL Border* runs, int operation, int length) {
   walk->last += 4 * length;
 }
 
+FUNCTION void account_for(Walk* walk, i64 score) {
+  walk->score -= score;
+  walk->falling = (int)min_long(max_long(walk->falling - score, 0), 2147483647);
+  walk->drop = max_int(walk->drop, walk->falling);
+}
+
 // Takes the step from this cell, and says whether it went in the direction `ahead`.
 FUNCTION bool step_back(Walk* walk, GLOBAL Border* runs, Scheme scheme, int moves, int score, int ahead) {
   const int best = !(moves & NOT_FIRST_MOVE) ? FIRST_MOVE : !(moves & NOT_SECOND_MOVE) ? SECOND_MOVE : THIRD_MOVE;
@@ -85,8 +91,7 @@ FUNCTION bool step_back(Walk* walk, GLOBAL Border* runs, Scheme scheme, int move
     score = goes_on ? -scheme.extend : -scheme.open - scheme.extend;
     walk->gap = goes_on ? source : NO_GAP;
   }
-  walk->score -= score;
-  if (LOCAL) walk->falling = max_int(walk->falling - score, 0), walk->drop = max_int(walk->drop, walk->falling);
+  account_for(walk, score);
   take(walk, runs, source == DIAGONAL && moves & SAME_LETTERS ? IDENTICAL : source, 1);
   walk->stopped = LOCAL && walk->gap == NO_GAP && walk->score == 0;
   return source == ahead && !walk->stopped;

@@ -1,4 +1,4 @@
-"""Splits a local alignment where it crosses a *drop*: a stretch that scores far below zero.
+"""Splits an alignment where it crosses a *drop*: a stretch that scores far below zero.
 
 Two good alignments are joined across anything that costs less than the weaker one gains, such as an
 inversion or an unrelated domain. The pieces here are the X-full alignments of Zhang, Berman, Wiehe
@@ -13,15 +13,20 @@ from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within
 from pyswgpu.model import cigars
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
-from pyswgpu.model.statistics.karlin_altschul import Parameters
+from pyswgpu.model.statistics import background
+from pyswgpu.model.statistics.composition import usual_per_point
+from pyswgpu.model.statistics.karlin_altschul import Statistics
 
 # Results depend on these. DNA's is blastn's; a protein may skip a domain of about 90 residues.
 _DEEPEST_BITS = {"dna": 100, "protein": 40}
 
 
-def deepest_allowed(scoring: Scoring, parameters: Parameters) -> int:
+def deepest_allowed(scoring: Scoring, statistics: Statistics | None) -> int:
     """The most points that a stretch may lose without being a drop."""
-    return int(_DEEPEST_BITS[scoring.alphabet] * math.log(2) / parameters.lambda_)
+    if not background.weights(scoring):  # a matrix of other letters has no scale in bits
+        return 2**31 - 1
+    per_point = statistics.parameters.lambda_ if statistics else usual_per_point(scoring)
+    return int(min(_DEEPEST_BITS[scoring.alphabet] * math.log(2) / per_point, 2**31 - 1))
 
 
 def running_scores(scoring: Scoring, runs: Array, queries: Ragged, targets: Ragged) -> Array:

@@ -10,7 +10,7 @@ from pyswgpu.base.arrays import Array, Ragged, Table
 @dataclass(frozen=True)
 class Paths(Table):
     """0-based, end excluded, on each sequence as given. `matches` of its `length` columns are
-    identical. `drop` is what the worst stretch of a local path loses, or its whole score if that is
+    identical. `drop` is what the worst stretch of a path loses, or its whole score if that is
     not known. A path is `ordinary` if kernels/ordinary.h has found it so. `runs` are as in
     cigars.py. Columns may have 32 bits."""
 

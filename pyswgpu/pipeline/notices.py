@@ -14,7 +14,7 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.formats import aligned
 from pyswgpu.model import drops, profiles, translation
 from pyswgpu.model.results import Results
-from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import printable, terminated
 from pyswgpu.model.statistics import background
 from pyswgpu.model.statistics.finite_size import Chance
@@ -39,17 +39,18 @@ class _Tally:
         return f"{self.first}, and {self.count - 1:,} more: {several}"
 
 
-def watched(
-    stream: Stream, selection: Selection, strands: Callable[[Scoring], tuple[bool, ...]]
-) -> Stream:
+def watched(stream: Stream, selection: Selection, source: ScoringSource) -> Stream:
     """The same results."""
     short, crossing = _Tally(), _Tally()
+    is_plain = source.has_statistics and not selection.homologs
     with closing(stream):
         for results in stream:
             if results.statistics and selection.max_evalue:
-                too_short = _too_short(results, selection.max_evalue, strands(results.scoring))
+                too_short = _too_short(
+                    results, selection.max_evalue, source.strands(results.scoring)
+                )
                 short.add(too_short, results.queries.place)
-            if results.statistics and not selection.homologs and results.hits.paths is not None:
+            if is_plain:
                 crossing.add(_crossing(results), partial(_place_of_drop, results))
             yield results
     if short.count:
@@ -68,10 +69,11 @@ def watched(
 
 
 def _crossing(results: Results) -> Array:
-    """The hits that cross a drop."""
-    assert results.statistics
-    deepest = drops.deepest_allowed(results.scoring, results.statistics.parameters)
-    depths = results.hits.traced.drop.copy()
+    """The hits that cross a drop, though they score well as a whole."""
+    if not results or results.hits.paths is None:
+        return np.arange(0)
+    deepest = drops.deepest_allowed(results.scoring, results.statistics)
+    depths = results.hits.traced.drop * (results.hits.score > deepest)
     for row in np.flatnonzero((depths > deepest) & (depths == results.hits.score)).tolist():
         depths[row] = drops.depth(aligned.running_scores(results[row : row + 1]))
     return np.flatnonzero(depths > deepest)

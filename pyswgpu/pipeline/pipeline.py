@@ -94,7 +94,7 @@ class Pipeline:
         return self._watched(self._paired(query_blocks, target_blocks, small))
 
     def _watched(self, stream: Stream) -> Stream:
-        return notices.watched(stream, self.selection, self.scoring.strands)
+        return notices.watched(stream, self.selection, self.scoring)
 
     def _search(self, query_blocks: Blocks, all_targets: Sequences, small: bool) -> Stream:
         targets, batcher = all_targets.between(*self.target_range), self._batcher(small)

@@ -2,6 +2,7 @@
 
 import random
 import re
+from functools import partial
 
 import pytest
 from homology_reference import encoded
@@ -93,7 +94,9 @@ def test_a_translated_query_is_too_short_by_its_residues(cli, tmp_path):
     assert "record 2 (s1): this query is too short" in said
 
 
-def test_the_plain_command_says_where_an_alignment_crosses_a_drop(cli, tmp_path, monkeypatch):
+@pytest.mark.parametrize("mode", ["local", "global", "semiglobal"])
+def test_the_plain_command_says_where_an_alignment_crosses_a_drop(cli, tmp_path, monkeypatch, mode):
+    cli = partial(cli, "align", "--mode", mode)
     drawn, paths = [], plot._matching_paths
     monkeypatch.setattr(plot, "_matching_paths", lambda one: drawn.extend(paths(one)) or paths(one))
     done = cli(*STRAINS, "--columns", "query_start,query_end", "--plot", tmp_path / "a.svg")
@@ -101,7 +104,7 @@ def test_the_plain_command_says_where_an_alignment_crosses_a_drop(cli, tmp_path,
     assert "(b) from 2,801 to 4,000, against a: this alignment crosses" in done.err
     assert [path[1, [0, -1]].tolist() for path in drawn] == [[0, 2800], [4000, 7000]]
     assert "crosses" in cli(*STRAINS, "--paired", "--max-memory", "1M").err
-    assert "crosses" not in cli(STRAINS[0], STRAINS[0]).err + cli("homologs", *STRAINS).err
+    assert "crosses" not in cli(STRAINS[0], STRAINS[0]).err
 
 
 def test_homologs_counts_the_lists_that_top_cut(cli):
@@ -147,3 +150,10 @@ def test_each_domain_has_the_evalue_with_which_it_got_in(cli):
     first = table(cli(*words, "target_start,evalue").out)[1:]
     later = table(cli(*words, "target_start,first_evalue", "--rounds", 3).out)[1:]
     assert len(first) == 4 and sorted(later) == sorted(first)
+
+
+@pytest.mark.parametrize("mode", ["local", "global"])
+def test_a_matrix_without_any_usual_letter_has_no_drops(cpu, mode, caplog):
+    with cpu.aligner(mode=mode, matrix={"JJ": 5, "OO": 5, "JO": -4}) as aligner:
+        hits = aligner.align_pairs(["J" * 200], ["J" * 100 + "O" * 200 + "J" * 100])
+    assert hits.cigar.tolist() == ["100=200D100="] and "crosses" not in caplog.text

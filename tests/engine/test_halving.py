@@ -43,7 +43,8 @@ def share_swept(aligner, sequences, swept, monkeypatch, **options):
         monkeypatch.setattr(LIMITS, "halving_cells", halving_cells)
         swept.clear()
         found = aligner.search(sequences, loaded, **options)
-        return list(found), found._results.mapping_quality.tolist(), sum(swept)
+        pairs = sum(swept)  # before grading, which may sweep for rivals
+        return list(found), found._results.mapping_quality.tolist(), pairs
 
     loaded = aligner.load(sequences)
     whole, *halved = hits(float("inf")), hits(0), hits(0)

@@ -77,13 +77,14 @@ def test_a_hit_is_split_at_its_drops(device, name, shape, monkeypatch):
 
 
 @pytest.mark.parametrize("shape", ["threads", "warps"])
-@pytest.mark.emulated(shape="threads")
-def test_the_traceback_measures_the_worst_stretch(device, shape, monkeypatch):
+@pytest.mark.parametrize("mode", ["local", "global"])
+@pytest.mark.emulated(shape="threads", mode="local")
+def test_the_traceback_measures_the_worst_stretch(device, shape, mode, monkeypatch):
     rng = random.Random(5)
     queries = [random_letters(rng, 300, PROTEIN) for _ in range(12)]
-    targets = [mutated(rng, each, PROTEIN, 0.45) for each in queries]
+    targets = [mutated(rng, each, PROTEIN, 0.45)[rng.randrange(90) :] for each in queries]
     force_pair_shape(monkeypatch, shape)
-    with device.aligner() as aligner:
+    with device.aligner(mode=mode) as aligner:
         hits = aligner.align_pairs(queries, targets)
     expected = []
     for hit, query, target in zip(hits, queries, targets, strict=True):

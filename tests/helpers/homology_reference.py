@@ -159,7 +159,7 @@ def discount(query, rows, target, alignment):
     points = max(gain * columns - 9.5, 0) / PER_POINT
     if gain > 0.03 or PER_POINT * score < 0.15 * columns:
         heptads = [target[at : at + 7] for at in range(0, len(target), 7)]
-        chance, excess = (math.log(0.041 * len(rows) * len(target)) + 2.7) / 0.267, 0
+        chance, excess = (math.log(0.041 * len(rows) * len(target)) + 4) / 0.267, 0
         identity = sum(n for n, operation in runs(cigar) if operation == "=") / columns
         for decoy, kept in ((target[::-1], 2), ("".join(heptads[::-1]), 9))[: 1 + (identity < 0.6)]:
             backwards = alignments(query, rows, decoy, BLASTP, 0, 1)[0][0]

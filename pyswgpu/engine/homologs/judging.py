@@ -34,7 +34,7 @@ class Judge:
     @cached_property
     def deepest_drops(self) -> Array:
         """For each query, the most points that a stretch of a hit may lose."""
-        usual = drops.deepest_allowed(self.task.scoring, self.chance.parameters)
+        usual = drops.deepest_allowed(self.task.scoring, self.task.setup.statistics)
         return np.asarray(usual * self.scales.oversize).astype(np.int64)
 
     def least_scores(self, log_evalue: float) -> Array:

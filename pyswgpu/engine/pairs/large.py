@@ -72,7 +72,7 @@ def _solved(strands: list[Strand], least: int, paths: bool) -> Steps[Ends]:
             query = (length - end.row, length - start.row) if reverse else (start.row, end.row)
             counts = cigars.columns(packed, cigars.IDENTICAL), cigars.columns(packed)
             first, last, begin, stop = np.array([*query, start.column, end.column])[:, None]
-            drop = np.array([end.score * strand.scoring.mode.local])  # as it is not known
+            drop = np.array([end.score])  # as it is not known
             path = Paths(first, last, begin, stop, *counts, drop, np.zeros(1, bool), packed)
     score, column = np.array([end.score, end.column])[:, None]
     return Ends(score, np.array([reverse]), column, path)
