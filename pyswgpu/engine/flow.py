@@ -7,12 +7,12 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import composition, identity, rivals
+from pyswgpu.engine import identity, rivals, tracing
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
 from pyswgpu.engine.homologs import ranking
 from pyswgpu.engine.pairs import aligning, single
-from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search import halving, near, noting, scan
+from pyswgpu.engine.pairs.tables import ScoredPairs
+from pyswgpu.engine.search import halving, near, scan
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import SweptWindows
@@ -91,13 +91,13 @@ def _graded(hits: HitTable, clues: Clues | None, selection: Selection, task: Tas
 def _best_hits(selection: Selection, task: Task) -> HitTable:
     if not task.queries:
         none = HitTable.empty(not selection.score_only)
-        return replace(none, discount=none.score if _judges(selection, task) else None)
+        return replace(none, discount=none.score if tracing.judges(selection, task) else None)
     queries, min_scores = np.arange(len(task.queries)), _min_scores(selection, task)
     targets = len(task.targets)
     if not 0 < selection.top < targets and scan.sweeps_none(task):  # scoring first would be in vain
         if task.notebook:
             task.notebook.begin_scan(queries)
-        hits = _of_whole_pairs(
+        hits = tracing.of_whole_pairs(
             task, selection, *np.divmod(np.arange(len(queries) * targets), targets), min_scores
         )
         return _best_of(hits.ordered(), selection)
@@ -110,10 +110,10 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
     if selection.filters_paths:
         return _best_of(_best_passing(task, selection, queries, min_scores), selection)
     ranked = _best_allowed(task, selection, queries, min_scores)
-    if selection.top and selection.max_evalue and _judges(selection, task):
+    if selection.top and selection.max_evalue and tracing.judges(selection, task):
         return _best_of(_best_significant(task, selection, ranked, min_scores), selection)
     best = ranked[ranks_in_groups(ranked.pairs.query) < selection.top] if selection.top else ranked
-    hits = _of_scored(task, selection, best, min_scores)
+    hits = tracing.of_scored(task, selection, best, min_scores)
     cut_short = ranked.pairs.query[ranks_in_groups(ranked.pairs.query) == selection.top]
     return _finished(hits, selection, cut_short)
 
@@ -121,13 +121,13 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
 def paired(selection: Selection, task: Task) -> HitTable:
     """Row i of the queries against row i of the targets."""
     both = np.arange(len(task.queries))
-    hits = _of_whole_pairs(task, selection, both, both, selection.min_scores(task))
+    hits = tracing.of_whole_pairs(task, selection, both, both, selection.min_scores(task))
     return _finished(hits, selection, both[:0])
 
 
 def one_pair(task: Task) -> HitTable:
     if hit := task.device.replanning(partial(single.align, task)):
-        return _passing(task, Selection(), hit)
+        return tracing.passing(task, Selection(), hit)
     return paired(Selection(), task)
 
 
@@ -206,16 +206,16 @@ def _best_significant(
 ) -> HitTable:
     """Ranked, from each query's best targets. If composition explains one of those, any other that
     reaches the threshold may take its place, so that query is scanned again for them all."""
-    hits, count = _of_scored(task, selection, ranked, min_scores), len(task.queries)
+    hits, count = tracing.of_scored(task, selection, ranked, min_scores), len(task.queries)
     seen = np.bincount(ranked.pairs.query, minlength=count)
-    kept = np.bincount(hits.query[_is_first_of_pair(hits)], minlength=count)
+    kept = np.bincount(hits.query[tracing.is_first_of_pair(hits)], minlength=count)
     again = (seen > selection.top) & (kept < seen)
     parts, queries = [hits[~again[hits.query]]], np.flatnonzero(again)
     step = _SPARSEST * LIMITS.batch_candidates // max(len(task.targets), 1) + 1
     task = replace(task, mirror=None)  # its bounds serve only the first scan
     for at in range(0, len(queries), step):
         every = _best_allowed(task, replace(selection, top=0), queries[at : at + step], min_scores)
-        parts.append(_of_scored(task, selection, every, min_scores))
+        parts.append(tracing.of_scored(task, selection, every, min_scores))
     return HitTable.concatenate(parts).ordered()
 
 
@@ -236,12 +236,14 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
             rows = np.searchsorted(queries, allowed.pairs.query)
             allowed = allowed[bounds[rows, allowed.pairs.target] >= allowed.score]
         unscored = aligning.whole_pairs(task, allowed.pairs.query, allowed.pairs.target)
-        hits = _aligned(task, selection, allowed if exact else unscored, min_scores).ordered()
+        hits = tracing.aligned(
+            task, selection, allowed if exact else unscored, min_scores
+        ).ordered()
         # A target not yet seen may still tie with a hit that scores no more than the last seen.
         last_seen = np.full(len(task.queries), 2**31)
         np.minimum.at(last_seen, found.pairs.query, found.score)
         certain = hits.score + (exact and one_hit) > last_seen[hits.query]
-        firsts = _is_first_of_pair(hits)
+        firsts = tracing.is_first_of_pair(hits)
         left = np.union1d(
             _unsettled(task, found, hits.query[firsts], width, wanted),
             _unsettled(task, found, hits.query[firsts & certain], width, ranked),
@@ -272,78 +274,11 @@ def _unsettled(
     return np.flatnonzero((seen == width) & (width < len(task.targets)) & (kept < wanted))
 
 
-def _of_whole_pairs(
-    task: Task, selection: Selection, queries: Array, targets: Array, min_scores: Array
-) -> HitTable:
-    pairs = aligning.whole_pairs(task, queries, targets)
-    if selection.skip_self:
-        pairs = pairs[selection.allows(task, pairs)]
-    if not selection.needs_paths:
-        scored = task.device.replanning(partial(aligning.scores, task, pairs, min_scores))
-        return _of_scored(task, selection, scored, min_scores)
-    return _aligned(task, selection, pairs, min_scores)
-
-
-def _of_scored(
-    task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array
-) -> HitTable:
-    """The pairs' hits. Where only scores are wanted, a significant one is traced all the same,
-    since its E-value depends on the stretches that it aligns."""
-    if selection.needs_paths:
-        return _aligned(task, selection, scored, min_scores)
-    hits = scored.hits()
-    if not _judges(selection, task):
-        return hits
-    rows, discounts = np.flatnonzero(composition.significant(task, hits)), 0 * hits.score
-    for at in range(0, len(rows), LIMITS.batch_paths):
-        some = rows[at : at + LIMITS.batch_paths]
-        traced = _aligned(task, Selection(score_only=True), scored[some], min_scores)
-        discounts[some] = traced.discount
-    return selection.within_evalue(task, replace(hits, discount=discounts))
-
-
-def _aligned(
-    task: Task, selection: Selection, pairs: Pairs | ScoredPairs, min_scores: Array
-) -> HitTable:
-    sites, parts = selection.hits_per_pair, []
-    for at in range(0, max(len(pairs), 1), LIMITS.batch_paths):
-        some = pairs[at : at + LIMITS.batch_paths]
-        align = partial(aligning.align, task, some, min_scores, sites=sites)
-        found = task.device.replanning(align)
-        if task.notebook and isinstance(some, Pairs):
-            noting.note_pairs(task, some, found[_is_first_of_pair(found)], min_scores)
-        parts.append(_passing(task, selection, found))
-    hits = HitTable.concatenate(parts)
-    return hits.ordered() if sites != 1 else hits
-
-
-def _passing(task: Task, selection: Selection, traced: HitTable) -> HitTable:
-    hits = task.with_equal_codes_identical(traced)
-    if _judges(selection, task):
-        is_best = selection.hits_per_pair == 1 or _is_first_of_pair(hits)
-        hits = selection.within_evalue(task, composition.judged(task, hits, is_best))
-    return selection.passing(task, hits)
-
-
-def _judges(selection: Selection, task: Task) -> bool:
-    """Whether hits get their discounts here. Those of DNA need no device, so they wait until an
-    E-value is read, unless it decides something or the paths will be gone by then."""
-    statistics = task.setup.statistics
-    can_wait = task.scoring.alphabet == "dna" and not (selection.max_evalue or selection.score_only)
-    return bool(statistics and statistics.corrected and not can_wait)
-
-
-def _is_first_of_pair(hits: HitTable) -> Array:
-    first = np.zeros(len(hits), bool)
-    first[np.unique((hits.query << 40) + hits.target, return_index=True)[1]] = True
-    return first
-
-
 def _best_of(ranked: HitTable, selection: Selection) -> HitTable:
     """The hits in each query's top targets."""
     kept, cut_short = ranked, ranked.query[:0]
     if selection.top:
-        pair, firsts = (ranked.query << 40) + ranked.target, _is_first_of_pair(ranked)
+        pair, firsts = (ranked.query << 40) + ranked.target, tracing.is_first_of_pair(ranked)
         best_pairs = pair[firsts][ranks_in_groups(ranked.query[firsts]) < selection.top]
         in_top = np.isin(pair, best_pairs)
         cut_in_a_shard = False if ranked.cut_short is None else ranked.cut_short

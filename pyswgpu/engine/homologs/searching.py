@@ -122,18 +122,15 @@ class _Search:
     def _uncorrected(self, queries: Readings, rows: Array) -> Ragged:
         """The score rows that these readings have before the correction."""
         given = self.task.queries.profiles and self.task.queries.profiles[queries.record[rows]]
-        return correction.rows(terminated(queries.letters[rows]), self.task.scoring, False, given)[
-            0
-        ]
+        letters = terminated(queries.letters[rows])
+        return correction.rows(letters, self.task.scoring, False, given)[0]
 
     def _found(self, queries: Readings) -> list[HitTable]:
         """With `top`, the most promising pairs are aligned first, and then only those that may
         still change the list."""
         judge, task, top = self._judge(queries), self.task, self.selection.top
-        least = judge.least_scores(self._allowed).clip(
-            self.selection.least_score(self.task.scoring)
-        )
-        listed = self.task.device.replanning(partial(listing.reaching, judge.task, least))
+        least = judge.least_scores(self._allowed).clip(self.selection.least_score(task.scoring))
+        listed = task.device.replanning(partial(listing.reaching, judge.task, least))
         at_best = judge.at_best(listed.pairs.query, listed.pairs.target, listed.bound)
         listed, at_best = listed[at_best <= self._allowed], at_best[at_best <= self._allowed]
         hits_in = partial(self._hits_in, queries, judge, least)

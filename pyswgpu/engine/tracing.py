@@ -1,0 +1,84 @@
+"""Turns the plain search's chosen pairs into hits: traces them, judges them and filters them."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine import composition
+from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
+from pyswgpu.engine.search import noting
+from pyswgpu.engine.selection import Selection
+from pyswgpu.engine.task import Task
+from pyswgpu.model.tables import HitTable
+
+
+def of_whole_pairs(
+    task: Task, selection: Selection, queries: Array, targets: Array, min_scores: Array
+) -> HitTable:
+    """The hits of these queries, each against its target, with no sweep before."""
+    pairs = aligning.whole_pairs(task, queries, targets)
+    if selection.skip_self:
+        pairs = pairs[selection.allows(task, pairs)]
+    if not selection.needs_paths:
+        scored = task.device.replanning(partial(aligning.scores, task, pairs, min_scores))
+        return of_scored(task, selection, scored, min_scores)
+    return aligned(task, selection, pairs, min_scores)
+
+
+def of_scored(task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array) -> HitTable:
+    """The pairs' hits. Where only scores are wanted, a significant one is traced all the same,
+    since its E-value depends on the stretches that it aligns."""
+    if selection.needs_paths:
+        return aligned(task, selection, scored, min_scores)
+    hits = scored.hits()
+    if not judges(selection, task):
+        return hits
+    rows, discounts = np.flatnonzero(composition.significant(task, hits)), 0 * hits.score
+    for at in range(0, len(rows), LIMITS.batch_paths):
+        some = rows[at : at + LIMITS.batch_paths]
+        traced = aligned(task, Selection(score_only=True), scored[some], min_scores)
+        discounts[some] = traced.discount
+    return selection.within_evalue(task, replace(hits, discount=discounts))
+
+
+def aligned(
+    task: Task, selection: Selection, pairs: Pairs | ScoredPairs, min_scores: Array
+) -> HitTable:
+    """The pairs' traced hits that pass the filters."""
+    sites, parts = selection.hits_per_pair, []
+    for at in range(0, max(len(pairs), 1), LIMITS.batch_paths):
+        some = pairs[at : at + LIMITS.batch_paths]
+        align = partial(aligning.align, task, some, min_scores, sites=sites)
+        found = task.device.replanning(align)
+        if task.notebook and isinstance(some, Pairs):
+            noting.note_pairs(task, some, found[is_first_of_pair(found)], min_scores)
+        parts.append(passing(task, selection, found))
+    hits = HitTable.concatenate(parts)
+    return hits.ordered() if sites != 1 else hits
+
+
+def passing(task: Task, selection: Selection, traced: HitTable) -> HitTable:
+    """The hits that pass the filters on paths and on corrected E-values."""
+    hits = task.with_equal_codes_identical(traced)
+    if judges(selection, task):
+        is_best = selection.hits_per_pair == 1 or is_first_of_pair(hits)
+        hits = selection.within_evalue(task, composition.judged(task, hits, is_best))
+    return selection.passing(task, hits)
+
+
+def judges(selection: Selection, task: Task) -> bool:
+    """Whether hits get their discounts here. Those of DNA need no device, so they wait until an
+    E-value is read, unless it decides something or the paths will be gone by then."""
+    statistics = task.setup.statistics
+    can_wait = task.scoring.alphabet == "dna" and not (selection.max_evalue or selection.score_only)
+    return bool(statistics and statistics.corrected and not can_wait)
+
+
+def is_first_of_pair(hits: HitTable) -> Array:
+    first = np.zeros(len(hits), bool)
+    first[np.unique((hits.query << 40) + hits.target, return_index=True)[1]] = True
+    return first
