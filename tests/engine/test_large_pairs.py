@@ -123,7 +123,8 @@ def bounds_of(aligner, queries, targets, patch):
     """The score and the strand that the tiles start from, for each pair."""
     patch.setattr(large, "solve", spy := Mock(wraps=large.solve))
     for query, target in zip(queries, targets, strict=True):
-        aligner.align_pairs([query], [target], score_only=True)
+        # The correction would trace the pair afterwards, starting from its exact score.
+        aligner.align_pairs([query], [target], score_only=True, correction=False)
         _, jobs, _, reverse_first = spy.call_args.args
         yield int(jobs.least[0]), "+-"[int(reverse_first[0])]
 
