@@ -170,29 +170,17 @@ def _witness_suffices(selection: Selection) -> bool:
     return selection.top > selection.graded
 
 
-def _best_targets(
-    task: Task,
-    queries: Array,
-    top: int,
-    min_scores: Array,
-    identity: float | None = None,
-    witness: bool = False,
-) -> ScoredPairs:
-    return task.device.replanning(
-        partial(scan.best_targets, task, queries, top, min_scores, identity, witness)
-    )
-
-
 def _best_allowed(
     task: Task, selection: Selection, queries: Array, min_scores: Array
 ) -> ScoredPairs:
     """Ranked. A query is scanned again only if many targets have its id."""
     wanted, witness = _wanted(selection), _witness_suffices(selection)
+    best = partial(scan.best_targets, task, min_scores=min_scores, witness=witness)
     if not selection.skip_self:
-        return _best_targets(task, queries, wanted, min_scores, witness=witness)
+        return task.device.replanning(partial(best, queries, wanted))
     parts, width = [], wanted and wanted + 1
     while len(queries):
-        found = _best_targets(task, queries, width, min_scores, witness=witness)
+        found = task.device.replanning(partial(best, queries, width))
         allowed = found[selection.allows(task, found.pairs)]
         queries = _unsettled(task, found, allowed.pairs.query, width, wanted)
         parts.append(allowed[~np.isin(allowed.pairs.query, queries)])
@@ -229,7 +217,8 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
 
     def look(queries: Array, width: int) -> Array:
         """Returns the queries that it leaves unsettled."""
-        found = _best_targets(task, queries, width, min_scores, near_identity)
+        best = partial(scan.best_targets, task, queries, width, min_scores, near_identity)
+        found = task.device.replanning(best)
         allowed = found[selection.allows(task, found.pairs)]
         if strict and _PAIR_COST * len(allowed) > len(queries) * targets:
             bounds = task.device.replanning(partial(scan.all_scores, strict, queries))
