@@ -96,10 +96,16 @@ whole = discovery.choose("opencl", None, "cpu")
 for info in discovery.within_cores([whole, whole], 2):
     backend = discovery.open_backend(info)
     kernel, buffer = backend.kernel(backend.compile(SOURCE), "k", 0), backend.allocate(4096)
-    for steps in (1, 100_000):  # the first launch compiles
-        before = ticks()
-        backend.launch(kernel, 1024, 1, [buffer, steps])
+
+    def run():
+        backend.launch(kernel, 1024, 1, [buffer, 100_000])
         backend.download(buffer, np.zeros(1, np.int32), 0)
+
+    run()  # the first launch compiles
+    before = ticks()
+    # On a fast core one launch takes so few ticks that a stray one would make a thread look busy.
+    while sum(ticks().values()) - sum(before.values()) < 50:
+        run()
     spent = {thread: now - before.get(thread, 0) for thread, now in ticks().items()}
     print(*(thread for thread in spent if 5 * spent[thread] > max(spent.values())))
 """
