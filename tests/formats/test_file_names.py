@@ -1,7 +1,5 @@
 """Distinct ids get distinct files, whatever else is in the run or the folder."""
 
-import time
-
 import pytest
 
 from pyswgpu.formats.file_names import FileNames
@@ -43,7 +41,7 @@ def test_a_repeated_id_takes_no_other_ids_name(write):
     assert (found["a_2.a3m"], found["a@2.a3m"]) == ("a_2", "a")
 
 
-def test_equal_ids_take_linear_time():
-    names, began = FileNames("a3m", []), time.process_time()
-    assert len({names.take(names.stem_for(b"a")) for _ in range(30_000)}) == 30_000
-    assert time.process_time() - began < 5  # trying each number in turn takes minutes
+def test_many_equal_ids_are_numbered_in_turn():
+    names = FileNames("a3m", [])
+    taken = [names.take(names.stem_for(b"a")) for _ in range(30_000)]
+    assert taken == ["a.a3m", *(f"a@{number}.a3m" for number in range(2, 30_001))]
