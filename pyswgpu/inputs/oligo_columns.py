@@ -35,7 +35,7 @@ def numbers_of(rows: list[Row], is_oligo: Callable[[str], bool], letter: str) ->
     above = rows[: rows.index(body[0])] if body else []
     shares, sizes = {}, {}
     for number in range(max(map(len, body), default=0)):
-        cells = [cell for row in body if (cell := cell_of(row, number))]
+        cells = [cell for row in body if (cell := cell_of(row, number)).strip("-?")]
         is_usual = 2 * len(cells) >= len(body) or any(cell_of(row, number) for row in above)
         if is_usual and (found := list(filter(is_oligo, cells))):
             shares[number] = len(found) / len(cells)
@@ -45,6 +45,35 @@ def numbers_of(rows: list[Row], is_oligo: Callable[[str], bool], letter: str) ->
     numbers = [at for at in numbers if cell_of(titles, at).lower() != "name"] or numbers
     least = min(max((sizes[at] for at in numbers), default=0), LONGER_THAN_A_GENES_NAME)
     return [at for at in numbers if sizes[at] >= least]
+
+
+def title_and_heading(above: list[Row], numbers: list[int]) -> tuple[int, Row, int]:
+    """Divides the rows above the first oligo. Returns how many are a title, the heading (empty if
+    there is none), and where the records begin. A named row below a heading is a record even if it
+    has no oligo, so that it is refused and not lost."""
+    full = [at for at, row in enumerate(above) if all(cell_of(row, n) for n in numbers)]
+    signs = {at: _signs_of_a_heading(above[at], numbers) for at in full}
+    if any(signs.values()):
+        at = max(reversed(full), key=signs.__getitem__)
+        first_column = next(number for number, cell in enumerate(above[at]) if cell)
+        named_rows = (row for row in range(at + 1, len(above)) if cell_of(above[row], first_column))
+        return at, above[at], next(named_rows, len(above))
+    if len(above) - 1 in full:
+        return len(above) - 1, above[-1], len(above)
+    return len(above), [], len(above)
+
+
+def _signs_of_a_heading(row: Row, numbers: list[int]) -> int:
+    """Counts one for a word such as Sequence above the oligos, and one for a word such as Name. A
+    single cell counts for nothing, since a title may hold the same words."""
+    if sum(map(bool, row)) < 2:
+        return 0
+    heads_oligos = any(_heads_oligos(row[number]) for number in numbers)
+    return heads_oligos + any(re.search(words, cell) for words in _NAME_HEADINGS for cell in row)
+
+
+def _heads_oligos(cell: str) -> bool:
+    return bool(OLIGO_HEADING.search(cell)) or _suffix(cell) in ("F", "R")
 
 
 def of_primers(source: str, numbers: list[int], heading: Row) -> list[int]:
@@ -100,5 +129,5 @@ def _suffix(title: str) -> str:
 def check_heading(source: str, heading: Row, numbers: list[int]) -> None:
     """A mistyped first oligo would otherwise pass for a heading, and be lost."""
     for title in (cell_of(heading, number) for number in numbers):
-        if title and not (OLIGO_HEADING.search(title) or _suffix(title) in ("F", "R")):
+        if title and not _heads_oligos(title):
             log.warning("%s: %r is taken for a heading, not an oligo", source, printable(title))

@@ -18,6 +18,7 @@ from pyswgpu.inputs.oligo_cells import (
     is_long_oligo,
     is_oligo,
     is_peptide,
+    is_placeholder,
 )
 from pyswgpu.inputs.oligo_columns import Column
 from pyswgpu.inputs.packing import Record
@@ -46,11 +47,10 @@ def records(source: str, stream: Stream, only_primers: bool) -> Iterator[Record]
     first = next(
         at for at, row in enumerate(rows) if any(is_pattern(cell_of(row, n)) for n in numbers)
     )
-    has_heading = first and all(cell_of(rows[first - 1], number) for number in numbers)
-    heading = rows[first - 1] if has_heading else []
     if first > MOST_TITLE_LINES + 1:
         return None
-    if titles := first - bool(heading):
+    titles, heading, first = oligo_columns.title_and_heading(rows[:first], numbers)
+    if titles:
         parsing.warn_of_title(source, titles)
     kept = oligo_columns.of_primers(source, numbers, heading) if only_primers else numbers
     unwanted = set(numbers) - set(kept)
@@ -60,7 +60,8 @@ def records(source: str, stream: Stream, only_primers: bool) -> Iterator[Record]
     rest = islice(_rows(source, lines(stream.text()), delimiter, has_names, True), first, None)
     body = ((line, _without(row, unwanted)) for line, row in rest if row != heading)
     sample = [_without(row, unwanted) for row in rows[first:]]
-    return _records(source, body, oligo_columns.named(kept, heading, sample))
+    columns = oligo_columns.named(kept, heading, sample)
+    return _records(source, body, columns, of_oligos=is_pattern is is_oligo)
 
 
 def _best_reading(source: str, head: list[str]) -> tuple[str, Callable[[str], bool]]:
@@ -82,7 +83,7 @@ def _without(row: Row, numbers: set[int]) -> Row:
 
 
 def _records(
-    source: str, rows: Iterator[tuple[int, Row]], columns: list[Column]
+    source: str, rows: Iterator[tuple[int, Row]], columns: list[Column], of_oligos: bool
 ) -> Iterator[Record]:
     used = {number for each in columns for number in (each.number, each.named_by)} - {None}
     for index, (line, row) in enumerate(rows):
@@ -101,7 +102,8 @@ def _records(
             )
         for place, column in enumerate(columns):
             name = "" if column.named_by is None else cell_of(row, column.named_by)
-            if letters := cell_of(row, column.number):
+            letters = cell_of(row, column.number)
+            if letters and not (of_oligos and is_placeholder(letters)):
                 yield f"{name or index}{column.suffix}\t{' '.join(others)}", letters
             elif place < 2:  # a pair of primers need not have a probe
                 raise InputError(

@@ -139,6 +139,10 @@ TABLES = {
     f"Name,Sequence (5'-3')\np1, {A}\n,\np2, {B}\n": NAMED,
     f'"NAME";"SEQUENCE";"TM"\n"p1";"{A}";60,1\n"p2";"{B}";59,5\n': NAMED,
     f"Our primers, March;;\n;;\nNo;Oligo;Bases\n1;p1;{A}\n2;p2;{B}\n": NAMED,
+    f"Lab,Primer list\nName,Bases\np1,{A}\np2,{B}\n": NAMED,
+    f"Name,Sequence,Tm\n,(5' to 3'),(C)\np1,{A},60\np2,{B},59\n": NAMED,
+    f"Our primers\nMarch 2024\n{A}\n{B}\n": [("0", A), ("1", B)],
+    f"Well,Name,Sequence\nA1,,\nA2,p1,{A}\nA3,p2,{B}\n": NAMED,
     f"Well,Sequence Name,Sequence,Scale\nA1,p1,{A},25nm\nA2,p2,{B},25nm\n": NAMED,
     f"Name,Sequence,Purification\np1,{A},STANDARD\np2,{B},STANDARD\n": NAMED,
     f",Name,Sequence\n,p1,{A}\n,Name,Sequence\n,p2,{B}\n": NAMED,
@@ -164,6 +168,8 @@ TABLES = {
     f"Gene,Rev,Fwd\n16S,{B},{A}\nACTB,{D},{C}\n": PAIRS,
     f"p1,{A},p2,{B}\n": NAMED,
     f"Gene,F,R,Probe\n16S,{A},{B},\nACTB,{C},{D},{A}\n": [*PAIRS, ("ACTB_Probe", A)],
+    f"Gene,F,R,Probe\n16S,{A},{B},-\nACTB,{C},{D},{A}\n": [*PAIRS, ("ACTB_Probe", A)],
+    f"name,oligo\npam,NGG\nmotif,ryr\np1,{A}\n": [("pam", "NGG"), ("motif", "RYR"), ("p1", A)],
     "PEPTIDE\nSIINFEKL\nGATGATGA\nNLVPMVATV\n": [
         ("0", "SIINFEKL"),
         ("1", "GATGATGA"),
@@ -204,6 +210,15 @@ def test_columns_whose_pairs_are_unclear_are_refused(heading):
         patterns(f"{heading}16S,{A},{B},{C},{D}\n".encode(), PRIMERS)
 
 
+@pytest.mark.parametrize("cell", ["", "?", "-", "0", "TBD", "#N/A", "pending", "No sequence yet"])
+@pytest.mark.parametrize("row", range(3))
+def test_a_named_row_without_its_oligo_is_refused_wherever_it_stands(cell, row):
+    rows = [f"p1,{A}", f"p2,{B}"]
+    rows.insert(row, f"p3,{cell}")
+    with pytest.raises(InputError, match=f"line {row + 2}: the table has no oligo in column 2"):
+        patterns("\n".join(["name,sequence", *rows]).encode())
+
+
 def test_a_table_longer_than_the_part_that_is_judged():
     text = "name,oligo\n" + "".join(f"p{number},{A}\n" for number in range(5000))
     assert patterns(text.encode()) == [(f"p{number}", A) for number in range(5000)]
@@ -214,6 +229,8 @@ def test_a_table_longer_than_the_part_that_is_judged():
     [
         (f"p1,{A}\np2,{B}\np3,{C}\n16S,R,{D}\n", "line 4: the oligo is not in the usual column"),
         (f"p1,{A}\np2,\n", "line 2: the table has no oligo in column 2"),
+        (f"Ours\nGene,F,R\n16S,,\nACTB,{C},{D}\n", "line 3: the table has no oligo"),
+        (f"name,sequence\np1,\u5f85\u5b9a\np2,{B}\n", r"record 1 \(p1\)"),
         (f"a,{A},{B}\nb,{A}\n", "line 2: the table has no oligo in column 3"),
         (f'p1,{A}\n"p2,{B}\n', "the table is damaged"),
         (f"p1,{A[:9]}7{A[9:]}\np2,{B}\n", r"record 1 \(p1\): '7'"),
