@@ -11,6 +11,7 @@ _SHORTEST = 4
 LONGER_THAN_A_GENES_NAME = 8
 _RUN_OF_BASES = re.compile(r"(?i)([rdm+*]?[ACGTU]){4}")
 _NO_OLIGO = re.compile(r"(?i)[\W\d]+|tb[acd]|#?n/?a")
+_NO_NUCLEOTIDE_CODE = re.compile(r"(?i)[EFJLOPQZ]")
 _TRIM_OPTIONS = re.compile(r"(;\s*(\w+\s*=[^;,\t]*|required|optional|(no)?indels|anywhere)\s*)")
 OLIGO_HEADING = re.compile(
     r"(?i)seq|oligo|primer|adapt[eo]r|probe|guide|barcode|index|pattern|peptide|motif|forward|reverse"
@@ -42,7 +43,7 @@ def is_long_oligo(cell: str) -> bool:
 
 def is_placeholder(cell: str) -> bool:
     """Whether a cell in a column of oligos only says that it has none, as ? and "pending" do."""
-    is_words = re.fullmatch("[A-Za-z][a-z ]+", cell) and re.search("(?i)[efjlopqz]", cell)
+    is_words = re.fullmatch("[A-Za-z][a-z ]+", cell) and _NO_NUCLEOTIDE_CODE.search(cell)
     return bool(_NO_OLIGO.fullmatch(cell) or (is_words and not is_oligo(cell)))
 
 

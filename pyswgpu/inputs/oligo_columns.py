@@ -13,6 +13,8 @@ from pyswgpu.model.sequences import printable
 log = logging.getLogger(__name__)
 
 _NAME_HEADINGS = r"(?i)name", r"(?i)(?<![a-z])id\b|label"
+# The title of an order form may have cells such as "Project name", which this leaves out.
+_SURE_NAME_HEADING = re.compile(r"(?i)((oligo|primer|sequence)[ _])?(name|id)|gene")
 _PROBE = re.compile(r"(?i)probe")
 _FORWARD = re.compile(r"(?i)(?<![a-z])(forward|fwd?|for|f|fp|left|sense)(?![a-z])|^forward")
 _REVERSE = re.compile(r"(?i)(?<![a-z])(reverse|rev|rv|r|rp|right|antisense)(?![a-z])|^reverse")
@@ -69,7 +71,7 @@ def _signs_of_a_heading(row: Row, numbers: list[int]) -> int:
     if sum(map(bool, row)) < 2:
         return 0
     heads_oligos = any(_heads_oligos(row[number]) for number in numbers)
-    return heads_oligos + any(re.search(words, cell) for words in _NAME_HEADINGS for cell in row)
+    return heads_oligos + any(map(_SURE_NAME_HEADING.fullmatch, row))
 
 
 def _heads_oligos(cell: str) -> bool:

@@ -139,6 +139,8 @@ TABLES = {
     f"Name,Sequence (5'-3')\np1, {A}\n,\np2, {B}\n": NAMED,
     f'"NAME";"SEQUENCE";"TM"\n"p1";"{A}";60,1\n"p2";"{B}";59,5\n': NAMED,
     f"Our primers, March;;\n;;\nNo;Oligo;Bases\n1;p1;{A}\n2;p2;{B}\n": NAMED,
+    f"Project name,Primers 2024\nGene,Sequence\np1,{A}\np2,{B}\n": NAMED,
+    f"Customer name,Jo\nOrder ID,1204\nOligo,5' to 3'\np1,{A}\np2,{B}\n": NAMED,
     f"Lab,Primer list\nName,Bases\np1,{A}\np2,{B}\n": NAMED,
     f"Name,Sequence,Tm\n,(5' to 3'),(C)\np1,{A},60\np2,{B},59\n": NAMED,
     f"Our primers\nMarch 2024\n{A}\n{B}\n": [("0", A), ("1", B)],
