@@ -27,6 +27,7 @@ pytestmark = pytest.mark.simulates
 def _beside_the_inputs(tmp_path, monkeypatch):
     (tmp_path / "data").symlink_to(DATA)
     (tmp_path / "inputs").symlink_to(RECORDED / "inputs")
+    (tmp_path / "cases").symlink_to(CASES / "misleading")
     monkeypatch.chdir(tmp_path)
 
 
@@ -43,9 +44,10 @@ def test_commands(device, monkeypatch, name):
     assert Path("out").read_bytes() == (RECORDED / name).read_bytes()
 
 
-def test_the_python_interface(device, capsys):
-    runpy.run_path(RECORDED / "interface.py")["main"](device.aligner)
-    assert capsys.readouterr().out == (RECORDED / "interface.txt").read_text()
+@pytest.mark.parametrize("program", ["interface", "searches"])
+def test_the_python_interface(device, capsys, program):
+    runpy.run_path(RECORDED / f"{program}.py")["main"](device.aligner)
+    assert capsys.readouterr().out == (RECORDED / f"{program}.txt").read_text()
 
 
 @pytest.mark.parametrize(
