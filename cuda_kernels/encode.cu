@@ -1,2 +1,3 @@
+// The code that both dialects share is in pyswgpu/kernels/encode.h.
 #include "dialect.cuh"
 #include "encode.h"

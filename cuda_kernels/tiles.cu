@@ -1,4 +1,5 @@
+// The code that both dialects share is in pyswgpu/kernels/tiles.h.
 #include "dialect.cuh"
 #include "pairs.h"
-#include "stripe.h"
+#include "pair_fill.h"
 #include "tiles.h"

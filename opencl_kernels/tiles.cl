@@ -1,8 +1,9 @@
+// The code that both dialects share is in pyswgpu/kernels/tiles.h.
 #include "dialect.clh"
 #include "pairs.h"
 #if VECTORS
-#include "stripe_cpu.clh"
+#include "pair_fill_cpu.clh"
 #else
-#include "stripe.h"
+#include "pair_fill.h"
 #endif
 #include "tiles.h"

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     )
     from pyswgpu.hits import Hit, Hits
     from pyswgpu.inputs.database import Database
-    from pyswgpu.inputs.profile import Profile
+    from pyswgpu.inputs.profiles.profile import Profile
 
 __version__ = VERSION
 __all__ = [
@@ -36,7 +36,7 @@ _MODULES = {
     "Database": "inputs.database",
     "Hit": "hits",
     "Hits": "hits",
-    "Profile": "inputs.profile",
+    "Profile": "inputs.profiles.profile",
 }
 
 

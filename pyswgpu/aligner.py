@@ -28,7 +28,7 @@ from pyswgpu.pipeline.workers.opening import open_workers
 if TYPE_CHECKING:
     from distributed import Client
 
-    from pyswgpu.inputs.profile import Profile
+    from pyswgpu.inputs.profiles.profile import Profile
 
 
 class Aligner:
@@ -155,8 +155,8 @@ class Aligner:
         **options: Unpack[HomologOptions],
     ) -> Iterator[Hits]:
         """`homologs` in batches of whole queries."""
-        from pyswgpu.inputs.profile import Profile
-        from pyswgpu.inputs.profile_queries import ProfileQueries
+        from pyswgpu.inputs.profiles.profile import Profile
+        from pyswgpu.inputs.profiles.queries import ProfileQueries
 
         pipeline = Pipeline(
             self._workers, *job_of(self._scoring, options, True), *ranges_of(options)

@@ -142,7 +142,7 @@ class Hit:
         letters, corners = [side.letters[rows] for side, rows in sides], one.corners(0)
         # A site across a circle's origin needs its target to go on that far.
         ends = np.maximum(one.hits.traced.target_end, one.target_lengths)
-        letters[0] = circles.stretches(letters[0], 0 * ends, ends)
+        letters[0] = circles.intervals(letters[0], 0 * ends, ends)
         if one.scoring.translation:
             letters = [aligned.target_letters(one), aligned.query_letters(one)]
             corners = abs(corners - corners[:, :1]) // np.array(one.scoring.steps)[::-1, None]

@@ -44,6 +44,16 @@ def ranks_in_groups(key: Array) -> Array:
     return ranks_within(np.diff(np.flatnonzero(begins_group(key)), append=len(key)))
 
 
+def merged_intervals(owner: Array, start: Array, stop: Array) -> tuple[Array, Array]:
+    """Groups each owner's overlapping intervals; those that only touch stay apart. Returns the
+    order that sorts the intervals by owner and start, and each group's first row in that order.
+    Owners must be small numbers, such as rows, and no start may be negative."""
+    origins = owner.astype(np.int64) * (int(stop.max(initial=0)) + 1)
+    order = np.argsort(starts := origins + start)
+    reached = np.maximum.accumulate((origins + stop)[order])
+    return order, np.flatnonzero(starts[order] >= np.append(0, reached[:-1]))
+
+
 def cut_by_cost(*costs_and_limits: tuple[Array, float]) -> Iterator[slice]:
     """Consecutive slices within every limit, save that a slice holds at least one item."""
     totals = [(np.cumsum(costs), limit) for costs, limit in costs_and_limits]
@@ -146,7 +156,7 @@ class Ragged(Remembering):
 
     @cached_property
     def extent(self) -> slice:
-        """The stretch of `data` that holds all the items."""
+        """The interval of `data` that holds all the items."""
         if not len(self):
             return slice(0, 0)
         return slice(int(self.starts.min()), int((self.starts + self.lengths).max()))
@@ -161,11 +171,11 @@ class Ragged(Remembering):
         size = self.data.itemsize
         if self.total:
             source = np.ascontiguousarray(self.data).view(np.uint8)
-            stretches = (
+            intervals = (
                 column * size if size > 1 else column
                 for column in (self.starts, places, self.lengths)
             )
-            copying.copy_stretches(source, destination.view(np.uint8), *stretches)
+            copying.copy_intervals(source, destination.view(np.uint8), *intervals)
 
     def equals(self, other: "Ragged") -> bool:
         same_lengths = np.array_equal(self.lengths, other.lengths)

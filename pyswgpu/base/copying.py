@@ -1,7 +1,7 @@
-"""Copies many stretches of bytes at memcpy's speed, without the GIL.
+"""Copies many intervals of bytes at memcpy's speed, without the GIL.
 
 Indexing byte by byte is ten times slower. Here NumPy copies whole records of one size, from and to
-any offset, and two such records that overlap cover any stretch of up to twice that size.
+any offset, and two such records that overlap cover any interval of up to twice that size.
 """
 
 from typing import Any
@@ -14,15 +14,15 @@ from pyswgpu.base.limits import LIMITS
 _Array = NDArray[Any]
 
 
-def copy_stretches(
+def copy_intervals(
     source: _Array, destination: _Array, starts: _Array, places: _Array, lengths: _Array
 ) -> None:
     size, longest = int(lengths.min()), int(lengths.max())
-    if longest <= min(2 * size, LIMITS.long_stretch_bytes):
+    if longest <= min(2 * size, LIMITS.long_interval_bytes):
         _copy_alike(source, destination, starts, places, lengths, size)
         return
     size = max(size, 1)
-    while size <= min(longest, LIMITS.long_stretch_bytes):
+    while size <= min(longest, LIMITS.long_interval_bytes):
         rows = np.flatnonzero((lengths >= size) & (lengths <= 2 * size))
         if len(rows):
             _copy_alike(source, destination, starts[rows], places[rows], lengths[rows], size)

@@ -5,7 +5,7 @@ from typing import cast
 
 from pyswgpu.cli import arguments, searching
 from pyswgpu.formats.base import Writer
-from pyswgpu.inputs.profile_queries import ProfileQueries
+from pyswgpu.inputs.profiles.queries import ProfileQueries
 from pyswgpu.model.scoring.choices import ALPHABETS, ScoringOptions
 from pyswgpu.pipeline import homologs
 from pyswgpu.pipeline.filters import ranges_of
@@ -42,7 +42,7 @@ def parser() -> arguments.Parser:
 
     add = (group := made.add_argument_group("hits")).add_argument
     add("--max-evalue", type=arguments.number, metavar="E", help="drop weaker hits (0.001)")
-    about = "best targets for each query, or for each stretch of a DNA query; default: all"
+    about = "best targets for each query, or for each interval of a DNA query; default: all"
     add("--top", type=int, metavar="N", help=about)
     about = "0 keeps all; default: the best for a protein, all with DNA, each domain for a profile"
     add("--hits-per-pair", type=int, metavar="N", help=about)

@@ -13,7 +13,7 @@ from pyswgpu.base.output import Output
 from pyswgpu.cli import arguments
 from pyswgpu.cli.progress import Bar
 from pyswgpu.errors import InputError, OptionError
-from pyswgpu.inputs import unreadable
+from pyswgpu.inputs.parsers import unreadable
 from pyswgpu.inputs.prepared import writing
 from pyswgpu.inputs.reading import read_joined
 from pyswgpu.model.sequences import Sequences

@@ -15,8 +15,8 @@ from pyswgpu.base import streams
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.errors import InputError
 from pyswgpu.formats import bed, escaping, gff3
-from pyswgpu.inputs import sniffing
 from pyswgpu.inputs.blocks import Range
+from pyswgpu.inputs.parsers import sniffing
 from pyswgpu.inputs.reading import PATTERNS, read_blocks
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences, terminated

@@ -17,7 +17,7 @@ from pyswgpu.base.output import PARTIAL_SUFFIX, RECORD_SUFFIX, Output
 from pyswgpu.cli import releases
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.formats import extensions
-from pyswgpu.inputs import unreadable
+from pyswgpu.inputs.parsers import unreadable
 from pyswgpu.inputs.prepared.file import at_path
 from pyswgpu.version import VERSION
 

@@ -36,7 +36,7 @@ from pyswgpu.pipeline.pipeline import Pipeline
 from pyswgpu.pipeline.workers.opening import open_workers
 
 if TYPE_CHECKING:
-    from pyswgpu.inputs.profile_queries import ProfileQueries
+    from pyswgpu.inputs.profiles.queries import ProfileQueries
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ UNBOUNDED = 2**40  # as a bound on scores
 
 @dataclass(frozen=True)
 class Leads(Table):
-    """Stretches of the targets, in which a strand of a query scores at most `bound`. If the bound
+    """Intervals of the targets, in which a strand of a query scores at most `bound`. If the bound
     is `exact`, it is the whole query's score there."""
 
     query: Array

@@ -1,8 +1,8 @@
 """Finds the part of each hit's score that would be there between unrelated sequences.
 
 A protein hit is held against two null models, and the one that explains more counts. One pairs the
-letters of its two stretches at random. The other aligns the query's stretch with the target's
-stretch read backwards, which keeps the rhythm of coiled coils and tandem repeats but no descent.
+letters of its two intervals at random. The other aligns the query's interval with the target's
+interval read backwards, which keeps the rhythm of coiled coils and tandem repeats but no descent.
 """
 
 from dataclasses import replace
@@ -20,18 +20,18 @@ from pyswgpu.model.statistics import composition
 from pyswgpu.model.tables import HitTable
 
 # Results depend on these; benchmarks/homologs.py chose them. A hit is held against its reversed
-# stretch if composition gives a column over _BIASED nats, or its score gives one under _THIN.
+# interval if composition gives a column over _BIASED nats, or its score gives one under _THIN.
 _BIASED, _THIN = 0.03, 0.15
 _HEPTAD = 7  # the unit of a coiled coil, which does not read the same backwards
 _BEST_UNITS = np.array([[2], [9]])  # average columns, which a best letter and heptad are worth
 _SAME_REPEAT = 0.6  # an identity that no two unrelated coiled coils reach, but conserved heptads do
-_LUCK = 4  # nats by which a reversed stretch may beat the usual score of chance unpunished
+_LUCK = 4  # nats by which a reversed interval may beat the usual score of chance unpunished
 _NOISE = 1.7  # one reversal is one sample, so x nats beyond that count as x + _NOISE * sqrt(x)
 
 
 def judged(task: Task, hits: HitTable, is_best: Array | bool) -> HitTable:
     """Traced hits of the plain search, with their discounts. A hit that `is_best` in its pair may
-    count for what the corrected scores find in its stretches; another's could hold a better hit."""
+    count for what the corrected scores find in its intervals; another's could hold a better hit."""
     assert task.setup.statistics
     known = task.setup.statistics.parameters
     points, rows = np.zeros(len(hits), np.int64), significant(task, hits)
@@ -41,19 +41,19 @@ def judged(task: Task, hits: HitTable, is_best: Array | bool) -> HitTable:
         points[rows] = discounts(task, hits[rows])
         doubtful = np.flatnonzero((2 * points > hits.score) & is_best)
         if len(doubtful) and task.scoring.largest <= positions.LARGEST_SCORE:
-            with task.renaming(hits.query[doubtful], hits.target[doubtful]):
+            with task.in_flight(hits.query[doubtful], hits.target[doubtful]):
                 rescued = _counted_when_corrected(task, hits[doubtful])
             points[doubtful] = np.minimum(points[doubtful], hits.score[doubtful] - rescued)
     return replace(hits, discount=points)
 
 
 def _counted_when_corrected(task: Task, hits: HitTable) -> Array:
-    """What counts of the best alignment within each hit's stretches under the corrected scores of
+    """What counts of the best alignment within each hit's intervals under the corrected scores of
     `homologs`. That finds a true domain which a long run of biased letters would drown."""
     queries, owners = np.unique(hits.query, return_inverse=True)
     rows, scoring = correction.rows(terminated(task.queries.letters[queries]), task.scoring, True)
-    setup, paths = replace(task.setup, scoring=scoring), hits.traced
-    own = Task(task.device, setup, Sequences.nameless("the score rows", rows), task.targets)
+    own = task.derived(scoring=scoring, queries=Sequences.nameless("the score rows", rows))
+    paths = hits.traced
     pairs = Pairs(owners, hits.target, hits.reverse, paths.target_start, paths.target_end)
     align = partial(
         solve, own, pairs, paths=True, guessing=False, rows=(paths.query_start, paths.query_end)
@@ -104,10 +104,10 @@ def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Arr
     return composition.unless_waived(points, hits.score, nats)
 
 
-def _scores_backwards(task: Task, hits: HitTable, stretches: Ragged) -> Array:
-    """The best score of each hit's stretch of the query against its target's: first with the order
+def _scores_backwards(task: Task, hits: HitTable, intervals: Ragged) -> Array:
+    """The best score of each hit's interval of the query against its target's: first with the order
     of the target's letters reversed, and then with that of its heptads."""
-    packed = stretches.compacted()
+    packed = intervals.compacted()
     starts = len(packed.data) - packed.starts - packed.lengths
     backwards = Ragged(packed.data[::-1].copy(), starts, packed.lengths)
     counts = -(-packed.lengths // _HEPTAD)
@@ -115,11 +115,11 @@ def _scores_backwards(task: Task, hits: HitTable, stretches: Ragged) -> Array:
     firsts = (counts[owners] - 1 - ranks_within(counts)) * _HEPTAD
     heptads = packed[owners].part(firsts, np.minimum(firsts + _HEPTAD, packed.lengths[owners]))
     letters = Ragged.concatenate([backwards, replace(packed, data=heptads.flat())])
-    own = replace(task, targets=Sequences.nameless("the reversed stretches", letters))
+    own = task.derived(targets=Sequences.nameless("the reversed intervals", letters))
     every = np.arange(len(letters))
     hits = hits[every % len(hits)]
     pairs = Pairs(hits.query, every, every < 0, 0 * every, letters.lengths)
     rows = hits.traced.query_start, hits.traced.query_end
-    with task.renaming(hits.query, hits.target):
+    with task.in_flight(hits.query, hits.target):
         ends = task.device.replanning(partial(solve, own, pairs, guessing=False, rows=rows))
     return np.asarray(ends.score.reshape(2, -1))

@@ -55,7 +55,7 @@ def search(selection: Selection, task: Task) -> Found:
     if selection.homologs:
         from pyswgpu.engine.homologs import searching  # it takes a while
 
-        return Found(searching.search(selection, task))
+        return Found(searching.search(selection.homologs, selection, task))
     if not selection.graded:
         return Found(_best_hits(selection, task))
     notebook = Notebook(len(task.queries), selection.skip_self)
@@ -196,7 +196,7 @@ def _best_significant(
     reaches the threshold may take its place, so that query is scanned again for them all."""
     hits, count = tracing.of_scored(task, selection, ranked, min_scores), len(task.queries)
     seen = np.bincount(ranked.pairs.query, minlength=count)
-    kept = np.bincount(hits.query[tracing.is_first_of_pair(hits)], minlength=count)
+    kept = np.bincount(hits.query[hits.first_in_pairs()], minlength=count)
     again = (seen > selection.top) & (kept < seen)
     parts, queries = [hits[~again[hits.query]]], np.flatnonzero(again)
     step = _SPARSEST * LIMITS.batch_candidates // max(len(task.targets), 1) + 1
@@ -232,7 +232,7 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
         last_seen = np.full(len(task.queries), 2**31)
         np.minimum.at(last_seen, found.pairs.query, found.score)
         certain = hits.score + (exact and one_hit) > last_seen[hits.query]
-        firsts = tracing.is_first_of_pair(hits)
+        firsts = hits.first_in_pairs()
         left = np.union1d(
             _unsettled(task, found, hits.query[firsts], width, wanted),
             _unsettled(task, found, hits.query[firsts & certain], width, ranked),
@@ -267,9 +267,7 @@ def _best_of(ranked: HitTable, selection: Selection) -> HitTable:
     """The hits in each query's top targets."""
     kept, cut_short = ranked, ranked.query[:0]
     if selection.top:
-        pair, firsts = (ranked.query << 40) + ranked.target, tracing.is_first_of_pair(ranked)
-        best_pairs = pair[firsts][ranks_in_groups(ranked.query[firsts]) < selection.top]
-        in_top = np.isin(pair, best_pairs)
+        in_top = ranked.in_top_targets(selection.top)
         cut_in_a_shard = False if ranked.cut_short is None else ranked.cut_short
         kept, cut_short = ranked[in_top], ranked.query[~in_top | cut_in_a_shard]
     return _finished(kept, selection, cut_short)

@@ -48,4 +48,4 @@ def stricter(task: Task, identity: float) -> Task | None:
     if not scoring.fits(32, task.queries.letters, task.targets.letters.longest).all():
         return None
     scoring = replace(scoring, matrix=matrix.astype(np.int32))
-    return replace(task, setup=replace(task.setup, scoring=scoring))
+    return task.derived(scoring=scoring)

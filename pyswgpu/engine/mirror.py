@@ -8,6 +8,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Table, begins_group
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.model.tables import pair_keys
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Mirror:
     def leave(self, targets: Array, found: Reflections) -> None:
         """All that these records leave. Where there is no room, later queries sweep them again."""
         found = found[np.isin(found.target, targets) & ~self._taken[found.query]]
-        pair = (found.query << 32) + 2 * found.target + found.reverse
+        pair = 2 * pair_keys(found.query, found.target) + found.reverse
         order = np.argsort(pair)
         firsts = np.flatnonzero(begins_group(pair[order]))  # of a pair's windows
         bounds = np.maximum.reduceat(found.bound[order], firsts).astype(np.int32)

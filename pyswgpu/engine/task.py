@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.device.device import Device
@@ -51,6 +51,7 @@ class Task:
     swept_windows: SweptWindows | None = None
     mirror: Mirror | None = None
     notebook: Notebook | None = None
+    holds_records: bool = True  # false if the engine made its sequences, which no user would know
 
     @property
     def scoring(self) -> Scoring:
@@ -59,6 +60,27 @@ class Task:
     @property
     def strands(self) -> tuple[bool, ...]:
         return self.setup.strands
+
+    def derived(
+        self,
+        *,
+        scoring: Scoring | None = None,
+        queries: Sequences | None = None,
+        targets: Sequences | None = None,
+        strands: tuple[bool, ...] | None = None,
+    ) -> "Task":
+        """Returns a task on the same device for a side calculation, with these things changed. If
+        it has other sequences, a fault in it names the records that this task has in flight."""
+        setup = replace(
+            self.setup, scoring=scoring or self.scoring, strands=strands or self.strands
+        )
+        return Task(
+            self.device,
+            setup,
+            self.queries if queries is None else queries,
+            self.targets if targets is None else targets,
+            holds_records=self.holds_records and queries is None and targets is None,
+        )
 
     def spaces(self, hits: HitTable) -> Array:
         """The search space behind each hit's E-value, in the plain search."""
@@ -76,20 +98,10 @@ class Task:
         try:
             yield
         except KernelFault as fault:
-            if fault.query_range is None and len(queries) and len(targets):
+            if self.holds_records and fault.query_range is None and len(queries) and len(targets):
                 fault.query_range = _covering(self.queries, queries)
                 fault.target_range = _covering(self.targets, targets)
             raise
-
-    @contextmanager
-    def renaming(self, queries: Array, targets: Array) -> Iterator[None]:
-        """Puts these records' names on a fault of a task that was made from them."""
-        with self.in_flight(queries, targets):
-            try:
-                yield
-            except KernelFault as fault:
-                fault.query_range = fault.target_range = None
-                raise
 
 
 def _covering(sequences: Sequences, rows: Array) -> tuple[int, int]:

@@ -31,7 +31,7 @@ def of_whole_pairs(
 
 def of_scored(task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array) -> HitTable:
     """The pairs' hits. Where only scores are wanted, a significant one is traced all the same,
-    since its E-value depends on the stretches that it aligns."""
+    since its E-value depends on the intervals that it aligns."""
     if selection.needs_paths:
         return aligned(task, selection, scored, min_scores)
     hits = scored.hits()
@@ -49,23 +49,23 @@ def aligned(
     task: Task, selection: Selection, pairs: Pairs | ScoredPairs, min_scores: Array
 ) -> HitTable:
     """The pairs' traced hits that pass the filters."""
-    sites, parts = selection.hits_per_pair, []
+    hits_per_pair, parts = selection.hits_per_pair, []
     for at in range(0, max(len(pairs), 1), LIMITS.batch_paths):
         some = pairs[at : at + LIMITS.batch_paths]
-        align = partial(aligning.align, task, some, min_scores, sites=sites)
+        align = partial(aligning.align, task, some, min_scores, hits_per_pair=hits_per_pair)
         found = task.device.replanning(align)
         if task.notebook and isinstance(some, Pairs):
-            noting.note_pairs(task, some, found[is_first_of_pair(found)], min_scores)
+            noting.note_pairs(task, some, found[found.first_in_pairs()], min_scores)
         parts.append(passing(task, selection, found))
     hits = HitTable.concatenate(parts)
-    return hits.ordered() if sites != 1 else hits
+    return hits.ordered() if hits_per_pair != 1 else hits
 
 
 def passing(task: Task, selection: Selection, traced: HitTable) -> HitTable:
     """The hits that pass the filters on paths and on corrected E-values."""
     hits = task.with_equal_codes_identical(traced)
     if judges(selection, task):
-        is_best = selection.hits_per_pair == 1 or is_first_of_pair(hits)
+        is_best = selection.hits_per_pair == 1 or hits.first_in_pairs()
         hits = selection.within_evalue(task, composition.judged(task, hits, is_best))
     return selection.passing(task, hits)
 
@@ -76,9 +76,3 @@ def judges(selection: Selection, task: Task) -> bool:
     statistics = task.setup.statistics
     can_wait = task.scoring.alphabet == "dna" and not (selection.max_evalue or selection.score_only)
     return bool(statistics and statistics.corrected and not can_wait)
-
-
-def is_first_of_pair(hits: HitTable) -> Array:
-    first = np.zeros(len(hits), bool)
-    first[np.unique((hits.query << 40) + hits.target, return_index=True)[1]] = True
-    return first

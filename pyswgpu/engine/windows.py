@@ -1,4 +1,4 @@
-"""Stretches of a sequence that overlap so far that any hit lies whole in one, and no further than
+"""Intervals of a sequence that overlap so far that any hit lies whole in one, and no further than
 their neighbours. Further hits are sought window by window."""
 
 from dataclasses import dataclass, replace
@@ -26,7 +26,7 @@ class Windows(Table):
         none = np.arange(0)
         return cls(none, none > 0, none, none, none)
 
-    def places(self, columns: Array) -> Array:
+    def keys(self, columns: Array) -> Array:
         """These columns of each window's sequence, in the order of pairs and strands."""
         return np.asarray((2 * self.owner + self.reverse << 32) + columns)
 

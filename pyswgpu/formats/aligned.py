@@ -34,14 +34,14 @@ def target_letters(results: Results) -> Ragged:
 
 
 def _letters(results: Results, side: int, reverse: Array) -> Ragged:
-    """The aligned stretches of the queries (side 0) or the targets (side 1). Those on `reverse`
+    """The aligned intervals of the queries (side 0) or the targets (side 1). Those on `reverse`
     rows are reverse-complemented, and those of a translated side are translated."""
     paths, scoring = results.hits.traced, results.scoring
     source, rows, start, end = (
         (results.queries, results.hits.query, paths.query_start, paths.query_end),
         (results.targets, results.hits.target, paths.target_start, paths.target_end),
     )[side]
-    letters = circles.stretches(source.letters[rows], start, end)
+    letters = circles.intervals(source.letters[rows], start, end)
     if reverse.any():
         rna = reverse.copy()  # the complement of A is T, which an RNA spells U
         rna[reverse] = spelling.is_rna(source, rows[reverse])

@@ -14,6 +14,7 @@ from pyswgpu.formats.tsv import COLUMNS, counted_from_1
 from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.tables import pair_keys
 
 _USUAL = "qseqid sseqid pident length mismatch gapopen qstart qend sstart send evalue bitscore"
 _NO_HIT = {  # as in vsearch's --output_no_hits
@@ -56,7 +57,7 @@ class Blast6(Writer):
 
 def _first_of_pairs(results: Results) -> Array:
     """For each hit, the row of its pair's first."""
-    pairs = (results.hits.query << 40) + results.hits.target
+    pairs = pair_keys(results.hits.query, results.hits.target)
     _, firsts, inverse = np.unique(pairs, return_index=True, return_inverse=True)
     return np.asarray(firsts[inverse])
 

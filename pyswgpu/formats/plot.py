@@ -122,10 +122,10 @@ def _matching_paths(one: Results) -> list[Array]:
     """The corners of a hit's path, or of its pieces if it crosses a drop, which is no match."""
     turns = one.turns()
     if one.scoring.counts_edits or one.hits.log_evalue is not None:  # homologues are split already
-        return [one.places(turns)]
+        return [one.positions(turns)]
     deepest = drops.deepest_allowed(one.scoring, one.statistics)
     pieces = drops.pieces(aligned.running_scores(one), deepest, deepest).tolist()
-    return [one.places(np.unique(turns.clip(*ends))) for ends in pieces or [turns[[0, -1]]]]
+    return [one.positions(np.unique(turns.clip(*ends))) for ends in pieces or [turns[[0, -1]]]]
 
 
 def _depth(axes: Any, panel: Results, limits: tuple[float, float]) -> None:

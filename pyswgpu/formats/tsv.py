@@ -18,7 +18,7 @@ from pyswgpu.model.scoring.scheme import Scoring
 
 
 def counted_from_1(starts: Array, ends: Array) -> Array:
-    """A stretch without letters stays at 0."""
+    """An interval without letters stays at 0."""
     firsts: Array = starts + (ends > starts)
     return firsts
 

@@ -9,12 +9,13 @@ from typing import IO, Any
 
 from pyswgpu.base import streams
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import bulk, objects, unreadable
-from pyswgpu.inputs.flat_files import FIRST_LINE
-from pyswgpu.inputs.packing import in_blocks
-from pyswgpu.inputs.parsing import parse
+from pyswgpu.inputs import objects
+from pyswgpu.inputs.parsers import bulk, unreadable
+from pyswgpu.inputs.parsers.flat_files import FIRST_LINE
+from pyswgpu.inputs.parsers.parsing import parse
+from pyswgpu.inputs.parsers.sniffing import profile_format, sniff
 from pyswgpu.inputs.prepared.file import PreparedFile, in_stream
-from pyswgpu.inputs.sniffing import profile_format, sniff
+from pyswgpu.inputs.records.packing import in_blocks
 from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)

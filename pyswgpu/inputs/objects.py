@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pyswgpu.errors import InputError
-from pyswgpu.inputs.packing import Record, quality_text
+from pyswgpu.inputs.records.packing import Record, quality_text
 
 _BASES_NOT_QUALITIES = r"(?i)(?=.*[TU])[ACGTURYKMSWBDHVN]{8,}"  # a T would be a quality of 51
 

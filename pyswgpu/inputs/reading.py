@@ -15,12 +15,15 @@ import numpy as np
 
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.base.background import prefetched
+from pyswgpu.base.spool import Spool
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import files, objects, unreadable
+from pyswgpu.inputs import files, objects
 from pyswgpu.inputs.blocks import Blocks, Range
-from pyswgpu.inputs.census import Census
 from pyswgpu.inputs.database import Database, input_of, sequences_of
-from pyswgpu.inputs.packing import (
+from pyswgpu.inputs.parsers import unreadable
+from pyswgpu.inputs.prepared.titles import Titles
+from pyswgpu.inputs.records.census import Census
+from pyswgpu.inputs.records.packing import (
     READABLE,
     SAMPLE_LETTERS,
     in_blocks,
@@ -28,14 +31,12 @@ from pyswgpu.inputs.packing import (
     plain_record,
     sample_of,
 )
-from pyswgpu.inputs.prepared.titles import Titles
-from pyswgpu.inputs.repertoire import mostly_bases
-from pyswgpu.inputs.spool import Spool
+from pyswgpu.inputs.records.repertoire import mostly_bases
 from pyswgpu.model import alphabets
 from pyswgpu.model.sequences import Sequences, printable
 
 if TYPE_CHECKING:
-    from pyswgpu.inputs.profile_queries import ProfileQueries
+    from pyswgpu.inputs.profiles.queries import ProfileQueries
 
 log = logging.getLogger(__name__)
 
@@ -176,7 +177,7 @@ def _blocks(
 ) -> tuple[str, Iterator[Sequences]]:
     special: files.Special | None = profiles.in_file if profiles else None
     if role in (PATTERNS, PRIMERS):
-        from pyswgpu.inputs import patterns
+        from pyswgpu.inputs.oligos import patterns
 
         special = partial(patterns.in_file, role == PRIMERS)
     how = role in _MAY_BE_EMPTY, from_prepared, special

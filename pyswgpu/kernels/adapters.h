@@ -1,6 +1,8 @@
 // Finds each read's copy of an adapter, by the rules of docs/trimming.md. A bit-parallel screen rules
 // out most reads, and most of the others' letters. What is left gets a plain matrix of edits.
 
+#include "myers.h"
+
 // A cost counts errors, among those the adapter's letters that are missing, and the read's extra ones.
 #define DIGIT 1024
 #define MISMATCH (DIGIT * DIGIT)
@@ -12,16 +14,11 @@
 
 // A GPU's thread screens one read, and a CPU's core a vector of them.
 #if VECTORS
-#define ADAPTERS_KERNEL VECTOR_KERNEL
-typedef uint16 Words;
 typedef u32 ALIGNED(1) Unaligned;
 FUNCTION u32 four_at(GLOBAL const u8* text) { return *(GLOBAL const Unaligned*)text; }
 #else
-#define ADAPTERS_KERNEL KERNEL(THREADS, 1)
-typedef u32 Words;
 FUNCTION u32 four_at(GLOBAL const u8* text) { return text[0] | text[1] << 8 | text[2] << 16 | (u32)text[3] << 24; }
 #endif
-typedef union { Words all; u32 each[WORDS]; } Elements;
 
 // A letter is the bits that it matches: see `bit_of`. `outwards` has them from the end that touches
 // the insert, and `allowed` the errors of so many of those at a read's very end, or -1. The `probe` has,
@@ -51,7 +48,8 @@ FUNCTION Screened screen(GLOBAL const Adapter* adapter, GLOBAL const u8* text, W
   const u32 rows = min_int(adapter->length, 32), errors = adapter->errors, none = 0xFFFFFFFFu;
   const Words a = adapter->probe[0], c = adapter->probe[1], t = adapter->probe[2], g = adapter->probe[3];
   const bool backwards = adapter->five_prime;
-  Words rises = none, falls = 0, distance = rows, nearest = none, farthest = none;
+  Differences column = {(Words)none, (Words)0};
+  Words distance = rows, nearest = none, farthest = none;
   for (int left = (letters + 3) / 4 * 4; left > 0;) {
     Elements places, fours;
     const Words depth = lengths + 3 < (u32)left ? lengths + 3 : (Words)left;
@@ -60,10 +58,7 @@ FUNCTION Screened screen(GLOBAL const Adapter* adapter, GLOBAL const u8* text, W
     UNROLL for (int at = 0; at < 4; at++) {
       const Words letter = fours.all >> 8 * (backwards ? 3 - at : at);
       const Words equal = (letter & 4) != 0 ? ((letter & 2) != 0 ? g : t) : ((letter & 2) != 0 ? c : a);
-      const Words down = equal | falls, across = (((equal & rises) + rises) ^ rises) | equal;
-      const Words grows = falls | ~(across | rises), shrinks = rises & across;
-      distance += (grows >> (rows - 1) & 1) - (shrinks >> (rows - 1) & 1);
-      rises = (shrinks + shrinks) | ~(down | (grows + grows)), falls = (grows + grows) & down;
+      distance += next_differences(&column, equal, rows - 1);
       left--;
       nearest = distance <= errors ? (Words)left : nearest;
       farthest = farthest == none ? nearest : farthest;
@@ -72,7 +67,7 @@ FUNCTION Screened screen(GLOBAL const Adapter* adapter, GLOBAL const u8* text, W
   Words longest = 0;
   distance = 0;
   for (u32 row = 0; row < rows; row++) {
-    distance += (rises >> row & 1) - (falls >> row & 1);
+    distance += (column.rises >> row & 1) - (column.falls >> row & 1);
     longest = distance < (u32)(adapter->allowed[row + 1] + 1) ? (Words)(row + 1) : longest;
   }
   if (adapter->length > 32) longest = nearest <= adapter->length - rows + errors ? (Words)adapter->length : longest;
@@ -159,7 +154,7 @@ FUNCTION Copy copy_in(GLOBAL const u8* read, int letters, GLOBAL const Adapter* 
 
 // Seeks a range of the adapters in a range of the reads, each of which has a MARGIN of text on either
 // side. `copies` gets those that are found or undecided, in any order.
-ADAPTERS_KERNEL adapters(GLOBAL int* status, ARRAY(const u8, text), ARRAY(const Span, spans), ARRAY(const Adapter, sought),
+WORDS_KERNEL adapters(GLOBAL int* status, ARRAY(const u8, text), ARRAY(const Span, spans), ARRAY(const Adapter, sought),
                          ARRAY(Copy, copies), ARRAY(int, count), i64 first_adapter, i64 stop_adapter, i64 first, i64 stop) {
   first += (BLOCK * THREADS + THREAD) * WORDS;
   if (first >= stop || !HOLDS(spans, 0, stop) || !HOLDS(sought, 0, stop_adapter) || !HOLDS(count, 0, 1)) return;

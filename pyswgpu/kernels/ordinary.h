@@ -1,8 +1,8 @@
-// Tells whether the stretch of a DNA query that a path covers is *ordinary*: it has only A, C, G and
-// T, in fairly even shares, and is no tandem repeat. The host need not read such a stretch again, for
+// Tells whether the interval of a DNA query that a path covers is *ordinary*: it has only A, C, G and
+// T, in fairly even shares, and is no tandem repeat. The host need not read such an interval again, for
 // its E-value or for its ambiguity codes. The tests are those of model/statistics/composition.py.
 
-#define MOST_ORDINARY 1024  // one thread reads the stretch, so a longer one is left to the host
+#define MOST_ORDINARY 1024  // one thread reads the interval, so a longer one is left to the host
 #define FIRST_PERIOD 6
 #define PERIODS 5
 

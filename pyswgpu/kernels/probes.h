@@ -2,21 +2,13 @@
 // each letter, in the high end of a word; the bits below are rows that match anything.
 //
 // With PLANES 0 the edits may be gaps (Myers 1999). Otherwise mismatches are counted, in so many
-// words of one bit for each row.
+// words of one bit for each row. Each word belongs to one probe.
+
+#include "myers.h"
 
 #define CHUNK 16  // letters, which are reported as one
 #define RUN_UP 4  // chunks that hold any match
 #define CODES 32
-
-// A GPU's thread has one probe, and a CPU's core a vector of them.
-#if VECTORS
-#define PROBES_KERNEL VECTOR_KERNEL
-typedef uint16 Words;
-#else
-#define PROBES_KERNEL KERNEL(THREADS, 1)
-typedef u32 Words;
-#endif
-typedef union { Words all; u32 each[WORDS]; } Elements;
 
 typedef struct { u8 codes[32]; int length, edits; } Probe;  // the codes below its letters are 0
 typedef struct ALIGNED(16) { u32 fours[CHUNK / 4]; } Chunk;
@@ -43,22 +35,16 @@ FUNCTION Words advance(State* state, Words equal) {
   return ~state->overflowed;
 }
 #else
-// The rows at which the distance `rises` and `falls` down the column. `excess` is that in the last
-// row, less one more than is allowed.
-typedef struct { Words rises, falls, excess; } State;
+// `excess` is the distance in the last row, less one more than is allowed.
+typedef struct { Differences column; Words excess; } State;
 
 FUNCTION State first_state(Words length, Words edits) {
-  const State state = {(Words)0xFFFFFFFFu << (32 - length), (Words)0, length - edits - 1};
+  const State state = {{(Words)0xFFFFFFFFu << (32 - length), (Words)0}, length - edits - 1};
   return state;
 }
 
 FUNCTION Words advance(State* state, Words equal) {
-  const Words rises = state->rises, down = equal | state->falls;
-  const Words across = (((equal & rises) + rises) ^ rises) | equal;
-  const Words grows = state->falls | ~(across | rises), shrinks = rises & across;
-  state->excess += (grows >> 31) - (shrinks >> 31);
-  state->rises = (shrinks + shrinks) | ~(down | (grows + grows));
-  state->falls = (grows + grows) & down;
+  state->excess += next_differences(&state->column, equal, 31);
   return state->excess;
 }
 #endif
@@ -66,7 +52,7 @@ FUNCTION Words advance(State* state, Words equal) {
 // A block takes a group of probes through `span` chunks. `matching` has, for each code of a probe, a
 // bit for each code of the text. `found` gets probe * 2^32 + chunk, in any order; a `count` beyond
 // its `room` says that the search was given up.
-PROBES_KERNEL probes(GLOBAL int* status, ARRAY(const Chunk, text), ARRAY(const Probe, probes), ARRAY(const u32, matching),
+WORDS_KERNEL probes(GLOBAL int* status, ARRAY(const Chunk, text), ARRAY(const Probe, probes), ARRAY(const u32, matching),
                      ARRAY(i64, found), ARRAY(int, count), i64 room, i64 probe_count, i64 first, i64 stop, i64 span) {
   SHARED_VARIABLE Words equal[CODES * THREADS];
   const i64 groups = (probe_count - 1) / (THREADS * WORDS) + 1, first_probe = (BLOCK % groups * THREADS + THREAD) * WORDS;

@@ -8,7 +8,7 @@
 #define NO_KEY (-9223372036854775807L - 1)
 #define LOW_WORD 4294967295L
 
-typedef struct { i64 key, query; } Candidate;
+typedef struct { i64 key, query; } Pick;
 
 FUNCTION GLOBAL const int* row_of(GLOBAL const int* table, i64 query, i64 strand, i64 queries,
                                   i64 pieces) {
@@ -61,20 +61,20 @@ KERNEL(THREADS, 1) keep_best(GLOBAL int* status, ARRAY(const i64, keys), ARRAY(i
 }
 
 // Packs the keys that are left, in any order.
-KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const i64, keys), ARRAY(Candidate, candidates), ARRAY(int, count),
+KERNEL(THREADS, 1) collect(GLOBAL int* status, ARRAY(const i64, keys), ARRAY(Pick, picks), ARRAY(int, count),
                            i64 queries, i64 width) {
   const i64 at = BLOCK * THREADS + THREAD, query = at / width;
   if (query >= queries || !HOLDS(keys, at, 1) || keys[at] == NO_KEY) return;
-  const Candidate candidate = {keys[at], query};
+  const Pick pick = {keys[at], query};
   const int slot = atomic_add_int(count, 1);
-  if (HOLDS(candidates, slot, 1)) candidates[slot] = candidate;
+  if (HOLDS(picks, slot, 1)) picks[slot] = pick;
 }
 
 // Finds the cells of a table that reach their query's cut-off, and their piece's if
 // there are such. It counts them for each query, or with `listing` packs their bounds above their
 // places, in any order, under one count.
-KERNEL(THREADS, 1) survive(GLOBAL int* status, ARRAY(const int, table), ARRAY(const i64, cut_offs),
-                           ARRAY(const i64, piece_cut_offs), ARRAY(int, counts), ARRAY(i64, survivors),
+KERNEL(THREADS, 1) list_candidates(GLOBAL int* status, ARRAY(const int, table), ARRAY(const i64, cut_offs),
+                           ARRAY(const i64, piece_cut_offs), ARRAY(int, counts), ARRAY(i64, candidates),
                            i64 queries, i64 strands, i64 pieces, i64 listing, i64 cells_per_thread) {
   const i64 cells = queries * strands * pieces;  // fewer than 2^32
   if (!HOLDS(table, 0, cells) || !HOLDS(cut_offs, 0, queries) || !HOLDS(counts, 0, listing ? 1 : queries)) return;
@@ -84,6 +84,6 @@ KERNEL(THREADS, 1) survive(GLOBAL int* status, ARRAY(const int, table), ARRAY(co
     const i64 row = (u32)at / (u32)pieces, query = row < queries ? row : 2 * queries - 1 - row;
     if (table[at] < cut_offs[query] || (piece_cut_offs_bytes && table[at] < piece_cut_offs[at - row * pieces])) continue;
     const int slot = atomic_add_int(counts + (listing ? 0 : query), 1);
-    if (listing && HOLDS(survivors, slot, 1)) survivors[slot] = (i64)table[at] << 32 | at;
+    if (listing && HOLDS(candidates, slot, 1)) candidates[slot] = (i64)table[at] << 32 | at;
   }
 }

@@ -12,8 +12,8 @@
 #define FETCHED (PAIRS_PER_BLOCK > 1 ? ROUND : 1)  // cells at once, by each lane
 
 // `row` and `column` letters are left, and `score` to account for; the walk is in `gap`. Its runs
-// are written backwards, by the first lane, and the `last` one is still growing. The worst stretch of
-// the path so far loses `drop`, and the stretch that begins at the walk's cell loses `falling`.
+// are written backwards, by the first lane, and the `last` one is still growing. The worst interval of
+// the path so far loses `drop`, and the interval that begins at the walk's cell loses `falling`.
 typedef struct { i64 score; int row, column, gap, stopped, matches, length, runs, last, falling, drop; } Walk;
 
 // A log begins with two items for each line: its offset and highest score, then its first and last

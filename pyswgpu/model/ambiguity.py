@@ -79,16 +79,16 @@ def _relabelled(
 
 
 def _hits_of_ambiguous_queries(hits: HitTable, queries: Sequences) -> Array:
-    """The rows whose stretch of the query holds a code."""
+    """The rows whose interval of the query holds a code."""
     paths, found = hits.traced, [np.arange(0)]
     if not queries.repertoire.translate(None, _BASES + TERMINATOR) or paths.ordinary.all():
         return found[0]
     rows = np.flatnonzero(~paths.ordinary)
-    stretches = queries.letters[hits.query[rows]].part(
+    intervals = queries.letters[hits.query[rows]].part(
         paths.query_start[rows], paths.query_end[rows]
     )
-    for some in cut_by_cost((stretches.lengths, _SCANNED_AT_ONCE)):
-        letters = stretches[some].compacted()
+    for some in cut_by_cost((intervals.lengths, _SCANNED_AT_ONCE)):
+        letters = intervals[some].compacted()
         is_code = letters.data != _BASES[0]
         for base in _BASES[1:]:
             is_code &= letters.data != base

@@ -43,7 +43,7 @@ def letters_before(runs: Array, places: Array, gap: int) -> Array:
 
 
 def between(runs: Array, starts: Array, stops: Array) -> Ragged:
-    """The runs of each stretch of columns, none of which may be empty."""
+    """The runs of each interval of columns, none of which may be empty."""
     ends = np.cumsum(runs >> 2)
     first, last = np.searchsorted(ends, starts, "right"), np.searchsorted(ends, stops)
     own = Ragged(runs, first, last + 1 - first).compacted()

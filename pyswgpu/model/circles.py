@@ -1,4 +1,4 @@
-"""Positions on a circular sequence go on past its length, so a stretch across the origin is still
+"""Positions on a circular sequence go on past its length, so an interval across the origin is still
 one start and one greater end."""
 
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from pyswgpu.base.arrays import Array, Ragged, Table, ranks_within
 
 @dataclass(frozen=True)
 class Arcs(Table):
-    """Parts of stretches that cross no origin, each from `start` to `end` within its sequence.
-    `row` is its stretch, of which `before` letters come earlier."""
+    """Parts of intervals that cross no origin, each from `start` to `end` within its sequence.
+    `row` is its interval, of which `before` letters come earlier."""
 
     row: Array
     start: Array
@@ -20,7 +20,7 @@ class Arcs(Table):
 
 
 def arcs(starts: Array, ends: Array, lengths: Array) -> Arcs:
-    """The stretches in order, cut at the origins of circles of these lengths. Each gives at least
+    """The intervals in order, cut at the origins of circles of these lengths. Each gives at least
     one arc."""
     lengths = lengths.astype(np.int64).clip(1)
     first_turn = starts // lengths
@@ -31,8 +31,8 @@ def arcs(starts: Array, ends: Array, lengths: Array) -> Arcs:
     return Arcs(row, start, end, origins + start - starts[row])
 
 
-def stretches(letters: Ragged, starts: Array, ends: Array) -> Ragged:
-    """Like `letters.part`, but a stretch may run off either end, and round the circle. If any
+def intervals(letters: Ragged, starts: Array, ends: Array) -> Ragged:
+    """Like `letters.part`, but an interval may run off either end, and round the circle. If any
     does, they are all a packed copy."""
     if (starts >= 0).all() and (ends <= letters.lengths).all():
         return letters.part(starts, ends)

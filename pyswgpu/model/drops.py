@@ -1,8 +1,8 @@
-"""Splits an alignment where it crosses a *drop*: a stretch that scores far below zero.
+"""Splits an alignment where it crosses a *drop*: an interval that scores far below zero.
 
 Two good alignments are joined across anything that costs less than the weaker one gains, such as an
 inversion or an unrelated domain. The pieces here are the X-full alignments of Zhang, Berman, Wiehe
-and Miller (1999): none holds a drop, and none begins or ends with a stretch that scores below zero.
+and Miller (1999): none holds a drop, and none begins or ends with an interval that scores below 0.
 """
 
 import math
@@ -22,7 +22,7 @@ _DEEPEST_BITS = {"dna": 100, "protein": 40}
 
 
 def deepest_allowed(scoring: Scoring, statistics: Statistics | None) -> int:
-    """The most points that a stretch may lose without being a drop."""
+    """The most points that an interval may lose without being a drop."""
     if not background.weights(scoring):  # a matrix of other letters has no scale in bits
         return 2**31 - 1
     per_point = statistics.parameters.lambda_ if statistics else usual_per_point(scoring)
@@ -46,12 +46,12 @@ def running_scores(scoring: Scoring, runs: Array, queries: Ragged, targets: Ragg
 
 
 def depth(running: Array) -> int:
-    """The points that an alignment's worst stretch loses."""
-    peak, trough = worst_stretch(running)
+    """The points that an alignment's worst interval loses."""
+    peak, trough = worst_interval(running)
     return int(running[peak] - running[trough])
 
 
-def worst_stretch(running: Array) -> tuple[int, int]:
+def worst_interval(running: Array) -> tuple[int, int]:
     """Its first and its stop column."""
     return _largest_rise(running, 0, len(running) - 1, -1)
 
@@ -59,10 +59,10 @@ def worst_stretch(running: Array) -> tuple[int, int]:
 def pieces(running: Array, deepest: float, least: float) -> Array:
     """The first and the stop column of each piece that scores at least `least`, in order.
 
-    An alignment without a drop stays whole. Any other is cut at both ends of its worst stretch. In
-    each part the best stretch is a piece, unless it must be cut again, and so on for what is left.
+    An alignment without a drop stays whole. Any other is cut at both ends of its worst interval. In
+    each part the best interval is a piece, unless it must be cut again, and so on for what is left.
     """
-    (peak, trough), end = worst_stretch(running), len(running) - 1
+    (peak, trough), end = worst_interval(running), len(running) - 1
     if running[peak] - running[trough] <= deepest:
         return np.array([[0, end]])
     found, left = [], [(0, peak), (peak, trough), (trough, end)]
@@ -83,7 +83,7 @@ def pieces(running: Array, deepest: float, least: float) -> Array:
 
 
 def _largest_rise(running: Array, start: int, stop: int, sign: int) -> tuple[int, int]:
-    """Where the score rises most, or with a `sign` of -1 falls most. Of equal stretches, the one
+    """Where the score rises most, or with a `sign` of -1 falls most. Of equal intervals, the one
     that ends first is taken, and then the shortest."""
     own = sign * running[start : stop + 1]
     last = int((own - np.minimum.accumulate(own)).argmax())

@@ -80,7 +80,7 @@ class Results:
     def corners(self, row: int) -> Array:
         """Target and query positions wherever the path turns. Those of a reversed side fall."""
         one = self[row : row + 1]
-        return one.places(one.turns())
+        return one.positions(one.turns())
 
     def turns(self) -> Array:
         """Of a single hit, the number of columns before each turn of its path, and at its ends."""
@@ -88,7 +88,7 @@ class Results:
         runs = cigars.merged(np.where(runs & 3 == cigars.MISMATCH, runs - cigars.MISMATCH, runs))
         return np.append(0, np.cumsum(runs >> 2))
 
-    def places(self, columns: Array) -> Array:
+    def positions(self, columns: Array) -> Array:
         """Of a single hit, the target and query positions after so many of its columns."""
         paths, runs, steps = self.hits.traced, self.runs.item(0), self.scoring.steps
         down, across = (

@@ -4,13 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, Table
+from pyswgpu.base.arrays import Array, Ragged, Table, ranks_in_groups
+
+
+def pair_keys(query: Array, target: Array, target_count: int | None = None) -> Array:
+    """Returns a number for each row that is equal only for the same query and target. Keys from
+    different calls can be compared only if each is given the same `target_count`."""
+    if target_count is None:
+        target_count = int(target.max(initial=0)) + 1
+    return np.asarray(query.astype(np.int64) * target_count + target)
 
 
 @dataclass(frozen=True)
 class Paths(Table):
     """0-based, end excluded, on each sequence as given. `matches` of its `length` columns are
-    identical. `drop` is what the worst stretch of a path loses, or its whole score if that is
+    identical. `drop` is what the worst interval of a path loses, or its whole score if that is
     not known. A path is `ordinary` if kernels/ordinary.h has found it so. `runs` are as in
     cigars.py. Columns may have 32 bits."""
 
@@ -106,6 +114,27 @@ class HitTable(Table):
     def ordered(self) -> "HitTable":
         """By query, then by falling score, then by target."""
         return self[np.lexsort((self.target, -self.score, self.query))]
+
+    def first_in_pairs(self) -> Array:
+        """Marks the first row of each pair of a query and a target."""
+        first = np.zeros(len(self), bool)
+        first[np.unique(pair_keys(self.query, self.target), return_index=True)[1]] = True
+        return first
+
+    def ranks_in_pairs(self) -> Array:
+        """Counts, for each hit, the earlier rows that have its query and its target."""
+        order = np.argsort(keys := pair_keys(self.query, self.target), kind="stable")
+        ranks = np.empty_like(order)
+        ranks[order] = ranks_in_groups(keys[order])
+        return ranks
+
+    def in_top_targets(self, top: int) -> Array:
+        """Marks the hits in each query's first `top` targets, or all hits if `top` is 0. The table
+        must be ranked already."""
+        if not top:
+            return np.ones(len(self), bool)
+        keys, firsts = pair_keys(self.query, self.target), self.first_in_pairs()
+        return np.isin(keys, keys[firsts][ranks_in_groups(self.query[firsts]) < top])
 
     def shifted(self, queries: int, targets: int) -> "HitTable":
         """The same hits, numbered for sequences that begin this many records earlier."""

@@ -37,7 +37,7 @@ class Readings(Table):
     def on_records(
         self, lengths: Array, start: Array, end: Array, step: int
     ) -> tuple[Array, Array]:
-        """From a stretch of each reading, where a letter stands for `step` of the record's."""
+        """From an interval of each reading, where a letter stands for `step` of the record's."""
         offset, length = np.abs(self.frame).astype(np.int64) - 1, lengths[self.record]
         start, end = offset + step * start.astype(np.int64), offset + step * end.astype(np.int64)
         forward = self.frame > 0
@@ -60,7 +60,7 @@ def as_given(letters: Ragged) -> Readings:
 def on_strands(letters: Ragged, strands: tuple[bool, ...]) -> Readings:
     parts = []
     for reverse in strands:
-        data, starts = _own_stretch(letters)
+        data, starts = _own_interval(letters)
         records = np.arange(len(letters))
         if reverse:
             data = np.append(reverse_complement(data[:-1]), data[-1:])
@@ -73,7 +73,7 @@ def on_strands(letters: Ragged, strands: tuple[bool, ...]) -> Readings:
 def in_frames(letters: Ragged, strands: tuple[bool, ...], code: int) -> Readings:
     """Those that hold a codon. All records are translated as one text, from each of its first three
     letters on; a codon with a terminator gives a terminator."""
-    data, starts = _own_stretch(letters)
+    data, starts = _own_interval(letters)
     room = len(data) // 3 + 1
     residues = np.empty((len(strands), 3, room), np.uint8)
     with Pool(THREADS) as pool:
@@ -102,7 +102,7 @@ def translated(bases: Array, code: int) -> Array:
     return np.asarray(_tables(code)[0].take(_codons(translate(bases, _NUMBERS))))
 
 
-def _own_stretch(letters: Ragged) -> tuple[Array, Array]:
+def _own_interval(letters: Ragged) -> tuple[Array, Array]:
     extent = letters.extent
     return letters.data[extent.start : extent.stop + 1], letters.starts - extent.start
 

@@ -10,7 +10,7 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.pipeline import Pipeline, Stream
 
 if TYPE_CHECKING:
-    from pyswgpu.inputs.profile_queries import ProfileQueries
+    from pyswgpu.inputs.profiles.queries import ProfileQueries
 
 _BLOCKS_AHEAD = 2
 _THREADS_IN_STEP = 3  # for each of two readers; more only keep the GIL from the other stages

@@ -10,7 +10,7 @@ import numpy as np
 
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.batches import Order, Outcome
-from pyswgpu.engine.sites.finding import Backlog, Round, next_round
+from pyswgpu.engine.sites.finding import Backlog, Portion, next_portion
 from pyswgpu.engine.task import Setup
 from pyswgpu.inputs.blocks import Blocks
 from pyswgpu.model import quality
@@ -35,21 +35,21 @@ def every_site(
     blocks: Blocks,
     targets: Sequences,
 ) -> Generator[Results, None, None]:
-    def batches() -> Generator[Batch[Round], None, None]:
+    def batches() -> Generator[Batch[Portion], None, None]:
         with closing(blocks):
             rest = primer_pairs.in_whole_pairs(blocks) if rule.products else blocks
             setup = setup_for(first := next(rest), targets)
-            order = Order(partial(next_round, rule, Backlog()), setup)
+            order = Order(partial(next_portion, rule, Backlog()), setup)
             most = sites.most_patterns(rule, setup, first, targets)
             every = map(sites.checked, chain([first], rest))
             yield from batcher.all_against_all(
                 order, every, targets, lambda: most, together=rule.patterns_together
             )
 
-    def pairing(batch: Batch[Round]) -> Pairing:
+    def pairing(batch: Batch[Portion]) -> Pairing:
         return Pairing(rule, batch.queries.lengths, targets.lengths)
 
-    def all_rounds(batch: Batch[Round]) -> Outcome[list[Series]]:
+    def all_portions(batch: Batch[Portion]) -> Outcome[list[Series]]:
         store, series, seconds = Store(), [], 0.0
         while True:
             outcome = workers.call(batch)
@@ -58,10 +58,10 @@ def every_site(
             series.append(store.add([pairing(batch).keyed(found) if rule.products else found]))
             if not (backlog := outcome.found.backlog):
                 return Outcome(series, seconds, outcome.bounds)
-            order = replace(batch.order, step=partial(next_round, rule, backlog))
+            order = replace(batch.order, step=partial(next_portion, rule, backlog))
             batch = replace(batch, order=order)
 
-    with closing(batcher.carry_out_by(all_rounds, batches())) as done:
+    with closing(batcher.carry_out_by(all_portions, batches())) as done:
         for batch, series in done:
             for _, more in islice(done, batch.shard.count - 1 if batch.shard else 0):
                 series += more

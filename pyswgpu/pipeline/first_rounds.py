@@ -1,7 +1,7 @@
 """Says in which round of an iterated search each hit first entered the profile.
 
 A hit's ends move from round to round. It is taken for an earlier one of its pair, on its strand, if
-they share at least half of the shorter one's stretch of the target.
+they share at least half of the shorter one's interval of the target.
 """
 
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Table
-from pyswgpu.model.tables import HitTable
+from pyswgpu.model.tables import HitTable, pair_keys
 
 
 @dataclass(frozen=True)
@@ -22,15 +22,16 @@ class Included(Table):
     log_evalue: Array
 
     @classmethod
-    def of(cls, hits: HitTable) -> "Included":
-        pair, paths = (hits.query << 40) + 2 * hits.target + hits.reverse, hits.traced
+    def of(cls, hits: HitTable, target_count: int) -> "Included":
+        pair = 2 * pair_keys(hits.query, hits.target, target_count) + hits.reverse
+        paths = hits.traced
         return cls(pair, paths.target_start, paths.target_end, hits.log_evalues)
 
 
-def noted(hits: HitTable, history: list[Included]) -> HitTable:
+def noted(hits: HitTable, history: list[Included], target_count: int) -> HitTable:
     """The same hits with their first rounds, given what each round included."""
     rounds, log_evalues = np.zeros(len(hits), np.int64), np.full(len(hits), np.nan)
-    own = Included.of(hits)
+    own = Included.of(hits, target_count)
     for number, earlier in reversed(list(enumerate(history, 1))):
         if len(earlier):
             nearest = earlier[_nearest(own, earlier)]

@@ -10,7 +10,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.background import THREADS, Pool
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.inputs.spool import Spool
+from pyswgpu.base.spool import Spool
 from pyswgpu.model.parts import unfinished
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import Sequences

@@ -62,7 +62,7 @@ def watched(stream: Stream, selection: Selection, source: ScoringSource) -> Stre
         )
     if crossing.count:
         log.warning(
-            "%s a stretch that scores far below zero, such as an inversion, a long gap or "
+            "%s an interval that scores far below zero, such as an inversion, a long gap or "
             "unrelated letters; `pyswgpu homologs` splits hits there",
             crossing.named("this alignment crosses", "these alignments cross"),
         )
@@ -81,7 +81,7 @@ def _crossing(results: Results) -> Array:
 
 def _place_of_drop(results: Results, row: int) -> str:
     one = results[row : row + 1]
-    ends = one.places(np.array(drops.worst_stretch(aligned.running_scores(one))))[1]
+    ends = one.positions(np.array(drops.worst_interval(aligned.running_scores(one))))[1]
     target = printable(one.targets.ids.text(one.hits.target[0]))
     query = one.queries.place(int(one.hits.query[0]))
     where = f"from {ends.min() + 1:,} to {ends.max():,}" if np.ptp(ends) else f"at {ends[0]:,}"

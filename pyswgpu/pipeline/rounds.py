@@ -16,7 +16,7 @@ from pyswgpu.errors import KernelFault
 from pyswgpu.inputs.blocks import Blocks, chained
 from pyswgpu.model import profiles
 from pyswgpu.model.results import Results
-from pyswgpu.model.tables import HitTable
+from pyswgpu.model.tables import HitTable, pair_keys
 from pyswgpu.pipeline import first_rounds, inclusion
 from pyswgpu.pipeline.gathering import gathered
 
@@ -42,11 +42,11 @@ def _later_rounds(
     rule, queries, scoring = selection.homologs, first.queries, first.scoring
     priors = profiles.of_records(queries)
     current = profiles.for_searching(queries, scoring)
-    hits, cells, settled, entries = first.hits, first.cells, [], _Entries()
+    hits, cells, settled, entries = first.hits, first.cells, [], _Entries(len(first.targets))
     history: list[first_rounds.Included] = []
     while True:
         included = hits[hits.log_evalues <= math.log(rule.inclusion_evalue)]
-        history.append(first_rounds.Included.of(included))
+        history.append(first_rounds.Included.of(included, len(first.targets)))
         if len(history) == rule.rounds:
             break
         new, entered = entries.add(included)
@@ -63,7 +63,7 @@ def _later_rounds(
         found = _searched(search, first, rows, list(changed.values()))
         hits, cells = replace(found.hits, query=rows[found.hits.query]), cells + found.cells
 
-    hits = first_rounds.noted(HitTable.concatenate([*settled, hits]), history)
+    hits = first_rounds.noted(HitTable.concatenate([*settled, hits]), history, len(first.targets))
     hits = hits[np.argsort(hits.query, kind="stable")]
     hits = hits[hits.log_evalues <= math.log(selection.max_evalue)]
     hits = ranking.finished(replace(first, hits=hits), selection)
@@ -88,12 +88,13 @@ def _searched(
 class _Entries:
     """The pairs included so far, and the E-value with which each got in."""
 
-    def __init__(self) -> None:
+    def __init__(self, target_count: int) -> None:
+        self._target_count = target_count
         self._pairs, self._log_evalues = np.arange(0), np.zeros(0)
 
     def add(self, ranked: HitTable) -> tuple[Array, Array]:
         """For each hit, whether its pair is new, and that E-value, or its own if that is larger."""
-        pairs = (ranked.query << 40) + ranked.target
+        pairs = pair_keys(ranked.query, ranked.target, self._target_count)
         new = ~np.isin(pairs, self._pairs)
         self._pairs, firsts = np.unique(np.append(self._pairs, pairs), return_index=True)
         self._log_evalues = np.append(self._log_evalues, ranked.log_evalues)[firsts]

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.inputs.spool import Spool
+from pyswgpu.base.spool import Spool
 from pyswgpu.model.sites import Sites
 
 _MERGED_AT_ONCE = 32

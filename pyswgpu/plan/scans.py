@@ -13,10 +13,10 @@ from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.classes import Pieces, QueryClass, WarmUp
 from pyswgpu.plan.sweeps import Spans, Sweep
 
-CANDIDATE = np.dtype([("key", "i8"), ("query", "i8")])
+PICK = np.dtype([("key", "i8"), ("query", "i8")])
 MOST_LEADS = 16  # that are listed of a query's scores in one block
 _TOURNAMENT_FAN_IN = 32
-_BOUNDS_PER_SURVIVOR, _BOUNDS_PER_LISTED = 16, 4
+_BOUNDS_PER_CANDIDATE, _BOUNDS_PER_LISTED = 16, 4
 
 
 class Filling(Enum):
@@ -83,14 +83,14 @@ def blocks(
         }
         if filling is Filling.NOTED:
             sizes["counts"] = 4 * parts
-            sizes["survivors"] = 8 * parts * min(MOST_LEADS, len(strands) * len(pieces))
+            sizes["candidates"] = 8 * parts * min(MOST_LEADS, len(strands) * len(pieces))
         if filling is Filling.NEAR:
             sizes["near_spans"] = 16 * (len(rows) * len(strands) + len(pieces))
         if halving := filling is Filling.HALVED:
             sizes["piece_cut_offs"] = 8 * len(pieces)
         if filling is Filling.BOUND or halving or shape.positional:
             sizes["counts"], sizes["min_scores"] = 4 * parts, 8 * parts
-            sizes["survivors"] = 8 * parts * most_survivors(len(strands) * len(pieces), halving)
+            sizes["candidates"] = 8 * parts * most_candidates(len(strands) * len(pieces), halving)
         if budget.share(5, 8).holds(sizes) and sizes["targets"] <= LIMITS.block_target_letters:
             first = int(pieces.starts[0])
             extent = resident or slice(first, first + target_letters)
@@ -122,11 +122,11 @@ def _warmed(sweep: Sweep, pieces: Pieces, earlier: Pieces, warm_up: WarmUp) -> S
     return replace(sweep, segments=segments)
 
 
-def most_survivors(bounds: int, halving: bool = False) -> int:
+def most_candidates(bounds: int, halving: bool = False) -> int:
     """Of one query's bounds. Verifying more would cost what an exact sweep does. A halved sweep
     lists them before their cut-offs are known."""
     return (
-        bounds // (_BOUNDS_PER_LISTED if halving else _BOUNDS_PER_SURVIVOR) + LIMITS.few_survivors
+        bounds // (_BOUNDS_PER_LISTED if halving else _BOUNDS_PER_CANDIDATE) + LIMITS.few_candidates
     )
 
 
@@ -152,5 +152,5 @@ def _selection_sizes(queries: int, targets: int, top: int | None) -> dict[str, i
         "min_scores": 8 * queries,
         "keys": 8 * queries * targets,
         "kept": 8 * queries * rounds[0] * top if rounds else 0,
-        "candidates": CANDIDATE.itemsize * queries * (top if rounds else targets),
+        "picks": PICK.itemsize * queries * (top if rounds else targets),
     }

@@ -89,7 +89,7 @@ def _logging(settings: Settings) -> Iterator[None]:
     """Whatever ends the run is reported on standard error as well, once this is left."""
     on_stderr = log.handlers
     log.setLevel(settings.loglevel)
-    reader_log = logging.getLogger("pyswgpu.inputs.census")
+    reader_log = logging.getLogger("pyswgpu.inputs.records.census")
     reader_log.addFilter(_is_not_about_empty_records)
     try:
         if settings.logfile is None:

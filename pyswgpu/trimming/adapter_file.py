@@ -5,12 +5,13 @@ from collections.abc import Iterator
 
 from pyswgpu.base import streams
 from pyswgpu.errors import InputError
-from pyswgpu.inputs import patterns, unreadable
 from pyswgpu.inputs.files import source_name
-from pyswgpu.inputs.packing import Record, pack
-from pyswgpu.inputs.parsing import parse
+from pyswgpu.inputs.oligos import patterns
+from pyswgpu.inputs.parsers import unreadable
+from pyswgpu.inputs.parsers.parsing import parse
+from pyswgpu.inputs.parsers.sniffing import sniff
 from pyswgpu.inputs.reading import refuse_if_sequence
-from pyswgpu.inputs.sniffing import sniff
+from pyswgpu.inputs.records.packing import Record, pack
 from pyswgpu.model.sequences import place
 from pyswgpu.trimming import edits, headers, notation
 from pyswgpu.trimming.adapters import Adapter, Tolerance

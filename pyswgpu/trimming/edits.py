@@ -14,7 +14,7 @@ ANCHOR = b"$"  # after both sequences, it ties the alignment to their ends
 FILLER = b"-"  # lies beyond a read, so a letter paired with it is missing
 _OTHER = "X"  # stands for a read's letters that are no nucleotide code
 _LEAST_BASE = 10  # a smaller one would make `highest_cost` a loose bound
-_AMPLE_BASE = 100  # lets a probe rule out long stretches of lengths, even at a low error rate
+_AMPLE_BASE = 100  # lets a probe rule out long intervals of lengths, even at a low error rate
 _MOST_LETTERS_TIMES_ERRORS = 10**9
 
 

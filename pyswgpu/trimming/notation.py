@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from fractions import Fraction
 
-from pyswgpu.inputs import oligos
+from pyswgpu.inputs.oligos import marks
 from pyswgpu.trimming.adapters import BASES_OF, Part, Placement, Tolerance
 
 _LINK = "..."
@@ -51,7 +51,7 @@ def _unmarked(text: str) -> str:
     sequence, semicolon, options = text.partition(";")
     sequence = sequence.strip()
     start, end = "^" * sequence.startswith("^"), "$" * sequence.endswith("$")
-    bases = oligos.bases(sequence.removeprefix(start).removesuffix(end), is_nucleotides=True)
+    bases = marks.bases(sequence.removeprefix(start).removesuffix(end), is_nucleotides=True)
     return "".join((start + bases.replace(".", "N") + end + semicolon + options).split())
 
 

@@ -10,7 +10,7 @@ import pytest
 from pyswgpu import Aligner
 from pyswgpu.backends import discovery
 from pyswgpu.base import background, cores
-from pyswgpu.inputs import packing
+from pyswgpu.inputs.records import packing
 
 V1 = {"cpu,cpuacct/cpu.cfs_period_us": "100000\n"}
 

@@ -12,7 +12,7 @@ from Bio import SeqIO
 from reference import Scheme
 from support import CASES, DATA, command, run, table, write_fasta
 
-from pyswgpu.inputs import packing
+from pyswgpu.inputs.records import packing
 
 CLEAN = CASES / "files/clean.fa"
 EVERY_SCORE = "--top=0", "--score-only", "-q"  # more text than a pipe holds

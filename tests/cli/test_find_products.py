@@ -13,7 +13,7 @@ from reference import reverse_complement, runs
 from support import failing_after, random_letters, table, tool, write_fasta
 
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.inputs import packing
+from pyswgpu.inputs.records import packing
 
 PLASMID = random_letters(random.Random(1), 600)
 ACROSS = PLASMID[-12:] + PLASMID[:12]

@@ -137,7 +137,7 @@ def test_the_kernel_calls_ordinary_only_what_the_host_would_not_discount(
     assert paths.ordinary.tolist() == expected and 30 < sum(expected) < 120
 
 
-def test_a_dna_evalue_is_the_same_where_the_host_reads_every_stretch(cpu, monkeypatch):
+def test_a_dna_evalue_is_the_same_where_the_host_reads_every_interval(cpu, monkeypatch):
     rng = random.Random(4)
     queries = [random_letters(rng, 25, "ACGTAT") + "CAG" * rng.randrange(12) for _ in range(60)]
     with cpu.aligner() as aligner:
@@ -207,7 +207,7 @@ def test_a_conserved_heptad_repeat_finds_its_relative(cpu):
         assert aligner.search([query], [target])[0].evalue < 1e-10
 
 
-def test_a_further_hit_gains_nothing_from_a_better_one_in_its_stretches(cpu):
+def test_a_further_hit_gains_nothing_from_a_better_one_in_its_intervals(cpu):
     rng = random.Random(1)
     protein = "".join(random_letters(rng, 60, "QQQQNNSP") + usual(rng, 6) for _ in range(5))
     with cpu.aligner() as aligner:

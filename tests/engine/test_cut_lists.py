@@ -30,7 +30,7 @@ def families(rng):
 def test_a_list_is_cut_short_if_a_further_target_passes(cpu, monkeypatch, way):
     queries, targets = families(random.Random(way))
     monkeypatch.setattr(screening, "worthwhile", lambda *_: way != "exact")
-    monkeypatch.setattr(LIMITS, "targets_per_seed", 4)
+    monkeypatch.setattr(LIMITS, "targets_per_pilot", 4)
     monkeypatch.setattr(shards, "MOST_LETTERS", 1500)
     devices = [cpu.info.number] * (1 + (way == "sharded"))
     with Aligner(framework="opencl", device=devices) as aligner:

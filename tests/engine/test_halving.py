@@ -34,7 +34,7 @@ def swept(monkeypatch):
     monkeypatch.setattr(sweeping, "_sweep", counting)
     monkeypatch.setattr(screening, "worthwhile", lambda *_: True)
     monkeypatch.setattr(halving, "_STEPS", 8)
-    monkeypatch.setattr(LIMITS, "targets_per_seed", 8)
+    monkeypatch.setattr(LIMITS, "targets_per_pilot", 8)
     return pairs
 
 
@@ -71,7 +71,7 @@ def test_half_the_sweep_gives_the_same_hits(device, alphabet, mode, options, swe
 @pytest.mark.parametrize(("count", "most"), [(500, 0.75), (40, 2)])
 def test_the_best_targets_without_a_threshold(cpu, count, most, swept, monkeypatch):
     """Among few targets, chance alone reaches the floors too often."""
-    monkeypatch.setattr(LIMITS, "few_survivors", 8)
+    monkeypatch.setattr(LIMITS, "few_candidates", 8)
     with cpu.aligner() as aligner:
         assert share_swept(aligner, families(PROTEIN, count), swept, monkeypatch, top=4) < most
 
@@ -80,7 +80,7 @@ def test_the_best_targets_without_a_threshold(cpu, count, most, swept, monkeypat
 def test_what_a_mirror_cannot_hold_is_swept(cpu, cause, swept, monkeypatch):
     sequences, options = families(DNA, 40), {"top": 0, "min_score": 40}
     if cause == "crowds":
-        monkeypatch.setattr(LIMITS, "few_survivors", 4)
+        monkeypatch.setattr(LIMITS, "few_candidates", 4)
         sequences[::2] = ["AT" * 20] * len(sequences[::2])
     elif cause == "room":
         monkeypatch.setattr(LIMITS, "reflections", 40)

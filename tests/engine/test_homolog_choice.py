@@ -1,4 +1,4 @@
-"""Which hits `homologs` reports: pieces between drops, domains, and the top of each stretch."""
+"""Which hits `homologs` reports: pieces between drops, domains, and the top of each interval."""
 
 import random
 from functools import cache
@@ -23,14 +23,14 @@ from reference import reverse_complement
 from support import CASES, PROTEIN, force_pair_shape, mutated, random_letters
 
 from pyswgpu import Profile
-from pyswgpu.engine.homologs import places, searching
+from pyswgpu.engine.homologs import searching, verifying
 from pyswgpu.model import drops
 
 EVERY = {"max_evalue": 1e300, "min_score": 45}
 
 
 @given(st.lists(st.integers(-9, 9), min_size=1, max_size=40), st.integers(0, 12))
-def test_pieces_are_the_x_full_stretches(steps, deepest):
+def test_pieces_are_the_x_full_intervals(steps, deepest):
     steps = [*steps, -deepest - 2]  # or it might stay whole
     scores = [step + 0.5**at for at, step in enumerate(steps, 1)]  # so that no two totals tie
     found = drops.pieces(np.array([0, *accumulate(scores)]), deepest, 1)
@@ -41,7 +41,7 @@ def test_pieces_are_the_x_full_stretches(steps, deepest):
 
 @cache
 def rearranged(name):
-    """Three shared stretches. A weak island lies in what parts the first two, and a short gap,
+    """Three shared intervals. A weak island lies in what parts the first two, and a short gap,
     which is no drop, parts the last two."""
     rng, letters = random.Random(name), "ACGT" if name == "dna" else PROTEIN
     size, gap = (150, 70) if name == "dna" else (65, 100)
@@ -79,7 +79,7 @@ def test_a_hit_is_split_at_its_drops(device, name, shape, monkeypatch):
 @pytest.mark.parametrize("shape", ["threads", "warps"])
 @pytest.mark.parametrize("mode", ["local", "global"])
 @pytest.mark.emulated(shape="threads", mode="local")
-def test_the_traceback_measures_the_worst_stretch(device, shape, mode, monkeypatch):
+def test_the_traceback_measures_the_worst_interval(device, shape, mode, monkeypatch):
     rng = random.Random(5)
     queries = [random_letters(rng, 300, PROTEIN) for _ in range(12)]
     targets = [mutated(rng, each, PROTEIN, 0.45)[rng.randrange(90) :] for each in queries]
@@ -129,7 +129,7 @@ def test_a_profile_reports_every_domain_and_a_sequence_its_best(device):
     assert len(hits[hits.query_index == 1]) == len(best) == 2
 
 
-def top_of_each_stretch(hits, queries, targets, top):
+def top_of_each_interval(hits, queries, targets, top):
     kept = []
     for hit, q, t in zip(hits, hits.query_index, hits.target_index, strict=True):
         others = [
@@ -157,7 +157,7 @@ def top_of_each_stretch(hits, queries, targets, top):
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_top_counts_for_each_stretch_of_a_dna_query(device, seed, monkeypatch):
+def test_top_counts_for_each_interval_of_a_dna_query(device, seed, monkeypatch):
     rng = random.Random(seed)
     genes = [random_letters(rng, length) for length in (200, 120, 60, 28)]
     targets = [
@@ -174,16 +174,16 @@ def test_top_counts_for_each_stretch_of_a_dna_query(device, seed, monkeypatch):
     ]
     rng.shuffle(targets)
     monkeypatch.setattr(searching, "_FIRST_TRIED", 1)
-    aligned, align = [], places.hits
+    aligned, align = [], verifying.hits
     monkeypatch.setattr(
-        places, "hits", lambda *given: aligned.append(len(given[1])) or align(*given)
+        verifying, "hits", lambda *given: aligned.append(len(given[1])) or align(*given)
     )
     with device.aligner() as aligner:
         every = aligner.homologs(queries, targets)
         for top in (3, 1):
             everything, aligned[1:] = aligned[0], []
             found = aligner.homologs(queries, targets, top=top)
-            assert list(found) == top_of_each_stretch(every, queries, targets, top)
+            assert list(found) == top_of_each_interval(every, queries, targets, top)
         assert sum(aligned[1:]) < 0.8 * everything
         # With a range, no pair can be ruled out unaligned.
         ranged = aligner.homologs(queries, [*targets, ""], top=1, target_range=(0, len(targets)))

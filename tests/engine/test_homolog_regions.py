@@ -15,7 +15,7 @@ from reference import reverse_complement
 from support import PROTEIN, random_letters
 
 from pyswgpu import Profile
-from pyswgpu.engine.homologs import places
+from pyswgpu.engine.homologs import verifying
 from pyswgpu.engine.pairs import windowing
 from pyswgpu.engine.search import listing
 from pyswgpu.model import drops
@@ -41,9 +41,9 @@ def test_a_crowded_region_is_divided_only_where_no_hit_crosses(device, seed, mon
 
     query = "".join(copy() + "G" * rng.choice([9, 200, 500]) for _ in range(12))
     expected = expected_hits([query], [target], BLASTP, 60, 0, rows_of=rows_of)
-    divided, parts = places.divided, []
+    divided, parts = verifying.divided, []
     monkeypatch.setattr(
-        places, "divided", lambda *given: parts.append(divided(*given[:-1], 110)) or parts[-1]
+        verifying, "divided", lambda *given: parts.append(divided(*given[:-1], 110)) or parts[-1]
     )
     profile = Profile([[*row.values()] for row in rows_of(query)], query)
     monkeypatch.setattr(listing, "_FALL_PER_RISE", 0.1)

@@ -329,7 +329,7 @@ def test_evalues_depend_only_on_the_pair_and_the_letters_of_the_database(cpu, na
     assert set(parts) == set(whole)
 
 
-def test_top_counts_for_each_stretch_of_a_contig(cpu):
+def test_top_counts_for_each_interval_of_a_contig(cpu):
     rng = random.Random(3)
     large, small = (random_letters(rng, length, PROTEIN) for length in (200, 50))
     targets = {f"large{n}": large[: 200 - 10 * n] for n in range(4)}

@@ -106,7 +106,7 @@ def test_against_the_plain_matrix(device, name, tmp_path):
 def test_every_way_of_searching(cpu, way, monkeypatch, tmp_path):
     reads, targets = planted(random.Random(way))
     monkeypatch.setattr(screening, "worthwhile", lambda *_: way in ("bounded", "seeded"))
-    monkeypatch.setattr(LIMITS, "targets_per_seed", 1 if way == "seeded" else 128)
+    monkeypatch.setattr(LIMITS, "targets_per_pilot", 1 if way == "seeded" else 128)
     monkeypatch.setattr(shards, "MOST_LETTERS", 300)
     monkeypatch.setattr(LIMITS, "noted_cells", 1e99 if way == "clueless" else 0)
     if way == "unswept":

@@ -37,15 +37,15 @@ def workload(rng, alphabet):
     return queries, rng.sample(targets, len(targets))
 
 
-@pytest.mark.parametrize("few_survivors", [10**4, 6], ids=["verified", "partly-given-up"])
+@pytest.mark.parametrize("few_candidates", [10**4, 6], ids=["verified", "partly-given-up"])
 @pytest.mark.parametrize("name", SCHEMES)
-def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypatch):
+def test_the_same_hits_as_the_exact_sweep(device, name, few_candidates, monkeypatch):
     queries, targets = workload(random.Random(name), PROTEIN if "matrix" in SCHEMES[name] else DNA)
     high = 25 * SCHEMES[name].get("match", 2)
     searches = [
         {"top": 1},
         {"top": 7},
-        {"top": 40, "min_score": high // 3},  # too few targets for seeds
+        {"top": 40, "min_score": high // 3},  # too few targets for pilots
         {"top": 0, "min_score": high},
         {"top": 3, "skip_self": True, "min_score": high // 2},
         {"top": 2, "min_coverage": 0.2, "query_range": (2, 6)},
@@ -63,11 +63,11 @@ def test_the_same_hits_as_the_exact_sweep(device, name, few_survivors, monkeypat
         return [(list(hits), hits._results.mapping_quality.tolist()) for hits in found]
 
     monkeypatch.setattr(screening.Screen, "run", spy)
-    monkeypatch.setattr(LIMITS, "few_survivors", few_survivors)
-    monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
+    monkeypatch.setattr(LIMITS, "few_candidates", few_candidates)
+    monkeypatch.setattr(LIMITS, "targets_per_pilot", 16)
     with device.aligner(**SCHEMES[name]) as aligner:
         assert results(screened=True) == results(screened=False)
-    assert given_up and any(given_up) == (few_survivors == 6)
+    assert given_up and any(given_up) == (few_candidates == 6)
 
 
 @pytest.mark.parametrize("name", SCHEMES)
@@ -131,7 +131,7 @@ def test_the_other_modes(device, mode, monkeypatch):
     queries, targets = workload(rng, DNA)
     queries += [mutated(rng, target) for target in targets[:9]]
     searches = [{"top": 1}, {"top": 7}, {"top": 0, "min_score": 20}]
-    monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
+    monkeypatch.setattr(LIMITS, "targets_per_pilot", 16)
     with device.aligner(mode=mode, gap_open=3, gap_extend=9) as aligner:
         exact, results = [aligner.scores(queries, targets), aligner.scores(targets, queries)], []
         for screened in (False, True):
@@ -160,7 +160,7 @@ def test_reads_in_repeats_get_the_same_places_and_qualities(device, monkeypatch)
     assert results[0] == results[1] and 10 < results[0][1].count(0) < 100
 
 
-def test_misleading_seeds_do_not_cost_an_exact_sweep(device, monkeypatch):
+def test_misleading_pilots_do_not_cost_an_exact_sweep(device, monkeypatch):
     """Gaps that turn a corner join the decoys' islands, so theirs are the highest bounds."""
     rng = random.Random(3)
     islands = [random_letters(rng, 4, "AC") for _ in range(30)]
@@ -168,7 +168,7 @@ def test_misleading_seeds_do_not_cost_an_exact_sweep(device, monkeypatch):
     decoys = ["T" * count + "T".join(islands) for count in range(5)]
     targets = [*decoys, *[tail[:9]] * 300, tail, tail]
     options = {"match": 10, "mismatch": -200, "gap_open": 25, "gap_extend": 1, "strand": "forward"}
-    monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
+    monkeypatch.setattr(LIMITS, "targets_per_pilot", 16)
     sweep, used = sweeping._sweep, []
 
     def recording(*arguments):
@@ -185,7 +185,7 @@ def test_misleading_seeds_do_not_cost_an_exact_sweep(device, monkeypatch):
 
 
 def test_cut_offs_carry_from_block_to_block(device, monkeypatch):
-    monkeypatch.setattr(LIMITS, "targets_per_seed", 16)
+    monkeypatch.setattr(LIMITS, "targets_per_pilot", 16)
     queries, targets = workload(random.Random(1), DNA)
     monkeypatch.setattr(LIMITS, "block_target_letters", 12000)
     monkeypatch.setattr("pyswgpu.plan.budget.resident_room", lambda *_: 0)

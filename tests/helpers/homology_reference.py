@@ -108,7 +108,7 @@ def column_scores(rows, target, scheme, alignment):
 
 
 def x_full(scores, deepest):
-    """After Zhang, Berman, Wiehe and Miller: the maximal stretches that hold no stretch below
+    """After Zhang, Berman, Wiehe and Miller: the maximal intervals that hold no interval below
     -deepest, and whose beginnings and ends all gain. Of those that differ only by ends that score
     0, the shortest is taken."""
     totals, allowed = [0, *accumulate(scores)], []
@@ -150,7 +150,7 @@ def pieces(plain, rows, target, scheme, alignment, least):
 
 
 def discount(query, rows, target, alignment):
-    """The points of a BLOSUM62 hit that composition or the reversed stretch explain."""
+    """The points of a BLOSUM62 hit that composition or the reversed interval explain."""
     score, first, last, start, stop, cigar = alignment
     query, rows, target = query[first:last], rows[first:last], target[start:stop]
     counts, columns = Counter(b for b in target if b in ROBINSON), sum(n for n, _ in runs(cigar))

@@ -124,7 +124,7 @@ def _match(read, written, five_prime, min_overlap, rate):
     return sum(copy[0] for copy in copies), sum(copy[1] for copy in copies), kept
 
 
-def kept_stretch(read, adapters, min_overlap=3, rate="0.1"):
+def kept_interval(read, adapters, min_overlap=3, rate="0.1"):
     """The slice of the read that trimming leaves."""
     matches = filter(None, (_match(read, *adapter, min_overlap, rate) for adapter in adapters))
     return max(matches, key=lambda match: match[:2], default=[slice(None)])[-1]

@@ -10,8 +10,8 @@ from Bio import AlignIO, SeqIO
 from support import CASES, PROTEIN, mutated, random_letters, tool
 
 from pyswgpu import InputError, Profile
-from pyswgpu.inputs import profile_files
-from pyswgpu.inputs.profile_queries import ProfileQueries
+from pyswgpu.inputs.profiles import reading
+from pyswgpu.inputs.profiles.queries import ProfileQueries
 from pyswgpu.inputs.reading import read_all, read_blocks
 
 FORMATS = CASES / "formats"
@@ -24,7 +24,7 @@ FIRST, SECOND = ((FORMATS / name).read_text() for name in ("first.a3m", "second.
 
 
 def profiles(path):
-    return [(each.letters, each.scores.tolist()) for each in profile_files.read(str(path))]
+    return [(each.letters, each.scores.tolist()) for each in reading.read(str(path))]
 
 
 def profile_of(text):

@@ -18,8 +18,10 @@ from support import CASES, DATA, outside
 from pyswgpu import InputError
 from pyswgpu.base import bgzf
 from pyswgpu.base.compression import zstd
-from pyswgpu.inputs import bulk, packing, reading
+from pyswgpu.inputs import reading
+from pyswgpu.inputs.parsers import bulk
 from pyswgpu.inputs.reading import read_all
+from pyswgpu.inputs.records import packing
 
 FILES = CASES / "files"
 CLEAN = [(record.id, str(record.seq)) for record in SeqIO.parse(FILES / "clean.fa", "fasta")]

@@ -13,8 +13,9 @@ from Bio.SeqRecord import SeqRecord
 from support import CASES
 
 from pyswgpu import InputError
-from pyswgpu.inputs import bulk, lines
+from pyswgpu.inputs.parsers import bulk
 from pyswgpu.inputs.reading import read_all, read_one
+from pyswgpu.inputs.records import lines
 from pyswgpu.model import alphabets
 from pyswgpu.model.sequences import MAX_HEADER
 

@@ -11,8 +11,8 @@ from pyswgpu import KernelFault
 from pyswgpu.backends.base import Unusable
 from pyswgpu.inputs.reading import read_all
 from pyswgpu.pipeline.workers.base import Batch, Shard
-from pyswgpu.pipeline.workers.cluster.parcels import Parcel
-from pyswgpu.pipeline.workers.cluster.placement import Placement, Seat
+from pyswgpu.pipeline.workers.dask.parcels import Parcel
+from pyswgpu.pipeline.workers.dask.placement import Placement, Seat
 from pyswgpu.plan import shards
 
 PROTEINS = read_all(DATA / "proteins.fa", "targets")

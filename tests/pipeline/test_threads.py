@@ -15,7 +15,7 @@ from reference import Scheme, alignment_of, plain_alignment
 from support import DATA, command, random_letters, related, write_fasta
 
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.inputs.spool import Spool
+from pyswgpu.base.spool import Spool
 
 # A line on standard output once a huge pair's tiles are under way, with no bound sought first.
 ENDLESS = """

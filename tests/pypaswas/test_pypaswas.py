@@ -262,7 +262,7 @@ def test_f2_affine_rows_add_up_to_the_best_score(pypaswas):
         assert biopython.score(letters[query], letters[target]) == score
 
 
-def test_f3_trimming_cuts_the_reads_own_stretch(pypaswas):
+def test_f3_trimming_cuts_the_reads_own_interval(pypaswas):
     reads = [("inside", LEFT + MOTIF + RIGHT), ("turned", LEFT + reverse_complement(MOTIF))]
     words = "-p", "trimmer", "--outputformat=trimmedFasta", "--filter_factor=0.9"
     done = pypaswas([*reads, ("clean", LEFT)], [("adapter", MOTIF)], *words)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 from support import random_letters, run, tool
 
-from pyswgpu.inputs import bulk
+from pyswgpu.inputs.parsers import bulk
 
 INSERT = "CCATTGGCCTTAACCGGTTTCCCATTTCCC"
 

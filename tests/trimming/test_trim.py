@@ -12,7 +12,7 @@ from planted_adapters import (
     NEXTERA,
     SMALL_RNA_5,
     TRUSEQ,
-    kept_stretch,
+    kept_interval,
     planted_read,
     with_edits,
     write_adapters,
@@ -23,7 +23,7 @@ from support import ROOT, random_letters, run, tool, write_fasta
 from pyswgpu.backends import discovery
 from pyswgpu.cli import trim
 from pyswgpu.cli.main import main
-from pyswgpu.inputs import bulk
+from pyswgpu.inputs.parsers import bulk
 from pyswgpu.plan import adapters as plan
 from pyswgpu.trimming import copies
 from pyswgpu.trimming.edits import EditScores
@@ -84,7 +84,7 @@ def test_cuts_equal_those_of_a_plain_search(
     found = trimmed_on(device, *words)
     expected = []
     for title, letters, plus, qualities in fastq(reads.read_text()):
-        kept = kept_stretch(letters, adapters, min_overlap, rate)
+        kept = kept_interval(letters, adapters, min_overlap, rate)
         expected.append([title, letters[kept], plus, qualities[kept]])
     assert fastq(found) == expected
 
@@ -112,7 +112,7 @@ def test_random_adapters_equal_a_plain_search(device, tmp_path, trimmed_on, rate
         ]
         files = write_fasta(tmp_path / "r.fa", reads), write_adapters(tmp_path / "a.fa", [adapter])
         found = trimmed_on(device, *files, "--min-overlap", min_overlap, "--max-error-rate", rate)
-        expected = [read[kept_stretch(read, [adapter], min_overlap, rate)] for read in reads]
+        expected = [read[kept_interval(read, [adapter], min_overlap, rate)] for read in reads]
         assert found.splitlines()[1::2] == expected, adapter
 
 
@@ -132,7 +132,7 @@ def test_many_barcodes_in_many_uploads_and_launches(device, tmp_path, trimmed_on
 def test_the_longest_adapter_of_the_kernel_and_the_next(device, tmp_path, trimmed_on, letters):
     adapters = [(random_letters(random.Random(5), letters), False), (SMALL_RNA_5, True)]
     reads, adapter_file = planted(tmp_path, adapters, 16, longest_insert=10)
-    expected = [read[kept_stretch(read, adapters)] for _, read, _, _ in fastq(reads.read_text())]
+    expected = [read[kept_interval(read, adapters)] for _, read, _, _ in fastq(reads.read_text())]
     assert trimmed_on(device, reads, adapter_file).splitlines()[1::4] == expected
 
 
@@ -210,7 +210,7 @@ def test_a_long_adapters_search_equals_a_plain_one(
     monkeypatch.setattr(EditScores, "for_adapter", lambda *_: EditScores(15, counts_extra))
     adapters = [(random_letters(random.Random(2), 140), five_prime)]
     reads, adapter_file = planted(tmp_path, adapters, 30, longest_insert=10)
-    expected = [read[kept_stretch(read, adapters)] for _, read, _, _ in fastq(reads.read_text())]
+    expected = [read[kept_interval(read, adapters)] for _, read, _, _ in fastq(reads.read_text())]
     assert [record[1] for record in fastq(cli("trim", reads, adapter_file).out)] == expected
 
 

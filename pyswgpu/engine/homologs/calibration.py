@@ -12,7 +12,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Table
 from pyswgpu.engine.search import listing
-from pyswgpu.engine.task import BoundsTally, Task
+from pyswgpu.engine.task import Task
 from pyswgpu.model import profiles
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
@@ -80,7 +80,7 @@ def with_dearer_gaps(task: Task, times: float) -> Task:
     dearer = replace(
         scoring, open=round(times * scoring.open), extend=round(times * scoring.extend)
     )
-    return replace(task, setup=replace(task.setup, scoring=dearer))
+    return task.derived(scoring=dearer)
 
 
 def _excess(table: Array, weights: Array) -> Array:
@@ -107,12 +107,12 @@ def _with_rows(task: Task, tables: dict[int, Array]) -> Task:
     lowest = min(task.scoring.worst_pair, *(int(table.min()) for table in tables.values()))
     scoring = replace(task.scoring, row_range=positions.row_range(lowest, task.scoring.best_pair))
     queries = replace(task.queries, letters=letters)
-    return replace(task, setup=replace(task.setup, scoring=scoring), queries=queries)
+    return task.derived(scoring=scoring, queries=queries)
 
 
 def _fit(task: Task, decoys: Sequences, chance: Chance, rows: Array, scales: Scales) -> None:
     queries = Sequences.nameless("the profiles", task.queries.letters[rows])
-    own = Task(task.device, replace(task.setup, bounds=BoundsTally()), queries, decoys)
+    own = task.derived(queries=queries, targets=decoys)
     scores = task.device.replanning(partial(listing.all_scores, own))
     mean, deviation = chance.moments(queries.lengths, _LENGTH)
     ratio = np.log(deviation / scores.std(axis=1).clip(1e-3))

@@ -1,4 +1,4 @@
-"""Applies `top` to each stretch of a DNA query, which may hold many genes.
+"""Applies `top` to each interval of a DNA query, which may hold many genes.
 
 Going down the ranking, a place in the query is *full* for a hit once `top` other targets have been
 kept there. A hit that reaches into full places is dropped if they make up at least half of it, or
@@ -86,12 +86,12 @@ def _lists_longer_than(ranked: Results, top: int) -> Iterator[slice]:
 
 def _going_down(ranked: Results, top: int) -> Iterator[tuple[bool, Array]]:
     """For each hit of one query, whether it is kept, and how many targets each place has then."""
-    hits, stretches = ranked.hits, dict[int, list[tuple[int, int]]]()
+    hits, intervals = ranked.hits, dict[int, list[tuple[int, int]]]()
     columns = hits.traced.query_start, hits.traced.query_end, hits.target
     depth = np.zeros(ranked.queries.lengths[hits.query[0]], np.int32)
     for row, (start, end, target) in enumerate(np.column_stack(columns).tolist()):
         others, new = depth[start:end], np.ones(end - start, bool)
-        for begins, finishes in stretches.get(target, ()):
+        for begins, finishes in intervals.get(target, ()):
             new[max(begins - start, 0) : max(finishes - start, 0)] = False
         count = np.count_nonzero(full := others + new > top)
         kept = not count or (
@@ -99,17 +99,17 @@ def _going_down(ranked: Results, top: int) -> Iterator[tuple[bool, Array]]:
         )
         if kept:
             others += new
-            stretches.setdefault(target, []).append((start, end))
+            intervals.setdefault(target, []).append((start, end))
         yield kept, depth
 
 
 def _scores_outside(one: Results, full: Array) -> bool:
-    """Whether a stretch of the hit scores enough without any of the `full` places along it."""
+    """Whether an interval of the hit scores enough without any of the `full` places along it."""
     assert one.statistics
     scores = np.diff(aligned.running_scores(one))
-    places = one.places(np.arange(len(scores) + 1))[1] - one.hits.traced.query_start
+    places = one.positions(np.arange(len(scores) + 1))[1] - one.hits.traced.query_start
     inside = full.take(np.minimum(places[:-1], places[1:]), mode="clip")
     scores[inside] = -scores.clip(0).sum()
-    # The most that a stretch gains is what it would lose with every score negated.
+    # The most that an interval gains is what it would lose with every score negated.
     best = drops.depth(-np.append(0, np.cumsum(scores, dtype=float)))
     return best >= _least_outside(one.statistics.parameters)

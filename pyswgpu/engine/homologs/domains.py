@@ -20,7 +20,7 @@ Judging = Callable[[HitTable], tuple[HitTable, Array, Array]]
 
 
 def from_best(task: Task, best: HitTable, least: Array, judged: Judging) -> Iterator[HitTable]:
-    """The hits of each pair's `best` alignment, then those of the best in each stretch of the
+    """The hits of each pair's `best` alignment, then those of the best in each interval of the
     target that is still free, and so on. Alignments must reach their query's `least` score."""
     free = aligning.whole_pairs(task, best.query, best.target)
     while len(best):
@@ -41,7 +41,7 @@ def from_best(task: Task, best: HitTable, least: Array, judged: Judging) -> Iter
 
 
 def _left_free(free: Pairs, hits: HitTable, origins: Array) -> Pairs:
-    """The stretches before, between and after the hits that lie in these rows of `free`."""
+    """The intervals before, between and after the hits that lie in these rows of `free`."""
     rows = np.unique(origins)
     owners = np.concatenate([rows, origins])
     starts = np.concatenate([free.target_start[rows], hits.traced.target_end])

@@ -11,7 +11,7 @@ from pyswgpu.engine.homologs import calibration
 from pyswgpu.engine.homologs.calibration import Scales
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Pairs
-from pyswgpu.engine.search.listing import Places
+from pyswgpu.engine.search.listing import Candidates
 from pyswgpu.engine.task import Task
 from pyswgpu.model import drops
 from pyswgpu.model.statistics.finite_size import Chance
@@ -33,7 +33,7 @@ class Judge:
 
     @cached_property
     def deepest_drops(self) -> Array:
-        """For each query, the most points that a stretch of a hit may lose."""
+        """For each query, the most points that an interval of a hit may lose."""
         usual = drops.deepest_allowed(self.task.scoring, self.task.setup.statistics)
         return np.asarray(usual * self.scales.oversize).astype(np.int64)
 
@@ -42,9 +42,9 @@ class Judge:
         counted = self.chance.least_scores(log_evalue, self.query_lengths, self.target_lengths)
         return self.scales.least_scores(counted)
 
-    def least_in_pairs(self, log_evalue: float, places: Places, least: Array) -> Array:
+    def least_in_pairs(self, log_evalue: float, candidates: Candidates, least: Array) -> Array:
         """For each place's own target, from these `least` scores for any."""
-        pairs, too_low = places.pairs, least - 1
+        pairs, too_low = candidates.pairs, least - 1
         for bit in reversed(range(int(least.max(initial=0)).bit_length())):
             tried = too_low + 2**bit
             missed = self.at_best(pairs.query, pairs.target, tried) > log_evalue
@@ -73,7 +73,7 @@ class Judge:
 
 
 def _best_within(task: Task, hits: HitTable) -> Array:
-    """The best scores within the hits' stretches, as far as those are no higher than their own."""
+    """The best scores within the hits' intervals, as far as those are no higher than their own."""
     paths = hits.traced
     pairs = Pairs(hits.query, hits.target, hits.reverse, paths.target_start, paths.target_end)
     rows = paths.query_start, paths.query_end

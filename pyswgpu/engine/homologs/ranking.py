@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, ranks_in_groups
+from pyswgpu.base.arrays import Array
 from pyswgpu.engine.homologs import crowding
 from pyswgpu.engine.selection import Selection
 from pyswgpu.model import quality
@@ -33,41 +33,26 @@ def best_in_pairs(hits: HitTable, count: int, scoring: Scoring) -> HitTable:
         -hits.score,
     ]
     ranked = hits[np.lexsort(keys if hits.log_evalue is None else [*keys, hits.log_evalue])]
-    return ranked[ranks_in_pairs(ranked) < count]
+    return ranked[ranked.ranks_in_pairs() < count]
 
 
 def _frame_order(hits: HitTable) -> Array:
     return np.asarray(np.abs(hits.frame) + 3 * hits.reverse)
 
 
-def ranks_in_pairs(ranked: HitTable) -> Array:
-    order = np.argsort(pair := (ranked.query << 40) + ranked.target, kind="stable")
-    ranks = np.empty_like(order)
-    ranks[order] = ranks_in_groups(pair[order])
-    return ranks
-
-
-def in_top_targets(ranked: HitTable, top: int) -> Array:
-    """Which hits are in their query's `top` best targets; 0 stands for all."""
-    if not top:
-        return np.ones(len(ranked), bool)
-    pair, firsts = (ranked.query << 40) + ranked.target, ranks_in_pairs(ranked) == 0
-    return np.isin(pair, pair[firsts][ranks_in_groups(ranked.query[firsts]) < top])
-
-
-def by_stretches(scoring: Scoring) -> bool:
-    """Whether `top` counts for each stretch of a query, as it does if that is DNA."""
+def by_intervals(scoring: Scoring) -> bool:
+    """Whether `top` counts for each interval of a query, as it does if that is DNA."""
     return scoring.alphabet == "dna" or scoring.steps[0] > 1
 
 
 def finished(found: Results, selection: Selection) -> HitTable:
     """Grades some ranked hits, and keeps those that `top` allows."""
     ranked, scoring = found.hits, found.scoring
-    top, in_stretches = selection.top, by_stretches(scoring)
+    top, in_intervals = selection.top, by_intervals(scoring)
     if selection.graded:  # a shard keeps one target beyond `top`, so only those can be rivals
-        counted = in_top_targets(ranked, 0 if in_stretches else top and top + 1)
+        counted = ranked.in_top_targets(0 if in_intervals else top and top + 1)
         ranked = replace(ranked, quality=quality.among_hits(scoring, ranked, counted))
     if top:
-        kept = crowding.uncrowded(found, top) if in_stretches else in_top_targets(ranked, top)
+        kept = crowding.uncrowded(found, top) if in_intervals else ranked.in_top_targets(top)
         ranked = replace(ranked, cut_short=np.isin(ranked.query, ranked.query[~kept]))[kept]
     return replace(ranked, paths=None) if selection.score_only else ranked

@@ -1,18 +1,27 @@
-"""Stretches of a query that no hit of a pair reaches out of, and so are aligned apart."""
+"""Intervals of a query that no hit of a pair reaches out of, and so are aligned apart."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, cut_by_cost, ranks_within
+from pyswgpu.base.arrays import (
+    Array,
+    Ragged,
+    Table,
+    begins_group,
+    cut_by_cost,
+    merged_intervals,
+    ranks_within,
+)
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Pairs
-from pyswgpu.engine.search.listing import Places
+from pyswgpu.engine.search.listing import Candidates
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import Windows
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.tables import pair_keys
 
 _BOOST_PER_LEAST = 2  # about what chance alignments lose in a slice
 
@@ -44,27 +53,28 @@ class Regions(Table):
         return replace(chosen, owner=owner, bound=self.bound[owner])
 
 
-def around(task: Task, places: Places, least: Array) -> tuple[Regions, Windows]:
+def around(task: Task, candidates: Candidates, least: Array) -> tuple[Regions, Windows]:
     """Each place has its pair's least score. A pair's regions do not overlap."""
-    span = task.scoring.longest_span(task.targets.lengths[places.pairs.target], least)
-    start = places.first_row - np.minimum(span, places.first_row)
-    order = np.lexsort((start, places.pairs.target, places.pairs.query))
-    places, start, least = places[order], start[order], least[order]
-    pairs = places.pairs
-    origins = np.cumsum(begins_group(pairs.query, pairs.target)) << 32
-    reached = np.maximum.accumulate(origins + places.stop_row)
-    begins = origins + start >= np.append(0, reached[:-1])
-    firsts, owners = np.flatnonzero(begins), np.cumsum(begins) - 1
+    span = task.scoring.longest_span(task.targets.lengths[candidates.pairs.target], least)
+    start = candidates.first_row - np.minimum(span, candidates.first_row)
+    keys = pair_keys(candidates.pairs.query, candidates.pairs.target)
+    pair = np.unique(keys, return_inverse=True)[1]
+    order, firsts = merged_intervals(pair, start, candidates.stop_row)
+    candidates, start, least = candidates[order], start[order], least[order]
+    pairs = candidates.pairs
+    owners = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(order)))
     regions = Regions(
         pairs.query[firsts],
         pairs.target[firsts],
         start[firsts],
-        np.maximum.reduceat(places.stop_row, firsts),
+        np.maximum.reduceat(candidates.stop_row, firsts),
         least[firsts],
-        np.maximum.reduceat(places.bound, firsts),
+        np.maximum.reduceat(candidates.bound, firsts),
         owners[firsts],
     )
-    windows = Windows(owners, pairs.reverse, pairs.target_start, pairs.target_stop, places.bound)
+    windows = Windows(
+        owners, pairs.reverse, pairs.target_start, pairs.target_stop, candidates.bound
+    )
     return regions, _joined(windows)
 
 
@@ -102,11 +112,7 @@ def _at_borders(task: Task, slices: Regions, windows: Windows, boost: int) -> Ar
     mark = positions.packed(np.ones(1), np.full((1, scoring.letters - 1), boost))
     marked.data[marked.starts] = marked.data[marked.starts + marked.lengths - 1] = mark
     scoring = replace(scoring, row_range=(scoring.worst_pair, max(scoring.best_pair, boost)))
-    own = replace(
-        task,
-        setup=replace(task.setup, scoring=scoring),
-        queries=Sequences.nameless("the slices", marked),
-    )
+    own = task.derived(scoring=scoring, queries=Sequences.nameless("the slices", marked))
     pairs = slices.pairs(slices.own(windows))
     scores = solve(own, pairs, boost, guessing=False).score
     return np.maximum.reduceat(scores, np.flatnonzero(begins_group(pairs.query))) - boost
@@ -123,7 +129,6 @@ def _carried(starting: Array, crossing: Array, owner: Array) -> Array:
 
 def _joined(windows: Windows) -> Windows:
     """In order, and with those that overlap as one."""
-    windows = windows[np.argsort(windows.places(windows.start))]
-    reached = np.maximum.accumulate(windows.places(windows.stop))
-    firsts = np.flatnonzero(windows.places(windows.start) >= np.append(0, reached[:-1]))
-    return replace(windows[firsts], stop=np.maximum.reduceat(windows.stop, firsts))
+    strands = 2 * windows.owner + windows.reverse
+    order, firsts = merged_intervals(strands, windows.start, windows.stop)
+    return replace(windows[order[firsts]], stop=np.maximum.reduceat(windows.stop[order], firsts))

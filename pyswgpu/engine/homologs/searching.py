@@ -9,54 +9,45 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, begins_group, cut_by_cost, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.homologs import calibration, domains, places, ranking, splitting
+from pyswgpu.engine.homologs import calibration, domains, ranking, splitting, verifying
 from pyswgpu.engine.homologs.crowding import Crowded
 from pyswgpu.engine.homologs.judging import Judge
 from pyswgpu.engine.search import listing
-from pyswgpu.engine.search.listing import Places
+from pyswgpu.engine.search.listing import Candidates
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
-from pyswgpu.errors import KernelFault
 from pyswgpu.model import quality, translation
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring import correction
 from pyswgpu.model.scoring.homology import HomologRule
 from pyswgpu.model.sequences import Sequences, terminated
 from pyswgpu.model.statistics.finite_size import Chance
-from pyswgpu.model.tables import HitTable
+from pyswgpu.model.tables import HitTable, pair_keys
 from pyswgpu.model.translation import Readings
 
 _FIRST_TRIED = 4  # places for each target wanted, whose hits rule most others out
 _NONE = replace(HitTable.empty(paths=True), log_evalue=np.zeros(0))
 
 
-def search(selection: Selection, task: Task) -> HitTable:
+def search(rule: HomologRule, selection: Selection, task: Task) -> HitTable:
     """The batch's hits, by query and then by E-value."""
     parts = []
-    try:
-        for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
-            if task.targets.letters.longest >= task.scoring.steps[1]:
-                own = _Search(selection, replace(task, queries=task.queries[rows]))
-                parts.append(own.hits().shifted(rows.start, 0))
-    except KernelFault as fault:  # readings are no records, so the whole batch is named instead
-        fault.query_range = fault.target_range = None
-        raise
+    for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
+        if task.targets.letters.longest >= task.scoring.steps[1]:
+            own = _Search(rule, selection, replace(task, queries=task.queries[rows]))
+            parts.append(own.hits().shifted(rows.start, 0))
     return _joined(parts)
 
 
 @dataclass(frozen=True)
 class _Search:
+    rule: HomologRule
     selection: Selection
     task: Task
 
     def hits(self) -> HitTable:
         found = [part for queries in self._query_readings() for part in self._found(queries)]
         return self._kept(found)
-
-    @property
-    def _rule(self) -> HomologRule:
-        assert self.selection.homologs
-        return self.selection.homologs
 
     @property
     def _allowed(self) -> float:
@@ -70,7 +61,7 @@ class _Search:
     @property
     def _alignments(self) -> int:
         """How many of each pair's best alignments are sought; 0 stands for all."""
-        if self._rule.chooses_hits:
+        if self.rule.chooses_hits:
             return int(self._among_proteins)
         return self.selection.hits_per_pair
 
@@ -112,8 +103,8 @@ class _Search:
         rows, scoring = correction.rows(
             queries.letters, task.scoring, self.selection.corrected, given
         )
-        setup = replace(task.setup, scoring=scoring, strands=(False,))
-        inner = Task(task.device, setup, Sequences.nameless("the readings", rows), targets)
+        readings = Sequences.nameless("the readings", rows)
+        inner = task.derived(scoring=scoring, queries=readings, targets=targets, strands=(False,))
         scales, fair = calibration.of_profiles(inner, self._chance, self._profile_rows)
         m = task.queries.lengths[queries.record] // steps[0]
         n = task.targets.lengths[frames.record] // steps[1] if steps[1] > 1 else targets.lengths
@@ -138,7 +129,7 @@ class _Search:
             return [hits_in(listed)]
 
         query = queries.record[listed.pairs.query]
-        pair = (query << 40) + self._targets[1].record[listed.pairs.target]
+        pair = pair_keys(query, self._targets[1].record[listed.pairs.target])
         order = np.lexsort((at_best, query))
         wanted: Array = order[ranks_in_groups(query[order]) < _FIRST_TRIED * (top + 1)]
         found: list[HitTable] = []
@@ -148,7 +139,7 @@ class _Search:
             left &= ~due
             kept = self._kept(found)
             kept = kept[np.isin(kept.query, query[left])]
-            if ranking.by_stretches(task.scoring):
+            if ranking.by_intervals(task.scoring):
                 ranked = Results(
                     task.scoring, task.setup.statistics, task.queries, task.targets, kept, 0, 0
                 )
@@ -167,18 +158,18 @@ class _Search:
 
     @property
     def _can_rule_out(self) -> bool:
-        """Whether `top` lets pairs go unaligned. What a stretch keeps depends on all the query's
+        """Whether `top` lets pairs go unaligned. What an interval keeps depends on all the query's
         better hits, so those must be in sight: all its readings, against all the targets."""
         task = self.task
         assert task.setup.statistics and task.setup.statistics.database
         sees_all = not task.scoring.translation and (
             len(task.targets) == task.setup.statistics.database[1]
         )
-        return bool(self.selection.top) and (sees_all or not ranking.by_stretches(task.scoring))
+        return bool(self.selection.top) and (sees_all or not ranking.by_intervals(task.scoring))
 
     def _last_log_evalues(self, kept: HitTable) -> Array:
         """For each query, that of the target after its top ones, or infinity if there is none."""
-        firsts = kept[ranking.ranks_in_pairs(kept) == 0]
+        firsts = kept[kept.first_in_pairs()]
         last = firsts[ranks_in_groups(firsts.query) == self.selection.top]
         log_evalues = np.full(len(self.task.queries), np.inf)
         log_evalues[last.query] = last.log_evalue
@@ -192,17 +183,17 @@ class _Search:
             scores[firsts.query] = in_reach.clip(quality.best_rivals(kept) + 1)
         return scores
 
-    def _hits_in(self, queries: Readings, judge: Judge, least: Array, some: Places) -> HitTable:
+    def _hits_in(self, queries: Readings, judge: Judge, least: Array, some: Candidates) -> HitTable:
         """From places to their judged hits, on the records. `least` is for each reading."""
         task, count, own = judge.task, self._alignments, least[some.pairs.query]
         if count != 1:  # each hit in vain would cost a pass
             own = judge.least_in_pairs(self._allowed, some, own)
-        found = task.device.replanning(partial(places.hits, task, some, own, count))
+        found = task.device.replanning(partial(verifying.hits, task, some, own, count))
         found = ranking.best_in_pairs(found, count, task.scoring) if count else found
         in_domains = count == 1 and self._among_proteins
-        # A search for domains finds a weak piece again, in the stretch that the others leave free.
+        # A search for domains finds a weak piece again, in the interval that the others leave free.
         least_piece = judge.deepest_drops if in_domains else least
-        has_domains = np.isin(queries.record, self._profile_rows) & self._rule.chooses_hits
+        has_domains = np.isin(queries.record, self._profile_rows) & self.rule.chooses_hits
 
         def judged(alignments: HitTable) -> tuple[HitTable, Array, Array]:
             plain_rows = partial(self._uncorrected, queries)
@@ -252,13 +243,13 @@ class _Search:
     def _kept(self, parts: list[HitTable]) -> HitTable:
         """The ranked hits that pass. Of a protein's, only those in one target beyond `top` stay."""
         selection, scoring, ranked = self.selection, self.task.scoring, _joined(parts)
-        if self._alignments and not self._rule.chooses_hits:
+        if self._alignments and not self.rule.chooses_hits:
             ranked = ranking.best_in_pairs(ranked, self._alignments, scoring)
         ranked = ranking.ordered(ranked[ranked.log_evalues <= self._allowed])
         ranked = self.task.with_equal_codes_identical(ranked)
         ranked = selection.passing(self.task, ranked[selection.allows(self.task, ranked)])
-        if selection.top and not ranking.by_stretches(scoring):
-            ranked = ranked[ranking.in_top_targets(ranked, selection.top + 1)]
+        if selection.top and not ranking.by_intervals(scoring):
+            ranked = ranked[ranked.in_top_targets(selection.top + 1)]
         return ranked.compacted()
 
 

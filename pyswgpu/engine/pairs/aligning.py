@@ -25,9 +25,11 @@ def scores(task: Task, pairs: Pairs, min_scores: Array) -> ScoredPairs:
     return _scored(pairs, ends)[ends.score >= least]
 
 
-def align(task: Task, pairs: Pairs | ScoredPairs, min_scores: Array, *, sites: int) -> HitTable:
-    """Up to `sites` hits (0 for all) for each pair that reach their query's least score. Pairs are
-    either `whole_pairs`, or scored already. Further hits come after all the first ones."""
+def align(
+    task: Task, pairs: Pairs | ScoredPairs, min_scores: Array, *, hits_per_pair: int
+) -> HitTable:
+    """Traces up to `hits_per_pair` hits (0 for all) for each pair, if they reach their query's
+    threshold. Pairs are `whole_pairs`, or scored already. Further hits follow all first ones."""
     if isinstance(pairs, ScoredPairs):
         scored, ends = pairs, solve(task, pairs.pairs, pairs.score, paths=True, guessing=False)
         if len(wrong := scored.pairs[ends.score != scored.score][:1]):
@@ -40,9 +42,9 @@ def align(task: Task, pairs: Pairs | ScoredPairs, min_scores: Array, *, sites: i
             pairs, ends = pairs[wanted], ends[wanted]
         scored = _scored(pairs, ends)
     best = scored.hits(ends.paths)
-    if sites == 1:
+    if hits_per_pair == 1:
         return best
-    return HitTable.concatenate([best, further.hits(task, best, sites, min_scores)])
+    return HitTable.concatenate([best, further.hits(task, best, hits_per_pair, min_scores)])
 
 
 def _scored(pairs: Pairs, ends: Ends) -> ScoredPairs:

@@ -92,10 +92,10 @@ class _Search:
     def __init__(self, windowing: Windowing, parts: list[Windows]) -> None:
         windows = Windows.concatenate(parts)
         windows = windows[windows.bound >= windowing.least[windows.owner]]
-        windows = windows[np.argsort(windows.places(windows.start))]
+        windows = windows[np.argsort(windows.keys(windows.start))]
         self._windowing, self._windows = windowing, windows
         self._bounds = windowing.merits(windows.bound.copy(), windows.reverse, 0)
-        self._starts, self._stops = windows.places(windows.start), windows.places(windows.stop)
+        self._starts, self._stops = windows.keys(windows.start), windows.keys(windows.stop)
         self._blocked = Ragged.blank(len(windows), np.int64)
         self._hits = [windowing.best[:0]]
         self._homes, self._merits = [np.arange(0)], [np.arange(0)]
@@ -154,8 +154,8 @@ class _Search:
 
     def block(self, found: HitTable, owners: Array) -> None:
         cells, spans = self._windowing.cells(found, owners)
-        first = np.searchsorted(self._stops, spans.places(spans.start), "right")
-        counts = (np.searchsorted(self._starts, spans.places(spans.stop)) - first).clip(0)
+        first = np.searchsorted(self._stops, spans.keys(spans.start), "right")
+        counts = (np.searchsorted(self._starts, spans.keys(spans.stop)) - first).clip(0)
         hit = np.repeat(np.arange(len(found)), counts)
         at = first[hit] + ranks_within(counts)
         inside = self._windowing.inside(cells[hit], self._windows[at])

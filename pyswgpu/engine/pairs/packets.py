@@ -21,7 +21,7 @@ JOB = np.dtype(
     + [(name, "i4") for name in ("rows", "columns", "least", "flags")]
 )
 GUESSING = 256  # among a job's flags
-_STRETCH_FACTOR = 16
+_INTERVAL_FACTOR = 16
 _BLOCKS_FOR_A_CORE = 4  # PoCL deals out a short list of blocks unevenly
 
 
@@ -50,19 +50,19 @@ def ends_of(found: Array, runs: Array | None) -> Ends:
 
 @dataclass(frozen=True)
 class _Side:
-    """Where one side's letters come from: a resident buffer, else a `stretch` of the host's, which
+    """Where one side's letters come from: a resident buffer, else a `interval` of the host's, which
     goes up whole, else each job's own."""
 
     resident: Buffer | None
-    stretch: slice | None
+    interval: slice | None
 
     def staged(self, items: Ragged) -> tuple[Array, Array]:
         """The letters that must go up, and where each item then starts."""
-        if self.stretch is None:
+        if self.interval is None:
             return items.flat(), starts_of(items.lengths)
         return items.data[: 0 if self.resident else None][
-            self.stretch
-        ], items.starts - self.stretch.start
+            self.interval
+        ], items.starts - self.interval.start
 
 
 class Packets:
@@ -82,7 +82,7 @@ class Packets:
             return _Side(resident.buffer, resident.extent)
         width, room = items.data.itemsize, self.budget
         size = (items.extent.stop - items.extent.start) * width
-        if size > min(_STRETCH_FACTOR * items.total * width, room.size // 8, room.largest_buffer):
+        if size > min(_INTERVAL_FACTOR * items.total * width, room.size // 8, room.largest_buffer):
             return _Side(None, None)
         self.budget = replace(room, size=room.size - rounded(size))
         return _Side(None, items.extent)
@@ -91,7 +91,7 @@ class Packets:
         jobs = self._jobs
         carried = np.broadcast_to(0, len(jobs))
         for side, items in zip(self._sides, (jobs.queries, jobs.targets), strict=True):
-            carried = carried if side.stretch else carried + items.lengths * items.data.itemsize
+            carried = carried if side.interval else carried + items.lengths * items.data.itemsize
         for cells in (jobs.forward_blocked, jobs.reverse_blocked):
             carried = carried if cells is None else carried + 8 * cells.lengths + 16
         carried = carried if jobs.band is None else carried + 16

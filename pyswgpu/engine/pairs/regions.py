@@ -8,7 +8,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.engine.pairs import blocking
 from pyswgpu.engine.pairs import kernels as pair
-from pyswgpu.engine.pairs.tiles import SEEKS_END, Answer, End, Request, Steps, Stretch, best_of
+from pyswgpu.engine.pairs.tiles import SEEKS_END, Answer, End, Line, Request, Steps, best_of
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.regions import Planner, Region, Tiling
@@ -170,7 +170,7 @@ class Strand:
         top[0, 0] = left[0, 0] = max(top[0, 0], left[0, 0])  # one may have been left out
         return top, left
 
-    def widened(self, line: Stretch, columns: range) -> Array:
+    def widened(self, line: Line, columns: range) -> Array:
         """The border above these of its region's columns."""
         cells, shift = self._cells(None, columns), line.first - columns.start
         known = line.cells[max(-shift, 0) : max(len(cells) - shift, 0)]

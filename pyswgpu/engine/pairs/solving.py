@@ -42,9 +42,9 @@ def solve(
     rows: tuple[Array, Array] | None = None,
 ) -> Ends:
     """In the whole sequences' coordinates. Without `guessing`, `least` should be near the score.
-    `bounds` on the scores show where guessing is in vain. `rows` may give the stretches of the
+    `bounds` on the scores show where guessing is in vain. `rows` may give the intervals of the
     queries. No letters are aligned in `blocked` cells, or else between the two diagonals that are
-    a pair's `band`; each is a position in the target less one in the stretch of the query."""
+    a pair's `band`; each is a position in the target less one in the interval of the query."""
     if not len(pairs):
         return ends_of(
             np.zeros((FOUND_COLUMNS, 0), np.int32), np.zeros(0, np.int32) if paths else None

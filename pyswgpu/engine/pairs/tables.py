@@ -10,7 +10,7 @@ from pyswgpu.model.tables import HitTable, Paths
 
 @dataclass(frozen=True)
 class Pairs(Table):
-    """One strand of a whole query against a stretch of a target."""
+    """One strand of a whole query against an interval of a target."""
 
     query: Array
     target: Array
@@ -21,7 +21,7 @@ class Pairs(Table):
 
 @dataclass(frozen=True)
 class ScoredPairs(Table):
-    """The pair's stretch is the first window of the target with the best score."""
+    """The pair's interval is the first window of the target with the best score."""
 
     pairs: Pairs
     score: Array

@@ -60,7 +60,7 @@ class Request:
     whole: bool
 
 
-class Stretch(NamedTuple):
+class Line(NamedTuple):
     """The cells of a line from column `first` on. The others were left out."""
 
     first: int
@@ -74,7 +74,7 @@ class Answer:
 
     state: Any
     end: End
-    rows: list[Stretch]
+    rows: list[Line]
     side: Array | None
     runs: Array
 
@@ -247,7 +247,7 @@ class _Launches:
         runs = self._items(arena, state["runs"], (count + 1) // 2).ravel()[:count]
         return Answer(state, end, lines, side, runs[::-1])
 
-    def _lines(self, arena: Buffer, state: Any, tiling: Tiling) -> Iterator[Stretch]:
+    def _lines(self, arena: Buffer, state: Any, tiling: Tiling) -> Iterator[Line]:
         """Between their first and last live tiles."""
         columns, count = int(state["columns"]), int(state["rows"]) // tiling.row_spacing
         of_columns, of_rows = self._stamps(arena, state, tiling)
@@ -257,7 +257,7 @@ class _Launches:
             first = int((last_rows >= tile_row).argmax()) * tiling.tile_columns + 1
             last = min(int(of_rows[tile_row] - tile_row) * tiling.tile_columns, columns)
             item = state["log"] + 2 * (count + 1) + number * (columns + 1) + first
-            yield Stretch(first, self._items(arena, item, max(last + 1 - first, 0)))
+            yield Line(first, self._items(arena, item, max(last + 1 - first, 0)))
 
     def _items(self, arena: Buffer, first: int, count: int) -> Array:
         words = self._device.download(arena, np.int32, 2 * count, ITEM_BYTES * int(first))

@@ -19,7 +19,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine.pairs.kernels import FREE_LEFT, FREE_TOP
 from pyswgpu.engine.pairs.regions import Bordered, Goal, Search, Strand, second_half
-from pyswgpu.engine.pairs.tiles import Answer, End, Steps, Stretch, side_by_side
+from pyswgpu.engine.pairs.tiles import Answer, End, Line, Steps, side_by_side
 from pyswgpu.model import cigars
 from pyswgpu.plan.regions import Region
 
@@ -27,7 +27,7 @@ _HOPEFUL_ROUNDS = 4  # in repeats, paths may never merge
 _LEAST_SHARE = 1 / 64  # of a local path's score, below which a line's best cell may be chance
 
 
-class Place(NamedTuple):
+class Cell(NamedTuple):
     """A walk has `row` and `column` letters left and `score` to account for, and is in `gap`."""
 
     score: int
@@ -41,7 +41,7 @@ class Place(NamedTuple):
         return inside and not self.stopped
 
 
-Walked = tuple[Place, list[Array]]  # where it arrived, and its runs from the last stretch back
+Walked = tuple[Cell, list[Array]]  # where it arrived, and its runs from the last interval back
 
 
 class Lines:
@@ -50,7 +50,7 @@ class Lines:
     def __init__(self, strand: Strand, part: Bordered, spacing: int, answer: Answer) -> None:
         self.region, self._strand, self._spacing = part.region, strand, spacing
         top, self._left = strand.explicit(part)
-        lines = [Stretch(0, top), *answer.rows]
+        lines = [Line(0, top), *answer.rows]
         self._lines = dict(zip(part.region.rows[::spacing], lines, strict=False))
         self._best = {
             row: line.first + int(line.cells[:, 0].argmax())
@@ -58,105 +58,105 @@ class Lines:
             if len(line.cells)
         }
 
-    def likely_crossings(self, end: Place) -> list[Place]:
+    def likely_crossings(self, end: Cell) -> list[Cell]:
         scoring, start = self._strand.scoring, self.region.columns.start
-        places = [Place(0, row, start + at) for row, at in self._best.items()]
-        places = self.as_kept(places)
+        cells = [Cell(0, row, start + at) for row, at in self._best.items()]
+        cells = self.as_kept(cells)
         if not scoring.mode.local:
-            return places
+            return cells
         is_long = end.score > self._spacing * scoring.best_pair / 4
-        return [each for each in places if is_long and each.score > _LEAST_SHARE * end.score]
+        return [each for each in cells if is_long and each.score > _LEAST_SHARE * end.score]
 
-    def as_kept(self, places: list[Place]) -> list[Place]:
+    def as_kept(self, cells: list[Cell]) -> list[Cell]:
         """Those on a line, with the score that it has for them."""
         kept = []
-        for place in places:
-            if place.is_inside(self.region) and (line := self._lines.get(place.row)):
-                at = place.column - self.region.columns.start - line.first
+        for cell in cells:
+            if cell.is_inside(self.region) and (line := self._lines.get(cell.row)):
+                at = cell.column - self.region.columns.start - line.first
                 if 0 <= at < len(line.cells):
-                    kept.append(place._replace(score=int(line.cells[at, int(place.gap > 0)])))
+                    kept.append(cell._replace(score=int(line.cells[at, int(cell.gap > 0)])))
         return kept
 
-    def band_above(self, place: Place) -> Bordered:
+    def band_above(self, cell: Cell) -> Bordered:
         """From the first column through which a path could enter, as in kernels/walk.h."""
         scoring, rows, columns = self._strand.scoring, self.region.rows, self.region.columns
-        above = (place.row - 1 - rows.start) // self._spacing * self._spacing
+        above = (cell.row - 1 - rows.start) // self._spacing * self._spacing
         row = rows.start + above
-        line, left = self._lines[row], self._left[above : place.row - rows.start + 1]
+        line, left = self._lines[row], self._left[above : cell.row - rows.start + 1]
         highest = max(int(left[:, 0].max()), self._strand.kernels.floor)
         if row in self._best:
             highest = max(highest, int(line.cells[self._best[row] - line.first, 0]))
-        height, cut = place.row - row, 0
+        height, cut = cell.row - row, 0
         if scoring.extend:
-            spare = max(highest + height * scoring.best_pair - place.score, 0) // scoring.extend
-            cut = max(place.column - columns.start - height - spare - 1, 0)
-        top = self._strand.widened(line, range(cut, place.column - columns.start))
-        region = Region(range(row, place.row), range(columns.start + cut, place.column))
+            spare = max(highest + height * scoring.best_pair - cell.score, 0) // scoring.extend
+            cut = max(cell.column - columns.start - height - spare - 1, 0)
+        top = self._strand.widened(line, range(cut, cell.column - columns.start))
+        region = Region(range(row, cell.row), range(columns.start + cut, cell.column))
         return Bordered(region, top, None if cut else left)
 
 
-def path(strand: Strand, end: End, lines: Lines | None) -> Steps[tuple[Place, Array]]:
+def path(strand: Strand, end: End, lines: Lines | None) -> Steps[tuple[Cell, Array]]:
     """Its start and its runs. `lines` are those that the search for the end kept."""
-    scoring, place = strand.scoring, Place(end.score, end.row, end.column)
+    scoring, cell = strand.scoring, Cell(end.score, end.row, end.column)
     if lines:
-        place, runs = yield from _through_lines(strand, lines, place)
+        cell, runs = yield from _through_lines(strand, lines, cell)
     else:
         span = int(scoring.longest_span(np.array(min(end.row, end.column)), end.score))
         region = Region(range(end.row)[-span:], range(end.column)[-span:])
-        place, runs = yield from _through(strand, Bordered(region), place)
-    rest = place.row + place.column
-    free = strand.flags & (FREE_LEFT if place.row else FREE_TOP)
-    if rest and not free and not (place.row and place.column):
-        operation = cigars.INSERTION if place.row else cigars.DELETION
+        cell, runs = yield from _through(strand, Bordered(region), cell)
+    rest = cell.row + cell.column
+    free = strand.flags & (FREE_LEFT if cell.row else FREE_TOP)
+    if rest and not free and not (cell.row and cell.column):
+        operation = cigars.INSERTION if cell.row else cigars.DELETION
         runs.append(np.array([cigars.run(rest, operation)]))
-        place = Place(place.score + scoring.open + rest * scoring.extend, 0, 0)
-    return place, cigars.merged(np.concatenate([np.arange(0), *runs[::-1]]))
+        cell = Cell(cell.score + scoring.open + rest * scoring.extend, 0, 0)
+    return cell, cigars.merged(np.concatenate([np.arange(0), *runs[::-1]]))
 
 
-def _through_lines(strand: Strand, lines: Lines, place: Place) -> Steps[Walked]:
-    walked: dict[Place, Walked] = {}
+def _through_lines(strand: Strand, lines: Lines, cell: Cell) -> Steps[Walked]:
+    walked: dict[Cell, Walked] = {}
     runs: list[Array] = []
-    hoped, rounds = lines.likely_crossings(place), 0
-    while place.is_inside(lines.region):
-        if place not in walked:
-            others = {each for each in hoped if each.row < place.row and each not in walked}
-            starts, rounds = [place, *sorted(others)], rounds + 1
+    hoped, rounds = lines.likely_crossings(cell), 0
+    while cell.is_inside(lines.region):
+        if cell not in walked:
+            others = {each for each in hoped if each.row < cell.row and each not in walked}
+            starts, rounds = [cell, *sorted(others)], rounds + 1
             walks = yield from side_by_side(
                 [_through(strand, lines.band_above(start), start) for start in starts]
             )
             walked |= zip(starts, walks, strict=True)
             hoped = lines.as_kept([arrived for arrived, _ in walks if rounds < _HOPEFUL_ROUNDS])
-        arrived, more = walked[place]
+        arrived, more = walked[cell]
         runs += more
-        place = arrived if more else place._replace(stopped=True)  # only wrong scores lead there
-    return place, runs
+        cell = arrived if more else cell._replace(stopped=True)  # only wrong scores lead there
+    return cell, runs
 
 
-def _through(strand: Strand, part: Bordered, place: Place) -> Steps[Walked]:
-    if not place.is_inside(part.region):
-        return place, []
+def _through(strand: Strand, part: Bordered, cell: Cell) -> Steps[Walked]:
+    if not cell.is_inside(part.region):
+        return cell, []
     scoring, rows, columns = strand.scoring, part.region.rows, part.region.columns
-    region = Region(range(rows.start, place.row), range(columns.start, place.column))
+    region = Region(range(rows.start, cell.row), range(columns.start, cell.column))
     costs = scoring.best_pair + scoring.extend, scoring.extend
-    search = Search(Goal(place.row, place.column, place.score, *costs, seeks=False), End())
+    search = Search(Goal(cell.row, cell.column, cell.score, *costs, seeks=False), End())
     part = replace(part, region=region)
     if strand.planner(region, search.goal).borders(region, False, False):
         part = strand.live_part(part, search.goal) or part
     planner, rows, columns = strand.planner(part.region, search.goal), *part.region.sides
     if tiling := planner.walk(part.region):
-        walk = {"score": place.score, "gap": place.gap, "row": len(rows), "column": len(columns)}
+        walk = {"score": cell.score, "gap": cell.gap, "row": len(rows), "column": len(columns)}
         answer = yield from strand.fill_at_once(part, search, tiling, {"walks": 1, **walk})
-        score, row, column, gap, stopped = (int(answer.state[name]) for name in Place._fields)
-        arrived = Place(score, rows.start + row, columns.start + column, gap, bool(stopped))
+        score, row, column, gap, stopped = (int(answer.state[name]) for name in Cell._fields)
+        arrived = Cell(score, rows.start + row, columns.start + column, gap, bool(stopped))
         return arrived, [answer.runs] if len(answer.runs) else []
     if tiling := planner.lines(part.region):
         answer = yield from strand.fill_at_once(part, search, tiling)
         lines = Lines(strand, part, tiling.row_spacing, answer)
-        return (yield from _through_lines(strand, lines, place))
+        return (yield from _through_lines(strand, lines, cell))
     first, second = part.region.halves()
     stacked, one = first.columns == second.columns, replace(part, region=first)
     below, beside = yield from strand.fill(one, search, stacked, not stacked)
     other = second_half(part, below if stacked else beside)
-    place, runs = yield from _through(strand, other, place)
-    place, more = yield from _through(strand, one, place)
-    return place, runs + more
+    cell, runs = yield from _through(strand, other, cell)
+    cell, more = yield from _through(strand, one, cell)
+    return cell, runs + more

@@ -66,7 +66,7 @@ class Windowing:
         most = (-(-(lengths - overlap) // stride)).clip(1)
         first = np.minimum(coarse.start // stride[coarse.owner], most[coarse.owner] - 1)
         counts = np.minimum(coarse.stop // stride[coarse.owner] + 1, most[coarse.owner]) - first
-        places = np.unique(np.repeat(coarse.places(first), counts) + ranks_within(counts))
+        places = np.unique(np.repeat(coarse.keys(first), counts) + ranks_within(counts))
         owners = places >> 33
         start = (places & 0xFFFFFFFF) * stride[owners]
         stop = np.minimum(start + (stride + overlap)[owners], lengths[owners])
@@ -90,7 +90,7 @@ class Windowing:
         )
 
     def cells(self, found: HitTable, owners: Array) -> tuple[Ragged, Windows]:
-        """Those that these hits align, and the stretches that they cover."""
+        """Those that these hits align, and the intervals that they cover."""
         paths, lengths = found.traced, self.task.queries.lengths[found.query]
         first_rows = np.where(found.reverse, lengths - paths.query_end, paths.query_start)
         cells = blocking.aligned_cells(paths.runs, first_rows, paths.target_start)

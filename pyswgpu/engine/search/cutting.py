@@ -57,11 +57,7 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
     boost = np.full((1, scoring.letters - 1), warm_up.boost)
     pieces.data[pieces.starts[ranks > 0]] = positions.packed(np.ones(1), boost)
     scoring = replace(scoring, row_boost=warm_up.boost)
-    own = replace(
-        task,
-        setup=replace(task.setup, scoring=scoring),
-        queries=Sequences.nameless("the pieces", pieces),
-    )
+    own = task.derived(scoring=scoring, queries=Sequences.nameless("the pieces", pieces))
     return Cut(own, owner, start, warm_up.columns * (ranks > 0), counts[owner] == 1)
 
 

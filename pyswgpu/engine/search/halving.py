@@ -14,7 +14,7 @@ from pyswgpu.engine.mirror import Mirror, Reflections
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.search import sweeping
-from pyswgpu.engine.search.survivors import NEVER, OVERFLOWED, Bounded, Survivors
+from pyswgpu.engine.search.candidates import NEVER, OVERFLOWED, Bounded, Lister
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
@@ -73,7 +73,7 @@ def listed(task: Task, bound: Bound) -> Iterator[tuple[Array, Array, Bounded]]:
 
 
 def _swept(task: Task, rows: Array, bound: Bound, skipped: Array, floors: Array) -> list[Bounded]:
-    """Also leaves their reflections, and raises the `floors` of queries with too many survivors."""
+    """Also leaves their reflections, and raises the `floors` of those with many candidates."""
     assert task.mirror
     mirror, first = task.mirror, _records(task).start
     own: list[Bounded] = []
@@ -82,14 +82,14 @@ def _swept(task: Task, rows: Array, bound: Bound, skipped: Array, floors: Array)
 
     def from_sweep(swept: Swept) -> None:
         pieces = swept.block.pieces
-        most = scans.most_survivors(len(task.strands) * len(pieces), halving=True)
+        most = scans.most_candidates(len(task.strands) * len(pieces), halving=True)
         share = pieces.lengths.sum() / task.targets.letters.total / len(rows)
-        most = min(most, int(share * LIMITS.batch_candidates) + LIMITS.few_survivors)
+        most = min(most, int(share * LIMITS.batch_candidates) + LIMITS.few_candidates)
         for parts, cut_offs, of_pieces in (
             (own, floors, None),
             (reflected, unreflected, mirror.floors[pieces.target]),
         ):
-            table = Survivors.of_queries(task, swept, of_pieces)
+            table = Lister.of_queries(task, swept, of_pieces)
             cut_offs[swept.queries[table.counts(cut_offs[swept.queries]) > most]] = NEVER
             parts.append(table.pairs(cut_offs[swept.queries]))
 
@@ -99,7 +99,7 @@ def _swept(task: Task, rows: Array, bound: Bound, skipped: Array, floors: Array)
             own.append(Bounded(on_strand, np.full(len(pairs), OVERFLOWED)))
             reflected.append(own[-1])
 
-    sweeping.scan(task, rows, 1, from_sweep, from_pairs, bound, skipped=skipped)
+    sweeping.scan(task, rows, 1, from_sweep, from_pairs, bound=bound, skipped=skipped)
     found = Bounded.concatenate(reflected)
     pairs = found.pairs
     mirror.leave(

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Table, begins_group, ranks_within
+from pyswgpu.base.arrays import Array, Table, merged_intervals, ranks_within
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.search import cutting, screening, sweeping
-from pyswgpu.engine.search.survivors import NEVER, Survivors
+from pyswgpu.engine.search.candidates import NEVER, Lister
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring import positions
+from pyswgpu.model.tables import pair_keys
 from pyswgpu.plan import classes, scans
 from pyswgpu.plan.bounds import Bound
 
@@ -20,8 +21,8 @@ _LARGEST_BOOST = 1 << 13
 
 
 @dataclass(frozen=True)
-class Places(Table):
-    """No alignment in the pair's stretch of the target that ends between these rows of the query,
+class Candidates(Table):
+    """No alignment in the pair's interval of the target that ends between these rows of the query,
     and there at its highest, scores above `bound`."""
 
     pairs: Pairs
@@ -30,7 +31,7 @@ class Places(Table):
     bound: Array
 
 
-def reaching(task: Task, min_scores: Array) -> Places:
+def reaching(task: Task, min_scores: Array) -> Candidates:
     """Every alignment that reaches its query's least score lies whole in one of these."""
     if not (cut := cutting.in_pieces(task, warm_up_for(task, min_scores))):
         return _reaching(task, min_scores, 0 * min_scores)
@@ -49,21 +50,21 @@ def reaching(task: Task, min_scores: Array) -> Places:
         target_start=np.where(whole, pairs.target_start, start),
         target_stop=np.where(whole, pairs.target_stop, end),
     )
-    return Places(
+    return Candidates(
         pairs, cut.start[piece] + found.first_row, stop, np.where(whole, found.bound, highest)
     )
 
 
-def _reaching(task: Task, min_scores: Array, unscored: Array) -> Places:
+def _reaching(task: Task, min_scores: Array, unscored: Array) -> Candidates:
     queries, none = np.flatnonzero(task.queries.lengths), np.arange(0)
-    parts = [Places(aligning.whole_pairs(task, none, none), none, none, none)]
+    parts = [Candidates(aligning.whole_pairs(task, none, none), none, none, none)]
     if len(queries) and (bound := screening.chosen_bound(task, queries, 0, min_scores)):
         found, left = _listed(task, queries, min_scores, unscored, bound)
         parts += [each[~np.isin(each.pairs.query, left)] for each in found]
         task.setup.bounds.screened += int(task.queries.lengths[queries].sum())
         task.setup.bounds.in_vain += int(task.queries.lengths[left].sum())
         queries = left
-    return Places.concatenate(parts + _listed(task, queries, min_scores, unscored, None)[0])
+    return Candidates.concatenate(parts + _listed(task, queries, min_scores, unscored, None)[0])
 
 
 def all_scores(task: Task) -> Array:
@@ -85,30 +86,28 @@ def warm_up_for(task: Task, min_scores: Array) -> classes.WarmUp | None:
 
 
 def _around(task: Task, pairs: Pairs) -> tuple[Array, Array]:
-    """The stretch that holds every alignment that passes through a pair's."""
+    """The interval that holds every alignment that passes through a pair's."""
     reach = task.scoring.reach(task.queries.letters)
     assert reach is not None
     stop = np.minimum(pairs.target_stop + reach[pairs.query], task.targets.lengths[pairs.target])
     return (pairs.target_start - reach[pairs.query]).clip(0), stop
 
 
-def _widened(task: Task, pairs: Pairs) -> Places:
-    """From windows in which alignments first reach a score to stretches that hold them whole."""
+def _widened(task: Task, pairs: Pairs) -> Candidates:
+    """From windows in which alignments first reach a score to intervals that hold them whole."""
     queries = task.queries.letters
-    pairs = pairs[np.lexsort((pairs.target_start, pairs.target, pairs.query))]
     start, stop = _around(task, pairs)
-    begins = begins_group(pairs.query, pairs.target)
-    begins[1:] |= start[1:] >= stop[:-1]
-    firsts = np.flatnonzero(begins)
-    stop = np.maximum.reduceat(stop, firsts) if len(firsts) else stop
-    pairs = replace(pairs[firsts], target_start=start[firsts], target_stop=stop)
+    pair = np.unique(pair_keys(pairs.query, pairs.target), return_inverse=True)[1]
+    order, firsts = merged_intervals(pair, start, stop)
+    rows, stop = order[firsts], np.maximum.reduceat(stop[order], firsts)
+    pairs = replace(pairs[rows], target_start=start[rows], target_stop=stop)
     highest = positions.highest_scores(queries)[pairs.query]
-    return Places(pairs, 0 * highest, queries.lengths[pairs.query], highest)
+    return Candidates(pairs, 0 * highest, queries.lengths[pairs.query], highest)
 
 
 def _listed(
     task: Task, queries: Array, min_scores: Array, unscored: Array, bound: Bound | None
-) -> tuple[list[Places], Array]:
+) -> tuple[list[Candidates], Array]:
     """And the queries for which the bound rules out too little. Each query's first `unscored`
     rows are a warm-up."""
     lengths, highest = task.queries.lengths, positions.highest_scores(task.queries.letters)
@@ -119,17 +118,17 @@ def _listed(
         shape, pieces = swept.block.sweep.shape, len(swept.block.pieces)
         counts = shape.parts(lengths[swept.queries])
         owners = np.repeat(np.arange(len(counts)), counts)
-        survivors = Survivors(task, swept, len(owners), strands=1)
+        candidates = Lister(task, swept, len(owners), strands=1)
         query = swept.queries[owners]
         stops = lengths[query] - (counts[owners] - 1 - ranks_within(counts)) * shape.part_rows
         counted = stops > unscored[query]
-        found = survivors.counts(np.where(counted, cut_offs[query], NEVER))
-        too_many = np.bincount(owners, found) > counts * scans.most_survivors(pieces)
+        found = candidates.counts(np.where(counted, cut_offs[query], NEVER))
+        too_many = np.bincount(owners, found) > counts * scans.most_candidates(pieces)
         if bound:
             cut_offs[swept.queries[too_many]] = NEVER
         own_cut_offs = np.where(counted, cut_offs[query], NEVER)
         if bound or not too_many.any():
-            row, piece, scores = survivors.listed(own_cut_offs)
+            row, piece, scores = candidates.listed(own_cut_offs)
         else:
             table = task.device.download(swept.buffers["table"], np.int32, len(owners) * pieces)
             row, piece = np.nonzero(table.reshape(-1, pieces) >= own_cut_offs[:, None])
@@ -139,14 +138,14 @@ def _listed(
             warmed.append(pairs)
             return
         stop, scores = stops[row], np.minimum(scores, highest[pairs.query])
-        parts.append(Places(pairs, (stop - shape.part_rows).clip(0), stop, scores))
+        parts.append(Candidates(pairs, (stop - shape.part_rows).clip(0), stop, scores))
 
     def from_pairs(pairs: Pairs) -> None:
         found = aligning.scores(task, pairs, cut_offs)
         stop = lengths[found.pairs.query]
-        parts.append(Places(found.pairs, 0 * stop, stop, found.score))
+        parts.append(Candidates(found.pairs, 0 * stop, stop, found.score))
 
     warm_up = warm_up_for(task, min_scores[queries])
-    sweeping.scan(task, queries, 0, from_sweep, from_pairs, bound, None, warm_up)
+    sweeping.scan(task, queries, 0, from_sweep, from_pairs, bound=bound, warm_up=warm_up)
     parts += [_widened(task, Pairs.concatenate(warmed))] if warmed else []
     return parts, queries[cut_offs[queries] == NEVER]

@@ -9,7 +9,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.engine.clues import UNBOUNDED, Leads
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search.survivors import NEVER, Bounded, Survivors
+from pyswgpu.engine.search.candidates import NEVER, Bounded, Lister
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.model import quality
@@ -43,7 +43,7 @@ def note_scores(task: Task, swept: Swept, found: ScoredPairs, min_scores: Array)
     highest = _highest(task, swept, found.pairs.query, found.score)
     has_hit, least = highest > -UNBOUNDED, min_scores[swept.queries]
     cut_offs = np.where(has_hit, quality.least_rivals(task.scoring, highest), least)
-    table = Survivors.of_queries(task, swept)
+    table = Lister.of_queries(task, swept)
     while (crowded := table.counts(cut_offs) > scans.MOST_LEADS).any():
         halfway = np.where(cut_offs > highest, NEVER, (cut_offs + highest) // 2 + 1)
         cut_offs = np.where(crowded, halfway, cut_offs)
@@ -66,8 +66,8 @@ def note_bounds(task: Task, swept: Swept, best: Bounded, cut_offs: Array, doubt:
     usual = cut_offs[swept.queries]
     lower = np.where((highest >= usual) & (wanted < usual), wanted, NEVER)
     if (lower < NEVER).any():
-        table = Survivors.of_queries(task, swept)
-        while (crowded := table.counts(lower) > scans.most_survivors(0)).any():
+        table = Lister.of_queries(task, swept)
+        while (crowded := table.counts(lower) > scans.most_candidates(0)).any():
             halfway = (lower + usual) // 2 + 1
             lower = np.where(crowded, np.where(halfway < usual, halfway, NEVER), lower)
         listed = table.pairs(lower)

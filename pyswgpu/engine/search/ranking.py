@@ -4,6 +4,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import ranks_in_groups
 from pyswgpu.engine.pairs.tables import ScoredPairs
+from pyswgpu.model.tables import pair_keys
 
 _PARTS_BEFORE_MERGE = 16
 
@@ -34,7 +35,9 @@ class Ranking:
                     (at.target_start + at.reverse * 2**32, at.target, -found.score, at.query)
                 )
             ]
-            firsts = np.unique((found.pairs.query << 40) + found.pairs.target, return_index=True)[1]
+            firsts = np.unique(pair_keys(found.pairs.query, found.pairs.target), return_index=True)[
+                1
+            ]
             found = found[np.sort(firsts)]
         else:
             found = found[np.lexsort((at.target, -found.score, at.query))]

@@ -27,7 +27,7 @@ def best_targets(
     witness: bool = False,
 ) -> ScoredPairs:
     """These queries' `top` best targets (0 for all) that reach their `min_scores`, ranked.
-    A pair's stretch of the target holds its best alignment. With an `identity` that near.py suits,
+    A pair's interval of the target holds its best alignment. With an `identity` that near.py suits,
     scores are only upper bounds, and of the alignments that reach it. With `witness`, the last of
     the `top` may be any further target that reaches the least score, which is quicker to find."""
     ranking, ranked = Ranking(top), top - witness
@@ -38,7 +38,7 @@ def best_targets(
     if bound and halving.suits(task, queries):
         found, queries = screening.Screen(task, ranked, min_scores, witness).run_halved(bound)
         ranking.add(found)
-        bound = bound if top else None  # only seeds could rule more out
+        bound = bound if top else None  # only pilots could rule more out
     while bound and len(queries):
         found, queries = screening.Screen(task, ranked, min_scores, witness).run(queries, bound)
         ranking.add(found)

@@ -19,7 +19,7 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import terminated
 from pyswgpu.plan import bounds, classes, scans
 from pyswgpu.plan.bounds import Bound
-from pyswgpu.plan.scans import CANDIDATE, Block, Filling
+from pyswgpu.plan.scans import PICK, Block, Filling
 from pyswgpu.plan.shapes import SweepShape, flat_threads
 
 _PAIRS_AT_ONCE = 1 << 18
@@ -50,6 +50,7 @@ def scan(
     top: int | None,
     take_swept: Callable[[Swept], None],
     take_pairs: Callable[[Pairs], None],
+    *,
     bound: Bound | None = None,
     identity: float | None = None,
     warm_up: classes.WarmUp | None = None,
@@ -227,9 +228,9 @@ def select(task: Task, swept: Swept, top: int, min_scores: Array) -> ScoredPairs
     device.run_threads(
         table_kernel(device, "collect"),
         queries * width,
-        *(keys, buffers["candidates"], count, queries, width),
+        *(keys, buffers["picks"], count, queries, width),
     )
-    found = device.download(buffers["candidates"], CANDIDATE, device.download_count(count))
+    found = device.download(buffers["picks"], PICK, device.download_count(count))
 
     place = ~found["key"] & 0xFFFFFFFF
     return ScoredPairs(swept.pairs(task, found["query"], place & 1, place >> 1), found["key"] >> 32)

@@ -12,7 +12,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.inputs.spool import Spool
+from pyswgpu.base.spool import Spool
 from pyswgpu.model import circles
 from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.sequences import TERMINATOR, Sequences
@@ -63,7 +63,7 @@ def _unrolled(letters: Ragged, span: int, sites: int) -> Unrolled:
     total = int(sizes.sum())
     for rows in cut_by_cost((sizes, LIMITS.copied_bytes)):
         # Each line is read one letter further, to make room for its terminator.
-        lines = circles.stretches(letters[rows], -flanks[rows], sizes[rows] - flanks[rows])
+        lines = circles.intervals(letters[rows], -flanks[rows], sizes[rows] - flanks[rows])
         lines.data[lines.starts + lines.lengths - 1] = ord(TERMINATOR)
         spool.append(lines.data, total / (spool.length + len(lines.data)))
     whole = Ragged.packed(spool.finish(), sizes).part(0, sizes - len(TERMINATOR))

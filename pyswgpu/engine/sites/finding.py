@@ -7,10 +7,10 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.sites import circles, long_patterns, short_patterns, stretches
+from pyswgpu.engine.sites import circles, intervals, long_patterns, short_patterns
+from pyswgpu.engine.sites.intervals import Intervals, Probing
 from pyswgpu.engine.sites.pieces import Finder
-from pyswgpu.engine.sites.short_patterns import Cut
-from pyswgpu.engine.sites.stretches import Probing, Stretches
+from pyswgpu.engine.sites.short_patterns import Resumption
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.sites import Sites
@@ -19,13 +19,13 @@ from pyswgpu.plan.sites import WORD_ROWS, SiteShape
 
 @dataclass(frozen=True)
 class Backlog:
-    """What is left of a batch: the stretches that are `waiting`, by their patterns' words and from
+    """What is left of a batch: the intervals that are `waiting`, by their patterns' words and from
     the `cut` in the first on, and then any further `probing`. On circles, all that is for the
     patterns with the least span that is not below `span`, and the longer ones are still to come."""
 
     probing: Probing | None = field(default_factory=Probing)
-    waiting: Stretches = field(default_factory=Stretches.empty)
-    cut: Cut | None = None
+    waiting: Intervals = field(default_factory=Intervals.empty)
+    cut: Resumption | None = None
     span: int = 0
 
     def __bool__(self) -> bool:
@@ -33,14 +33,14 @@ class Backlog:
 
 
 @dataclass(frozen=True)
-class Round:
+class Portion:
     """Its `sites` are ordered among themselves. Any device can take the `backlog`."""
 
     sites: Sites
     backlog: Backlog
 
 
-def next_round(rule: SiteRule, backlog: Backlog, task: Task) -> Round:
+def next_portion(rule: SiteRule, backlog: Backlog, task: Task) -> Portion:
     if rule.products:
         task, patterns = _primers(task)
     else:
@@ -50,28 +50,28 @@ def next_round(rule: SiteRule, backlog: Backlog, task: Task) -> Round:
     return _on_lines(rule, backlog, task, patterns)
 
 
-def _on_circles(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) -> Round:
+def _on_circles(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) -> Portion:
     spans = circles.spans(patterns.lengths, rule)
     span = int(spans[spans >= backlog.span].min())
     unrolled = circles.unrolled(task.targets, span, rule)
-    task = replace(task, targets=unrolled.lines)
+    task = task.derived(targets=unrolled.lines)
     found = _on_lines(rule, backlog, task, _only(spans == span, patterns))
     if found.backlog or span == spans.max():
-        return Round(unrolled.on_circles(found.sites), replace(found.backlog, span=span))
-    return Round(unrolled.on_circles(found.sites), Backlog(span=span + 1))
+        return Portion(unrolled.on_circles(found.sites), replace(found.backlog, span=span))
+    return Portion(unrolled.on_circles(found.sites), Backlog(span=span + 1))
 
 
-def _on_lines(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) -> Round:
+def _on_lines(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) -> Portion:
     words, parts = -(-patterns.lengths // WORD_ROWS), list[Sites]()
     while backlog and sum(map(len, parts)) < LIMITS.batch_paths:
         if backlog.probing and not backlog.waiting:
-            probe = partial(stretches.next_possible, task, patterns, rule, backlog.probing)
+            probe = partial(intervals.next_possible, task, patterns, rule, backlog.probing)
             found, probing = task.device.replanning(probe)
             backlog = Backlog(probing, found[np.argsort(words[found.pattern], kind="stable")])
         else:
             found_sites, backlog = _from_waiting(task, patterns, words, rule, backlog)
             parts.append(found_sites)
-    return Round(Sites.joined(parts).ordered(), backlog)
+    return Portion(Sites.joined(parts).ordered(), backlog)
 
 
 def _on_each_strand(task: Task) -> Ragged:
@@ -86,7 +86,7 @@ def _on_each_strand(task: Task) -> Ragged:
 def _primers(task: Task) -> tuple[Task, Ragged]:
     """The task's strands are those of the products, on which the forward primers lie. A reverse
     primer lies on the other one. Returns the task for both strands, and its patterns."""
-    both = replace(task, setup=replace(task.setup, strands=(False, True)))
+    both = task.derived(strands=(False, True))
     is_reverse_primer = np.arange(len(task.queries)) % 2 == 1
     of_products = np.concatenate([is_reverse_primer ^ strand for strand in both.strands])
     return both, _only(np.isin(of_products, task.strands), _on_each_strand(both))

@@ -12,9 +12,8 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_within, translate
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
-from pyswgpu.engine.sites.stretches import Stretches
-from pyswgpu.engine.task import Setup, Task
-from pyswgpu.errors import KernelFault
+from pyswgpu.engine.sites.intervals import Intervals
+from pyswgpu.engine.task import Task
 from pyswgpu.model import cigars
 from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.scoring.scheme import Scoring
@@ -28,11 +27,11 @@ _CODES_IN_A_STEP = 32  # each size of a scoring costs a compilation
 
 
 def some_sites(
-    task: Task, patterns: Ragged, rule: SiteRule, stretches: Stretches
+    task: Task, patterns: Ragged, rule: SiteRule, intervals: Intervals
 ) -> tuple[Sites, int]:
-    """Those of the first stretches, and how many stretches that is."""
-    taken = next(cut_by_cost((stretches.stop - stretches.start, _LETTERS_AT_ONCE)))
-    every, targets = _within_records(stretches[taken], task.targets.letters)
+    """Those of the first intervals, and how many intervals that is."""
+    taken = next(cut_by_cost((intervals.stop - intervals.start, _LETTERS_AT_ONCE)))
+    every, targets = _within_records(intervals[taken], task.targets.letters)
     costs = (every.stop - every.start, _LETTERS_AT_ONCE), (targets >= 0, LIMITS.batch_paths)
     parts = [
         _sites_in(task, patterns, every[rows], targets[rows], rule) for rows in cut_by_cost(*costs)
@@ -40,7 +39,7 @@ def some_sites(
     return Sites.joined(parts), taken.stop
 
 
-def _within_records(every: Stretches, letters: Ragged) -> tuple[Stretches, Array]:
+def _within_records(every: Intervals, letters: Ragged) -> tuple[Intervals, Array]:
     """And the record of each."""
     ends = letters.starts + letters.lengths
     first = np.searchsorted(ends, every.start, "right")
@@ -48,11 +47,11 @@ def _within_records(every: Stretches, letters: Ragged) -> tuple[Stretches, Array
     targets = np.repeat(first, counts) + ranks_within(counts)
     every = every[np.repeat(np.arange(len(every)), counts)]
     start, stop = every.start.clip(letters.starts[targets]), every.stop.clip(max=ends[targets])
-    return Stretches(every.pattern, start, stop)[stop > start], targets[stop > start]
+    return Intervals(every.pattern, start, stop)[stop > start], targets[stop > start]
 
 
 def _sites_in(
-    task: Task, patterns: Ragged, some: Stretches, targets: Array, rule: SiteRule
+    task: Task, patterns: Ragged, some: Intervals, targets: Array, rule: SiteRule
 ) -> Sites:
     strand, query = np.divmod(some.pattern, len(task.queries))
     reverse, letters = np.array(task.strands)[strand], task.targets.letters
@@ -141,13 +140,9 @@ def _aligned(
     task: Task, scoring: Scoring, patterns: Ragged, text: Ragged, min_scores: Array
 ) -> HitTable:
     queries, targets = (Sequences.nameless("the sites", side) for side in (patterns, text))
-    coded, both = (
-        Task(task.device, Setup(scoring, (False,)), queries, targets),
-        np.arange(len(text)),
-    )
+    coded = task.derived(scoring=scoring, queries=queries, targets=targets, strands=(False,))
+    both = np.arange(len(text))
     pairs = aligning.whole_pairs(coded, both, both)
-    try:
-        return task.device.replanning(partial(aligning.align, coded, pairs, min_scores, sites=0))
-    except KernelFault as fault:  # these are no records, so the whole batch is named instead
-        fault.query_range = fault.target_range = None
-        raise
+    return task.device.replanning(
+        partial(aligning.align, coded, pairs, min_scores, hits_per_pair=0)
+    )

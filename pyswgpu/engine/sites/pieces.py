@@ -16,7 +16,7 @@ _AT_THE_START = -1, 0, 0  # a piece's level, end and filled columns
 
 
 @dataclass(frozen=True)
-class Pieces(Table):
+class SitePieces(Table):
     """The flat letters from `start` to `stop`. Its own sites with e edits are those that end in
     (after - e * span, until - e * span]; so they depend on no site of a later piece."""
 
@@ -45,12 +45,12 @@ class Finder:
     def most_edits(self, patterns: Array) -> Array:
         return self.rule.most_edits(self.patterns.lengths[patterns])
 
-    def run(self, pieces: Pieces, entries: Array) -> tuple[Found, Array]:
+    def run(self, pieces: SitePieces, entries: Array) -> tuple[Found, Array]:
         """The blocked cells of a margin are a row of words. Each piece that begins with a margin
         has one in `entries`, and each that ends at a cut gives the one that it leaves there."""
         return self.task.device.replanning(partial(self._run, pieces, entries))
 
-    def _run(self, pieces: Pieces, entries: Array) -> tuple[Found, Array]:
+    def _run(self, pieces: SitePieces, entries: Array) -> tuple[Found, Array]:
         parts, exits = [], []
         for rows in self.shape.groups(self.task.device.budget, pieces.stop - pieces.start):
             some = pieces[rows]
@@ -60,7 +60,7 @@ class Finder:
             exits.append(left)
         return Found.concatenate(parts), np.concatenate(exits)
 
-    def _together(self, pieces: Pieces, entries: Array) -> tuple[list[Found], Array]:
+    def _together(self, pieces: SitePieces, entries: Array) -> tuple[list[Found], Array]:
         device, shape = self.task.device, self.shape
         text = Ragged(self.task.targets.letters.data, pieces.start, pieces.stop - pieces.start)
         text = text.compacted()
@@ -117,7 +117,7 @@ class Finder:
         masks[..., CODES:] = np.dstack([_as_bits(each) for each in (free, gapped, deletable)])
         return masks
 
-    def _unpacked(self, pieces: Pieces, found: Array) -> Found:
+    def _unpacked(self, pieces: SitePieces, found: Array) -> Found:
         task, size, letters = self.task, self.shape.site_size, self.task.targets.letters
         piece, column, edits, counts = found.reshape(-1, size)[:, :4].T.astype(np.int64)
         runs = Ragged(found, size * np.arange(1, len(piece) + 1) - counts, counts).compacted()

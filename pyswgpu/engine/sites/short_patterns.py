@@ -1,4 +1,4 @@
-"""The sites of patterns that suit a thread. A long stretch is cut into pieces, for many threads.
+"""The sites of patterns that suit a thread. A long interval is cut into pieces, for many threads.
 
 All that a piece takes from those before it is the blocked cells of a margin. As a rule a short
 run-up gives the same cells, so they are guessed that way. After a wrong guess, it is done again.
@@ -10,61 +10,61 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, cut_by_cost, ranks_within
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.sites.pieces import Finder, Pieces
-from pyswgpu.engine.sites.stretches import Stretches
+from pyswgpu.engine.sites.intervals import Intervals
+from pyswgpu.engine.sites.pieces import Finder, SitePieces
 from pyswgpu.model.sites import Sites
 
 _FORGETTING_SPANS = 2  # of a run-up, before the margin
 
 
 @dataclass(frozen=True)
-class Cut:
-    """The `place` up to which a stretch is done, and the blocked cells of the margin before it."""
+class Resumption:
+    """An interval is done up to `place`, and these cells of the margin before it are blocked."""
 
     place: int
     blocked: Array
 
 
 def some_sites(
-    finder: Finder, stretches: Stretches, cut: Cut | None
-) -> tuple[Sites, int, Cut | None]:
-    """As many as may be held at once, from the `cut` in the first stretch on. Also how many
-    stretches that finishes, and the cut in the next."""
+    finder: Finder, intervals: Intervals, cut: Resumption | None
+) -> tuple[Sites, int, Resumption | None]:
+    """As many as may be held at once, from the `cut` in the first interval on. Also how many
+    intervals that finishes, and the cut in the next."""
     shape, stride = finder.shape, finder.shape.stride(finder.task.device.info)
-    after = stretches.start.copy()
+    after = intervals.start.copy()
     if cut:
         after[0] = cut.place
     # A column has a cell for each row, and a site blocks one for each row that is no insertion.
-    rows = finder.patterns.lengths[stretches.pattern]
-    densities = rows / (rows - finder.most_edits(stretches.pattern) * (not finder.rule.no_gaps))
-    taken = next(cut_by_cost(((stretches.stop - after) * densities, LIMITS.sites_at_once)))
-    stretches, after = stretches[taken], after[taken]
+    rows = finder.patterns.lengths[intervals.pattern]
+    densities = rows / (rows - finder.most_edits(intervals.pattern) * (not finder.rule.no_gaps))
+    taken = next(cut_by_cost(((intervals.stop - after) * densities, LIMITS.sites_at_once)))
+    intervals, after = intervals[taken], after[taken]
 
-    needed = -((after - stretches.stop) // stride)
+    needed = -((after - intervals.stop) // stride)
     counts = needed.clip(max=int(LIMITS.sites_at_once / densities[0]) // stride + 1)
     counts[1:] = needed[1:]
-    owners = np.repeat(np.arange(len(stretches)), counts)
+    owners = np.repeat(np.arange(len(intervals)), counts)
     after = after[owners] + ranks_within(counts) * stride
-    pieces = _pieces(finder, stretches[owners], after, after + stride)
+    pieces = _pieces(finder, intervals[owners], after, after + stride)
     entries = np.zeros((0, shape.margin * shape.words), np.uint32)
     if len(later := np.flatnonzero(~begins_group(owners))):
-        entries = _guesses(finder, stretches[owners[later]], after[later])
+        entries = _guesses(finder, intervals[owners[later]], after[later])
     if cut:
         entries = np.vstack([cut.blocked, entries])
     sites, exits = _verified(finder, pieces, owners, entries)
     if counts[0] < needed[0]:
-        return sites, 0, Cut(int(pieces.until[-1]), exits[-1].copy())
-    return sites, len(stretches), None
+        return sites, 0, Resumption(int(pieces.until[-1]), exits[-1].copy())
+    return sites, len(intervals), None
 
 
-def _pieces(finder: Finder, within: Stretches, after: Array, until: Array) -> Pieces:
+def _pieces(finder: Finder, within: Intervals, after: Array, until: Array) -> SitePieces:
     margin = finder.shape.margin
     start, stop = (after - margin).clip(within.start), until.clip(max=within.stop)
     until = np.where(until < within.stop, until, within.stop + margin)
-    return Pieces(within.pattern, start, stop, after, until)
+    return SitePieces(within.pattern, start, stop, after, until)
 
 
-def _guesses(finder: Finder, within: Stretches, cuts: Array) -> Array:
+def _guesses(finder: Finder, within: Intervals, cuts: Array) -> Array:
     shape = finder.shape
     after = cuts - min(shape.margin + _FORGETTING_SPANS * shape.span, 2 * shape.margin)
     after = np.where(after - shape.margin < within.start, within.start, after)
@@ -73,7 +73,9 @@ def _guesses(finder: Finder, within: Stretches, cuts: Array) -> Array:
     return finder.run(_pieces(finder, within, after, cuts), nothing)[1]
 
 
-def _verified(finder: Finder, pieces: Pieces, owners: Array, entries: Array) -> tuple[Sites, Array]:
+def _verified(
+    finder: Finder, pieces: SitePieces, owners: Array, entries: Array
+) -> tuple[Sites, Array]:
     """Once each piece has begun with the cells that the one before it left."""
     found, exits = finder.run(pieces, entries)
     attempts, latest = [found], np.zeros(len(pieces), np.int64)

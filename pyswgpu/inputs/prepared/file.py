@@ -9,14 +9,14 @@ import numpy as np
 
 from pyswgpu.base import streams
 from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.spool import Spool
 from pyswgpu.errors import InputError
 from pyswgpu.inputs.blocks import Range
-from pyswgpu.inputs.packing import BLOCK_LETTERS, BLOCK_RECORDS
 from pyswgpu.inputs.prepared import layout
 from pyswgpu.inputs.prepared.layout import CHECKSUM, COUNTS, END, HEAD, NUMBER
 from pyswgpu.inputs.prepared.sections import Section, damaged
 from pyswgpu.inputs.prepared.titles import Titles
-from pyswgpu.inputs.spool import Spool
+from pyswgpu.inputs.records.packing import BLOCK_LETTERS, BLOCK_RECORDS
 from pyswgpu.model.sequences import Sequences
 
 _COPIED_BYTES = 1 << 24

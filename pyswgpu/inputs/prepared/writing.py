@@ -9,9 +9,9 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, starts_of
 from pyswgpu.base.background import Pool
 from pyswgpu.base.output import Output
-from pyswgpu.inputs.packing import BLOCK_LETTERS, BLOCK_RECORDS, READABLE
+from pyswgpu.base.spool import Spool
 from pyswgpu.inputs.prepared import layout
-from pyswgpu.inputs.spool import Spool
+from pyswgpu.inputs.records.packing import BLOCK_LETTERS, BLOCK_RECORDS, READABLE
 from pyswgpu.model.sequences import TERMINATOR, Sequences
 
 _BYTES_AT_ONCE = 1 << 23

@@ -1,6 +1,6 @@
-"""How much of an alignment's score the composition of its two stretches explains.
+"""How much of an alignment's score the composition of its two intervals explains.
 
-If a letter from one stretch is paired with a letter from the other at random, e^(lambda * score)
+If a letter from one interval is paired with a letter from the other at random, e^(lambda * score)
 has some mean, the *mean odds*. That is 1 for ordinary letters and more for letters that are biased
 alike. Its logarithm is what each column of the alignment gains from composition alone.
 
@@ -65,14 +65,14 @@ def columns_at_risk(scoring: Scoring, known: Parameters, hits: HitTable, gains: 
 
 
 def of_proteins(scoring: Scoring, queries: Ragged, targets: Ragged) -> Array:
-    """The logarithm of the mean odds of each two stretches."""
+    """The logarithm of the mean odds of each two intervals."""
     down, across = _usual_counts(scoring, queries), _usual_counts(scoring, targets)
     odds = (down @ _matrix_odds(scoring) * across).sum(axis=1)
     return _log_mean(odds, down.sum(axis=1) * across.sum(axis=1))
 
 
 def of_rows(scoring: Scoring, queries: Ragged, targets: Ragged, per_point: Array) -> Array:
-    """The same for stretches of queries that hold score rows. `per_point` runs parallel to their
+    """The same for intervals of queries that hold score rows. `per_point` runs parallel to their
     data."""
     codes, _ = background.codes_and_weights(scoring)
     counts, size = _usual_counts(scoring, targets), len(queries.data) + 1
@@ -94,17 +94,17 @@ def discounts_of_dna(
     scoring: Scoring, known: Parameters, queries: Sequences, hits: HitTable
 ) -> Array:
     """The points that traced hits owe to their composition, or to being tandem repeats. Only the
-    query's stretch is looked at, since a significant partner is much like it."""
+    query's interval is looked at, since a significant partner is much like it."""
     points, doubtful = np.zeros(len(hits), np.int64), np.flatnonzero(~hits.traced.ordinary)
     if not len(doubtful):
         return points
     hits = hits[doubtful]
-    stretches = queries.letters[hits.query].part(hits.traced.query_start, hits.traced.query_end)
+    intervals = queries.letters[hits.query].part(hits.traced.query_start, hits.traced.query_end)
     per_point = usual_per_point(scoring)
     scored = [base in background.weights(scoring) for base in "ACGT"]
 
     def judge(rows: slice) -> Array:
-        (bases, echoes), lengths = _bases_and_echoes(stretches[rows]), stretches.lengths[rows]
+        (bases, echoes), lengths = _bases_and_echoes(intervals[rows]), intervals.lengths[rows]
         bases = bases[scored].astype(float)
         odds = (_matrix_odds(scoring) @ bases * bases).sum(axis=0)
         pairs = bases.sum(axis=0) ** 2
@@ -117,20 +117,20 @@ def discounts_of_dna(
         repeated = (4 * share - 1) / 3 * lengths * scoring.best_pair * per_point
         return np.asarray(np.maximum(biased, repeated))
 
-    nats = _in_parts(judge, stretches)
+    nats = _in_parts(judge, intervals)
     points[doubtful] = unless_waived(
         beyond_allowance(scoring, nats, per_point), hits.score, per_point
     )
     return points
 
 
-def _bases_and_echoes(stretches: Ragged) -> tuple[Array, Array]:
-    """How often each stretch has A, C, G and T; and for each period, how many of its bases equal
+def _bases_and_echoes(intervals: Ragged) -> tuple[Array, Array]:
+    """How often each interval has A, C, G and T; and for each period, how many of its bases equal
     the one that far before them. Each base is two bits, so that 64 are counted at once."""
-    words = (stretches.lengths + _PERIODS.max()) // 64 + 1  # zeros keep the stretches apart
+    words = (intervals.lengths + _PERIODS.max()) // 64 + 1  # zeros keep the intervals apart
     stops = np.cumsum(words)
     letters = np.zeros(64 * (words.sum() + 1), np.uint8)
-    stretches.copy_into(letters, 64 * (stops - words + 1))
+    intervals.copy_into(letters, 64 * (stops - words + 1))
     # In ASCII these two bits are 00 for A, 01 for C, 11 for G, and 10 for T and U. N is no base.
     planes = letters & 2, letters & 4, letters & 0x48 == 0x40
     bits = np.array([np.packbits(plane, bitorder="little") for plane in planes]).view("<u8")
@@ -143,25 +143,25 @@ def _bases_and_echoes(stretches: Ragged) -> tuple[Array, Array]:
     return counts[:4], counts[4:]
 
 
-def _usual_counts(scoring: Scoring, stretches: Ragged) -> Array:
-    """How often each stretch has each of the background's letters."""
+def _usual_counts(scoring: Scoring, intervals: Ragged) -> Array:
+    """How often each interval has each of the background's letters."""
     usual = [ord(letter) & 31 for letter in background.weights(scoring)]
 
     def count(rows: slice) -> Array:
-        some = stretches[rows]
+        some = intervals[rows]
         places = np.repeat(np.arange(len(some)) << 5, some.lengths)
         places += some.flat() & 31
         return np.bincount(places, None, len(some) << 5).reshape(-1, 32)[:, usual]
 
-    return _in_parts(count, stretches)
+    return _in_parts(count, intervals)
 
 
-def _in_parts(work: Callable[[slice], Array], stretches: Ragged) -> Array:
+def _in_parts(work: Callable[[slice], Array], intervals: Ragged) -> Array:
     """Does the work for some rows at a time, so that its arrays stay small."""
-    if stretches.total + 64 * len(stretches) <= _LETTERS_AT_ONCE:
+    if intervals.total + 64 * len(intervals) <= _LETTERS_AT_ONCE:
         return work(slice(None))
     with Pool(THREADS) as pool:
-        parts = cut_by_cost((stretches.lengths + 64, _LETTERS_AT_ONCE))
+        parts = cut_by_cost((intervals.lengths + 64, _LETTERS_AT_ONCE))
         return np.concatenate(
             [each.result() for each in [pool.submit(work, rows) for rows in parts]]
         )

@@ -23,9 +23,9 @@ def open_workers(
     threads = options.threads(threads)
     timeout = options.seconds("worker-timeout", worker_timeout)
     if scheduler is not None:
-        from pyswgpu.pipeline.workers import cluster
+        from pyswgpu.pipeline.workers import dask
 
-        return cluster.connect(scheduler, *choice, cap, threads, timeout)
+        return dask.connect(scheduler, *choice, cap, threads, timeout)
     if timeout is not None:
         raise OptionError("worker-timeout is for a cluster, so it needs a scheduler")
     try:

@@ -1,0 +1,1 @@
+"""Primers, guides and adapters, as spreadsheets and order forms write them."""

@@ -1,0 +1,1 @@
+"""Profiles, from alignments, PSSMs and HMMER models."""

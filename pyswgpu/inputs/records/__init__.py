@@ -1,0 +1,1 @@
+"""What every format shares: bounded lines, cleaned letters, and records packed into arrays."""

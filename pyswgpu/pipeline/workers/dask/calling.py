@@ -1,0 +1,198 @@
+"""The `Workers` of a cluster: makes each call on a worker, and again if that one is lost."""
+
+import logging
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+
+from pyswgpu.base.background import stop_if_abandoned
+from pyswgpu.engine.batches import Outcome
+from pyswgpu.errors import KernelFault, PyswgpuError
+from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.pipeline.workers.base import Batch, T
+from pyswgpu.pipeline.workers.dask import station
+from pyswgpu.pipeline.workers.dask.link import POLL_SECONDS, Handle, Link
+from pyswgpu.pipeline.workers.dask.parcels import Parcel, Reference
+from pyswgpu.pipeline.workers.dask.placement import Copy, Placement, Seat, Ticket
+from pyswgpu.pipeline.workers.dask.roster import Roster, naming
+from pyswgpu.pipeline.workers.dask.station import Lost, Reply, Settings
+from pyswgpu.plan import pacing, shards
+
+log = logging.getLogger(__name__)
+
+DESERTED_SECONDS = 300.0  # without any worker, before a run that has no timeout gives up
+_MOST_DEATHS = 3  # of workers that had one call, before the call is blamed
+_SHARDS_ON_THEIR_WAY = 4  # more would only share the network, and take memory
+
+
+class ClusterWorkers:
+    most_width = 4096
+
+    def __init__(self, scheduler: object, settings: Settings, timeout: float | None) -> None:
+        self._timeout = timeout
+        self.shard_letters = shards.MOST_LETTERS
+        self.peak_bytes = 0
+        self._link, self._placement = Link(scheduler), Placement()
+        self._loaded: weakref.WeakSet[Sequences] = weakref.WeakSet()
+        self._sending = threading.Semaphore(_SHARDS_ON_THEIR_WAY)
+        self._unannounced = threading.Lock()
+        try:
+            self._roster = Roster(self._link, settings, self._placement)
+            self._roster.wait_for_workers(timeout)
+        except BaseException:
+            self._link.close()
+            raise
+        infos = [seat.info for seat in self._placement.seats]
+        self.first_batch_cells = min(map(pacing.first_batch_cells, infos), default=1.0)
+        self.filling_rows = min(map(pacing.filling_rows, infos), default=0)
+
+    def __str__(self) -> str:
+        return str(self._roster)
+
+    @property
+    def devices(self) -> int:
+        return max(len(self._placement.seats), 1)
+
+    @property
+    def width(self) -> int:
+        """Twice what they take, since results leave in order and a call may wait for its shard."""
+        return min(2 * sum(seat.short_calls for seat in self._placement.seats), self.most_width)
+
+    def load(self, targets: Sequences, scoring: Scoring) -> None:
+        """They travel with the first run, whose queries decide how they are cut."""
+        self._loaded.add(targets)
+
+    def unload(self, targets: Sequences) -> None:
+        self._placement.drop(targets, keep_latest=targets in self._loaded)
+
+    def check_usable(self) -> None:
+        if isinstance(fault := self._roster.failure, KernelFault):
+            cause = f"this Aligner does no more work after its fault ({fault.cause})"
+            raise KernelFault(fault.kernel, fault.device, cause) from fault
+        self._link.check()
+
+    def close(self) -> None:
+        self._link.close()
+
+    def call(self, batch: Batch[T]) -> Outcome[T]:
+        if self._unannounced.acquire(blocking=False):  # only now, as a device does
+            log.info("using %s", self)
+        sides = [batch.queries] if batch.shard else [batch.queries, batch.targets]
+        parcels = [Parcel.of(side, batch.needs_ids) for side in sides]
+        size = sum(map(sys.getsizeof, parcels))
+        deaths: list[str] = []
+        while True:
+            with self._turn(batch) as (seat, copy), ExitStack() as handles:
+                job = None
+                try:
+                    function = partial(
+                        station.call, seat.station.key, batch.order, batch.short, *parcels
+                    )
+                    job = self._link.send(function, seat.address, seat.gone, size)
+                    handles.callback(job.release)
+                    shard = [self._shard(batch, seat, copy)] if copy else []
+                    task = self._link.start(seat.address, job, *shard)
+                    handles.callback(task.release)
+                    outcome: Outcome[T] = self._opened(self._link.result(task, seat.gone), seat)
+                    return outcome
+                except Lost:
+                    self._check_failure()
+                    if job:  # otherwise the worker had gone before
+                        deaths.append(seat.address)
+                    if len(deaths) == _MOST_DEATHS:
+                        raise self._fail(_crash(deaths, seat, batch), seat) from None
+                    self._roster.lose(seat)
+
+    def _opened(self, reply: Reply, seat: Seat) -> Any:
+        self.peak_bytes = max(self.peak_bytes, reply.peak_bytes)
+        if isinstance(reply.error, PyswgpuError):
+            naming(seat.address, reply.error)
+        if isinstance(reply.error, KernelFault):
+            raise self._fail(reply.error, seat)
+        return reply.opened()
+
+    def _fail(self, fault: KernelFault, seat: Seat) -> Exception:
+        """The first failure stands for all that follow."""
+        self._roster.failure = failure = self._roster.failure or fault
+        self._roster.dismiss(seat)
+        return failure
+
+    def _check_failure(self) -> None:
+        stop_if_abandoned()
+        if self._roster.failure:
+            raise self._roster.failure
+        self._link.check()
+
+    @contextmanager
+    def _turn(self, batch: Batch[Any]) -> Iterator[tuple[Seat, Copy | None]]:
+        self._check_failure()
+        ticket = self._placement.enter(batch)
+        try:
+            yield self._seat_for(ticket), ticket.copy
+        finally:
+            self._placement.leave(ticket)
+
+    def _seat_for(self, ticket: Ticket) -> Seat:
+        last_manned, patience = time.monotonic(), self._timeout or DESERTED_SECONDS
+        while not (ticket.ready.wait(POLL_SECONDS) and ticket.seat):
+            self._check_failure()
+            if self._placement.seats:
+                last_manned = time.monotonic()
+            elif time.monotonic() - last_manned > patience:
+                raise self._roster.deserted(patience)
+        return ticket.seat
+
+    def _shard(self, batch: Batch[Any], seat: Seat, copy: Copy) -> Handle:
+        with self._holding(copy.sending, seat):
+            if copy.handle is None and (reference := Reference.to(batch.targets)):
+                copy.handle = self._found_by(seat, reference)
+            if copy.handle is None:
+                with self._holding(self._sending, seat):
+                    parcel = Parcel.of(batch.targets, batch.needs_ids)
+                    size = sys.getsizeof(parcel)
+                    copy.handle = self._link.send(parcel, seat.address, seat.gone, size)
+            return copy.handle
+
+    def _found_by(self, seat: Seat, reference: Reference) -> Handle | None:
+        """The reference on that worker, if it sees the file."""
+        link, question = self._link, partial(station.look_for, seat.station.key)
+        with ExitStack() as handles, ExitStack() as unless_found:
+            asked = link.send(question, seat.address, seat.gone)
+            handles.callback(asked.release)
+            sent = link.send(reference, seat.address, seat.gone)
+            unless_found.callback(sent.release)
+            task = link.start(seat.address, asked, sent)
+            handles.callback(task.release)
+            if not self._opened(link.result(task, seat.gone), seat):
+                return None
+            unless_found.pop_all()
+            return sent
+
+    @contextmanager
+    def _holding(self, lock: "threading.Lock | threading.Semaphore", seat: Seat) -> Iterator[None]:
+        while not lock.acquire(timeout=POLL_SECONDS):
+            self._check_failure()
+        try:
+            if seat.gone.is_set():
+                raise Lost
+            yield
+        finally:
+            lock.release()
+
+
+def _crash(deaths: list[str], last: Seat, batch: Batch[Any]) -> KernelFault:
+    fault = KernelFault(
+        "unknown",
+        f"{last.info} of worker {last.address}",
+        f"the same work was lost with {len(deaths)} workers in turn ({', '.join(deaths)}), so it "
+        "crashes them or fills their memory; see their logs",
+    )
+    fault.query_range = batch.queries.first, batch.queries.stop
+    fault.target_range = batch.targets.first, batch.targets.stop
+    return fault
