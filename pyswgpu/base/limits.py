@@ -35,6 +35,18 @@ class Limits:
     sites_at_once: int = 1 << 20  # that the letters searched together could hold at most
     unspilled_site_bytes: int = 1 << 24  # of a batch; more wait in a temporary file
     sites_in_a_part: int = 1 << 16  # formatted at once
+    first_tried_candidates: int = 4  # for each homologue wanted, whose hits rule others out
+    least_further_windows: int = 6  # for which scoring their overlaps pays
+    halving_steps: int = 32  # of a file against itself; each sweeps its own square whole
+    fall_per_rise: float = 5  # chance takes so much longer to lose a point than to gain one
+    least_sweep_stride: int = 4096  # of the windows that the sweep cuts a target into
+    long_query: int = 4096  # letters, from which the pair kernels may be quicker
+    sweep_stride_per_overlap: int = 8  # of those windows
+    site_steps_for_a_unit: int = 1 << 27  # in a launch of some tenths of a second
+    site_steps_for_a_gpu_thread: int = 1 << 20  # in one launch
+    adapter_cells_for_a_unit: int = 1 << 29  # in such a launch, if the screen spares none
+    series_merged_at_once: int = 32  # of sorted sites
+    shard_letters: int = 1 << 28  # in a shard, which travels to a worker in one piece
     save_seconds: float = 1.0  # between resume records
 
 

@@ -11,7 +11,6 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.spool import Spool
 from pyswgpu.model.sites import Sites
 
-_MERGED_AT_ONCE = 32
 _HEAD_BYTES = 24  # of a block: how many sites and runs it has, and the bytes of a key
 
 
@@ -23,7 +22,10 @@ class Store:
         weakref.finalize(self, self._spool.close)
 
     def add(self, ordered: Iterable[Sites]) -> "Series":
-        start, size = self._spool.length, LIMITS.sites_in_a_part // _MERGED_AT_ONCE * 4 + 1
+        start, size = (
+            self._spool.length,
+            LIMITS.sites_in_a_part // LIMITS.series_merged_at_once * 4 + 1,
+        )
         for sites in ordered:
             for at in range(0, len(sites), size):
                 block = sites[at : at + size]
@@ -54,10 +56,10 @@ class Series:
 
 def merged(series: list[Series]) -> Iterator[Sites]:
     """All their sites in order, a few at a time. Empties the list, so that files go when read."""
-    while len(series) > _MERGED_AT_ONCE:
+    while len(series) > LIMITS.series_merged_at_once:
         store, longer = Store(), []
-        while some := series[:_MERGED_AT_ONCE]:
-            del series[:_MERGED_AT_ONCE]
+        while some := series[: LIMITS.series_merged_at_once]:
+            del series[: LIMITS.series_merged_at_once]
             longer.append(store.add(_merged(some)))
         series = longer
     return _merged(series)

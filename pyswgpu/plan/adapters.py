@@ -7,6 +7,7 @@ import numpy as np
 
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.shapes import flat_threads
 
@@ -31,7 +32,6 @@ COPY = np.dtype(
 _MOST_PASSES = 8  # over a read whose copies get ever better
 _VECTOR_WORDS = 16
 _MOST_LETTERS = 1 << 28
-_CELLS_FOR_A_UNIT = 1 << 29  # in a launch of some tenths of a second, if the screen spares none
 
 
 def adapter_constants(info: DeviceInfo) -> dict[str, int]:
@@ -63,7 +63,7 @@ class AdapterPlan:
         """The blocks of each, its adapters and its reads."""
         constants, lengths = adapter_constants(self.info), adapters["length"].astype(np.int64)
         reads_for_a_block = constants["THREADS"] * constants["WORDS"]
-        cells = _CELLS_FOR_A_UNIT * self.info.compute_units
+        cells = LIMITS.adapter_cells_for_a_unit * self.info.compute_units
         for some in cut_by_cost((lengths * reads.longest, CELLS_FOR_A_THREAD)):
             for rows in cut_by_cost((reads.lengths, cells // lengths[some].sum())):
                 yield -((rows.start - rows.stop) // reads_for_a_block), some, rows

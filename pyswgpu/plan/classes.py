@@ -10,6 +10,7 @@ import numpy as np
 
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within, starts_of
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan import sweeps
@@ -18,9 +19,7 @@ from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.shapes import SweepShape, sweep_shapes
 from pyswgpu.plan.sweeps import Spans
 
-_LEAST_STRIDE = 4096
-_LONG_QUERY = 4096
-_STRIDE_PER_OVERLAP, _LEAST_STRIDE_PER_OVERLAP = 8, 1.5
+_LEAST_STRIDE_PER_OVERLAP = 1.5
 _SHORT_OVERLAPS = range(64, 1024)
 # How many 16-bit cells are swept in the time that the pair kernels pass one letter of a window.
 _REVISIT_COST = {"cpu": 1600, "gpu": 640}
@@ -117,7 +116,7 @@ def classify(
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
     band = np.zeros(len(queries), np.int64)
     strides = _revisited_stride(targets, info, in_bytes) if revisited else np.inf
-    few_letters = strides < _STRIDE_PER_OVERLAP
+    few_letters = strides < LIMITS.sweep_stride_per_overlap
     reach = (
         None if not few_letters and hardly_any_long(targets, longest) else scoring.reach(queries)
     )
@@ -187,8 +186,8 @@ def _warm_window(
     """0 unless a warm-up is the shorter overlap. Few targets need shorter windows to fill a
     device."""
     reach, overlap = scoring.reach(queries), warm_up.columns + _WARM_UP_SLACK
-    stride = _STRIDE_PER_OVERLAP * overlap * (1 + (targets.total > _MANY_LETTERS))
-    window = min(overlap + max(stride, _LEAST_STRIDE), longest)
+    stride = LIMITS.sweep_stride_per_overlap * overlap * (1 + (targets.total > _MANY_LETTERS))
+    window = min(overlap + max(stride, LIMITS.least_sweep_stride), longest)
     pays = reach is not None and reach.max() > overlap and 2 * overlap < window < targets.longest
     return window if pays and not hardly_any_long(targets, longest) else 0
 
@@ -197,12 +196,12 @@ def _better_in_pairs(
     queries: Ragged, targets: Ragged, shape: SweepShape, longest_columns: int
 ) -> Array:
     """A sweep gives each pair to one group of threads, so a few long pairs leave it idle."""
-    long = queries.lengths >= _LONG_QUERY
+    long = queries.lengths >= LIMITS.long_query
     if long.any() and hardly_any_long(targets, longest_columns):
-        long &= targets.total < _LONG_QUERY * shape.blocks * shape.groups // 4
-    longest = np.minimum(targets.longest, _STRIDE_PER_OVERLAP * queries.lengths)
+        long &= targets.total < LIMITS.long_query * shape.blocks * shape.groups // 4
+    longest = np.minimum(targets.longest, LIMITS.sweep_stride_per_overlap * queries.lengths)
     pairs = np.count_nonzero(long) * (targets.total / longest.clip(1))
-    few: Array = long & (longest >= _LONG_QUERY) & (pairs < shape.blocks * shape.groups)
+    few: Array = long & (longest >= LIMITS.long_query) & (pairs < shape.blocks * shape.groups)
     return few
 
 
@@ -214,7 +213,9 @@ def hardly_any_long(targets: Ragged, longest: int) -> bool:
 
     return targets.remembered(
         ("long", longest),
-        lambda: share_beyond(_LEAST_STRIDE) < 1 / 16 and share_beyond(longest) < 1 / 256,
+        lambda: (
+            share_beyond(LIMITS.least_sweep_stride) < 1 / 16 and share_beyond(longest) < 1 / 256
+        ),
     )
 
 
@@ -242,7 +243,7 @@ def _revisited_stride(targets: Ragged, info: DeviceInfo, in_bytes: bool) -> floa
 def _window(overlap: Array, longest: int, most_overlaps: float = np.inf) -> Array:
     """A short query's stride is held to `most_overlaps`."""
     overlap = np.minimum(overlap, longest)
-    stride = np.maximum(_STRIDE_PER_OVERLAP * overlap, _LEAST_STRIDE)
+    stride = np.maximum(LIMITS.sweep_stride_per_overlap * overlap, LIMITS.least_sweep_stride)
     held = np.minimum(stride, most_overlaps * np.maximum(overlap, _SHORT_OVERLAPS.start))
     stride = np.where(overlap < _SHORT_OVERLAPS.stop, held, stride).astype(np.int64)
     return np.asarray((overlap + stride).clip(max=longest))

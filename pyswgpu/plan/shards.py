@@ -7,7 +7,6 @@ import numpy as np
 
 from pyswgpu.model.sequences import Sequences
 
-MOST_LETTERS = 1 << 28  # in a shard, which travels to a worker in one piece
 _QUERY_LETTERS_PER_DEVICE = 1 << 14  # fewer fill a device's tapes poorly
 _BATCHES_PER_DEVICE = 4  # enough for devices to end together
 

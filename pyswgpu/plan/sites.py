@@ -14,8 +14,6 @@ WORD_ROWS = 32
 _PIECE_BYTES, _MASKS_BYTES = 40, 4 * (CODES + 3)
 _STRIDE_BYTES = 1 << 18  # with its ring and margin, a piece then fits the least cap
 _LONGER_ON_A_CPU = 8
-_STEPS_FOR_A_UNIT = 1 << 27  # in a launch of some tenths of a second
-_STEPS_FOR_A_GPU_THREAD = 1 << 20
 
 
 def site_constants(info: DeviceInfo) -> dict[str, int]:
@@ -91,5 +89,5 @@ class SiteShape:
 
 def steps_at_once(info: DeviceInfo, pieces: int) -> int:
     """For each of so many unfinished pieces."""
-    most = _STEPS_FOR_A_GPU_THREAD if info.wavefront else _STEPS_FOR_A_UNIT
-    return min(_STEPS_FOR_A_UNIT * info.compute_units // pieces, most)
+    most = LIMITS.site_steps_for_a_gpu_thread if info.wavefront else LIMITS.site_steps_for_a_unit
+    return min(LIMITS.site_steps_for_a_unit * info.compute_units // pieces, most)

@@ -10,7 +10,6 @@ from support import mutated, random_letters
 from pyswgpu import Aligner
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.search import screening
-from pyswgpu.plan import shards
 
 SCHEME = Scheme(match=2, mismatch=-3)
 
@@ -31,7 +30,7 @@ def test_a_list_is_cut_short_if_a_further_target_passes(cpu, monkeypatch, way):
     queries, targets = families(random.Random(way))
     monkeypatch.setattr(screening, "worthwhile", lambda *_: way != "exact")
     monkeypatch.setattr(LIMITS, "targets_per_pilot", 4)
-    monkeypatch.setattr(shards, "MOST_LETTERS", 1500)
+    monkeypatch.setattr(LIMITS, "shard_letters", 1500)
     devices = [cpu.info.number] * (1 + (way == "sharded"))
     with Aligner(framework="opencl", device=devices) as aligner:
         for more in ({}, {"skip_self": True}, {"min_coverage": 0.8}, {"score_only": True}):

@@ -145,7 +145,7 @@ def test_copies_along_a_long_query_are_found_likewise(device, name, monkeypatch)
         windowing.Windowing, "solve", lambda own, *a: sides.append(own.down) or solve(own, *a)
     )
     monkeypatch.setattr(LIMITS, "least_window_stride", 1)
-    monkeypatch.setattr(windowing, "_LEAST_WINDOWS", 2)
+    monkeypatch.setattr(LIMITS, "least_further_windows", 2)
     with device.aligner(**scheme.options) as aligner:
         for count in (0, 2, 5):
             found = aligner.search([query], targets, hits_per_pair=count, min_score=case[2])
@@ -161,7 +161,7 @@ def test_windows_along_either_side_settle_ties_as_the_whole_matrix_does(cpu, see
         for lengths in ((150, 300), (4, 12))
     ]
     monkeypatch.setattr(LIMITS, "least_window_stride", 1)
-    monkeypatch.setattr(windowing, "_LEAST_WINDOWS", 2)
+    monkeypatch.setattr(LIMITS, "least_further_windows", 2)
     with cpu.aligner(**AFFINE.options) as aligner:
         for pairs, count in ((sides, 3), (sides, 25), (sides[::-1], 25)):
             found = aligner.align_pairs(*pairs, hits_per_pair=count, min_score=5)

@@ -9,8 +9,8 @@ from support import DNA, PROTEIN, mutated, random_letters
 
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import flow
-from pyswgpu.engine.search import halving, screening, sweeping
-from pyswgpu.plan import classes, pacing
+from pyswgpu.engine.search import screening, sweeping
+from pyswgpu.plan import pacing
 
 
 def families(alphabet, count=70):
@@ -33,7 +33,7 @@ def swept(monkeypatch):
 
     monkeypatch.setattr(sweeping, "_sweep", counting)
     monkeypatch.setattr(screening, "worthwhile", lambda *_: True)
-    monkeypatch.setattr(halving, "_STEPS", 8)
+    monkeypatch.setattr(LIMITS, "halving_steps", 8)
     monkeypatch.setattr(LIMITS, "targets_per_pilot", 8)
     return pairs
 
@@ -88,9 +88,9 @@ def test_what_a_mirror_cannot_hold_is_swept(cpu, cause, swept, monkeypatch):
         monkeypatch.setattr(flow, "most_queries", lambda *_: 99)
         monkeypatch.setattr(LIMITS, "batch_candidates", 40)
     elif cause == "windows":
-        monkeypatch.setattr(classes, "_LEAST_STRIDE", 64)
-        monkeypatch.setattr(classes, "_STRIDE_PER_OVERLAP", 1)
-        monkeypatch.setattr(classes, "_LONG_QUERY", 500)
+        monkeypatch.setattr(LIMITS, "least_sweep_stride", 64)
+        monkeypatch.setattr(LIMITS, "sweep_stride_per_overlap", 1)
+        monkeypatch.setattr(LIMITS, "long_query", 500)
         sequences[50] = sequences[90] = "".join(sequences[:20] * 2)
     else:
         options |= {"query_range": (30, 110), "target_range": (9, 120)}

@@ -23,7 +23,8 @@ from reference import reverse_complement
 from support import CASES, PROTEIN, force_pair_shape, mutated, random_letters
 
 from pyswgpu import Profile
-from pyswgpu.engine.homologs import searching, verifying
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.homologs import verifying
 from pyswgpu.model import drops
 
 EVERY = {"max_evalue": 1e300, "min_score": 45}
@@ -173,7 +174,7 @@ def test_top_counts_for_each_interval_of_a_dna_query(device, seed, monkeypatch):
         "",
     ]
     rng.shuffle(targets)
-    monkeypatch.setattr(searching, "_FIRST_TRIED", 1)
+    monkeypatch.setattr(LIMITS, "first_tried_candidates", 1)
     aligned, align = [], verifying.hits
     monkeypatch.setattr(
         verifying, "hits", lambda *given: aligned.append(len(given[1])) or align(*given)

@@ -15,9 +15,9 @@ from reference import reverse_complement
 from support import PROTEIN, random_letters
 
 from pyswgpu import Profile
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.homologs import verifying
 from pyswgpu.engine.pairs import windowing
-from pyswgpu.engine.search import listing
 from pyswgpu.model import drops
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 
@@ -46,7 +46,7 @@ def test_a_crowded_region_is_divided_only_where_no_hit_crosses(device, seed, mon
         verifying, "divided", lambda *given: parts.append(divided(*given[:-1], 110)) or parts[-1]
     )
     profile = Profile([[*row.values()] for row in rows_of(query)], query)
-    monkeypatch.setattr(listing, "_FALL_PER_RISE", 0.1)
+    monkeypatch.setattr(LIMITS, "fall_per_rise", 0.1)
     with device.aligner() as aligner:
         hits = aligner.homologs(
             profile, [target], correction=False, max_evalue=1e300, min_score=60, hits_per_pair=0

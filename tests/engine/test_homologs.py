@@ -22,7 +22,7 @@ from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters, rel
 
 from pyswgpu import Profile
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.search import cutting, listing, screening
+from pyswgpu.engine.search import cutting, screening
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 from pyswgpu.plan import classes, shapes, sweeps
 
@@ -72,10 +72,10 @@ def case(name):
 def small_steps(monkeypatch):
     """Parts of queries, windows of targets, and groups of readings."""
     monkeypatch.setattr(shapes, "PART_ROWS", 160)
-    monkeypatch.setattr(classes, "_LEAST_STRIDE", 256)
-    monkeypatch.setattr(classes, "_STRIDE_PER_OVERLAP", 2)
+    monkeypatch.setattr(LIMITS, "least_sweep_stride", 256)
+    monkeypatch.setattr(LIMITS, "sweep_stride_per_overlap", 2)
     monkeypatch.setattr(classes, "hardly_any_long", lambda *_: False)
-    monkeypatch.setattr(listing, "_FALL_PER_RISE", 1)
+    monkeypatch.setattr(LIMITS, "fall_per_rise", 1)
     monkeypatch.setattr(LIMITS, "row_letters", 700)
 
 
@@ -219,7 +219,7 @@ def test_a_hit_that_grows_slowly_across_windows_is_found(device, bound, monkeypa
     ((*_, score, _, _, start, end, _),) = expected
     assert end - start > 950
 
-    monkeypatch.setattr(listing, "_FALL_PER_RISE", 0.1)
+    monkeypatch.setattr(LIMITS, "fall_per_rise", 0.1)
     monkeypatch.setattr(sweeps, "LOOKUP_COST", 1e9)
     for aligner in aligners_for_each_shape(device, bound, monkeypatch):
         hits = aligner.homologs(profile, targets, **options)
@@ -244,7 +244,7 @@ def test_a_hit_that_grows_slowly_across_pieces_of_a_query_is_found(device, bound
     monkeypatch.setattr(
         cutting, "in_pieces", lambda *given: cuts.append(in_pieces(*given)) or cuts[-1]
     )
-    monkeypatch.setattr(listing, "_FALL_PER_RISE", 0.1)
+    monkeypatch.setattr(LIMITS, "fall_per_rise", 0.1)
     monkeypatch.setattr(sweeps, "longest_rows", lambda *_: 400)
     if bound:
         use_the_bound(monkeypatch)
@@ -288,7 +288,7 @@ def test_any_rows_of_scores(device, largest, bound, monkeypatch):
 @pytest.mark.parametrize("name", ["protein", "dna", "target"])
 def test_thresholds_and_top_only_choose_among_the_hits(cpu, name, monkeypatch):
     queries, targets, _ = case(name)
-    monkeypatch.setattr("pyswgpu.engine.homologs.searching._FIRST_TRIED", 1)
+    monkeypatch.setattr(LIMITS, "first_tried_candidates", 1)
     with cpu.aligner() as aligner:
         every = aligner.homologs(queries, targets, max_evalue=50)
         for evalue in np.quantile(every.evalue, [0, 0.2, 0.5, 0.9], method="lower"):

@@ -20,7 +20,6 @@ from support import DNA, random_letters
 from pyswgpu import Aligner
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.model.products import Pairing
-from pyswgpu.plan import shards
 
 RULES = [
     {},
@@ -108,7 +107,7 @@ def test_every_product_once_and_in_order(device, number, circular):
 def test_shards_rounds_and_parts_lose_no_product(cpu, monkeypatch, circular, most):
     sides = case(1)
     lower_the_limits(monkeypatch, batch_paths=30, probe_finds=30)
-    monkeypatch.setattr(shards, "MOST_LETTERS", 700)
+    monkeypatch.setattr(LIMITS, "shard_letters", 700)
     with Aligner(framework="opencl", device=[cpu.info.number] * 2, max_memory="1M") as aligner:
         hits = aligner.find(*sides, products=most, circular=circular, **RULES[1])
     assert products_of(hits) == plain_products(expected(1, circular), sides[1], most, circular)

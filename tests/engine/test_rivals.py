@@ -13,7 +13,6 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import rivals
 from pyswgpu.engine.pairs import solving
 from pyswgpu.engine.search import screening
-from pyswgpu.plan import shards
 
 DEFAULT = Scheme(match=2, mismatch=-3)
 SCHEMES = {
@@ -107,7 +106,7 @@ def test_every_way_of_searching(cpu, way, monkeypatch, tmp_path):
     reads, targets = planted(random.Random(way))
     monkeypatch.setattr(screening, "worthwhile", lambda *_: way in ("bounded", "seeded"))
     monkeypatch.setattr(LIMITS, "targets_per_pilot", 1 if way == "seeded" else 128)
-    monkeypatch.setattr(shards, "MOST_LETTERS", 300)
+    monkeypatch.setattr(LIMITS, "shard_letters", 300)
     monkeypatch.setattr(LIMITS, "noted_cells", 1e99 if way == "clueless" else 0)
     if way == "unswept":
         monkeypatch.setattr("pyswgpu.plan.sweeps.longest_rows", lambda *_: 0)
@@ -165,7 +164,7 @@ def test_known_values_on_the_command_line(cpu, cli, tmp_path, monkeypatch, devic
     copies = [copy for case in cases.values() for copy in case[1]]
     records = (("N" * 300).join(copies[parity::2]) for parity in (0, 1))
     genome.write_text("".join(f">t{n}\n{letters}\n" for n, letters in enumerate(records)))
-    monkeypatch.setattr(shards, "MOST_LETTERS", 300)
+    monkeypatch.setattr(LIMITS, "shard_letters", 300)
     chosen = "--device=" + ",".join([str(cpu.info.number)] * devices)
     for name, column in (("sam", 4), ("paf", 11)):
         out = cli(reads, genome, "--format", name, "--top=1", "--min-score=138", chosen).out

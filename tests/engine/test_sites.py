@@ -13,7 +13,6 @@ from pyswgpu import Aligner
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.sites import short_patterns
 from pyswgpu.pipeline.workers.local import LocalWorkers
-from pyswgpu.plan import shards
 from pyswgpu.plan import sites as site_plans
 
 
@@ -124,8 +123,8 @@ def test_dense_sites_may_be_cut_anywhere(device, number, guessing, monkeypatch):
     with device.aligner() as aligner:
         assert sites_of(aligner.find(*sides, **rule)) == sites
         lower_the_limits(monkeypatch, batch_paths=50, sites_in_a_part=200, sites_at_once=700)
-        monkeypatch.setattr(site_plans, "_STEPS_FOR_A_UNIT", 3000)
-        monkeypatch.setattr(site_plans, "_STEPS_FOR_A_GPU_THREAD", 3000)
+        monkeypatch.setattr(LIMITS, "site_steps_for_a_unit", 3000)
+        monkeypatch.setattr(LIMITS, "site_steps_for_a_gpu_thread", 3000)
         assert sites_of(aligner.find(*sides, **rule)) == sites
 
 
@@ -152,7 +151,7 @@ def test_a_device_that_is_short_of_memory_goes_on(cpu):
 def test_shards_and_rounds_on_two_devices_keep_the_order(cpu, monkeypatch):
     sides, rule, sites = dense(0)
     lower_the_limits(monkeypatch, batch_paths=50, sites_in_a_part=200)
-    monkeypatch.setattr(shards, "MOST_LETTERS", 500)
+    monkeypatch.setattr(LIMITS, "shard_letters", 500)
     with Aligner(framework=cpu.info.framework, device=[cpu.info.number] * 2) as aligner:
         assert sites_of(aligner.find(*sides, **rule)) == sites
 

@@ -8,7 +8,6 @@ from reference import reverse_complement, runs
 from support import PROTEIN, random_letters
 
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.pipeline import site_sorting
 
 BASES = {**IUPACData.ambiguous_dna_values, "U": "T"}
 RESIDUES = {**{each: each for each in PROTEIN}, "B": "DN", "Z": "EQ", "J": "IL", "X": PROTEIN}
@@ -127,4 +126,4 @@ def lower_the_limits(monkeypatch, **changes):
     limits |= {"sites_at_once": 300, "sites_in_a_part": 9, "unspilled_site_bytes": 100}
     for name, value in (limits | changes).items():
         monkeypatch.setattr(LIMITS, name, value)
-    monkeypatch.setattr(site_sorting, "_MERGED_AT_ONCE", 3)
+    monkeypatch.setattr(LIMITS, "series_merged_at_once", 3)

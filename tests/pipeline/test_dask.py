@@ -21,11 +21,11 @@ from support import DATA, SMALL_STEPS, command, letters_by_id, run, write_fasta
 
 from pyswgpu import Aligner, DeviceError, InputError, KernelFault, OptionError, version
 from pyswgpu.backends import discovery
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.cli.main import main
 from pyswgpu.engine import flow
 from pyswgpu.pipeline import simulation
 from pyswgpu.pipeline.workers.dask import calling, link, roster, station
-from pyswgpu.plan import shards
 
 PROTEINS = JOBS["search"]
 SETTINGS = {
@@ -113,7 +113,7 @@ def expected(cpu):
 def small_steps(monkeypatch):
     """A batch for each query, and five shards."""
     monkeypatch.setattr(flow, "most_queries", lambda *_: 1)
-    monkeypatch.setattr(shards, "MOST_LETTERS", (DATA / "proteins.fa").stat().st_size // 6)
+    monkeypatch.setattr(LIMITS, "shard_letters", (DATA / "proteins.fa").stat().st_size // 6)
 
 
 def no_device(*_):

@@ -13,8 +13,8 @@ from support import DNA, PROTEIN, mutated, random_letters, run
 
 from pyswgpu import Aligner, KernelFault
 from pyswgpu.backends import discovery
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import flow
-from pyswgpu.plan import shards
 
 
 @pytest.fixture(autouse=True)
@@ -109,7 +109,7 @@ def rows(hits):
     ("alphabet", "mode"), [(DNA, "local"), (PROTEIN, "local"), (DNA, "semiglobal")]
 )
 def test_sharded_searches_equal_whole_ones(cpu, monkeypatch, alphabet, mode):
-    monkeypatch.setattr(shards, "MOST_LETTERS", 400)
+    monkeypatch.setattr(LIMITS, "shard_letters", 400)
     rng, qualities = random.Random(alphabet + mode), set()
     with cpu.aligner(mode=mode) as one, two_contexts(cpu, mode=mode) as two:
         for _ in range(12):

@@ -21,6 +21,7 @@ from planted_adapters import (
 from support import ROOT, random_letters, run, tool, write_fasta
 
 from pyswgpu.backends import discovery
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.cli import trim
 from pyswgpu.cli.main import main
 from pyswgpu.inputs.parsers import bulk
@@ -124,7 +125,7 @@ def test_many_barcodes_in_many_uploads_and_launches(device, tmp_path, trimmed_on
     reads = write_fasta(tmp_path / "r.fa", [rng.choice(barcodes) + insert for insert in inserts])
     adapters = write_adapters(tmp_path / "a.fa", [(f"^{it}", True) for it in barcodes])
     monkeypatch.setattr(plan, "CELLS_FOR_A_THREAD", 10_000)
-    monkeypatch.setattr(plan, "_CELLS_FOR_A_UNIT", 1_000_000 // device.info.compute_units)
+    monkeypatch.setattr(LIMITS, "adapter_cells_for_a_unit", 1_000_000 // device.info.compute_units)
     assert trimmed_on(device, reads, adapters, "--max-memory", "1M").splitlines()[1::2] == inserts
 
 

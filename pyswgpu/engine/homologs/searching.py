@@ -25,7 +25,6 @@ from pyswgpu.model.statistics.finite_size import Chance
 from pyswgpu.model.tables import HitTable, pair_keys
 from pyswgpu.model.translation import Readings
 
-_FIRST_TRIED = 4  # places for each target wanted, whose hits rule most others out
 _NONE = replace(HitTable.empty(paths=True), log_evalue=np.zeros(0))
 
 
@@ -131,7 +130,9 @@ class _Search:
         query = queries.record[listed.pairs.query]
         pair = pair_keys(query, self._targets[1].record[listed.pairs.target])
         order = np.lexsort((at_best, query))
-        wanted: Array = order[ranks_in_groups(query[order]) < _FIRST_TRIED * (top + 1)]
+        wanted: Array = order[
+            ranks_in_groups(query[order]) < LIMITS.first_tried_candidates * (top + 1)
+        ]
         found: list[HitTable] = []
         left, crowded = np.ones(len(listed), bool), None
         while (due := left & np.isin(pair, pair[wanted])).any():

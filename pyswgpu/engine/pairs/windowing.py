@@ -15,7 +15,6 @@ from pyswgpu.engine.windows import Windows
 from pyswgpu.model.tables import HitTable
 
 _STRIDE_PER_OVERLAP = 2
-_LEAST_WINDOWS = 6  # for which scoring their overlaps pays
 
 
 @dataclass(frozen=True)
@@ -52,7 +51,7 @@ class Windowing:
 
     def pays(self, coarse: Windows) -> Array:
         """Whether each is worth refining."""
-        enough = _LEAST_WINDOWS * self._strides + self._overlaps
+        enough = LIMITS.least_further_windows * self._strides + self._overlaps
         return np.asarray(coarse.stop - coarse.start > enough[coarse.owner])
 
     def whole(self, owners: Array) -> Windows:

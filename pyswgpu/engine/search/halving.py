@@ -20,14 +20,13 @@ from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
 from pyswgpu.plan.bounds import Bound
 
-_STEPS = 32  # of the triangle; each sweeps its own square whole
 _CHANCE_HITS = 8  # expected above a floor, beside two for each target wanted
 
 
 def mirror_for(task: Task, top: int, min_scores: Callable[[Task], Array]) -> Mirror | None:
     """The one that this batch shares with the run's others."""
     statistics, mirrors, targets = task.setup.statistics, task.setup.mirrors, task.targets
-    cells = float(targets.letters.total) ** 2 / _STEPS
+    cells = float(targets.letters.total) ** 2 / LIMITS.halving_steps
     if (
         not mirrors
         or cells < LIMITS.halving_cells * task.device.info.compute_units
@@ -61,7 +60,7 @@ def listed(task: Task, bound: Bound) -> Iterator[tuple[Array, Array, Bounded]]:
     assert task.mirror
     first, lengths = _records(task).start, task.queries.lengths
     floors, parts, done = task.mirror.floors[_records(task)].copy(), [], 0
-    for rows in cut_by_cost((lengths + 1, task.targets.letters.total / _STEPS)):
+    for rows in cut_by_cost((lengths + 1, task.targets.letters.total / LIMITS.halving_steps)):
         skipped, left = task.mirror.take(slice(first + rows.start, first + rows.stop))
         query, target = left.query.astype(np.int64) - first, left.target.astype(np.int64)
         pairs = replace(aligning.whole_pairs(task, query, target), reverse=left.reverse)

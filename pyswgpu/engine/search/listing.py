@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Table, merged_intervals, ranks_within
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.search import cutting, screening, sweeping
@@ -16,7 +17,6 @@ from pyswgpu.model.tables import pair_keys
 from pyswgpu.plan import classes, scans
 from pyswgpu.plan.bounds import Bound
 
-_FALL_PER_RISE = 5  # how much longer a chance alignment takes to lose a point than to gain one
 _LARGEST_BOOST = 1 << 13
 
 
@@ -81,7 +81,7 @@ def warm_up_for(task: Task, min_scores: Array) -> classes.WarmUp | None:
     statistics, boost = task.setup.statistics, int(min_scores.max(initial=0))
     if not statistics or boost > _LARGEST_BOOST:
         return None
-    columns = _FALL_PER_RISE * statistics.parameters.alpha * boost
+    columns = LIMITS.fall_per_rise * statistics.parameters.alpha * boost
     return classes.WarmUp((int(columns) // 64 + 1) * 64, boost)
 
 

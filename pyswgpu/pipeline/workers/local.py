@@ -10,13 +10,14 @@ from typing import Any
 from pyswgpu.backends import discovery
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.background import stop_if_abandoned
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.device.device import Device
 from pyswgpu.engine.batches import Outcome
 from pyswgpu.errors import KernelFault
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.base import Batch, T
-from pyswgpu.plan import pacing, shards
+from pyswgpu.plan import pacing
 
 SHORT_CALLS = {"gpu": 4, "cpu": 2}  # at once, on one device
 _PLACES_OF_A_LONG_CALL = 2  # so that a GPU has work while the host sees to the other
@@ -36,7 +37,7 @@ class LocalWorkers:
             opened.pop_all()
         self.devices = len(infos)
         self.width = self.most_width = sum(self._places.values())
-        self.shard_letters = shards.MOST_LETTERS if len(infos) > 1 else math.inf
+        self.shard_letters = LIMITS.shard_letters if len(infos) > 1 else math.inf
         self.first_batch_cells = min(map(pacing.first_batch_cells, infos))
         self.filling_rows = min(map(pacing.filling_rows, infos))
         self._queue = threading.Lock()

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any
 
 from pyswgpu.base.background import stop_if_abandoned
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.batches import Outcome
 from pyswgpu.errors import KernelFault, PyswgpuError
 from pyswgpu.model.scoring.scheme import Scoring
@@ -22,7 +23,7 @@ from pyswgpu.pipeline.workers.dask.parcels import Parcel, Reference
 from pyswgpu.pipeline.workers.dask.placement import Copy, Placement, Seat, Ticket
 from pyswgpu.pipeline.workers.dask.roster import Roster, naming
 from pyswgpu.pipeline.workers.dask.station import Lost, Reply, Settings
-from pyswgpu.plan import pacing, shards
+from pyswgpu.plan import pacing
 
 log = logging.getLogger(__name__)
 
@@ -36,7 +37,7 @@ class ClusterWorkers:
 
     def __init__(self, scheduler: object, settings: Settings, timeout: float | None) -> None:
         self._timeout = timeout
-        self.shard_letters = shards.MOST_LETTERS
+        self.shard_letters = LIMITS.shard_letters
         self.peak_bytes = 0
         self._link, self._placement = Link(scheduler), Placement()
         self._loaded: weakref.WeakSet[Sequences] = weakref.WeakSet()
