@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pyswgpu.hits import Hit, Hits
     from pyswgpu.inputs.database import Database
     from pyswgpu.inputs.profiles.profile import Profile
+    from pyswgpu.trimmed import TrimmedReads
 
 __version__ = VERSION
 __all__ = [
@@ -30,6 +31,7 @@ __all__ = [
     "OptionError",
     "Profile",
     "PyswgpuError",
+    "TrimmedReads",
 ]
 _MODULES = {
     "Aligner": "aligner",
@@ -37,6 +39,7 @@ _MODULES = {
     "Hit": "hits",
     "Hits": "hits",
     "Profile": "inputs.profiles.profile",
+    "TrimmedReads": "trimmed",
 }
 
 

@@ -5,23 +5,28 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, TypeVar, Unpack
 
 from pyswgpu.base import background, forks, options
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine.selection import Selection
 from pyswgpu.hits import Hit, Hits, joined, saving_profiles
+from pyswgpu.inputs.blocks import chained
 from pyswgpu.inputs.database import Database
-from pyswgpu.inputs.reading import PATTERNS, PRIMERS, Source, path_of, read_all, read_one
+from pyswgpu.inputs.reading import Source, path_of, read_all, read_one
+from pyswgpu.jobs.align.job import Align
+from pyswgpu.jobs.align.scores import score_table
+from pyswgpu.jobs.filters import Filters, ranges_of, selection_of
+from pyswgpu.jobs.find import rules
+from pyswgpu.jobs.find.job import Find
+from pyswgpu.jobs.homologs.job import HomologOptions, job_of
+from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.choices import DEFAULT_MODE, ScoringOptions
 from pyswgpu.model.scoring.matrices import MatrixSource
-from pyswgpu.model.scoring.patterns import PatternScoring
 from pyswgpu.model.sequences import Sequences
-from pyswgpu.pipeline import sites
 from pyswgpu.pipeline.feed import Feed
-from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
-from pyswgpu.pipeline.homologs import HomologOptions, job_of
-from pyswgpu.pipeline.pipeline import Pipeline
+from pyswgpu.pipeline.job import R
+from pyswgpu.pipeline.pipeline import Pipeline, loaded
 from pyswgpu.pipeline.workers.lending import Lending
 from pyswgpu.pipeline.workers.opening import open_workers
 
@@ -29,6 +34,9 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from pyswgpu.inputs.profiles.profile import Profile
+    from pyswgpu.trimmed import TrimmedReads
+
+_Public = TypeVar("_Public")
 
 
 class Aligner:
@@ -101,14 +109,14 @@ class Aligner:
     def load(self, targets: Source) -> Database:
         """Read sequences once for many calls. They stay on the device if they fit."""
         with self._working():
-            return Database(self._pipeline(0, {}).load(read_all(targets, "targets")))
+            return Database(loaded(self._workers, self._scoring, read_all(targets, "targets")))
 
     def align(self, query: object, target: object, *, correction: bool = True) -> Hit | None:
         """The best alignment of two sequences; None if it is local and nothing scores above 0."""
         with self._working():
             pair = read_one(query, "query"), read_one(target, "target")
-            pipeline = Pipeline(self._workers, self._scoring, Selection(corrected=correction))
-            hit = Hits(pipeline.one(*pair))[0]
+            job = Align(self._scoring, Selection(corrected=correction))
+            hit = Hits(job.one(self._workers, *pair))[0]
         return None if self._scoring.mode.local and hit.score == 0 else hit
 
     def search(
@@ -122,12 +130,13 @@ class Aligner:
     def align_pairs(self, queries: Source, targets: Source, **filters: Unpack[Filters]) -> Hits:
         """Record i against record i: a row for each pair, also where the score is 0."""
         with self._working():
-            return Hits(self._pipeline(0, filters).whole(*_read(queries, targets), paired=True))
+            pipeline = self._pipeline(0, filters, paired=True)
+            return Hits(pipeline.whole(*_read(queries, targets), paired=True))
 
     def scores(self, queries: Source, targets: Source) -> Array:
         """Every pair's score, as an array of queries by targets."""
         with self._working():
-            return self._pipeline(0, {}).scores(*_read(queries, targets))
+            return score_table(self._workers, self._scoring, *_read(queries, targets))
 
     def homologs(
         self,
@@ -159,16 +168,14 @@ class Aligner:
         from pyswgpu.inputs.profiles.queries import ProfileQueries
 
         pipeline = Pipeline(
-            self._workers, *job_of(self._scoring, options, True), *ranges_of(options)
+            self._workers, job_of(self._scoring, options, True), *ranges_of(options)
         )
         source = [queries] if isinstance(queries, Profile) else queries
-        batches = self._stream(
-            pipeline, partial(Feed, source, targets, False, profiles=ProfileQueries(msa))
-        )
+        feed = partial(Feed, source, targets, profiles=ProfileQueries(msa))
+        batches = self._stream(pipeline, feed, Hits)
         if save_profiles is None:
             return batches
-        inputs = [path for each in (queries, targets) if (path := path_of(each))]
-        inputs += self._scoring.files
+        inputs = [*_paths(queries, targets), *self._scoring.files]
         return saving_profiles(batches, os.fspath(save_profiles), inputs)
 
     def find(
@@ -186,12 +193,11 @@ class Aligner:
         """Every site of each whole pattern, by pattern and then by rising `edits`. With
         `products`, the patterns are pairs of primers, and the hits are their products of up to so
         many bases. Of this Aligner's scoring options only the alphabet and the strand count."""
-        rule = sites.rule_of(max_edits, no_gaps, exact_end, exact_start, circular, products)
-        scoring, selection = PatternScoring(self._scoring, rule), Selection(sites=rule)
+        rule = rules.rule_of(max_edits, no_gaps, exact_end, exact_start, circular, products)
+        job = Find.of(self._scoring, rule)
         with self._working():
-            role = PRIMERS if rule.products else PATTERNS
-            sides = read_all(patterns, role), read_all(targets, "targets")
-            return Hits(Pipeline(self._workers, scoring, selection).whole(*sides))
+            sides = read_all(patterns, job.query_role), read_all(targets, "targets")
+            return Hits(Pipeline(self._workers, job).whole(*sides))
 
     def stream(
         self,
@@ -204,11 +210,54 @@ class Aligner:
     ) -> Iterator[Hits]:
         """`search`, or with `paired` `align_pairs`, in batches of whole queries. Memory does not
         grow with the number of queries."""
-        pipeline = self._pipeline(options.top(top, paired), filters)
-        return self._stream(pipeline, partial(Feed, queries, targets, paired))
+        pipeline = self._pipeline(options.top(top, paired), filters, paired)
+        return self._stream(pipeline, partial(Feed, queries, targets, paired), Hits)
 
-    def _stream(self, pipeline: Pipeline, feed: Callable[[], Feed]) -> Iterator[Hits]:
-        """A method, so that the Aligner lives as long as the stream."""
+    def trim(
+        self,
+        reads: Source,
+        adapters: Source,
+        *,
+        min_overlap: int = 3,
+        max_error_rate: float = 0.1,
+        min_length: int = 0,
+        discard_untrimmed: bool = False,
+    ) -> "TrimmedReads":
+        """The reads that stay, each without the adapter that matches it best. Adapters are written
+        in cutadapt's notation. None of this Aligner's scoring options count."""
+        from pyswgpu import trimmed
+        from pyswgpu.jobs.trim import job as trim
+
+        with self._working():
+            job = trim.job_of(adapters, min_overlap, max_error_rate, min_length, discard_untrimmed)
+            whole = read_all(reads, "reads")
+            batches = Pipeline(self._workers, job).stream(chained(whole), chained(job.targets))
+            return trimmed.joined(job, _paths(reads, adapters), whole, list(batches))
+
+    def stream_trim(
+        self,
+        reads: Source,
+        adapters: Source,
+        *,
+        min_overlap: int = 3,
+        max_error_rate: float = 0.1,
+        min_length: int = 0,
+        discard_untrimmed: bool = False,
+    ) -> Iterator["TrimmedReads"]:
+        """`trim` in batches. Memory does not grow with the number of reads."""
+        from pyswgpu import trimmed
+        from pyswgpu.jobs.trim import job as trim
+
+        job = trim.job_of(adapters, min_overlap, max_error_rate, min_length, discard_untrimmed)
+        feed = partial(Feed, reads, job.targets, role="reads")
+        public = partial(trimmed.of_batch, job, _paths(reads, adapters))
+        return self._stream(Pipeline(self._workers, job), feed, public)
+
+    def _stream(
+        self, pipeline: Pipeline[R], feed: Callable[[], Feed], public: Callable[[R], _Public]
+    ) -> Iterator[_Public]:
+        """Yields each batch in its `public` form. This is a method, so that the Aligner lives as
+        long as the stream."""
         with self._working():
             batches = feed().through(pipeline)
         with closing(batches):
@@ -217,7 +266,7 @@ class Aligner:
                     results = next(batches, None)
                 if results is None:
                     return
-                yield Hits(results)
+                yield public(results)
 
     @contextmanager
     def _working(self) -> Iterator[None]:
@@ -225,10 +274,15 @@ class Aligner:
         with background.at_most(self._threads):
             yield
 
-    def _pipeline(self, top: int, filters: Filters) -> Pipeline:
-        """Graded, since `Hits.write` chooses its format later."""
+    def _pipeline(self, top: int, filters: Filters, paired: bool = False) -> Pipeline[Results]:
+        """Its hits can be graded, since `Hits.write` may choose a format with MAPQ later."""
         selection = selection_of(top, filters, self._scoring.mode, graded=True)
-        return Pipeline(self._workers, self._scoring, selection, *ranges_of(filters), self._lender)
+        job = Align(self._scoring, selection, paired, self._lender)
+        return Pipeline(self._workers, job, *ranges_of(filters))
+
+
+def _paths(*sources: object) -> list[str]:
+    return [path for each in sources if (path := path_of(each))]
 
 
 def _read(queries: Source, targets: Source) -> tuple[Sequences, Sequences]:

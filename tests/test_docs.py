@@ -8,8 +8,7 @@ import pytest
 from support import DATA, ROOT
 
 from pyswgpu import aligner
-from pyswgpu.cli import find, homologs
-from pyswgpu.cli.arguments import align_parser
+from pyswgpu.cli import align, find, homologs
 from pyswgpu.cli.main import main
 from pyswgpu.formats.blast6 import FIELDS
 from pyswgpu.formats.tsv import COLUMNS
@@ -52,7 +51,7 @@ def test_python(source):
 
 
 def test_every_option_and_column_is_documented():
-    flags = set(re.findall(r"--[a-z-]+", align_parser().format_help())) - {"--help"}
+    flags = set(re.findall(r"--[a-z-]+", align.parser().format_help())) - {"--help"}
     assert flags <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/command-line.md").read_text()))
     own = set(re.findall(r"--[a-z-]+", find.parser().format_help())) - flags - {"--help"}
     assert own <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/find.md").read_text()))

@@ -6,6 +6,7 @@ import shutil
 import stat
 import sys
 import tempfile
+import threading
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -35,6 +36,7 @@ class Output:
         self.pending = b""
         self.unread = False  # whether it is a pipe that its reader has closed
         self._outlives_reader = self._is_aside = False
+        self._in_use = threading.Lock()
         self.compression = compression.split_name(self.name)[1]
         self.compressed_last: compression.Compression | None = None
         self.path: str | None = None  # the regular file that this will become
@@ -105,19 +107,20 @@ class Output:
 
     @contextmanager
     def taken_up(self) -> Iterator[None]:
-        """Has a file that was set aside open for a while."""
-        if not self._is_aside:
-            yield
-            return
-        with self._errors():
-            self._descriptor = os.open(f"{self.path}{PARTIAL_SUFFIX}", _FLAGS)
-            self._open, self._is_aside = True, False
-            self._lock()
-            os.lseek(self._descriptor, self.size, os.SEEK_SET)
-        try:
-            yield
-        finally:
-            self.set_aside()
+        """Opens a file that was set aside for a while, and for one thread at a time."""
+        with self._in_use:
+            if not self._is_aside:
+                yield
+                return
+            with self._errors():
+                self._descriptor = os.open(f"{self.path}{PARTIAL_SUFFIX}", _FLAGS)
+                self._open, self._is_aside = True, False
+                self._lock()
+                os.lseek(self._descriptor, self.size, os.SEEK_SET)
+            try:
+                yield
+            finally:
+                self.set_aside()
 
     def compress_last(self) -> None:
         """Goes on with a partial file that is plain, and compresses all of it when it is whole."""

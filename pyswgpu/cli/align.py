@@ -1,41 +1,75 @@
-"""The main command."""
+"""`pyswgpu QUERY TARGET`: every query against every target."""
 
 import argparse
 import logging
 from dataclasses import replace
 from typing import cast
 
+from pyswgpu import formats
 from pyswgpu.base import options
 from pyswgpu.cli import arguments, searching
 from pyswgpu.engine.selection import Selection
 from pyswgpu.formats.base import Writer
+from pyswgpu.jobs.align.job import Align
+from pyswgpu.jobs.filters import Filters, selection_of
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.model.scoring.scheme import Mode
-from pyswgpu.pipeline.filters import Filters, ranges_of, selection_of
+from pyswgpu.model.scoring.scheme import ENDS, MODES, Mode
+from pyswgpu.version import VERSION
 
 log = logging.getLogger(__name__)
 
-_SAM_MAX_EVALUE = 0.001
+_SAM_MAX_EVALUE = 0.001  # the documented default; a read with no better hit is unmapped
 
-parser = arguments.align_parser
+_EXAMPLES = """\
+pyswgpu queries.fa proteins.fa --top 5 -o hits.tsv
+pyswgpu queries.fa proteins.fa --max-evalue 1e-3 --top 0 --format blast6
+pyswgpu reads.fq.gz genome.fa --format sam | samtools sort -o reads.bam
+pyswgpu a.fa b.fa --paired --mode global --format pairwise
+pyswgpu protein.fa protein.fa --hits-per-pair 10 --plot repeats.png"""
+_ABOUT = """\
+Aligns every sequence in QUERY against every sequence in TARGET, exactly.
+Files are FASTA, FASTQ, GenBank, EMBL or prepared, plain or compressed; - is standard input."""
+_STATUS = (
+    "exit status: 0 done, 1 bad input or I/O, 2 usage, 3 device or kernel fault, 130 interrupted"
+)
+
+
+def parser() -> arguments.Parser:
+    made = arguments.two_file_parser("", ("QUERY", "TARGET"), _EXAMPLES, _ABOUT)
+    made.epilog = _STATUS
+    made.add_argument("--version", action="version", version=f"pyswgpu {VERSION}")
+    group = made.add_argument_group("scoring (a gap of k letters costs open + k*extend)")
+    arguments.choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
+    about = f"global, but for any of {', '.join(ENDS)}"
+    group.add_argument("--free-ends", metavar="A,B", help=about)
+    arguments.add_scores(group)
+
+    add = (group := made.add_argument_group("pairs and hits")).add_argument
+    arguments.switch(group, "--paired", "record i against record i, instead of all against all")
+    add("--top", type=int, metavar="N", help="best targets for each query (10); 0 keeps all")
+    add("--hits-per-pair", type=int, metavar="N", help="for repeats and copies (1); 0 keeps all")
+    add("--max-evalue", type=arguments.number, metavar="E", help="drop hits with a larger E-value")
+    about = "classic E-values, which do not allow for composition"
+    arguments.switch(group, "--no-correction", about)
+    arguments.add_filters(group)
+    arguments.add_output(made.add_argument_group("output"))
+    arguments.add_device(made)
+    arguments.add_messages(made)
+    return made
 
 
 def run(given: argparse.Namespace) -> None:
-    def job(writer: Writer) -> searching.Job:
+    paired = bool(given.paired)
+
+    def writer(path: str | None) -> Writer:
+        return formats.writer(given.format, path, given.columns, not given.score_only)
+
+    def job(writer: Writer) -> Align:
         scoring = ScoringOptions(**arguments.chosen(given, arguments.SCORING))
         filters = cast(Filters, arguments.chosen(given, arguments.FILTERS))
-        selection = _selection(given, filters, scoring.mode, writer)
-        return searching.Job(scoring, selection, ranges_of(filters))
+        return Align(scoring, _selection(given, filters, scoring.mode, writer), paired)
 
-    command = searching.Command(
-        None,
-        given,
-        arguments.chosen(given, arguments.AFFECTING_RESULTS),
-        searching.matrix_file(given),
-        paired=bool(given.paired),
-        traced=not given.score_only,
-    )
-    searching.run(command, job)
+    searching.run(searching.Command(None, given, writer, job, searching.matrix_file(given), paired))
 
 
 def _selection(

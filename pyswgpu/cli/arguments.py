@@ -3,48 +3,29 @@
 import argparse
 import inspect
 import re
+import textwrap
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 from pyswgpu import formats
 from pyswgpu.base import options
 from pyswgpu.cli import remedies
+from pyswgpu.cli.verbs import VERBS
 from pyswgpu.errors import OptionError
 from pyswgpu.formats.tsv import COLUMNS
+from pyswgpu.inputs.blocks import Range
+from pyswgpu.jobs.filters import Filters, ranges_of
 from pyswgpu.model.scoring import choices
-from pyswgpu.model.scoring.scheme import ENDS, MODES
-from pyswgpu.pipeline.filters import Filters
 from pyswgpu.pipeline.workers.opening import open_workers
-from pyswgpu.version import VERSION
 
 # By where they go. An option that is not given is None, and the library's default applies.
 SCORING = tuple(inspect.signature(choices.ScoringOptions).parameters)
 DEVICE = tuple(inspect.signature(open_workers).parameters)
 FILTERS = tuple(name for name in Filters.__annotations__ if name != "correction")
-AFFECTING_RESULTS = (*SCORING, *FILTERS, "no_correction", "paired", "top", "columns")
-
-LATER_COMMANDS = "find", "homologs", "prepare"
-COMMANDS = "align", "devices", "trim", *LATER_COMMANDS
-
-_DESCRIPTION = """\
-Exact alignment of every sequence in QUERY against every sequence in TARGET.
-Files are FASTA, FASTQ, GenBank, EMBL or prepared, plain or compressed; - is standard input."""
-_EPILOG = """\
-examples:
-  pyswgpu queries.fa proteins.fa --top 5 -o hits.tsv
-  pyswgpu queries.fa proteins.fa --max-evalue 1e-3 --top 0 --format blast6
-  pyswgpu reads.fq.gz genome.fa --format sam | samtools sort -o reads.bam
-  pyswgpu a.fa b.fa --paired --mode global --format pairwise
-  pyswgpu protein.fa protein.fa --hits-per-pair 10 --plot repeats.png
-
-other commands:
-  pyswgpu devices    what can run, why the rest cannot, and the remedy
-  pyswgpu find       every site of primers, guides or barcodes, within so many edits
-  pyswgpu homologs   in place of BLAST: corrected E-values, translation, profiles
-  pyswgpu prepare    store targets as a database that opens at once
-  pyswgpu trim       remove adapters from reads
-
-exit status: 0 done, 1 bad input or I/O, 2 usage, 3 device or kernel fault, 130 interrupted"""
+# Every other option counts for `--resume`. The format does too, but by the name that it comes to.
+_NOT_AFFECTING_RESULTS = frozenset(
+    ("query", "target", "output", "plot", "format", "resume", *DEVICE, "quiet", "verbose", "debug")
+)
 
 
 class Parser(argparse.ArgumentParser):
@@ -61,16 +42,28 @@ class Parser(argparse.ArgumentParser):
 
 
 def chosen(given: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    """Returns those of the named options that were given."""
     return {name: getattr(given, name) for name in names if getattr(given, name) is not None}
 
 
+def affecting_results(given: argparse.Namespace) -> dict[str, Any]:
+    """Returns the given options that a resumed run must share with the unfinished one. A new option
+    counts unless it is listed as harmless, so that none can be forgotten."""
+    return chosen(given, tuple(name for name in vars(given) if name not in _NOT_AFFECTING_RESULTS))
+
+
+def ranges(given: argparse.Namespace) -> tuple[Range, Range]:
+    """Returns the checked ranges of the queries and of the targets."""
+    return ranges_of(cast(Filters, chosen(given, ("query_range", "target_range"))))
+
+
 def spelled(values: dict[str, Any], verb: str | None) -> list[str]:
-    """The command that parses to these values."""
+    """Returns the command that parses to these values."""
     words = ["pyswgpu", verb] if verb else ["pyswgpu"]
     for name, value in values.items():
         flag = "--" + name.replace("_", "-")
         if name in ("query", "target"):
-            ambiguous = value in COMMANDS or (value.startswith("-") and value != "-")
+            ambiguous = value in VERBS or (value.startswith("-") and value != "-")
             words.append(f"./{value}" if ambiguous else value)
         elif value is True:
             words.append(flag)
@@ -92,7 +85,7 @@ def _record_range(text: str) -> options.RecordRange:
     return int(match[1] or 0), int(match[2]) if match[2] else None
 
 
-def _choice(group: Any, flag: str, choices: Any, help: str) -> None:
+def choice(group: Any, flag: str, choices: Any, help: str) -> None:
     group.add_argument(flag, choices=list(choices), type=str.lower, help=help)
 
 
@@ -100,35 +93,26 @@ def switch(group: Any, flag: str, help: str) -> None:
     group.add_argument(flag, action="store_const", const=True, help=help)
 
 
+def verb_parser(verb: str, operands: str, examples: str, about: str) -> Parser:
+    """Returns a parser whose help opens with the examples, and then says what the verb does."""
+    program = f"pyswgpu {verb}".rstrip()
+    description = f"examples:\n{textwrap.indent(examples, '  ')}\n\n{about}"
+    usage = " ".join(filter(None, (program, operands, "[options]")))
+    return Parser(prog=program, usage=usage, description=description)
+
+
+def two_file_parser(verb: str, files: tuple[str, str], examples: str, about: str) -> Parser:
+    """Returns the same for a verb that takes two files, as `query` and `target`."""
+    parser = verb_parser(verb, " ".join(files), examples, about)
+    for name, shown in zip(("query", "target"), files, strict=True):
+        parser.add_argument(name, metavar=shown, help=argparse.SUPPRESS)
+    return parser
+
+
 def devices_parser() -> Parser:
-    parser = Parser(prog="pyswgpu devices", description="List and self-test every device.")
+    parser = verb_parser("devices", "", "pyswgpu devices", "Lists and self-tests every device.")
     parser.add_argument("--debug", action="store_true", help="show tracebacks")
     return parser
-
-
-def align_parser() -> Parser:
-    parser = Parser(
-        prog="pyswgpu",
-        usage="pyswgpu QUERY TARGET [options]",
-        description=_DESCRIPTION,
-        epilog=_EPILOG,
-    )
-    parser.add_argument("query", metavar="QUERY", help=argparse.SUPPRESS)
-    parser.add_argument("target", metavar="TARGET", help=argparse.SUPPRESS)
-    parser.add_argument("--version", action="version", version=f"pyswgpu {VERSION}")
-    _add_scoring(parser.add_argument_group("scoring (a gap of k letters costs open + k*extend)"))
-    _add_selection(parser.add_argument_group("pairs and hits"))
-    add_output(parser.add_argument_group("output"))
-    add_device(parser)
-    add_messages(parser)
-    return parser
-
-
-def _add_scoring(group: Any) -> None:
-    add = group.add_argument
-    _choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
-    add("--free-ends", metavar="A,B", help=f"global, but for any of {', '.join(ENDS)}")
-    add_scores(group)
 
 
 def add_scores(group: Any) -> None:
@@ -138,23 +122,13 @@ def add_scores(group: Any) -> None:
     add("--mismatch", type=number, metavar="N", help="for nucleotides (-3)")
     add("--gap-open", type=number, metavar="N", help="11 for proteins, 5 for DNA; 0 is linear")
     add("--gap-extend", type=number, metavar="N", help="1 for proteins, 2 for DNA")
-    _choice(group, "--preset", choices.PRESETS, "that tool's scoring; other options override it")
+    choice(group, "--preset", choices.PRESETS, "that tool's scoring; other options override it")
     add_letters(group)
 
 
 def add_letters(group: Any) -> None:
-    _choice(group, "--alphabet", choices.ALPHABETS, "default: from the scoring, else the content")
-    _choice(group, "--strand", choices.STRANDS, "default both")
-
-
-def _add_selection(group: Any) -> None:
-    add = group.add_argument
-    switch(group, "--paired", "record i against record i, instead of all against all")
-    add("--top", type=int, metavar="N", help="best targets for each query (10); 0 keeps all")
-    add("--hits-per-pair", type=int, metavar="N", help="for repeats and copies (1); 0 keeps all")
-    add("--max-evalue", type=number, metavar="E", help="drop hits with a larger E-value")
-    switch(group, "--no-correction", "classic E-values, which do not allow for composition")
-    add_filters(group)
+    choice(group, "--alphabet", choices.ALPHABETS, "default: from the scoring, else the content")
+    choice(group, "--strand", choices.STRANDS, "default both")
 
 
 def add_filters(group: Any) -> None:
@@ -182,18 +156,22 @@ def add_output(group: Any, format_names: Sequence[str] = formats.NAMES) -> None:
         metavar="FILE",
         help="default: standard output; .gz, .bz2, .xz and .zst compress",
     )
-    _choice(group, "--format", format_names, "default: from the extension of -o, else tsv")
+    choice(group, "--format", format_names, "default: from the extension of -o, else tsv")
     about = f"for blast6, BLAST's names; for tsv, from: {', '.join(COLUMNS)}"
     group.add_argument("--columns", metavar="A,B", help=about)
     group.add_argument("--plot", metavar="FILE", help="a .png or .svg picture of the first hits")
+    add_resume(group)
+
+
+def add_resume(group: Any) -> None:
     switch(group, "--resume", "go on with the run that was writing -o's file")
 
 
 def add_device(parser: Parser) -> None:
     group = parser.add_argument_group("device")
-    _choice(group, "--framework", options.FRAMEWORKS, "auto: CUDA, else OpenCL GPU, else CPU")
+    choice(group, "--framework", options.FRAMEWORKS, "auto: CUDA, else OpenCL GPU, else CPU")
     group.add_argument("--device", metavar="N[,M]|all", help="as `pyswgpu devices` numbers them")
-    _choice(group, "--device-type", options.DEVICE_TYPES, "only a device of this kind")
+    choice(group, "--device-type", options.DEVICE_TYPES, "only a device of this kind")
     about = "cap on device memory: a share of what is free (0.8), or a size like 512M or 4G"
     group.add_argument("--max-memory", metavar="CAP", help=about)
     add_threads(group)

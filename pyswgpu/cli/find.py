@@ -1,42 +1,29 @@
 """`pyswgpu find`: every site of each pattern."""
 
 import argparse
-from typing import cast
 
 from pyswgpu import formats
 from pyswgpu.cli import arguments, searching
-from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import OptionError
 from pyswgpu.formats.base import Writer
-from pyswgpu.inputs.reading import PATTERNS, PRIMERS
+from pyswgpu.jobs.find import primer_pairs, rules
+from pyswgpu.jobs.find.job import Find
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.model.scoring.patterns import PatternScoring
-from pyswgpu.pipeline import primer_pairs, sites
-from pyswgpu.pipeline.filters import Filters, ranges_of
 
-_DESCRIPTION = """\
-Every site of each whole pattern in the targets, within so many edits, on both strands.
+_EXAMPLES = """\
+pyswgpu find primers.fa genome.fa --max-edits 2 --exact-end 3
+pyswgpu find guides.fa genome.fa --max-edits 4 --no-gaps --exact-end 3 -o rules.bed
+pyswgpu find pairs.tsv plasmids.fa --max-edits 2 --products 3000 --circular -o products.fa"""
+_ABOUT = """\
+Finds every site of each whole pattern in the targets, within so many edits, on both strands.
 PATTERNS may be a plain list or a table. IUPAC codes in a pattern match their bases.
 - is standard input."""
-_EPILOG = """\
-examples:
-  pyswgpu find primers.fa genome.fa --max-edits 2 --exact-end 3
-  pyswgpu find guides.fa genome.fa --max-edits 4 --no-gaps --exact-end 3 -o sites.bed
-  pyswgpu find pairs.tsv plasmids.fa --max-edits 2 --products 3000 --circular -o products.fa"""
 _RULE = "max_edits", "no_gaps", "exact_end", "exact_start", "circular", "products"
 _LETTERS = "alphabet", "strand"
-_RANGES = "query_range", "target_range"
 
 
 def parser() -> arguments.Parser:
-    made = arguments.Parser(
-        prog="pyswgpu find",
-        usage="pyswgpu find PATTERNS TARGETS [options]",
-        description=_DESCRIPTION,
-        epilog=_EPILOG,
-    )
-    made.add_argument("query", metavar="PATTERNS", help=argparse.SUPPRESS)
-    made.add_argument("target", metavar="TARGETS", help=argparse.SUPPRESS)
+    made = arguments.two_file_parser("find", ("PATTERNS", "TARGETS"), _EXAMPLES, _ABOUT)
     group = made.add_argument_group("sites")
     about = "most mismatched, inserted and deleted letters (0)"
     group.add_argument("--max-edits", type=int, default=0, metavar="K", help=about)
@@ -59,17 +46,16 @@ def parser() -> arguments.Parser:
 
 def run(given: argparse.Namespace) -> None:
     given.exact_start = given.exact_start or None
-    rule = sites.rule_of(**arguments.chosen(given, _RULE))
-    ranges = ranges_of(cast(Filters, arguments.chosen(given, _RANGES)))
+    rule = rules.rule_of(**arguments.chosen(given, _RULE))
     if rule.products:
-        primer_pairs.check_range(ranges[0])
+        primer_pairs.check_range(arguments.ranges(given)[0])
         if given.plot:
             raise OptionError("a plot shows sites, not products; leave out one of the two options")
+    job = Find.of(ScoringOptions(**arguments.chosen(given, _LETTERS)), rule)
 
-    def job(_: Writer) -> searching.Job:
-        scoring = PatternScoring(ScoringOptions(**arguments.chosen(given, _LETTERS)), rule)
-        return searching.Job(scoring, Selection(sites=rule), ranges)
+    def writer(path: str | None) -> Writer:
+        return formats.writer(given.format, path, given.columns, traced=True, sites=rule)
 
-    settings = arguments.chosen(given, (*_RULE, *_LETTERS, *_RANGES, "columns"))
-    role = PRIMERS if rule.products else PATTERNS
-    searching.run(searching.Command("find", given, settings, sites=rule, query_role=role), job)
+    searching.run(
+        searching.Command("find", given, writer, lambda _: job, query_role=job.query_role)
+    )

@@ -3,35 +3,27 @@
 import argparse
 from typing import cast
 
+from pyswgpu import formats
 from pyswgpu.cli import arguments, searching
 from pyswgpu.formats.base import Writer
 from pyswgpu.inputs.profiles.queries import ProfileQueries
+from pyswgpu.jobs.homologs.job import HomologOptions, Homologs, job_of
 from pyswgpu.model.scoring.choices import ALPHABETS, ScoringOptions
-from pyswgpu.pipeline import homologs
-from pyswgpu.pipeline.filters import ranges_of
 
-_DESCRIPTION = """\
-Every significant local hit of each query in TARGET, ranked by E-value, with no heuristic.
+_EXAMPLES = """\
+pyswgpu homologs queries.fa proteins.fa -o hits.m8
+pyswgpu homologs contigs.fa proteins.fa --top 1 --genetic-code 11 -o genes.gff3
+pyswgpu homologs queries.fa proteins.fa --rounds 3 --format a3m -o alignments/"""
+_ABOUT = """\
+Finds every significant local hit of each query in TARGET, ranked by E-value, with no heuristic.
 If one file is DNA and the other protein, the DNA is translated. QUERY may also hold
 alignments, PSI-BLAST's PSSMs or HMMER3 models. - is standard input."""
-_EPILOG = """\
-examples:
-  pyswgpu homologs queries.fa proteins.fa -o hits.m8
-  pyswgpu homologs contigs.fa proteins.fa --top 1 --genetic-code 11 -o genes.gff3
-  pyswgpu homologs queries.fa proteins.fa --rounds 3 --format a3m -o alignments/"""
 _SCORING = tuple(name for name in arguments.SCORING if name not in ("mode", "free_ends"))
-_OPTIONS = tuple(name for name in homologs.HomologOptions.__annotations__ if name != "correction")
+_OPTIONS = tuple(name for name in HomologOptions.__annotations__ if name != "correction")
 
 
 def parser() -> arguments.Parser:
-    made = arguments.Parser(
-        prog="pyswgpu homologs",
-        usage="pyswgpu homologs QUERY TARGET [options]",
-        description=_DESCRIPTION,
-        epilog=_EPILOG,
-    )
-    made.add_argument("query", metavar="QUERY", help=argparse.SUPPRESS)
-    made.add_argument("target", metavar="TARGET", help=argparse.SUPPRESS)
+    made = arguments.two_file_parser("homologs", ("QUERY", "TARGET"), _EXAMPLES, _ABOUT)
     group = made.add_argument_group("scoring (a matrix brings BLAST's gap costs for it)")
     arguments.add_scores(group)
     arguments.switch(group, "--no-correction", "plain scores, and E-values from them alone")
@@ -63,23 +55,23 @@ def parser() -> arguments.Parser:
 
 
 def run(given: argparse.Namespace) -> None:
-    def job(writer: Writer) -> searching.Job:
-        options = cast(homologs.HomologOptions, arguments.chosen(given, _OPTIONS))
+    def writer(path: str | None) -> Writer:
+        traced, iterated = not given.score_only, (given.rounds or 1) > 1
+        return formats.writer(given.format, path, given.columns, traced, iterated=iterated)
+
+    def job(writer: Writer) -> Homologs:
+        options = cast(HomologOptions, arguments.chosen(given, _OPTIONS))
         options["correction"] = not given.no_correction
         scoring = ScoringOptions(**arguments.chosen(given, _SCORING))
-        return searching.Job(
-            *homologs.job_of(scoring, options, writer.shows_quality), ranges_of(options)
-        )
+        return job_of(scoring, options, writer.shows_quality)
 
-    names = *_SCORING, *_OPTIONS, "no_correction", "msa", "save_profiles", "columns"
     command = searching.Command(
         "homologs",
         given,
-        arguments.chosen(given, names),
+        writer,
+        job,
         searching.matrix_file(given),
-        traced=not given.score_only,
-        iterated=(given.rounds or 1) > 1,
         profiles=ProfileQueries(bool(given.msa)),
         saved_profiles=given.save_profiles,
     )
-    searching.run(command, job)
+    searching.run(command)

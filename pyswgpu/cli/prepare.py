@@ -20,22 +20,16 @@ from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
 
-_DESCRIPTION = """\
+_EXAMPLES = """\
+pyswgpu prepare uniprot.fa.gz -o uniprot.pswdb
+pyswgpu homologs queries.fa uniprot.pswdb"""
+_ABOUT = """\
 Stores the records of all TARGET files as one database, which opens at once.
 Give it to any command in their place, with any scoring. - is standard input."""
-_EPILOG = """\
-examples:
-  pyswgpu prepare uniprot.fa.gz -o uniprot.pswdb
-  pyswgpu homologs queries.fa uniprot.pswdb"""
 
 
 def parser() -> arguments.Parser:
-    made = arguments.Parser(
-        prog="pyswgpu prepare",
-        usage="pyswgpu prepare TARGET... -o NAME.pswdb [options]",
-        description=_DESCRIPTION,
-        epilog=_EPILOG,
-    )
+    made = arguments.verb_parser("prepare", "TARGET... -o NAME.pswdb", _EXAMPLES, _ABOUT)
     made.add_argument("targets", metavar="TARGET", nargs="+", help=argparse.SUPPRESS)
     about = "the database; - is standard output"
     made.add_argument("-o", "--output", metavar="FILE", required=True, help=about)

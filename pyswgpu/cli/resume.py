@@ -23,6 +23,9 @@ from pyswgpu.version import VERSION
 
 _RECORD_VERSION = 3
 _FIRST_RELEASE = "0.1.0"  # it wrote versions 1 and 2, which name no release
+# A save that takes longer, as with hundreds of outputs, puts the next one off in proportion. No
+# result depends on it; it keeps saving to about a tenth of a run's time.
+_QUICK_SAVE_SECONDS = 0.1
 _AFRESH = "run without --resume to start afresh"
 
 log = logging.getLogger(__name__)
@@ -34,16 +37,19 @@ class _Mark:
 
     output_size: int = 0
     output_crc32: int = 0
-    pending: str = ""  # in Base64
+    pending: bytes = b""
 
     @classmethod
     def of(cls, output: Output) -> "_Mark":
-        return cls(output.size, output.checksum, b64encode(output.pending).decode())
+        return cls(output.size, output.checksum, output.pending)
 
     @classmethod
     def read(cls, record: Mapping[str, Any]) -> "_Mark":
-        b64decode(record["pending"], validate=True)
-        return cls(int(record["output_size"]), int(record["output_crc32"]), record["pending"])
+        pending = b64decode(record["pending"], validate=True)
+        return cls(int(record["output_size"]), int(record["output_crc32"]), pending)
+
+    def written(self) -> dict[str, Any]:
+        return {**asdict(self), "pending": b64encode(self.pending).decode()}
 
 
 @dataclass(frozen=True)
@@ -88,9 +94,9 @@ class _Fingerprint:
 class Journal:
     """Keeps the record beside the output's partial file. Pipes, in or out, get none.
 
-    The record also covers the `others`, by their formats' names, and `begin` starts them too.
-    `changed_since` takes the release that wrote a record and its number of finished queries, and
-    says what would now come out otherwise.
+    The record also covers the `others`, by names that stay the same from run to run, and
+    `begin` starts them too. `changed_since` takes the release that wrote a record and its number of
+    finished queries, and says what would now come out otherwise.
     """
 
     def __init__(
@@ -112,6 +118,7 @@ class Journal:
         self._progress = self._saved = _Progress()
         self._begun = False
         self._saved_at = time.monotonic()
+        self._patience = 1.0
         self._saving = threading.Lock()
         self._path = output.path and output.path + RECORD_SUFFIX
         regular = all(path != "-" and os.path.isfile(path) for path in inputs.values())
@@ -153,13 +160,14 @@ class Journal:
         if not self.queries_done and self._remove_record() and not self.outdated:
             log.warning("%s: starting afresh over an unfinished run", self._output.name)
         for output, mark in self._marks(self._progress):
-            output.start(mark.output_size, mark.output_crc32, b64decode(mark.pending))
+            with output.taken_up():
+                output.start(mark.output_size, mark.output_crc32, mark.pending)
         return not self.queries_done
 
     def advance(self, queries: int) -> None:
         others = {name: _Mark.of(output) for name, output in self._others.items()}
         self._progress = _Progress(self.queries_done + queries, _Mark.of(self._output), others)
-        if time.monotonic() - self._saved_at >= LIMITS.save_seconds:
+        if time.monotonic() - self._saved_at >= LIMITS.save_seconds * self._patience:
             self._save()
 
     def finish(self) -> None:
@@ -185,7 +193,7 @@ class Journal:
         if not (self._path and self._inputs):
             return
         with self._saving:
-            progress = self._progress
+            progress, began = self._progress, time.monotonic()
             record = {
                 "version": _RECORD_VERSION,
                 "release": VERSION,
@@ -193,12 +201,13 @@ class Journal:
                 "inputs": {role: fingerprint.facts for role, fingerprint in self._inputs.items()},
                 "options": self._settings,
                 "queries_done": progress.queries_done,
-                **asdict(progress.main),
+                **progress.main.written(),
                 "compress_last": bool(self._output.compressed_last),
-                "other_outputs": {name: asdict(mark) for name, mark in progress.others.items()},
+                "other_outputs": {name: mark.written() for name, mark in progress.others.items()},
             }
             for output in (self._output, *self._others.values()):
-                output.sync()
+                with output.taken_up():
+                    output.sync()
             try:
                 with open(self._path + PARTIAL_SUFFIX, "w", encoding="ascii") as file:
                     json.dump(record, file, indent=1)
@@ -208,6 +217,7 @@ class Journal:
             except OSError as error:
                 raise InputError(f"{self._path}: cannot write: {error.strerror}") from error
             self._saved, self._saved_at = progress, time.monotonic()
+            self._patience = max((self._saved_at - began) / _QUICK_SAVE_SECONDS, 1)
 
     def _load(self, path: str, changed_since: Callable[[str, int], str | None]) -> _Progress:
         try:
@@ -240,7 +250,9 @@ class Journal:
                 raise OptionError(
                     f"--resume cannot go on with {output.name}, which is no regular file"
                 )
-            if not output.holds(mark.output_size, mark.output_crc32):
+            with output.taken_up():
+                is_intact = output.holds(mark.output_size, mark.output_crc32)
+            if not is_intact:
                 cause = "has been changed" if output.existed else "is gone"
                 raise InputError(f"{output.path}{PARTIAL_SUFFIX}: {cause}; {_AFRESH}")
         if compress_last:

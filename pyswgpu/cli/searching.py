@@ -11,7 +11,6 @@ from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
-from pyswgpu import formats
 from pyswgpu.base.background import THREADS, bounded, consume, in_order
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output, spare_inputs
@@ -19,7 +18,6 @@ from pyswgpu.cli import arguments, clashes, releases
 from pyswgpu.cli.picture import Picture
 from pyswgpu.cli.progress import Progress
 from pyswgpu.cli.resume import Journal
-from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import KernelFault, OptionError
 from pyswgpu.formats import plot, pssm
 from pyswgpu.formats.base import QueryWriter, Writer
@@ -28,10 +26,9 @@ from pyswgpu.inputs.blocks import Range
 from pyswgpu.model import alphabets, parts
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring import matrices
-from pyswgpu.model.scoring.patterns import SiteRule
-from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.feed import Feed
+from pyswgpu.pipeline.job import HitJob
 from pyswgpu.pipeline.pipeline import Pipeline
 from pyswgpu.pipeline.workers.opening import open_workers
 
@@ -45,33 +42,29 @@ _FOLDER_RUN = ".pyswgpu"
 
 @dataclass(frozen=True)
 class Command:
-    """`settings` and the content of `files` decide the results, beside the two inputs."""
+    """Describes one call of a verb that writes hits.
+
+    `writer` takes the output's path and returns its format's writer, and `job` takes that writer,
+    since a format may ask for more work, such as MAPQ. The content of `files` decides the results,
+    beside the two inputs and the options.
+    """
 
     verb: str | None
     given: argparse.Namespace
-    settings: dict[str, Any]
+    writer: Callable[[str | None], Writer]
+    job: Callable[[Writer], HitJob]
     files: dict[str, str] = field(default_factory=dict)
     paired: bool = False
-    traced: bool = True
-    sites: SiteRule | None = None
-    iterated: bool = False
     profiles: "ProfileQueries | None" = None
     saved_profiles: str | None = None
     query_role: str = "queries"
-
-
-@dataclass(frozen=True)
-class Job:
-    scoring: ScoringSource
-    selection: Selection
-    ranges: tuple[Range, Range]
 
 
 class _NobodyReads(Exception):
     """Every output that could still grow is a pipe that its reader has closed."""
 
 
-def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
+def run(command: Command) -> None:
     given = command.given
     path = None if given.output == "-" else given.output
     _check(command)
@@ -80,10 +73,8 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         spare_inputs(own, inputs.values())  # which matters more than the name's extension
     if command.saved_profiles:
         pssm.check_name(command.saved_profiles)
-    writer = formats.writer(
-        given.format, path, given.columns, command.traced, command.sites, command.iterated
-    )
-    settings = {**command.settings, "format": writer.name}
+    writer = command.writer(path)
+    settings = {**arguments.affecting_results(given), "format": writer.name}
     # A folder's run keeps its record beside an empty file.
     in_folder = isinstance(writer, QueryWriter) and is_folder(path)
     own_path = os.path.join(path or "", _FOLDER_RUN) if in_folder else path
@@ -104,7 +95,7 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         used = given.query_range or (0, None), given.target_range or (0, None)
         fed = partial(Feed, given.query, given.target, paired, profiles=command.profiles, used=used)
         feed = fed(whole_targets=writer.lists_targets, role=command.query_role)
-        job = job_for(writer)
+        job, ranges = command.job(writer), arguments.ranges(given)
         changes = partial(_changed_since, command, job, settings, in_folder)
         journal = stack.enter_context(
             Journal(output, inputs, settings, bool(given.resume), command.verb, others, changes)
@@ -114,9 +105,9 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
         outdated = [old for each in files if journal.outdated for old in each.unfinished_files()]
         workers = open_workers(**arguments.chosen(given, arguments.DEVICE))
         stack.callback(workers.close)
-        whole = Pipeline(workers, job.scoring, job.selection, *job.ranges)
+        whole = Pipeline(workers, job, *ranges)
         if writer.lists_targets:
-            _prepare_header(whole, feed.targets, writer)
+            _prepare_header(job, feed.targets, ranges[1], writer)
 
         def formatted(results: Results) -> tuple[Results, Iterator[bytes]]:
             writer.check(results.scoring)
@@ -142,7 +133,7 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
                 raise _NobodyReads
 
         def again(start: int, stop: int) -> Iterable[Results]:
-            """The results for these records of the query file."""
+            """Yields the results for these records of the query file."""
             first = whole.query_range[0]
             return fed(role=command.query_role).through(
                 whole.part(start - first, stop - first, paired)
@@ -173,9 +164,14 @@ def run(command: Command, job_for: Callable[[Writer], Job]) -> None:
 
 
 def _changed_since(
-    command: Command, job: Job, settings: dict[str, Any], in_folder: bool, release: str, done: int
+    command: Command,
+    job: HitJob,
+    settings: dict[str, Any],
+    in_folder: bool,
+    release: str,
+    done: int,
 ) -> str | None:
-    (first, _), targets = job.ranges
+    (first, _), targets = arguments.ranges(command.given)
     if command.paired:
         targets = targets[0], targets[0] + done
     sides = (
@@ -187,7 +183,7 @@ def _changed_since(
 
 
 def _begun(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """The same text, with its beginning, which as a rule is all of it, made now."""
+    """Formats the text's beginning now, which as a rule is all of it, and returns the whole."""
     rest, made, size = iter(chunks), [], 0
     while size < LIMITS.formatted_bytes_ahead and (chunk := next(rest, None)) is not None:
         made.append(chunk)
@@ -211,7 +207,7 @@ def _query_files(
 
 def _check(command: Command) -> None:
     given = command.given
-    if given.plot and not command.traced:
+    if given.plot and getattr(given, "score_only", None):
         raise OptionError("a plot needs the traceback that score-only skips")
     if given.query == given.target == "-":
         raise OptionError("only one of QUERY and TARGET can be standard input")
@@ -230,11 +226,11 @@ def _check_clashes(
     clashes.check(own_path, others)
 
 
-def _prepare_header(pipeline: Pipeline, targets: Sequences, writer: Writer) -> None:
-    """A header that lists the targets refuses them before any work."""
+def _prepare_header(job: HitJob, targets: Sequences, used: Range, writer: Writer) -> None:
+    """Shows the targets to a writer whose header lists them. It may refuse them at once."""
     if alphabets.guess(targets.sample):  # otherwise the queries decide
-        writer.check(pipeline.scoring.for_sequences(targets))
-    writer.prepare(targets.between(*pipeline.target_range))
+        writer.check(job.scoring.for_sequences(targets))
+    writer.prepare(targets.between(*used))
 
 
 @contextmanager

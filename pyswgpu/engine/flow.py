@@ -1,4 +1,7 @@
-"""The whole flow for one batch of queries: score, select, trace."""
+"""The plain search for one batch of queries: scores all pairs, picks the best, and traces those.
+
+The public functions that take a `Task` last are the steps that a device can be ordered to run.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +12,6 @@ from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import identity, rivals, tracing
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
-from pyswgpu.engine.homologs import ranking
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import ScoredPairs
 from pyswgpu.engine.search import halving, near, scan
@@ -17,32 +19,28 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.model import quality
-from pyswgpu.model.results import Results
 from pyswgpu.model.tables import HitTable
 from pyswgpu.plan import classes
 
-_WIDENING = 16
-_FEW_TARGETS = 10
-_MANY_HOMOLOGS = 1 << 15
-_SPARSEST = 16  # so many times as many queries share a batch at most, where hits have been few
-_PAIR_COST = 4  # of tracing a pair, against sweeping it
+# No result depends on these. They are estimates, not tuned.
+_WIDENING = 16  # a query that lacks hits looks so many times as far down its targets next time
+_FEW_TARGETS = 10  # the usual `top`; among a few times as many targets, windows' scores are kept
+_SPARSEST = 16  # where hits have been few, a batch may take up to so many times as many queries
+_PAIR_COST = 4  # tracing a pair takes about so many times as long as sweeping it
 _FEW_WANTED = 2  # so many true hits are likely among a query's best targets
 
 
 @dataclass(frozen=True)
 class Found:
-    """Where hits are still to be graded, a search leaves `clues` to their rivals."""
+    """Holds a batch's hits. If they still await their MAPQ, `clues` say where rivals may lie."""
 
     hits: HitTable
     clues: Clues | None = None
 
 
 def most_queries(selection: Selection, targets: int, hits_per_query: float | None = None) -> int:
-    """In one batch, whose hits are all held at once. `hits_per_query` is the most that an earlier
-    batch had."""
-    if selection.homologs:  # few pairs are hits, unless the threshold lets chance ones in
-        usual = min(targets / 8, _MANY_HOMOLOGS) + 4 * (selection.max_evalue or 0)
-        return int(LIMITS.batch_candidates / (min(usual, targets) + 1)) + 1
+    """Returns how many queries a batch may have, so that all its hits fit in memory at once.
+    `hits_per_query` is the highest average that an earlier batch of the run had."""
     thresholds = selection.min_score is not None or selection.max_evalue is not None
     traces_all = selection.needs_paths and not thresholds
     per_query = min(selection.top or targets, targets) + 1
@@ -52,10 +50,7 @@ def most_queries(selection: Selection, targets: int, hits_per_query: float | Non
 
 
 def search(selection: Selection, task: Task) -> Found:
-    if selection.homologs:
-        from pyswgpu.engine.homologs import searching  # it takes a while
-
-        return Found(searching.search(selection.homologs, selection, task))
+    """Returns the selected hits of each query among all the targets, best first."""
     if not selection.graded:
         return Found(_best_hits(selection, task))
     notebook = Notebook(len(task.queries), selection.skip_self)
@@ -68,7 +63,8 @@ def search(selection: Selection, task: Task) -> Found:
 
 
 def graded_search(selection: Selection, all_targets: int, task: Task) -> Found:
-    """Grades the hits too, unless the task has only a shard of the targets."""
+    """Searches, and gives the hits their MAPQ too. That must wait if the task has only a shard of
+    `all_targets`, since a query's first hit may lie in another."""
     found = search(selection, task)
     if not found.clues or len(task.targets) < all_targets:
         return found
@@ -76,6 +72,7 @@ def graded_search(selection: Selection, all_targets: int, task: Task) -> Found:
 
 
 def graded_pairs(selection: Selection, task: Task) -> HitTable:
+    """Aligns the given pairs, and gives their hits a MAPQ."""
     return _graded(paired(selection, task), None, selection, task)
 
 
@@ -89,6 +86,7 @@ def _graded(hits: HitTable, clues: Clues | None, selection: Selection, task: Tas
 
 
 def _best_hits(selection: Selection, task: Task) -> HitTable:
+    """Takes the cheapest way to the selected hits that the filters allow."""
     if not task.queries:
         none = HitTable.empty(not selection.score_only)
         return replace(none, discount=none.score if tracing.judges(selection, task) else None)
@@ -100,7 +98,7 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
         hits = tracing.of_whole_pairs(
             task, selection, *np.divmod(np.arange(len(queries) * targets), targets), min_scores
         )
-        return _best_of(hits.ordered(), selection)
+        return best_of(hits.ordered(), selection)
     if selection.hits_per_pair != 1 and _are_few_and_long(task, selection.top):
         windows = SweptWindows(selection.hits_per_pair, len(queries), targets)
         task = replace(task, swept_windows=windows)
@@ -108,10 +106,10 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
     mirror = halving.mirror_for(task, looked_at, partial(_min_scores, selection))
     task = replace(task, mirror=mirror)
     if selection.filters_paths:
-        return _best_of(_best_passing(task, selection, queries, min_scores), selection)
+        return best_of(_best_passing(task, selection, queries, min_scores), selection)
     ranked = _best_allowed(task, selection, queries, min_scores)
     if selection.top and selection.max_evalue and tracing.judges(selection, task):
-        return _best_of(_best_significant(task, selection, ranked, min_scores), selection)
+        return best_of(_best_significant(task, selection, ranked, min_scores), selection)
     best = ranked[ranks_in_groups(ranked.pairs.query) < selection.top] if selection.top else ranked
     hits = tracing.of_scored(task, selection, best, min_scores)
     cut_short = ranked.pairs.query[ranks_in_groups(ranked.pairs.query) == selection.top]
@@ -119,32 +117,24 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
 
 
 def paired(selection: Selection, task: Task) -> HitTable:
-    """Row i of the queries against row i of the targets."""
+    """Aligns row i of the queries with row i of the targets, and returns the hits that pass."""
     both = np.arange(len(task.queries))
     hits = tracing.of_whole_pairs(task, selection, both, both, selection.min_scores(task))
     return _finished(hits, selection, both[:0])
 
 
 def one_pair(task: Task) -> HitTable:
+    """Aligns the task's only pair, in a single launch if it is small enough."""
     if hit := task.device.replanning(partial(single.align, task)):
         return tracing.passing(task, Selection(), hit)
     return paired(Selection(), task)
 
 
 def score_table(task: Task, halved: bool = False) -> Array:
-    """If `halved`, without the targets that come before the batch's first query."""
+    """Returns every pair's score, with a row for each query. If `halved`, the targets that come
+    before the batch's first query are left at 0, for the caller to fill in by symmetry."""
     earlier = np.arange(task.targets.first, task.targets.stop) < task.queries.first
     return task.device.replanning(partial(scan.all_scores, task, None, earlier if halved else None))
-
-
-def merged(selection: Selection, batch: Results, parts: list[HitTable]) -> HitTable:
-    """What one search of all these shards of the targets gives for the batch."""
-    if selection.homologs:
-        ranked = ranking.ordered(HitTable.concatenate(parts)) if len(parts) > 1 else parts[0]
-        return ranking.finished(replace(batch, hits=ranked), selection)
-    if len(parts) == 1:
-        return parts[0]
-    return _best_of(HitTable.concatenate(parts).ordered(), selection)
 
 
 def _min_scores(selection: Selection, task: Task) -> Array:
@@ -153,27 +143,29 @@ def _min_scores(selection: Selection, task: Task) -> Array:
 
 
 def _are_few_and_long(task: Task, top: int) -> bool:
-    """Whether the targets' windows are worth keeping for further hits. Otherwise the pair kernels
-    score those of the chosen targets again."""
+    """Tells whether the sweep's scores of the targets' windows are worth keeping for further hits.
+    Otherwise the pair kernels score the windows of the chosen targets again."""
     window = classes.window_for(task.scoring, task.queries.letters)
     few = len(task.targets) <= _PAIR_COST * max(top, _FEW_TARGETS)
     return few and task.targets.letters.total > window * len(task.targets)
 
 
 def _wanted(selection: Selection) -> int:
-    """How many targets to find. One beyond `top` shows that the list was cut short."""
+    """Returns how many targets to find. One beyond `top` shows that the list was cut short."""
     return selection.top and selection.top + 1
 
 
 def _witness_suffices(selection: Selection) -> bool:
-    """Whether that one may be any target that passes. The second best is a likely rival."""
+    """Tells whether the target beyond `top` may be any that passes, which is quicker to find. For
+    the MAPQ of a lone hit it must be the second best, since that is a likely rival."""
     return selection.top > selection.graded
 
 
 def _best_allowed(
     task: Task, selection: Selection, queries: Array, min_scores: Array
 ) -> ScoredPairs:
-    """Ranked. A query is scanned again only if many targets have its id."""
+    """Returns each query's best targets that `skip_self` allows, ranked. A query is swept again
+    only if many targets have its id."""
     wanted, witness = _wanted(selection), _witness_suffices(selection)
     best = partial(scan.best_targets, task, min_scores=min_scores, witness=witness)
     if not selection.skip_self:
@@ -192,8 +184,9 @@ def _best_allowed(
 def _best_significant(
     task: Task, selection: Selection, ranked: ScoredPairs, min_scores: Array
 ) -> HitTable:
-    """Ranked, from each query's best targets. If composition explains one of those, any other that
-    reaches the threshold may take its place, so that query is scanned again for them all."""
+    """Returns the ranked hits whose corrected E-values pass, starting from each query's best
+    targets. If composition explains one of those, any other target that reaches the threshold may
+    take its place, so that query is swept again for them all."""
     hits, count = tracing.of_scored(task, selection, ranked, min_scores), len(task.queries)
     seen = np.bincount(ranked.pairs.query, minlength=count)
     kept = np.bincount(hits.query[hits.first_in_pairs()], minlength=count)
@@ -208,7 +201,8 @@ def _best_significant(
 
 
 def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: Array) -> HitTable:
-    """Ranked. Looks ever further down each query's targets until enough have passed."""
+    """Returns the ranked hits that pass the filters on identity, coverage and length. It traces
+    ever further down each query's targets until enough have passed."""
     wanted, parts, targets = _wanted(selection), [], len(task.targets)
     ranked = wanted - _witness_suffices(selection)
     near_identity = selection.min_identity if near.suits(task, selection.min_identity) else None
@@ -216,7 +210,7 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
     strict = identity.stricter(task, selection.min_identity) if exact and one_hit else None
 
     def look(queries: Array, width: int) -> Array:
-        """Returns the queries that it leaves unsettled."""
+        """Traces each query's best `width` targets. Returns the queries that need more."""
         best = partial(scan.best_targets, task, queries, width, min_scores, near_identity)
         found = task.device.replanning(best)
         allowed = found[selection.allows(task, found.pairs)]
@@ -256,15 +250,15 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
 def _unsettled(
     task: Task, found: ScoredPairs, kept_queries: Array, width: int, wanted: int
 ) -> Array:
-    """The queries that kept too few targets, and have more to look at."""
+    """Returns the queries that kept too few targets, and have more to look at."""
     seen, kept = (
         np.bincount(rows, minlength=len(task.queries)) for rows in (found.pairs.query, kept_queries)
     )
     return np.flatnonzero((seen == width) & (width < len(task.targets)) & (kept < wanted))
 
 
-def _best_of(ranked: HitTable, selection: Selection) -> HitTable:
-    """The hits in each query's top targets."""
+def best_of(ranked: HitTable, selection: Selection) -> HitTable:
+    """Keeps the ranked hits in each query's top targets. They may come from several shards."""
     kept, cut_short = ranked, ranked.query[:0]
     if selection.top:
         in_top = ranked.in_top_targets(selection.top)
@@ -274,7 +268,8 @@ def _best_of(ranked: HitTable, selection: Selection) -> HitTable:
 
 
 def _finished(hits: HitTable, selection: Selection, cut_short: Array) -> HitTable:
-    """`cut_short` are the queries for which a target beyond the top passed."""
+    """Marks the hits of the queries whose lists `top` has `cut_short`, and drops any tracebacks
+    that were not asked for."""
     if selection.top:
         hits = replace(hits, cut_short=np.isin(hits.query, cut_short))
     return replace(hits, paths=None) if selection.score_only else hits

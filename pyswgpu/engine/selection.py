@@ -1,4 +1,4 @@
-"""Which hits are wanted."""
+"""Says which hits are wanted, and turns that into thresholds on scores."""
 
 from dataclasses import dataclass
 from fractions import Fraction
@@ -11,21 +11,21 @@ from pyswgpu.engine import identity
 from pyswgpu.engine.clues import Leads
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.task import Task
-from pyswgpu.model.scoring.homology import HomologRule
-from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.tables import HitTable
 
-_SCORE_LIMIT = 2**31
+_SCORE_LIMIT = 2**31  # no score of 32 bits lies beyond it
 
 
 @dataclass(frozen=True)
 class Selection:
-    """`top` counts targets. For it and `hits_per_pair`, 0 keeps all. Every filter comes before
-    `top`. With `evalue_optional`, `max_evalue` is dropped rather than refused where there are no
-    statistics. `graded` asks for mapping qualities, which cost a search for rivals. If `corrected`,
-    E-values allow for composition. With a rule for `sites`, all of them are wanted, and nothing
-    else here counts. With one for `homologs`, hits are ranked by E-value."""
+    """A selection holds the user's filters, and says what work they call for.
+
+    `top` counts targets, after every other filter. For it and `hits_per_pair`, 0 keeps all. With
+    `evalue_optional`, `max_evalue` is dropped rather than refused where there are no statistics.
+    `graded` asks for mapping qualities, which cost a search for rivals. If `corrected`, E-values
+    allow for composition.
+    """
 
     top: int = 0
     hits_per_pair: int = 1
@@ -40,8 +40,6 @@ class Selection:
     evalue_optional: bool = False
     graded: bool = False
     corrected: bool = False
-    sites: SiteRule | None = None
-    homologs: HomologRule | None = None
 
     @property
     def demands_length(self) -> bool:
@@ -49,19 +47,22 @@ class Selection:
 
     @property
     def filters_paths(self) -> bool:
+        """Tells whether a filter needs a hit's traceback to judge it."""
         return self.min_identity > 0 or self.demands_length
 
     @property
     def needs_paths(self) -> bool:
+        """Tells whether hits must be traced; a further hit has to avoid the earlier ones' paths."""
         return not self.score_only or self.hits_per_pair != 1
 
     def least_score(self, scoring: Scoring) -> int:
+        """Returns `min_score` in the kernels' whole units."""
         if self.min_score is None:
             return -_SCORE_LIMIT
         return min(max(ceil(self.min_score * scoring.scale), -_SCORE_LIMIT), _SCORE_LIMIT)
 
     def min_scores(self, task: Task) -> Array:
-        """For each query."""
+        """Returns each query's threshold: no hit that scores less can pass all the filters."""
         scores = np.full(len(task.queries), self.least_score(task.scoring))
         if self.max_evalue is not None and (statistics := task.setup.statistics):
             spaces = statistics.spaces(task.queries.lengths, task.targets.lengths)
@@ -72,6 +73,7 @@ class Selection:
         return scores
 
     def _least_columns(self, task: Task) -> Array:
+        """Returns the fewest columns that a passing alignment of each query can have."""
         mode = task.scoring.mode
         of_query = self.min_coverage if mode.free_query_ends else 1
         of_target = self.min_target_coverage if mode.free_target_ends else 1
@@ -79,6 +81,7 @@ class Selection:
         return np.asarray(np.maximum(of_query * task.queries.lengths, least))
 
     def allows(self, task: Task, pairs: Pairs | HitTable | Leads) -> Array:
+        """Marks the pairs that `skip_self` leaves in."""
         allowed = np.ones(len(pairs), bool)
         if self.skip_self:
             queries, targets = task.queries.ids[pairs.query], task.targets.ids[pairs.target]
@@ -90,13 +93,14 @@ class Selection:
         return allowed
 
     def within_evalue(self, task: Task, found: HitTable) -> HitTable:
-        """Those whose scores, less their discounts, still reach `max_evalue`."""
+        """Keeps the hits that reach `max_evalue` after their discounts for composition."""
         if self.max_evalue is None or found.discount is None or not task.setup.statistics:
             return found
         counted, known = found.score - found.discount, task.setup.statistics.parameters
         return found[known.evalues(counted, task.spaces(found)) <= self.max_evalue]
 
     def passing(self, task: Task, found: HitTable) -> HitTable:
+        """Keeps the traced hits that pass the filters on identity, coverage and length."""
         if not self.filters_paths:
             return found
         paths = found.traced

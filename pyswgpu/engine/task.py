@@ -1,4 +1,4 @@
-"""What every step of the engine works with."""
+"""Defines what every step of the engine works with: a device, a scoring and some sequences."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,8 +19,11 @@ from pyswgpu.model.tables import HitTable
 
 @dataclass
 class BoundsTally:
-    """How many upper bounds this run has given up as too loose; the query letters screened by the
-    next one, and those for which that was in vain."""
+    """Counts how well upper bounds have served a run, so that it can stop using a loose one.
+
+    It has `given_up` so many kinds of bound. The kind now in use has `screened` so many query
+    letters, and for `in_vain` of them it left too many candidates to save any time.
+    """
 
     given_up: int = 0
     screened: int = 0
@@ -29,7 +32,7 @@ class BoundsTally:
 
 @dataclass(frozen=True)
 class Setup:
-    """What a run's batches share. It travels to workers, so it holds no sequences."""
+    """Holds what a run's batches share. It travels to workers, so it holds no sequences."""
 
     scoring: Scoring
     strands: tuple[bool, ...]  # for each strand to try, whether it is the reverse one
@@ -40,9 +43,12 @@ class Setup:
 
 @dataclass(frozen=True)
 class Task:
-    """Steps name sequences by their rows in `queries` and `targets`. Where `swept_windows` is
-    given, the sweep leaves its scores there. With a `mirror`, the queries are among the targets.
-    In a `notebook` the search leaves its clues to rivals."""
+    """A task is one batch on one device. Steps name its sequences by their rows.
+
+    The optional parts let a search reuse its work. In `swept_windows` the sweep keeps its windows'
+    scores, for finding further hits. A `mirror` passes upper bounds on to later batches, when a
+    file is searched against itself. In a `notebook` the search notes likely rivals, for MAPQ.
+    """
 
     device: Device
     setup: Setup
@@ -83,18 +89,19 @@ class Task:
         )
 
     def spaces(self, hits: HitTable) -> Array:
-        """The search space behind each hit's E-value, in the plain search."""
+        """Returns the search space behind each hit's E-value, in the plain search."""
         assert self.setup.statistics
         lengths = self.queries.lengths[hits.query], self.targets.lengths[hits.target]
         return self.setup.statistics.spaces(*lengths)
 
     def with_equal_codes_identical(self, hits: HitTable) -> HitTable:
-        """Every traced hit needs this before its identity is judged."""
+        """Counts two equal ambiguity codes as an identical column, which the kernels cannot. Every
+        traced hit needs this before its identity is judged."""
         return ambiguity.with_equal_codes_identical(hits, self.scoring, self.queries, self.targets)
 
     @contextmanager
     def in_flight(self, queries: Array, targets: Array) -> Iterator[None]:
-        """Puts these records' names on a fault."""
+        """Names these rows' records in any kernel fault that does not name records yet."""
         try:
             yield
         except KernelFault as fault:

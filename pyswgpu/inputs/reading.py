@@ -56,7 +56,7 @@ def read_one(item: object, role: str) -> Sequences:
     """A single sequence. Here a string is the sequence itself, and a file is a Path or is open."""
     if isinstance(item, str) and (plain := plain_record(f"the {role}", role, item)):
         return plain
-    if isinstance(item, str) or not (isinstance(item, os.PathLike) or _is_open_file(item)):
+    if isinstance(item, str) or not (isinstance(item, os.PathLike) or is_open_file(item)):
         return pack(
             f"the {role}", 0, [objects.record(f"the {role}", item, role)], spaces_in_ids=True
         )
@@ -164,11 +164,11 @@ def path_of(source: object) -> str | None:
     """Of the file that a source may come from."""
     if isinstance(source, Database):
         return input_of(source)
-    path = getattr(source, "name", None) if _is_open_file(source) else source
+    path = getattr(source, "name", None) if is_open_file(source) else source
     return os.fspath(path) if isinstance(path, str | os.PathLike) else None
 
 
-def _is_open_file(source: object) -> TypeGuard[IO[Any]]:
+def is_open_file(source: object) -> TypeGuard[IO[Any]]:
     return callable(getattr(source, "read", None))
 
 
@@ -187,7 +187,7 @@ def _blocks(
     if isinstance(source, str | os.PathLike):
         name = files.source_name(os.fspath(source))
         return name, files.read_file(name, os.fspath(source), *how)
-    if _is_open_file(source):
+    if is_open_file(source):
         name = path_of(source) or name
         return name, files.read_file(name, source, *how)
     if profiles and profiles.msa and hasattr(source, "coordinates"):  # Biopython's, not Iterable

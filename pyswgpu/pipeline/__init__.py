@@ -1,1 +1,1 @@
-"""Cuts a run into batches, places them on workers, and orders their results."""
+"""What every job shares: cutting batches, placing them on devices, and ordering their output."""

@@ -1,12 +1,11 @@
 """Cuts a run's work into batches, and has the workers carry them out."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import TypeVar
+from typing import Generic, TypeVar
 
 from pyswgpu.base.background import in_order
-from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.batches import Order, Outcome, T
 from pyswgpu.engine.task import BoundsTally
 from pyswgpu.model.sequences import Sequences
@@ -16,80 +15,90 @@ from pyswgpu.plan.pacing import Pacer
 
 R = TypeVar("R")
 
-_PAIR_CELL_COST = 4  # the sweep is about that much faster
-_SPARE_BATCHES = 2  # ready for when a device becomes free
+# No result depends on these. They are estimates, not tuned.
+_PAIR_CELL_COST = 4  # a cell of a given pair takes about so many times as long as one of the sweep
+_SPARE_BATCHES = 2  # so many are cut ahead, ready for when a device becomes free
+
+
+@dataclass(frozen=True)
+class Pass(Generic[T]):
+    """A job's plan for taking its queries through the targets once.
+
+    A device carries out the `order` for each batch. `most_queries` is asked whenever a batch is
+    cut, so a job may raise its answer as it learns how few hits there are.
+    """
+
+    order: Order[T]
+    most_queries: Callable[[], int]
+    checked: Callable[[Sequences], Sequences] = lambda queries: queries  # may refuse a block
+    needs_ids: bool = False  # whether the step reads ids, which must then travel to the workers
+    score_rows: bool = False  # whether queries become PSSMs, of which a CPU needs many at once
+    together: int = 1  # no batch divides a group of so many queries; `most_queries` counts groups
+    sharded: bool = True  # whether the targets may be divided among the devices
 
 
 class Batcher:
-    """For one run, whose speed it learns."""
+    """A batcher serves one run. It sizes each batch by the speed of the earlier ones."""
 
-    def __init__(self, workers: Workers, needs_ids: bool, threads: bool) -> None:
+    def __init__(self, workers: Workers, threads: bool) -> None:
         workers.check_usable()
-        self._workers, self._needs_ids, self._threads = workers, needs_ids, threads
+        self._workers, self._threads = workers, threads
         self._pacer = Pacer(workers.first_batch_cells, workers.devices)
         self._bounds = BoundsTally()
         self._shards: list[Sequences] = []
 
     def all_against_all(
-        self,
-        order: Order[T],
-        query_blocks: Iterable[Sequences],
-        targets: Sequences,
-        most: Callable[[], int],
-        score_rows: bool = False,
-        together: int = 1,
-    ) -> Generator[Batch[T], None, None]:
-        """Each batch has at most so many queries when it is cut, and comes once for each shard.
-        If queries go `together` in groups, no batch divides one, and `most` counts groups."""
-        workers, pacer, scoring = self._workers, self._pacer, order.setup.scoring
-        for queries in query_blocks:
-            scoring.check_letters(queries)
-            scoring.check_range(queries, targets, paired=False)
-            parts = self._shards = self._shards or shards.of_targets(
-                targets, queries, workers.devices, workers.first_batch_cells, workers.shard_letters
-            )
-            columns = (targets.letters.total + len(targets) + 1) * len(order.setup.strands)
-            costs = (queries.lengths + 1.0).reshape(-1, together).sum(axis=1) * (
-                columns / len(parts)
-            )
-            filling = score_rows * workers.filling_rows * columns / len(parts)
-            for rows, cells in pacer.batches(costs, most, len(parts), filling):
-                some = queries[rows.start * together : rows.stop * together]
+        self, work: Pass[T], query_blocks: Iterable[Sequences], targets: Sequences
+    ) -> Iterator[Batch[T]]:
+        """Cuts the queries into batches, and yields each once for every shard of the targets."""
+        workers, pacer, setup, group = self._workers, self._pacer, work.order.setup, work.together
+        for queries in map(work.checked, query_blocks):
+            setup.scoring.check_letters(queries)
+            setup.scoring.check_range(queries, targets, paired=False)
+            parts = self._shards_for(queries, targets) if work.sharded else [targets]
+            columns = (targets.letters.total + len(targets) + 1) * len(setup.strands)
+            costs = (queries.lengths + 1.0).reshape(-1, group).sum(axis=1) * (columns / len(parts))
+            filling = work.score_rows * workers.filling_rows * columns / len(parts)
+            for rows, cells in pacer.batches(costs, work.most_queries, len(parts), filling):
+                some = queries[rows.start * group : rows.stop * group]
                 short = pacer.is_short(cells, some.letters.total)
                 for number, part in enumerate(parts):
                     shard = Shard(targets, number, len(parts))
-                    yield Batch(order, some, part, shard, short, self._needs_ids, cells)
+                    yield Batch(work.order, some, part, shard, short, work.needs_ids, cells)
 
-    def in_pairs(
-        self, order: Order[T], queries: Sequences, targets: Sequences
-    ) -> Iterator[Batch[T]]:
+    def _shards_for(self, queries: Sequences, targets: Sequences) -> list[Sequences]:
+        """The run's first queries decide, so that each shard travels to its worker only once."""
+        workers = self._workers
+        self._shards = self._shards or shards.of_targets(
+            targets, queries, workers.devices, workers.first_batch_cells, workers.shard_letters
+        )
+        return self._shards
+
+    def in_pairs(self, work: Pass[T], queries: Sequences, targets: Sequences) -> Iterator[Batch[T]]:
+        """Cuts both sides into batches at the same records."""
+        order, queries = work.order, work.checked(queries)
         order.setup.scoring.check_letters(queries)
         order.setup.scoring.check_range(queries, targets, paired=True)
         # A few batches at a time, so that the first need not wait for the sizes of millions.
-        step = LIMITS.batch_paths * self._workers.devices
+        step = work.most_queries() * self._workers.devices
         for start in range(0, max(len(queries), 1), step):
             some, partners = queries[start : start + step], targets[start : start + step]
             costs = (some.lengths + 1.0) * (partners.lengths + 1.0)
             costs *= _PAIR_CELL_COST * len(order.setup.strands)
-            for rows, cells in self._pacer.batches(costs, lambda: LIMITS.batch_paths):
+            for rows, cells in self._pacer.batches(costs, work.most_queries):
                 short = self._pacer.is_short(cells)
-                yield Batch(order, some[rows], partners[rows], None, short, self._needs_ids, cells)
+                yield Batch(order, some[rows], partners[rows], None, short, work.needs_ids, cells)
 
     def carry_out(
-        self, batches: Generator[Batch[T], None, None]
-    ) -> Generator[tuple[Batch[T], T], None, None]:
-        """In order, and only as far ahead as keeps the workers busy."""
-        return self.carry_out_by(self._workers.call, batches)
-
-    def carry_out_by(
         self, call: Callable[[Batch[T]], Outcome[R]], batches: Generator[Batch[T], None, None]
     ) -> Generator[tuple[Batch[T], R], None, None]:
+        """Yields each batch, in order, with what the `call` found for it."""
         return self.in_order(partial(self._call, call), batches)
 
     def in_order(
         self, work: Callable[[T], R], items: Generator[T, None, None]
     ) -> Generator[R, None, None]:
-        """`map`, for work that waits for a device."""
+        """Maps `work` over the items, running only as far ahead as keeps the devices busy."""
         workers = self._workers
         if not self._threads:
             return (work(item) for item in items)

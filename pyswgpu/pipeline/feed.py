@@ -1,5 +1,6 @@
-"""The two inputs of a streaming run. Reading begins at once, so it can overlap a device's start."""
+"""Reads the two inputs of a streaming run. That begins at once, to overlap the device's start."""
 
+from collections.abc import Generator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -7,36 +8,42 @@ from pyswgpu.base.background import THREADS, at_most, bounded, prefetched
 from pyswgpu.inputs.blocks import Blocks, Range, chained
 from pyswgpu.inputs.reading import ALL_RECORDS, Source, read_all, read_blocks
 from pyswgpu.model.sequences import Sequences
-from pyswgpu.pipeline.pipeline import Pipeline, Stream
+from pyswgpu.pipeline.job import R
+from pyswgpu.pipeline.pipeline import Pipeline
 
 if TYPE_CHECKING:
     from pyswgpu.inputs.profiles.queries import ProfileQueries
 
-_BLOCKS_AHEAD = 2
+# No result depends on these. They are estimates, not tuned.
+_BLOCKS_AHEAD = 2  # so many are read before the run asks for them
 _THREADS_IN_STEP = 3  # for each of two readers; more only keep the GIL from the other stages
 
 
 class Feed:
-    """Good for one run. Unless `whole_targets`, paired targets stream like the queries. Its
-    pipeline must keep to the ranges of queries and targets that are `used`. `role` says what
-    the queries are."""
+    """A feed supplies one run with its queries and targets.
+
+    Targets are read whole, but `paired` ones stream like the queries, unless `whole_targets` are
+    asked for. The pipeline must keep to the ranges of queries and targets that are `used`, since
+    other records may be left out. `role` tells the readers what the queries are.
+    """
 
     def __init__(
         self,
         queries: Source,
-        targets: Source,
-        paired: bool,
+        targets: Source | Sequences,
+        paired: bool = False,
         whole_targets: bool = False,
         profiles: "ProfileQueries | None" = None,
         used: tuple[Range, Range] = (ALL_RECORDS, ALL_RECORDS),
         role: str = "queries",
     ) -> None:
-        self._paired, self._streams_targets = paired, paired and not whole_targets
-        blocks = (
-            read_blocks(targets, "targets", used=used[1])
-            if self._streams_targets
-            else _whole(targets, used[1])
-        )
+        self._streams_targets = paired and not whole_targets
+        if isinstance(targets, Sequences):
+            blocks = chained(targets)
+        elif self._streams_targets:
+            blocks = read_blocks(targets, "targets", used=used[1])
+        else:
+            blocks = _whole(targets, used[1])
         with at_most(bounded(_THREADS_IN_STEP if paired else THREADS)):
             self._queries = prefetched(read_blocks(queries, role, profiles, used[0]), _BLOCKS_AHEAD)
             self._targets = prefetched(blocks, _BLOCKS_AHEAD)
@@ -47,17 +54,15 @@ class Feed:
 
     @cached_property
     def targets(self) -> Sequences:
-        """Waits for them all. Bad queries show first, without waiting for a database."""
+        """Waits for all the targets. Bad queries are refused first, without that wait."""
         self._first_queries  # noqa: B018
         return next(self._targets)
 
-    def through(self, pipeline: Pipeline) -> Stream:
+    def through(self, pipeline: Pipeline[R]) -> Generator[R, None, None]:
+        """Yields the pipeline's results for these inputs."""
         queries = chained(self._first_queries, self._queries)
-        if not self._paired:
-            return pipeline.search(queries, self.targets)
-        return pipeline.paired(
-            queries, self._targets if self._streams_targets else chained(self.targets)
-        )
+        targets = self._targets if self._streams_targets else chained(self.targets)
+        return pipeline.stream(queries, targets)
 
 
 def _whole(targets: Source, used: Range) -> Blocks:

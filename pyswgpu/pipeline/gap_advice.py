@@ -13,6 +13,7 @@ from pyswgpu.pipeline.workers.base import Workers
 
 log = logging.getLogger(__name__)
 
+# The costs of opening and extending a gap that are tried in turn. Only a message depends on them.
 _PUBLISHED_COSTS = ((15, 2), (10, 6), (12, 8), (5, 5), (11, 1), (10, 1), (5, 2))
 _SIMULATED_COSTS = ((15, 2), (30, 4), (100, 15), (400, 30))
 
@@ -20,7 +21,8 @@ _advised: WeakSet[ScoringSource] = WeakSet()
 
 
 def warn_once(workers: Workers, source: ScoringSource, scoring: Scoring) -> None:
-    """Whoever chose other gap costs than the defaults is taken to mean them."""
+    """Warns that the default gap costs give this scoring no E-values, and names some that do.
+    Whoever chose other gap costs is taken to mean them, and gets no warning."""
     if source in _advised or not has_default_gaps(scoring):
         return
     _advised.add(source)
@@ -37,6 +39,8 @@ def warn_once(workers: Workers, source: ScoringSource, scoring: Scoring) -> None
 
 
 def remedy(workers: Workers, scoring: Scoring) -> str | None:
+    """Returns the words that name gap costs with E-values, or None if none is found."""
+
     def with_costs(gap_open: int, gap_extend: int) -> Scoring:
         return replace(scoring, open=gap_open * scoring.scale, extend=gap_extend * scoring.scale)
 

@@ -22,7 +22,8 @@ _OF_PATHS = tuple(field.name for field in fields(Paths) if field.name != "runs")
 
 
 def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -> Results:
-    """`queries` and `targets` hold those of every part."""
+    """Returns the hits of all the parts, numbered for `queries` and `targets`, which must hold the
+    sequences of every part."""
     first = next(parts)
     if len(first.queries) == len(queries) and not unfinished(first) and next(parts, None) is None:
         return first
@@ -36,9 +37,8 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
             appending = []
             for name, column in columns.items():
                 spool = spools[name] = _able_to_hold(column, spools.get(name))
-                if (
-                    len(part) > LIMITS.hits_gathered_alone
-                ):  # new memory is slow, unless several threads touch it
+                # New memory is slow to fill, unless several threads touch it.
+                if len(part) > LIMITS.hits_gathered_alone:
                     appending.append(pool.submit(spool.append, column, growth))
                 else:
                     spool.append(column, growth)
@@ -70,7 +70,8 @@ def gathered(parts: Iterator[Results], queries: Sequences, targets: Sequences) -
 
 
 def _able_to_hold(column: Array, spool: Spool | None) -> Spool:
-    """A large pair's runs need 64 bits, where the others' have 32."""
+    """Returns a spool that is wide enough for the column, with what the given one holds. A large
+    pair's CIGAR runs need 64 bits, where the others' have 32."""
     if spool and np.can_cast(column.dtype, spool.dtype):
         return spool
     wider = Spool(column.dtype, sys.maxsize)

@@ -20,8 +20,10 @@ from pyswgpu.pipeline.workers.base import Batch, Workers
 
 log = logging.getLogger(__name__)
 
-_LENGTH = 1500
-_COUNT = 96  # on each side
+# Estimated E-values depend on these three. tests/model/test_peers.py holds the estimates to BLAST's
+# published parameters.
+_LENGTH = 1500  # of each random sequence
+_COUNT = 96  # sequences on each side
 # Chance alignments that cover more of the sequences than this grow with them: the linear regime.
 _LONGEST_SHARE = 0.2
 
@@ -29,7 +31,8 @@ _estimated: dict[Scoring, Parameters | None] = {}
 
 
 def estimate(workers: Workers, scoring: Scoring) -> Parameters | None:
-    """None if local statistics do not apply. The same on every device, as the scores are."""
+    """Returns the scoring's parameters, or None if local statistics do not apply to it. They are
+    the same on every device, as the scores are, and are cached on disk."""
 
     def simulate() -> bytes:
         log.debug("estimating E-value parameters for this scoring, once")

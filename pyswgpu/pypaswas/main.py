@@ -14,7 +14,6 @@ from pyswgpu.base.output import PARTIAL_SUFFIX, Output, refuse_if_input
 from pyswgpu.errors import InputError
 from pyswgpu.model.scoring.source import FixedScoring
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline.pipeline import Pipeline
 from pyswgpu.pipeline.workers.local import LocalWorkers
 from pyswgpu.pypaswas import devices, records, schemes
 from pyswgpu.pypaswas.filters import Filters
@@ -70,10 +69,10 @@ def _align(settings: Settings) -> None:
 
         cap = float(settings.maximum_memory_usage)
         with closing(LocalWorkers([info], cap)) as workers:
-            pipeline = Pipeline(workers, FixedScoring(scheme.scoring))
+            search = Search(workers, FixedScoring(scheme.scoring), sides, Filters(settings, scheme))
             output.start()
             output.write(writer.header())
-            consume(Search(pipeline, sides, Filters(settings, scheme)).batches(), write)
+            consume(search.batches(), write)
         output.finish()
     log.info("%d hit(s) written to %s, %.2f s", hit_count, output.name, time.monotonic() - began)
 

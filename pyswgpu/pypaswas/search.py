@@ -9,9 +9,13 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Table, begins_group, cut_by_cost
 from pyswgpu.engine.selection import Selection
+from pyswgpu.jobs.align.job import Align
+from pyswgpu.jobs.align.scores import score_table
+from pyswgpu.model.scoring.source import FixedScoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.tables import HitTable
-from pyswgpu.pipeline.pipeline import Pipeline
+from pyswgpu.pipeline.pipeline import Pipeline, loaded
+from pyswgpu.pipeline.workers.base import Workers
 from pyswgpu.pypaswas.filters import Filters
 from pyswgpu.pypaswas.hits import without_crossings
 from pyswgpu.pypaswas.records import Records
@@ -34,7 +38,8 @@ class _Pairs(Table):
 
 @dataclass(frozen=True)
 class Search:
-    pipeline: Pipeline
+    workers: Workers
+    scoring: FixedScoring
     records: Records
     filters: Filters
 
@@ -44,7 +49,7 @@ class Search:
         if not records.searched:
             yield slice(0, len(records.queries)), _NO_HITS
             return
-        targets = self.pipeline.load(records.searched)
+        targets = loaded(self.workers, self.scoring, records.searched)
         target_least = self.filters.least_scores(records.searched.lengths)
         table_rows = np.full(len(records.queries), len(targets))
         for rows in self._whole_ids(0, table_rows, TABLE_SCORES):
@@ -64,7 +69,7 @@ class Search:
     def _promising(self, rows: slice, targets: Sequences, target_least: Array) -> _Pairs:
         """The pairs whose best hit has a high enough score."""
         records, queries = self.records, self.records.queries[rows]
-        scores = self.pipeline.scores(queries, targets)
+        scores = score_table(self.workers, self.scoring, queries, targets)
         query_least = self.filters.least_scores(queries.lengths)
         query, target = np.nonzero((scores >= query_least[:, None]) | (scores >= target_least))
         best = scores[query, target]
@@ -112,7 +117,8 @@ class Search:
             hits_per_pair=allowance, min_score=Fraction(int(pairs.least_score.min()))
         )
         sides = self.records.queries.picked(pairs.query), self.records.searched.picked(pairs.target)
-        hits = replace(self.pipeline, selection=selection).whole(*sides, paired=True).hits
+        job = Align(self.scoring, selection, paired=True)
+        hits = Pipeline(self.workers, job).whole(*sides, paired=True).hits
         hits = hits[hits.score >= pairs.least_score[hits.query]]
         pair = hits.query
         return pair, replace(hits, query=pairs.query[pair], target=pairs.target[pair])

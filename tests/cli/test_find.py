@@ -114,10 +114,11 @@ def test_resuming_begins_with_the_unfinished_pattern(cli, frequent, tmp_path, mo
     assert path.read_text() == expected
 
 
-def test_a_query_file_may_be_named_find(cli, primers, tmp_path, monkeypatch):
+def test_a_verb_stays_a_verb_beside_a_file_of_its_name(cli, primers, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(primers, "find")
-    assert cli("find", LAMBDA, "--top", 1).out == cli(primers, LAMBDA, "--top", 1).out
+    assert "required: TARGETS" in cli("find", LAMBDA, status=2).err
+    assert cli("./find", LAMBDA, "--top", 1).out == cli(primers, LAMBDA, "--top", 1).out
     assert cli("find", "find", LAMBDA).out == cli("find", primers, LAMBDA).out
 
 

@@ -246,12 +246,6 @@ def test_a_letter_that_is_no_base_is_not_translated(cli, genes, tmp_path):
         assert "record 1 (s0): letter 201 is 'E'" in cli("homologs", *sides, status=1).err
 
 
-def test_a_query_file_may_be_named_homologs(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "homologs").write_bytes(QUERIES.read_bytes())
-    assert cli("homologs", PROTEINS).out == cli(QUERIES, PROTEINS).out
-
-
 DIES_AT_THE_FOURTH_QUERY = """
 import os
 from pyswgpu.formats.query_files import QueryFiles

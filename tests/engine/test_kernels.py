@@ -11,6 +11,7 @@ from support import DNA, PROTEIN, force_pair_shape, random_letters, related
 from pyswgpu import Hits
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.inputs.reading import read_all
+from pyswgpu.jobs.align.job import Align
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import Ties
 from pyswgpu.model.scoring.source import FixedScoring
@@ -151,7 +152,8 @@ def test_another_tie_rule(device, name, monkeypatch):
 
     def found(rows):
         sides = (read_all(side[rows], "sequences") for side in (queries, targets))
-        return list(map(alignment_of, Hits(Pipeline(workers, scoring).whole(*sides, paired=True))))
+        pipeline = Pipeline(workers, Align(scoring, paired=True))
+        return list(map(alignment_of, Hits(pipeline.whole(*sides, paired=True))))
 
     with device.workers() as workers:
         assert found(slice(None)) == expected

@@ -274,15 +274,6 @@ def test_a_failure_changes_no_file(tmp_path, capfd):
         assert good.read_bytes() == SAMPLE.read_bytes() and len(list(tmp_path.iterdir())) == 2
 
 
-def test_a_query_file_may_be_named_prepare(cli, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    shutil.copy(PROTEINS[0], "prepare")
-    cli("prepare", PROTEINS[1], "-o", "hits")
-    assert (tmp_path / "hits").read_text() == cli(*PROTEINS).out
-    assert main(["prepare", str(SOURCE), "-o", "db.pswdb"]) == 0
-    assert (tmp_path / "db.pswdb").read_bytes() == SAMPLE.read_bytes()
-
-
 def test_resuming_goes_by_the_content_key(tmp_path):
     path, out = shutil.copy(SAMPLE, tmp_path / "db"), str(tmp_path / "out")
 

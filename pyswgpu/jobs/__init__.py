@@ -1,0 +1,1 @@
+"""What each verb computes. A job says which step a device runs, and what becomes of its output."""

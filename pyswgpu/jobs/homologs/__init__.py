@@ -1,0 +1,1 @@
+"""`homologs`: every significant local hit, in one round or several."""

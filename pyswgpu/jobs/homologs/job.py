@@ -1,0 +1,166 @@
+"""The search for homologues: its options, its checks, and one round of it."""
+
+import logging
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+from pyswgpu.base import options
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.batches import Order
+from pyswgpu.engine.selection import Selection
+from pyswgpu.errors import InputError, OptionError
+from pyswgpu.inputs.blocks import Blocks
+from pyswgpu.jobs import notices
+from pyswgpu.jobs.filters import Filters, selection_of
+from pyswgpu.model.scoring.choices import ALPHABETS, ScoringOptions
+from pyswgpu.model.scoring.homology import HomologRule, HomologScoring
+from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
+from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.statistics.background import AMINO_ACIDS
+from pyswgpu.model.tables import HitTable
+from pyswgpu.model.translation import checked_code
+from pyswgpu.pipeline.batching import Pass
+from pyswgpu.pipeline.job import Run, Stream
+from pyswgpu.pipeline.setups import setup_for, with_statistics
+
+log = logging.getLogger(__name__)
+
+_MAX_EVALUE = 0.001  # the documented default, for reporting a hit and for including it
+_LARGEST_DATABASE = 10**18  # letters; their number must fit 64 bits
+# A batch is sized for so many hits of each query at most. No result depends on it; it is an
+# estimate, not tuned.
+_MANY_HOMOLOGS = 1 << 15
+
+
+class HomologOptions(Filters, total=False):
+    """These are the keywords that `homologs` takes beside the filters."""
+
+    top: int
+    query_alphabet: str
+    target_alphabet: str
+    db_size: int | None
+    genetic_code: int
+    rounds: int
+    inclusion_evalue: float
+
+
+@dataclass(frozen=True)
+class Homologs:
+    """This job gives every local hit within the selection's E-value, ranked by E-value."""
+
+    scoring: HomologScoring
+    selection: Selection
+    rule: HomologRule
+
+    def results(self, run: Run) -> Stream:
+        found = self._of_all_rounds(run)
+        return notices.counting_short_queries(found, self.selection.max_evalue, self.scoring)
+
+    def _of_all_rounds(self, run: Run) -> Stream:
+        search = partial(self._of_one_round, run, cache(_announce))
+        if self.rule.rounds > 1:
+            from pyswgpu.jobs.homologs import rounds  # it takes a while
+
+            at_once = run.workers.devices + 2
+            found = rounds.iterated(self.rule, self.selection, search, run.queries, at_once)
+        else:
+            found = search(self.selection, run.queries)
+        with closing(found) as batches:
+            for results in batches:
+                yield from results.in_parts()
+
+    def _of_one_round(
+        self, run: Run, announce: Callable[[Scoring], None], selection: Selection, queries: Blocks
+    ) -> Stream:
+        from pyswgpu.engine.homologs import ranking, searching  # they take a while
+
+        rule, targets, (letters, records) = self.rule, run.targets, run.database_size
+
+        def begin(first: Sequences) -> Pass[HitTable]:
+            setup = setup_for(self.scoring, first, targets)
+            _check_targets(setup.scoring, targets)
+            checked = partial(_checked_queries, rule, setup.scoring)
+            checked(first)  # a refusal comes before the announcement, as the only message
+            announce(setup.scoring)
+            database = rule.db_size or letters, records
+            setup = with_statistics(
+                run.workers, self.scoring, setup, selection, database, "homologs"
+            )
+            return Pass(
+                Order(partial(searching.search, rule, selection), setup),
+                partial(_most_queries, selection, len(targets)),
+                checked,
+                needs_ids=selection.skip_self,
+                score_rows=True,
+            )
+
+        with closing(run.batches(queries, begin)) as done:
+            for shards in done:
+                results = run.joined(shards)
+                if len(shards) > 1:
+                    results = replace(results, hits=ranking.ordered(results.hits))
+                yield replace(results, hits=ranking.finished(results, selection))
+
+
+def job_of(scoring: ScoringOptions, given: HomologOptions, graded: bool) -> Homologs:
+    """Checks the user's options and returns their job. If `graded`, hits get mapping qualities."""
+    filters = given.copy()
+    code = None
+    if "genetic_code" in filters:
+        code = checked_code(options.count("genetic-code", filters.pop("genetic_code")))
+    named = (
+        options.choice("query-alphabet", filters.pop("query_alphabet", "auto"), ALPHABETS),
+        options.choice("target-alphabet", filters.pop("target_alphabet", "auto"), ALPHABETS),
+    )
+    source = HomologScoring(scoring, code, [None if name == "auto" else name for name in named])
+    inclusion, size = filters.pop("inclusion_evalue", _MAX_EVALUE), filters.pop("db_size", None)
+    if options.number("inclusion-evalue", inclusion) <= 0:
+        raise OptionError(f"inclusion-evalue must be above 0, not {inclusion}")
+    if size is not None and not 1 <= options.number("db-size", size) <= _LARGEST_DATABASE:
+        raise OptionError(f"db-size must be a number of letters from 1 to 1e18, not {size:g}")
+    rule = HomologRule(
+        chooses_hits="hits_per_pair" not in filters,
+        db_size=size and int(size),
+        rounds=options.count("rounds", filters.pop("rounds", 1), 1),
+        inclusion_evalue=float(inclusion),
+    )
+    top = options.count("top", filters.pop("top", 0))
+    if filters.get("max_evalue") is None:
+        filters["max_evalue"] = _MAX_EVALUE
+    return Homologs(source, selection_of(top, filters, scoring.mode, graded), rule)
+
+
+def _most_queries(selection: Selection, targets: int) -> int:
+    """Returns how many queries a batch may have. Few pairs are hits, unless the threshold lets
+    chance ones in."""
+    usual = min(targets / 8, _MANY_HOMOLOGS) + 4 * (selection.max_evalue or 0)
+    return int(LIMITS.batch_candidates / (min(usual, targets) + 1)) + 1
+
+
+def _announce(scoring: Scoring) -> None:
+    """Says which search the letters and the options have led to."""
+    sides = ["DNA" if scoring.alphabet == "dna" else "protein"] * 2
+    if way := scoring.translation:
+        sides[not way.of_queries] = "translated DNA"
+    code = f", by genetic code {way.code}" if way else ""
+    log.info("searching %s queries against %s targets%s", *sides, code)
+
+
+def _check_targets(scoring: Scoring, targets: Sequences) -> None:
+    if scoring.steps[1] > 1:
+        ScoringOptions().scoring("dna").check_letters(targets)
+
+
+def _checked_queries(rule: HomologRule, scoring: Scoring, queries: Sequences) -> Sequences:
+    if scoring.steps[0] > 1:
+        ScoringOptions().scoring("dna").check_letters(queries)
+    if rule.rounds > 1 or (queries.profiles and queries.profiles.total):
+        if scoring.alphabet == "dna" or scoring.steps[0] > 1:
+            raise InputError(
+                f"{queries.source}: is taken for DNA; profiles and rounds are for proteins"
+            )
+        if UNSCORED in AMINO_ACIDS.encode().translate(scoring.codes):
+            raise OptionError(f"profiles need all 20 amino acids, which {scoring.name} lacks")
+    return scoring.check_letters(queries)

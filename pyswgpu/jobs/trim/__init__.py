@@ -1,0 +1,1 @@
+"""`trim`: finds the adapter in each read, and cuts it off."""
