@@ -1,1 +1,4 @@
-"""Decides what runs when, and is the only place that sizes a buffer. It needs no device."""
+"""Cuts work into launches that fit a device, and sizes every buffer.
+
+These are plain functions of lengths and device limits, so they run and are tested with no device.
+"""

@@ -1,4 +1,4 @@
-"""Plans the search for adapters in reads. See kernels/adapters.h."""
+"""Plans the uploads and launches in which kernels/adapters.h seeks adapters in reads."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,10 +11,13 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.shapes import flat_threads
 
-LONGEST = 256  # adapter, since each thread holds a column of its matrix
-MARGIN = 4
-MOST_ADAPTERS = 32  # at once, since there must be room for each one's copy in every read
-CELLS_FOR_A_THREAD = 1 << 23
+# No result depends on this module's numbers, since the general aligner takes whatever exceeds them.
+# The limits are estimates: no benchmark of them is on record.
+LONGEST = 256  # letters of an adapter, since each thread holds a column of its matrix
+MARGIN = 4  # spare bytes before and after the reads, since the kernel loads four letters at once
+MOST_ADAPTERS = 32  # sought at once, since there must be room for each one's copy in every read
+CELLS_FOR_A_THREAD = 1 << 23  # the most adapter letters times read letters, in one launch
+# ADAPTER, SPAN and COPY have the layouts of the kernel's Adapter, Span and Copy.
 ADAPTER = np.dtype(
     [
         *((name, "i4") for name in ("length", "errors", "five_prime", "anywhere", "longest_read")),
@@ -29,12 +32,13 @@ SPAN = np.dtype([("start", "i4"), ("length", "i4")])
 COPY = np.dtype(
     [(name, "i4") for name in ("adapter", "read", "score", "errors", "length", "start", "end")]
 )
-_MOST_PASSES = 8  # over a read whose copies get ever better
-_VECTOR_WORDS = 16
-_MOST_LETTERS = 1 << 28
+_MOST_PASSES = 8  # over a read that keeps showing an earlier copy; then the kernel gives it up
+_VECTOR_WORDS = 16  # reads that a CPU screens together, one in each word of a vector
+_MOST_LETTERS = 1 << 28  # in one upload, which keeps the kernel's offsets within 32 bits
 
 
 def adapter_constants(info: DeviceInfo) -> dict[str, int]:
+    """Returns the constants with which the kernel is compiled for this device."""
     return {
         "THREADS": flat_threads(info) if info.wavefront else 1,
         "VECTORS": not info.wavefront,
@@ -47,7 +51,8 @@ def adapter_constants(info: DeviceInfo) -> dict[str, int]:
 
 @dataclass(frozen=True)
 class AdapterPlan:
-    """So many `reads` and `letters` go up at once. Each read counts with its terminator."""
+    """Says how many `reads` and `letters` are uploaded at once, and the `sizes` of their buffers.
+    The letters include a terminator for each read."""
 
     info: DeviceInfo
     reads: int
@@ -55,12 +60,13 @@ class AdapterPlan:
     sizes: Sizes
 
     def uploads(self, reads: Ragged) -> Iterator[slice]:
-        """A read that does not fit comes alone."""
+        """Yields the reads of each upload. A read that is too long for the buffer comes alone."""
         ones = np.ones(len(reads), np.int64)
         return cut_by_cost((reads.lengths + 1, self.letters), (ones, self.reads))
 
     def launches(self, adapters: Array, reads: Ragged) -> Iterator[tuple[int, slice, slice]]:
-        """The blocks of each, its adapters and its reads."""
+        """Yields, for each launch on uploaded reads, its number of thread blocks, its adapters and
+        its reads."""
         constants, lengths = adapter_constants(self.info), adapters["length"].astype(np.int64)
         reads_for_a_block = constants["THREADS"] * constants["WORDS"]
         cells = LIMITS.adapter_cells_for_a_unit * self.info.compute_units
@@ -70,6 +76,7 @@ class AdapterPlan:
 
 
 def plan_adapters(info: DeviceInfo, budget: Budget, adapters: int, reads: Ragged) -> AdapterPlan:
+    """Returns the largest uploads that the budget allows, for a search for so many `adapters`."""
     part = min(budget.size // 3, budget.largest_buffer)
     count = min(len(reads), part // (SPAN.itemsize + COPY.itemsize * adapters))
     letters = min(reads.total + len(reads), part - 2 * MARGIN, _MOST_LETTERS)

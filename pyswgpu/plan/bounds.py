@@ -1,25 +1,39 @@
-"""The upper bounds of kernels/bound.h, and their numbers for a scoring."""
+"""Chooses among the upper bounds of kernels/bound.h, and works out their constants for a scoring.
+
+An upper bound is a cheaper recurrence that can only overestimate a score. It has one gap state for
+both directions, and several rows may share that state. A gap down such rows would pay for only one
+of them, so their scores may be held with offsets, the *tilt*, which charge it two more extensions.
+A *best pair* is the highest score that two letters can earn.
+"""
 
 from dataclasses import dataclass
 
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.model.scoring.scheme import Scoring
 
-_SHARED_ROWS = 4
-_OPENING_IN_EXTENSIONS = 6  # with less, a tilt makes gaps across too cheap
-_OPENING_IN_MATCHES = 2  # with less, it pays to go back a shared row and match it again
-_BEST_PAIRS_IN_A_BYTE = 10  # with fewer, chance scores overflow
-_WIDEST_CEILING = 1 << 30
+# No result depends on these, since every candidate is scored exactly afterwards. The kernels fix
+# the first and the last. The others are estimates: no benchmark of them is on record.
+_SHARED_ROWS = 4  # rows that share one gap state in the quicker bound
+# The tilt needs a gap opening that costs so many extensions, or gaps along a row get too cheap.
+_OPENING_IN_EXTENSIONS = 6
+# Sharing rows needs an opening that costs so many best pairs, or it pays to go back a shared row
+# and match it again.
+_OPENING_IN_MATCHES = 2
+_BEST_PAIRS_IN_A_BYTE = 10  # that 8-bit cells must hold, or chance scores overflow them
+_WIDEST_CEILING = 1 << 30  # the score by which kernels/separators.h reports an overflow
 
 
 @dataclass(frozen=True)
 class Bound:
-    """Sharing rows is quicker and looser. So are 8-bit cells, which overflow for good hits."""
+    """Describes one variant of the upper bound. With more `shared_rows` it is quicker and looser.
+    So it is `in_bytes`, that is with 8-bit cells, which overflow for good hits."""
 
     shared_rows: int = 1
     in_bytes: bool = False
 
     def constants(self, scoring: Scoring, bits: int) -> dict[str, int]:
+        """Returns the constants with which the sweep is compiled for this bound and cells of
+        `bits`."""
         return {
             "BOUND": True,
             "SHARED_ROWS": self.shared_rows,
@@ -29,11 +43,12 @@ class Bound:
 
 
 def suited(scoring: Scoring, info: DeviceInfo) -> list[Bound]:
-    """The quickest first."""
+    """Returns the upper bounds that are worth trying for this scoring and device, the quickest
+    first."""
     if not scoring.mode.local:
         return [Bound()]
     shares = scoring.open >= _OPENING_IN_MATCHES * scoring.best_pair
-    shares |= scoring.alphabet == "protein" and _may_tilt(scoring)  # whose best pairs are rare
+    shares |= scoring.alphabet == "protein" and _may_tilt(scoring)  # its best pairs are rare
     of_chance = _BEST_PAIRS_IN_A_BYTE * scoring.best_pair + scoring.open + 6 * scoring.extend
     quick = Bound(
         _SHARED_ROWS if shares else 1,
@@ -47,13 +62,21 @@ def _may_tilt(scoring: Scoring) -> bool:
 
 
 def _zero(scoring: Scoring, bits: int) -> int:
-    """A byte has no sign to spare, only room for what falls below zero in one step: the worst
-    pair with two tilts, and a gap with a block's three extensions."""
+    """Returns the value that stands for a score of 0 in cells of so many `bits`.
+
+    A byte cannot spare half its range for negative scores. It keeps room only for what falls below
+    zero in one step: the worst pair with two tilts, and a gap with the three extensions of four
+    shared rows.
+    """
     return -128 - scoring.worst_pair + scoring.open + 5 * scoring.extend if bits == 8 else 0
 
 
 def ceiling(scoring: Scoring, bits: int) -> int:
-    """A cell that overflows keeps at least this score, by a gap from the one before it on its
-    diagonal. That was within a best pair of the end; tilts and the gap lose under 8 extensions."""
+    """Returns the score from which an upper bound in cells of `bits` may have overflowed.
+
+    A cell that overflows keeps at least this score, by a gap from the cell before it on its
+    diagonal. That cell was within a best pair of the end of the range, and the tilts and the gap
+    lose under 8 extensions.
+    """
     room = 2 ** (bits - 1) - 1 - _zero(scoring, bits)
     return int(min(room - scoring.best_pair - scoring.open - 8 * scoring.extend, _WIDEST_CEILING))

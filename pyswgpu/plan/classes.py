@@ -1,5 +1,12 @@
-"""Sorts the queries of a scan into classes that are swept alike, and cuts long targets into
-windows."""
+"""Sorts queries into classes that are swept alike, and cuts long targets into windows.
+
+The *sweep* is the kernel that scores all queries against all targets. It takes the targets in
+*pieces*: each is a whole target, or a window of a long one. Windows overlap by a query's *reach*,
+the most target letters that its best alignment can cover, and their starts lie a *stride* apart.
+
+Queries may be score rows (a PSSM). Those usually lie on the sweep's tapes (see tapes.py). A CPU can
+put the targets there instead, and *look up* the queries' scores column by column.
+"""
 
 import math
 from collections.abc import Iterator
@@ -19,17 +26,20 @@ from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.shapes import SweepShape, sweep_shapes
 from pyswgpu.plan.sweeps import Spans
 
-_LEAST_STRIDE_PER_OVERLAP = 1.5
-_SHORT_OVERLAPS = range(64, 1024)
-# How many 16-bit cells are swept in the time that the pair kernels pass one letter of a window.
+# No result depends on the first three, which shorten the windows that will be aligned again, nor
+# on the last. They are estimates: no benchmark of them is on record.
+_LEAST_STRIDE_PER_OVERLAP = 1.5  # the shortest stride of such windows, in overlaps
+_SHORT_OVERLAPS = range(64, 1024)  # a shorter overlap counts as 64; a longer one keeps its stride
+# So many 16-bit cells are swept in the time that the pair kernels pass one letter of a window.
 _REVISIT_COST = {"cpu": 1600, "gpu": 640}
-_WARM_UP_SLACK = 8  # columns, as kernels end a warm-up only roughly
-_MANY_LETTERS = 1 << 25
+_WARM_UP_SLACK = 8  # further columns of overlap, needed as kernels end a warm-up only roughly
+_MANY_LETTERS = 1 << 25  # of targets, above which windows with a warm-up get twice the stride
 
 
 @dataclass(frozen=True)
 class Pieces(Table):
-    """Targets, or windows of them, in order. `starts` are in the targets' flat letters."""
+    """Lists whole targets or windows of them, in the targets' order. `target` numbers each piece's
+    target, and `starts` are positions in the flat array of all the targets' letters."""
 
     target: Array
     starts: Array
@@ -37,22 +47,29 @@ class Pieces(Table):
 
     @cached_property
     def firsts(self) -> Array:
-        """Where each target's pieces begin, and where the last one's end."""
+        """Returns the index of each target's first piece, and then the number of pieces."""
         return np.append(np.flatnonzero(begins_group(self.target)), len(self)).astype(np.int32)
 
     @cached_property
     def targets(self) -> Array:
+        """Returns the targets that these pieces are of, each once."""
         targets: Array = self.target[self.firsts[:-1]]
         return targets
 
     def spans(self, origin: int) -> Spans:
+        """Returns where the pieces lie in a buffer that begins at position `origin` of the
+        letters."""
         return self.remembered(origin, lambda: Spans(self.starts - origin, self.lengths))
 
 
 @dataclass(frozen=True)
 class WarmUp:
-    """Lets windows overlap by only so many `columns`. A window's score then reaches `boost` if any
-    alignment first does so in it, and says nothing else. See kernels/separators.h."""
+    """Lets windows overlap by only so many `columns`, however far a query can reach.
+
+    Every row enters a window with the score `boost`, and the scores in those columns do not count.
+    A window's score then reaches `boost` if any alignment first does so in that window, and says
+    nothing else. See kernels/separators.h.
+    """
 
     columns: int
     boost: int
@@ -60,8 +77,11 @@ class WarmUp:
 
 @dataclass(frozen=True)
 class QueryClass:
-    """Queries that are swept alike, against `pieces`. They meet the `unswept` targets, which are
-    too long for that, pair by pair."""
+    """Holds `queries` that are swept against the same `pieces`, with one of the same `shapes`.
+
+    The `unswept` targets are left to the pair kernels, since they or the queries are too long for
+    the sweep. No sequence of more than `longest_columns` letters may be streamed past the tapes.
+    """
 
     queries: Array
     shapes: list[SweepShape]
@@ -81,7 +101,14 @@ def classify(
     warm_up: WarmUp | None = None,
     revisited: bool = False,
 ) -> Iterator[QueryClass]:
-    """If `revisited`, the pair kernels will go through each query's best window twice."""
+    """Yields classes that together cover every query against every target once.
+
+    Queries are divided by whether they can be swept at all, by whether their scores fit 16 bits,
+    and by the windows that they need. `bound` is the upper bound to be swept, or None for exact
+    scores. A `warm_up` is used only if it pays. If `revisited`, the pair kernels will go through
+    each query's best window twice, for its traceback and for its rivals, so shorter windows may be
+    quicker.
+    """
     if not len(queries) or not len(targets):
         return
     boost = max(scoring.row_boost, warm_up.boost if warm_up else 0)
@@ -114,7 +141,7 @@ def classify(
     sweepable &= ~_better_in_pairs(queries, targets, shapes[32][0], longest)
 
     # Windows overlap by what the longest query of a class can reach, so lengths go by powers of 4.
-    band = np.zeros(len(queries), np.int64)
+    length_class = np.zeros(len(queries), np.int64)
     strides = _revisited_stride(targets, info, in_bytes) if revisited else np.inf
     few_letters = strides < LIMITS.sweep_stride_per_overlap
     reach = (
@@ -122,9 +149,11 @@ def classify(
     )
     if reach is not None:
         windowed = (_window(reach, longest, strides) < longest_target) & (2 * reach < longest)
-        band[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
-    tall = bool(lookups) and not band.any() and _too_tall(queries, targets, lookups[0].tapes)
-    keys = np.where(sweepable, 4 * band + 2 * tall + narrow, -1)
+        length_class[windowed] = np.log2(np.maximum(queries.lengths[windowed] / 128, 1)) // 2 + 1
+    tall = (
+        bool(lookups) and not length_class.any() and _too_tall(queries, targets, lookups[0].tapes)
+    )
+    keys = np.where(sweepable, 4 * length_class + 2 * tall + narrow, -1)
 
     for key in np.unique(keys).tolist():
         members = np.flatnonzero(keys == key)
@@ -147,7 +176,8 @@ def classify(
 def _short_targets_apart(
     wide: QueryClass, queries: Ragged, targets: Ragged, scoring: Scoring, narrow: list[SweepShape]
 ) -> Iterator[QueryClass]:
-    """Whatever the query, their local scores fit 16 bits."""
+    """Yields a class with 32-bit cells, after splitting off its short targets as a class with the
+    `narrow` shapes. Whatever the query, local scores against those targets fit 16 bits."""
     length = (2**15 - 1 - scoring.row_boost) // max(scoring.best_pair, 1)
     short = targets.lengths[wide.pieces.target] <= length
     if short.any() and scoring.fits(16, queries[wide.queries], length).all():
@@ -157,12 +187,15 @@ def _short_targets_apart(
 
 
 def _may_look_up(scoring: Scoring, info: DeviceInfo) -> bool:
+    """Tells whether scores can be looked up by a byte shuffle. That takes a CPU, score rows whose
+    scores fit a byte, and fewer than 32 codes."""
     in_a_byte = scoring.worst_pair >= -128 and scoring.best_pair < 128 and not scoring.row_boost
     return scoring.positional and not info.wavefront and in_a_byte and scoring.letters < 32
 
 
 def _better_looked_up(queries: Ragged, scoring: Scoring, shape: SweepShape, longest: int) -> bool:
-    """Windows that lie on the tapes cannot be warmed up."""
+    """Tells whether the queries are so few that looking their scores up is quicker. That rules out
+    a warm-up, since windows that lie on the tapes cannot have one."""
     reach, few = (
         scoring.reach(queries),
         sweeps.LOOKUP_COST * queries.total < shape.tapes * queries.longest,
@@ -171,7 +204,8 @@ def _better_looked_up(queries: Ragged, scoring: Scoring, shape: SweepShape, long
 
 
 def _too_tall(queries: Ragged, targets: Ragged, tapes: int) -> Array:
-    """The queries that are better looked up, since the others cannot fill tapes of their length."""
+    """Marks the longest queries, if those are better looked up because the others cannot fill tapes
+    of their length."""
     falling = np.sort(queries.lengths)[::-1]
     before = starts_of(falling)
     costs = sweeps.LOOKUP_COST * before + np.maximum(queries.total - before, tapes * falling)
@@ -183,8 +217,8 @@ def _too_tall(queries: Ragged, targets: Ragged, tapes: int) -> Array:
 def _warm_window(
     queries: Ragged, targets: Ragged, scoring: Scoring, longest: int, warm_up: WarmUp
 ) -> int:
-    """0 unless a warm-up is the shorter overlap. Few targets need shorter windows to fill a
-    device."""
+    """Returns the length of windows that overlap by the warm-up, or 0 if those do not pay, as when
+    the queries' reach is the shorter overlap. Few targets need shorter windows to fill a device."""
     reach, overlap = scoring.reach(queries), warm_up.columns + _WARM_UP_SLACK
     stride = LIMITS.sweep_stride_per_overlap * overlap * (1 + (targets.total > _MANY_LETTERS))
     window = min(overlap + max(stride, LIMITS.least_sweep_stride), longest)
@@ -195,7 +229,8 @@ def _warm_window(
 def _better_in_pairs(
     queries: Ragged, targets: Ragged, shape: SweepShape, longest_columns: int
 ) -> Array:
-    """A sweep gives each pair to one group of threads, so a few long pairs leave it idle."""
+    """Marks the long queries that the pair kernels would finish sooner. A sweep gives each pair to
+    one group of threads, so a few long pairs leave most of the device idle."""
     long = queries.lengths >= LIMITS.long_query
     if long.any() and hardly_any_long(targets, longest_columns):
         long &= targets.total < LIMITS.long_query * shape.blocks * shape.groups // 4
@@ -206,7 +241,9 @@ def _better_in_pairs(
 
 
 def hardly_any_long(targets: Ragged, longest: int) -> bool:
-    """Then windows would gain less than it costs to divide the queries into classes."""
+    """Tells whether only a small share of the letters is in targets that windows would cut. Windows
+    would then gain less than it costs to divide the queries into classes. `longest` is the most
+    letters that the sweep takes in one piece."""
 
     def share_beyond(length: int) -> float:
         return float(targets.lengths.sum(where=targets.lengths > length) / max(targets.total, 1))
@@ -220,6 +257,7 @@ def hardly_any_long(targets: Ragged, longest: int) -> bool:
 
 
 def _whole(targets: Ragged, longest: int) -> tuple[Pieces, Array]:
+    """Returns the targets of at most `longest` letters as pieces, and the numbers of the others."""
     if targets.longest <= longest:
         return Pieces(np.arange(len(targets)), targets.starts, targets.lengths), np.arange(0)
     swept = targets.lengths <= longest
@@ -228,20 +266,22 @@ def _whole(targets: Ragged, longest: int) -> tuple[Pieces, Array]:
 
 
 def window_for(scoring: Scoring, queries: Ragged) -> float:
-    """The length of the pieces that a long target is cut into for the longest of these."""
+    """Returns the length of the windows that a long target is cut into for the longest of these
+    queries, or infinity if the scoring allows no windows."""
     reach = scoring.reach(queries[np.array([queries.lengths.argmax()])])
     return np.inf if reach is None else float(_window(reach, 2**31)[0])
 
 
 def _revisited_stride(targets: Ragged, info: DeviceInfo, in_bytes: bool) -> float:
-    """In overlaps. Sweeping all the overlaps then costs as much as revisiting one window, which
-    makes their sum least."""
+    """Returns the best stride, in overlaps, for windows that will be aligned again. Sweeping all
+    the overlaps then costs as much as revisiting one window, which makes the sum of both least."""
     cost = _REVISIT_COST[info.planned_as] * (1 + in_bytes)
     return max(math.sqrt(targets.total / cost), _LEAST_STRIDE_PER_OVERLAP)
 
 
 def _window(overlap: Array, longest: int, most_overlaps: float = np.inf) -> Array:
-    """A short query's stride is held to `most_overlaps`."""
+    """Returns the length of a window for each overlap, which is at most `longest`. A short query's
+    stride is held to `most_overlaps` times its overlap."""
     overlap = np.minimum(overlap, longest)
     stride = np.maximum(LIMITS.sweep_stride_per_overlap * overlap, LIMITS.least_sweep_stride)
     held = np.minimum(stride, most_overlaps * np.maximum(overlap, _SHORT_OVERLAPS.start))
@@ -250,7 +290,8 @@ def _window(overlap: Array, longest: int, most_overlaps: float = np.inf) -> Arra
 
 
 def _windows(targets: Ragged, window: int, overlap: int) -> tuple[Pieces, Array]:
-    """Any `overlap` letters in a row lie whole in one window."""
+    """Cuts the targets into windows, so that any `overlap` letters in a row lie whole in one.
+    Returns those, and an empty list of unswept targets."""
     stride = window - overlap
     counts = np.maximum(-(-(targets.lengths - overlap) // stride), 1)
     target = np.repeat(np.arange(len(targets)), counts)

@@ -1,4 +1,11 @@
-"""Plans work on the pairs that one thread or warp can take whole. See kernels/align.h."""
+"""Plans the launches of kernels/align.h, in which one thread, warp or core aligns a whole pair.
+
+The kernel fills a matrix in *stripes* of rows, and a *step* is one column of a stripe. For the
+traceback it keeps a *log*, which has the *line* of scores above each stripe. A *turn* is the pairs
+that one thread block aligns at the same time, and a *slot* is that block's part of the scratch
+memory, which is counted in *items*. The *packet* is the buffer that takes the jobs to the device
+and the results back.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,27 +18,39 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.shapes import PairShape
 
-ITEM_BYTES = 8
-ORDERS_BYTES = 80
-JOB_BYTES = 32
-FOUND_COLUMNS = 11
-# Of the lines that a pair would log if no cell were left out. Few pairs need a later, larger one.
+# The kernel's structs fix these sizes.
+ITEM_BYTES = 8  # a cell's score and its gap score
+ORDERS_BYTES = 80  # the head of a packet
+JOB_BYTES = 32  # the description of one pair
+FOUND_COLUMNS = 11  # numbers reported for each pair
+
+# No result depends on the rest. They are estimates: no benchmark of them is on record.
+# A pair's log gets these shares, in turn, of the room that it would need if no cell were pruned.
+# Few pairs run out of room and need a later, larger share.
 LOG_SHARES = (1 / 16, 1 / 4, 1)
-_ROUNDING_RESERVE = 1 << 13
-_MOST_IDLE = 1.1  # unequal neighbours also keep a warp's loads and stores from coalescing
-_UNEVEN = 2
-_MOST_SINGLE_LETTERS = 1 << 17
-# The host's time for a pair in a GPU's tiles, and for each letter. Guessing adds finding anchors.
+_ROUNDING_RESERVE = 1 << 13  # bytes set aside, since the sizes of buffers are rounded up
+# Pairs are sorted by size if waiting for each turn's largest would multiply the work by more than
+# this. It is low, as unequal neighbours also keep a warp's loads and stores from coalescing.
+_MOST_IDLE = 1.1
+_UNEVEN = 2  # they are also sorted if the longest turn takes over so many times the mean
+_MOST_SINGLE_LETTERS = 1 << 17  # of both sequences, for the shortcut that aligns a lone pair
+# These are the host's time, in steps, for a pair that goes to a GPU's tiles, and for each of its
+# letters. It takes longer if the score must be guessed, since anchors are then sought.
 _TILED_STEPS, _GUESSED_TILED_STEPS = (2000, 1 / 8), (4000, 1 / 2)
-_BRIEF_TRIAL_STEPS = 1 << 18
-_WINDOW_STRIPES = 6  # a walk's window is seldom wider, in the stripes' own height
+_BRIEF_TRIAL_STEPS = 1 << 18  # may be risked on a long pair in a warp, however little it saves
+_WINDOW_STRIPES = 6  # a traceback seldom refills more of a stripe than so many times its height
 
 Counts = TypeVar("Counts", int, Array)
 
 
 @dataclass(frozen=True)
 class Dimensions(Table):
-    """`carried` is the bytes of letters and blocked cells that must go up with each pair."""
+    """Holds what planning needs to know of each pair.
+
+    `rows` and `columns` are the lengths of its query and target. `carried` is the bytes of letters
+    and blocked cells that must be uploaded with it. `guessing` tells whether its score is to be
+    guessed.
+    """
 
     rows: Array
     columns: Array
@@ -39,12 +58,12 @@ class Dimensions(Table):
     guessing: Array
 
     def steps(self, shape: PairShape) -> Array:
-        """If no cell is left out."""
+        """Returns the steps that each pair takes if no cell is pruned."""
         steps: Array = (self.rows // shape.stripe_rows + 1) * (self.columns + shape.lanes)
         return steps
 
     def in_turns(self, shape: PairShape) -> "Dimensions":
-        """The largest of each turn's pairs."""
+        """Returns a row for each turn, with the largest dimensions among that turn's pairs."""
         if shape.pairs_per_block == 1:
             return self
         firsts = np.arange(0, len(self), shape.pairs_per_block)
@@ -53,7 +72,12 @@ class Dimensions(Table):
 
 @dataclass(frozen=True)
 class PairBlock:
-    """The pairs of one packet, in the order that they are taken. `slots` divides the scratch."""
+    """Describes the pairs that go to the device in one packet.
+
+    `members` numbers them in the order that they are taken. `slots` has the offsets, in items, that
+    divide the scratch memory. A pair that needs more than `job_steps` may be given up, and left to
+    the tiles.
+    """
 
     members: Index
     slots: Array
@@ -62,19 +86,23 @@ class PairBlock:
 
 
 def scoring_bytes(letters: int) -> int:
+    """Returns the size of the kernels' Scoring struct for an alphabet of so many codes."""
     return -(-(24 + 768 + 4 * letters * (letters + 1)) // 16) * 16
 
 
 def least_moves(shape: PairShape) -> int:
+    """Returns the fewest items in which a traceback can keep its moves, as in kernels/walk.h."""
     return (shape.stripe_rows + 2 * shape.lanes) * shape.stripe_rows // 16
 
 
 def window_moves(shape: PairShape) -> int:
+    """Returns the items with which a traceback can nearly always cross a stripe in one fill."""
     return _WINDOW_STRIPES * least_moves(shape)
 
 
 def most_runs(rows: Counts, columns: Counts) -> Counts:
-    """No fewer than kernels/walk.h reckons with."""
+    """Returns an upper bound on a pair's CIGAR runs, which is no lower than that of
+    kernels/walk.h."""
     runs: Counts = rows + columns - abs(rows - columns) + 1
     return runs
 
@@ -82,7 +110,8 @@ def most_runs(rows: Counts, columns: Counts) -> Counts:
 def scratch_items(
     rows: Counts, columns: Counts, shape: PairShape, strands: int, paths: bool
 ) -> tuple[Counts, Counts]:
-    """What a pair surely needs, and the most that it can use beyond that."""
+    """Returns the items of scratch memory that a pair surely needs, and the most that it can use
+    beyond those. `paths` tells whether it is traced back."""
     lines = rows // shape.stripe_rows
     if not paths:
         return columns * (lines > 0) + 1, 0 * rows
@@ -91,7 +120,11 @@ def scratch_items(
 
 
 def plan_single(rows: int, columns: int, shape: PairShape, budget: Budget) -> Sizes | None:
-    """The packet also holds the letters. Sizes are powers of two, so that calls share buffers."""
+    """Returns the buffers for aligning one small pair, or None if it is too large for that
+    shortcut.
+
+    The packet also holds the letters. Sizes are powers of two, so that calls can share buffers.
+    """
     if rows + columns > min(shape.lone_steps, _MOST_SINGLE_LETTERS):
         return None
     fixed, spare = scratch_items(rows, columns, shape, 2, paths=True)
@@ -105,13 +138,19 @@ def plan_single(rows: int, columns: int, shape: PairShape, budget: Budget) -> Si
 def plan_pairs(
     pairs: Dimensions, shape: PairShape, share: float, budget: Budget, strands: int, paths: bool
 ) -> tuple[Iterator[PairBlock], Array]:
-    """Blocks in which each pair has at least that `share` for its log, and the pairs left out."""
+    """Returns the blocks of pairs that this shape should take, and the numbers of the pairs left
+    out.
+
+    Each pair has room for at least that `share` of its unpruned log. A pair is left out if it does
+    not fit, or if a wider shape or the tiles would do it sooner.
+    """
     width, order = shape.pairs_per_block, None
     turns = pairs.in_turns(shape)
     steps = turns.steps(shape)
     idle = width > 1 and width * _area(turns) > _MOST_IDLE * _area(pairs)
     if idle or steps.max() > _UNEVEN * steps.mean():
-        # Like goes with like, and no long pair starts last. Sixteen bits sort in linear time.
+        # Longest first, so that a turn's pairs are alike and no long pair starts last. Keys of
+        # sixteen bits sort in linear time.
         order = np.argsort((np.log2(pairs.steps(shape)) * -500).astype(np.int16), kind="stable")
         turns = pairs[order].in_turns(shape)
         steps = turns.steps(shape)
@@ -152,8 +191,8 @@ def plan_pairs(
 
 
 def _most_thread_steps(steps: Array, shape: PairShape) -> int:
-    """Of the longest turn that lone threads should take. They fill more cells a second than warps,
-    but all must wait for the slowest."""
+    """Returns the steps of the longest turn that should go to a thread for each pair. Such threads
+    fill more cells a second than warps do, but all must wait for the slowest."""
     steps = np.append(0, np.sort(steps))
     spread = np.cumsum(steps) / shape.slots
     in_warps = spread * shape.pairs_per_block / LIMITS.threads_for_a_warp
@@ -161,12 +200,13 @@ def _most_thread_steps(steps: Array, shape: PairShape) -> int:
 
 
 def _patience(turns: Dimensions, steps: Array, shape: PairShape, paths: bool) -> int:
-    """The steps after which a pair is better left to the tiles. The more long pairs, the longer
-    each may take: they keep a CPU's cores busy, and each would cost a GPU's host some time."""
+    """Returns the steps after which a pair is better left to the tiles. The more long pairs there
+    are, the longer each may take: they keep a CPU's cores busy, and in tiles each would cost a
+    GPU's host some time."""
     long = np.flatnonzero(steps > shape.lone_steps)
     if shape.vectors or not len(long):
         return (len(long) // 2 + 1) * shape.lone_steps
-    # For each count of the longest: their time in tiles, and that of the next in its warp.
+    # For each n, add the time of the n longest in tiles to that of the next one in its warp.
     long = long[np.argsort(-steps[long])]
     sides = turns.rows[long] + turns.columns[long]
     of_pair, of_letter = np.where(turns.guessing[long, None], _GUESSED_TILED_STEPS, _TILED_STEPS).T
@@ -177,8 +217,12 @@ def _patience(turns: Dimensions, steps: Array, shape: PairShape, paths: bool) ->
 
 
 def _worth_starting(turns: Dimensions, steps: Array, shape: PairShape, job_steps: int) -> Array:
-    """A pair of more than `job_steps` ends in time only if its sequences are alike. Even then, a
-    warp is hardly quicker than tiles, so a long trial must stand to save the host as much."""
+    """Marks the turns that should be tried before they are left to the tiles.
+
+    A pair of more than `job_steps` ends in time only if its sequences are alike, so that most cells
+    are pruned. Even then a warp is hardly quicker than tiles, so a long trial must stand to save
+    the host as much time as it takes.
+    """
     sure, sides = steps <= job_steps, turns.rows + turns.columns
     at_stake = _BRIEF_TRIAL_STEPS + int(sides.sum(where=~sure) * _GUESSED_TILED_STEPS[1])
     trial_steps = job_steps if shape.vectors else min(job_steps, at_stake)
@@ -190,7 +234,8 @@ def _area(pairs: Dimensions) -> float:
 
 
 def _slots(fixed: Array, spare: Array, share: float, items: int, shape: PairShape) -> Array:
-    """Each slot has room for its first turn and for every later one, which it may take next."""
+    """Divides so many `items` of scratch memory into slots, and returns their offsets. Each slot
+    has room for its first turn and for every later one, since it may take any of those next."""
 
     def from_here_on(needs: Array) -> Array:
         most: Array = np.maximum.accumulate(needs[::-1])[::-1][: shape.slots]

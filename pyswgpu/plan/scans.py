@@ -1,4 +1,10 @@
-"""Divides a class's table of scores into blocks that fit."""
+"""Divides the table of scores of a class of queries into blocks that fit the device's memory.
+
+The table has a row for each query and strand, and a column for each piece: a target or one of its
+windows. Queries that are score rows (a PSSM) have a row for each of their parts. On the device, a
+*tournament* picks each query's best targets: in each round, every thread keeps the best of its
+share.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,23 +19,35 @@ from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.classes import Pieces, QueryClass, WarmUp
 from pyswgpu.plan.sweeps import Spans, Sweep
 
-PICK = np.dtype([("key", "i8"), ("query", "i8")])
-MOST_LEADS = 16  # that are listed of a query's scores in one block
-_TOURNAMENT_FAN_IN = 32
+PICK = np.dtype([("key", "i8"), ("query", "i8")])  # the Pick of kernels/select.h
+# No result depends on these. They are estimates: no benchmark of them is on record.
+MOST_LEADS = 16  # the most scores of a query in one block that are listed as leads to rivals
+_TOURNAMENT_FAN_IN = 32  # each round of the tournament keeps one target in so many
+# One in 16 of a query's upper bounds may be candidates, and a halved sweep may list one in 4.
 _BOUNDS_PER_CANDIDATE, _BOUNDS_PER_LISTED = 16, 4
 
 
 class Filling(Enum):
-    """What a table holds: scores, or the upper bounds of kernels/bound.h or kernels/near.h. HALVED
-    bounds are listed for their targets too. The best of NOTED scores are listed as leads."""
+    """Says what a table holds, which decides the buffers that are needed to read it.
+
+    - EXACT: exact scores.
+    - NOTED: exact scores, of which the best are also listed as leads to a hit's rivals.
+    - BOUND: the upper bounds of kernels/bound.h.
+    - HALVED: the same for a file against itself, where they are listed for their targets too.
+    - NEAR: the upper bounds of kernels/near.h, which come from edit distances.
+    """
 
     EXACT, NOTED, BOUND, HALVED, NEAR = range(5)
 
 
 @dataclass(frozen=True)
 class Block:
-    """Some queries of a class against some of its pieces. `rounds` has the threads a query gets in
-    each round of the tournament. The targets' buffer holds `target_extent` of their letters."""
+    """Describes some queries of a class against some of its pieces, whose table is on the device at
+    one time.
+
+    The targets' buffer holds the interval `target_extent` of their flat letters. `rounds` has the
+    threads that a query gets in each round of the tournament.
+    """
 
     queries: slice
     pieces: Pieces
@@ -40,7 +58,8 @@ class Block:
 
 
 def query_spans(queries: Ragged, strands: tuple[bool, ...]) -> Spans:
-    """Where the table's rows lie in a buffer of the queries, a separator, and all that reversed."""
+    """Returns where the sequence of each row of the table lies in the queries' buffer. That holds
+    the queries, a separator, and then the reverse complement of them all."""
     extent = queries.extent
     starts = queries.starts - extent.start
     forward = Spans(starts, queries.lengths)
@@ -60,10 +79,13 @@ def blocks(
     budget: Budget,
     filling: Filling = Filling.EXACT,
 ) -> Iterator[Block]:
-    """Covers each query and piece once, a query's pieces in order. `queries` are the class's own.
-    With `top` None every score is wanted, and with 0 every hit; a table of score rows is only
-    listed. `resident` is the extent of the
-    targets' letters that is on the device already."""
+    """Yields blocks that cover each query and piece of the class once, with a query's pieces in
+    order.
+
+    `queries` are the class's own. `top` is how many targets are wanted for each: 0 for every hit,
+    and None for every score. The table of score rows has no tournament, and is only listed.
+    `resident` is the interval of the targets' letters that is on the device already, if any.
+    """
     pending = [(range(len(queries)), range(len(query_class.pieces)))]
     while pending and len(query_class.pieces):
         rows, columns = pending.pop()
@@ -114,7 +136,8 @@ def blocks(
 
 
 def _warmed(sweep: Sweep, pieces: Pieces, earlier: Pieces, warm_up: WarmUp) -> Sweep:
-    """`earlier` has the piece before these, if there is one."""
+    """Returns the sweep with a warm-up for each segment whose first piece follows another window of
+    its target. `earlier` has the piece before these, if there is one."""
     follows = ~begins_group(np.append(earlier.target, pieces.target))[len(earlier) :]
     segments = sweep.segments.copy()
     segments["warm_up"] = follows[segments["first_sequence"]] * warm_up.columns
@@ -123,18 +146,24 @@ def _warmed(sweep: Sweep, pieces: Pieces, earlier: Pieces, warm_up: WarmUp) -> S
 
 
 def most_candidates(bounds: int, halving: bool = False) -> int:
-    """Of one query's bounds. Verifying more would cost what an exact sweep does. A halved sweep
-    lists them before their cut-offs are known."""
+    """Returns how many of one query's upper `bounds` may be listed as candidates.
+
+    Verifying more would cost what an exact sweep does. A `halving` sweep, of a file against itself,
+    gets more room, since it lists them before their cut-offs are known.
+    """
     return (
         bounds // (_BOUNDS_PER_LISTED if halving else _BOUNDS_PER_CANDIDATE) + LIMITS.few_candidates
     )
 
 
 def _length(starts: Array, lengths: Array) -> int:
+    """Returns the letters from the start of the first sequence to the end of the last."""
     return int(starts[-1] + lengths[-1] - starts[0])
 
 
 def _rounds(targets: int, top: int | None) -> list[int]:
+    """Returns the threads that a query gets in each round of the tournament for its `top`
+    targets."""
     rounds = []
     while top and targets > top:
         rounds.append(-(-targets // (top * _TOURNAMENT_FAN_IN)))
@@ -143,6 +172,8 @@ def _rounds(targets: int, top: int | None) -> list[int]:
 
 
 def _selection_sizes(queries: int, targets: int, top: int | None) -> dict[str, int]:
+    """Returns the buffers in which a table is reduced to the scores or the picks that are
+    wanted."""
     sizes = {"first_pieces": 4 * (targets + 1), "count": 4}
     if top is None:
         return {**sizes, "scores": 4 * queries * targets}

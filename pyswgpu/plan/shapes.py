@@ -1,4 +1,10 @@
-"""How the kernels are laid on a device: their compile-time constants and launch limits."""
+"""Chooses how the sweep and the pair kernels are laid on a device: their *shapes*.
+
+A shape is a kernel's compile-time constants and the limits of its launches. In both kinds of kernel
+a *lane* holds some consecutive rows of the matrix, and runs one column behind the lane above it. A
+lane is one thread, unless the sweep is folded. A *block* here is a thread block (an OpenCL
+work-group). A shape is `positional` if its queries are score rows (a PSSM).
+"""
 
 from dataclasses import dataclass, replace
 
@@ -10,24 +16,41 @@ from pyswgpu.errors import DeviceError
 from pyswgpu.model.scoring import positions
 from pyswgpu.plan.bounds import Bound
 
-WARP = 32
-_THREADS_PER_UNIT = 512  # 128 registers each, which a strip needs
-# The rows of a strip fill those registers. With NVRTC 12.9 for compute capability 9.0, a thread of
-# the 16-bit bound spills 12 bytes at 40 rows, and up to 48 bytes at 48 rows.
+# No result depends on this module's numbers.
+WARP = 32  # threads that run in step on an NVIDIA GPU
+# A microbenchmark of the sweep's inner loop on an H100 did best with 16 warps on a multiprocessor,
+# and 32 to 48 rows in a lane.
+_THREADS_PER_UNIT = 512  # leaves each thread 128 registers, which a strip needs
+# These are the rows of a usual strip, and two heights for an upper bound with shared rows. They
+# fill those registers. With NVRTC 12.9 for compute capability 9.0, a thread of the 16-bit bound
+# spills 12 bytes at 40 rows, and up to 48 bytes at 48 rows. Yet 48 rows, with scores loaded early,
+# took the `search` benchmark on an H200 from 4.54 to 4.39 s.
 _ROWS, _SHARING_ROWS, TALL_ROWS = 32, 40, 48
-_SHARED_OVERHEAD = 1280  # the driver's own share, and our few variables
-_CPU_PROFILE_BYTES = 1 << 15  # the first-level cache
-_LONG_STRIPES = 16
-_MOST_STAGED_SCORES = 1 << 13  # of a block's stripes; more would leave too few blocks resident
-PART_ROWS = 2560  # a multiple of the rows of every strip that has parts
+_SHARED_OVERHEAD = 1280  # bytes of a block's shared memory, for the driver and our few variables
+_CPU_PROFILE_BYTES = 1 << 15  # a CPU's query profile should fit its first-level cache
+# The rest are estimates: no benchmark of them is on record.
+_LONG_STRIPES = 16  # pairs with so many stripes on average get taller ones
+# A block copies at most so many scores of its stripes' score rows to shared memory. More would
+# leave too few blocks resident.
+_MOST_STAGED_SCORES = 1 << 13
+# A query of score rows gets a score for each part of so many rows. This must be a multiple of the
+# rows in every strip that such queries use.
+PART_ROWS = 2560
 
 
 @dataclass(frozen=True)
 class SweepShape:
-    """See kernels/strip.h. A launch runs `blocks` blocks for about `max_steps` columns at most,
-    a few tenths of a second, so that Ctrl-C and a display's watchdog are served. If `folded`, there
-    is one tape, and each thread holds two of the `lanes`. Score rows lie on the tapes, unless it
-    is `looking_up`."""
+    """Describes one compiled variant of the sweep. See kernels/strip.h, and tapes.py for the terms.
+
+    - A register holds a cell of so many `bits` from each of the `tapes`.
+    - A strip has so many `rows`, and a tile has a strip in each of its `lanes`.
+    - A block has so many `threads`, and a compute unit runs `resident_blocks` at once.
+    - `letters` counts the alphabet's codes, with the separator.
+    - A launch runs `blocks` blocks for about `max_steps` columns at most. That takes a few tenths
+      of a second, so that Ctrl-C and a display's watchdog are served.
+    - If `folded`, there is one tape, and each thread holds two of the `lanes`.
+    - Score rows lie on the tapes. If it is `looking_up`, the targets lie there instead.
+    """
 
     bits: int
     tapes: int
@@ -38,33 +61,40 @@ class SweepShape:
     letters: int
     blocks: int
     max_steps: int
-    steps_per_tile: int  # what building a profile costs, in columns
+    steps_per_tile: int  # what building a tile's query profile costs, in columns swept
     folded: bool = False
     positional: bool = False
     looking_up: bool = False
 
     @property
     def part_rows(self) -> int:
+        """Returns how many rows of a sequence on the tapes share one score. Only score rows are cut
+        into such parts."""
         return PART_ROWS if self.positional and not self.looking_up else 2**31 - 1
 
     def parts(self, lengths: Array) -> Array:
-        """How many rows of the table each of these row sequences has."""
+        """Returns how many rows of the table of scores each sequence on the tapes gets."""
         return np.asarray((lengths - 1).clip(0) // self.part_rows + 1)
 
     @property
     def group_threads(self) -> int:
+        """Returns the threads in a *group*, which together sweep one tile along one segment."""
         return self.lanes >> self.folded
 
     @property
     def groups(self) -> int:
+        """Returns the groups in a block. They share a tile, and each has a segment of its own."""
         return self.threads // self.group_threads
 
     @property
     def cells_bytes(self) -> int:
+        """Returns the size of the register or vector that holds a thread's cells for one row."""
         return (self.tapes << self.folded) * self.bits // 8
 
     @property
     def profile_bytes(self) -> int:
+        """Returns the size of a tile's query profile: the scores of its rows against every
+        letter."""
         return self.letters * self.rows * self.group_threads * self.cells_bytes
 
 
@@ -76,7 +106,9 @@ def sweep_shapes(
     bound: Bound | None = None,
     positional: bool = False,
 ) -> list[SweepShape]:
-    """The shapes to choose from, the tallest tile first. Each costs a compilation."""
+    """Returns the shapes that a sweep with cells of `bits` may choose from, the tallest tile first.
+    Each one that is used costs a compilation. Raises DeviceError if no profile fits in shared
+    memory."""
     if not info.wavefront:
         blocks = 4 * info.compute_units  # PoCL deals out a short list of blocks unevenly
         profile, matrix = letters * _ROWS * info.vector_bits // 8, 4 * letters * (letters + 2)
@@ -97,7 +129,7 @@ def sweep_shapes(
         raise DeviceError(f"{info} has too little shared memory for {letters - 1} letters")
     candidates = usual
     if bound and bound.shared_rows > 1:
-        tall = bits == 16 and not positional  # they do not divide PART_ROWS
+        tall = bits == 16 and not positional  # TALL_ROWS does not divide PART_ROWS
         candidates = fitting(TALL_ROWS) * tall + fitting(_SHARING_ROWS)
     plain = [shape for shape in candidates if shape.lanes >= 8] or usual[:1]
     folded = [replace(shape, tapes=1, lanes=2 * shape.lanes, folded=True) for shape in usual]
@@ -107,6 +139,8 @@ def sweep_shapes(
 def _wavefront(
     info: DeviceInfo, letters: int, bits: int, rows: int, lanes: int
 ) -> SweepShape | None:
+    """Returns a GPU's shape with such tiles, or None if their profile does not fit in shared
+    memory."""
     shuffles = info.framework == "cuda" or info.inline_ptx
     shared = letters * rows * lanes * 4 + _SHARED_OVERHEAD + (0 if shuffles else 8 * 512)
     if shared > info.shared_per_block:
@@ -123,16 +157,23 @@ def _wavefront(
 
 @dataclass(frozen=True)
 class PairShape:
-    """See kernels/pairs.h. A step is one column of a stripe. A block stops taking pairs after
-    `launch_steps`, some tenths of a second. A lone pair of more than `lone_steps` may be done
-    sooner in tiles. For one of fewer than `least_guessed_cells` a wrong guess costs too much."""
+    """Describes one compiled variant of the pair kernels. See kernels/pairs.h.
+
+    - A pair has so many `lanes` of `rows` each, which make a *stripe*. A step is one column of a
+      stripe.
+    - `threads`, `resident_blocks` and `letters` are as in a SweepShape.
+    - A block stops taking pairs after `launch_steps`, which take some tenths of a second.
+    - A lone pair of more than `lone_steps` may be done sooner in tiles.
+    - The score of a pair with fewer than `least_guessed_cells` is not guessed, since a wrong guess
+      would cost too much.
+    """
 
     rows: int
     lanes: int
     threads: int
     resident_blocks: int
     letters: int
-    slots: int  # blocks that keep the device busy
+    slots: int  # how many blocks it takes to keep the device busy
     launch_steps: int
     lone_steps: int
     least_guessed_cells: int = 0
@@ -140,28 +181,38 @@ class PairShape:
 
     @property
     def position_bytes(self) -> int:
+        """Returns the size of one position of a query, which is a letter or a score row."""
         return positions.position_bytes(self.letters) if self.positional else 1
 
     @property
     def stages_too_much(self) -> bool:
+        """Tells whether the score rows of a block's stripes would take too much shared memory."""
         return self.positional and self.rows * self.threads * self.letters > _MOST_STAGED_SCORES
 
     @property
     def stripe_rows(self) -> int:
+        """Returns the rows of the matrix that a pair's lanes fill in one pass from left to
+        right."""
         return self.rows * self.lanes
 
     @property
     def pairs_per_block(self) -> int:
+        """Returns how many pairs a block aligns at the same time."""
         return self.threads // self.lanes
 
     @property
     def vectors(self) -> bool:
+        """Tells whether this is a CPU's shape, in which a block is one thread that uses vectors."""
         return self.threads == 1
 
 
 def pair_shapes(info: DeviceInfo, letters: int, positional: bool = False) -> list[PairShape]:
-    """On a GPU, a thread for each of many small pairs, and then a warp for each. The last shape
-    also takes the tiles of the pairs that are too large for it."""
+    """Returns the shapes of the pair kernels, in the order that pairs are offered to them.
+
+    A GPU has one with a thread for each of many small pairs, and then one with a warp for each
+    pair. A CPU has one, with a core for each. The last shape also fills the tiles of the pairs that
+    are too large for it.
+    """
     units = info.compute_units
     if not info.wavefront:
         return [PairShape(64, 1, 1, 1, letters, units, 1 << 24, 1 << 21, 0, positional)]
@@ -173,8 +224,13 @@ def pair_shapes(info: DeviceInfo, letters: int, positional: bool = False) -> lis
 
 
 def for_long_pairs(shape: PairShape, pairs: int, rows: int) -> PairShape:
-    """Taller stripes fill more cells beside a band and keep a lone pair waiting, but cost less for
-    each cell, and log half as many lines. `rows` are those of all the pairs."""
+    """Returns the shape with stripes twice as tall if the pairs are many and long, and else as it
+    is.
+
+    Taller stripes fill more cells beside the band of live ones, and keep a lone pair waiting. But
+    they cost less for each cell, and keep half as many lines for the traceback. `rows` are those of
+    all the `pairs` together.
+    """
     if shape.vectors or 2 * pairs < shape.slots or rows < _LONG_STRIPES * shape.stripe_rows * pairs:
         return shape
     resident, slots = shape.resident_blocks * 3 // 4, shape.slots * 3 // 4
@@ -183,5 +239,5 @@ def for_long_pairs(shape: PairShape, pairs: int, rows: int) -> PairShape:
 
 
 def flat_threads(info: DeviceInfo) -> int:
-    """The block size of kernels whose threads work alone."""
+    """Returns the block size for kernels whose threads each work alone."""
     return min(64, info.max_threads)

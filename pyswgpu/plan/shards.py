@@ -1,4 +1,4 @@
-"""Divides the targets among several devices."""
+"""Divides the targets into *shards*, so that several devices can each search a part of them."""
 
 import math
 from itertools import pairwise
@@ -7,8 +7,10 @@ import numpy as np
 
 from pyswgpu.model.sequences import Sequences
 
+# A device shares a shard with others only if it gets so many query letters, or so many batches.
+# No result depends on these. They are estimates: no benchmark of them is on record.
 _QUERY_LETTERS_PER_DEVICE = 1 << 14  # fewer fill a device's tapes poorly
-_BATCHES_PER_DEVICE = 4  # enough for devices to end together
+_BATCHES_PER_DEVICE = 4  # enough for the devices to finish together
 
 
 def of_targets(
@@ -18,8 +20,12 @@ def of_targets(
     batch_cells: float,
     most_letters: float,
 ) -> list[Sequences]:
-    """Whole records, about as many letters in each. Each shard traces its own best hits, so there
-    are only as many as size demands, or as it takes to spread a few queries."""
+    """Returns the shards: runs of whole records, with about as many letters in each.
+
+    Each shard traces its own best hits, which repeats work. So there are only as many as it takes
+    to keep each to about `most_letters`, or to spread a few queries over all the `devices`.
+    `first_queries` is the first block of queries, and `batch_cells` is the size of a batch.
+    """
     if len(targets) < 2:
         return [targets]
     query_letters = min(first_queries.letters.total + first_queries.letters_after, 2.0**62)

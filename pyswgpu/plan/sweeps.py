@@ -1,4 +1,12 @@
-"""Plans one table of scores: which side goes on the tapes, the segments, and the launches."""
+"""Plans the sweep of one table of scores: which side goes on the tapes, the segments, and the
+launches.
+
+The sequences of one side are the *rows*, and lie on tapes in bands of tiles (see tapes.py). Those
+of the other side are the *columns*, and stream past in *segments*: runs of whole sequences with
+separators between them. A *bundle* has a segment for each group of threads in a thread block, and a
+block's unit of work, an *item*, is one band against one bundle. A tile leaves its last row, its
+*edge*, in memory for the tile below.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,40 +20,51 @@ from pyswgpu.plan import tapes
 from pyswgpu.plan.budget import Budget, Sizes
 from pyswgpu.plan.shapes import TALL_ROWS, SweepShape
 
+# These have the layouts of Span and Segment in kernels/strip.h.
 SPAN = np.dtype([("start", "i8"), ("length", "i4"), ("last_part", "i4")])
 SEGMENT = np.dtype(
     [("start", "i8"), ("end", "i4"), ("first_sequence", "i4"), ("warm_up", "i4"), ("boost", "i4")]
 )
-_SEGMENT_LETTERS = 4096
-_LONGEST_COLUMNS = 1 << 17
-_ITEMS_PER_BLOCK = 8
-_SAMPLED_ROWS = 4096
-LOOKUP_COST = 1.8
-_FOLDED_STEP = 0.6  # a thread takes two lanes, and must merge their scores
-_TALL_STEP = 1.12  # about 1.17, but lower strips must also pay for their compilation
-_WORTH_FOLDING = 1e8
+# No result depends on these. They are estimates: no benchmark of them is on record.
+_SEGMENT_LETTERS = 4096  # sequences are joined into segments of up to about this length
+_LONGEST_COLUMNS = 1 << 17  # letters of a sequence that streams past, to keep launches short
+_ITEMS_PER_BLOCK = 8  # segments are made short enough that each thread block gets about so many
+_SAMPLED_ROWS = 4096  # sequences from which the padding of all is estimated
+# The next three are the cost of a lane's step in such a shape, if that of a usual step is 1.
+LOOKUP_COST = 1.8  # a CPU that looks up the scores of score rows (a PSSM) has about half its speed
+_FOLDED_STEP = 0.6  # a thread takes two lanes, but must merge their scores
+_TALL_STEP = 1.12  # for 48 rows it is about 1.17, but lower strips must pay for their compilation
+_WORTH_FOLDING = 1e8  # steps that a folded shape must save to be chosen
 
 
 @dataclass(frozen=True)
 class Spans(Table):
-    """Sequences in a buffer. Where one starts a letter after another ends, that is a separator."""
+    """Says where sequences lie in a buffer. Where one starts a letter after another ends, the
+    letter between is a separator."""
 
     starts: Array
     lengths: Array
 
     @cached_property
     def width(self) -> int:
-        """As columns, with their separators."""
+        """Returns the columns that these sequences take when they stream past, with their
+        separators."""
         return int(self.lengths.sum()) + len(self)
 
     @cached_property
     def longest(self) -> int:
+        """Returns the length of the longest sequence."""
         return int(self.lengths.max())
 
 
 @dataclass(frozen=True)
 class Launch:
-    """A rectangle of bands and bundles, and the tiles of each band to do."""
+    """Describes one launch, in which so many thread `blocks` sweep these `bands` against these
+    `bundles`.
+
+    `tiles` are those to be done of each band, counted from its top. `edge_stride` is the number of
+    columns in each group's edge.
+    """
 
     bands: range
     bundles: range
@@ -56,7 +75,12 @@ class Launch:
 
 @dataclass(frozen=True)
 class Sweep:
-    """If `transposed`, the targets are the rows and the queries the columns."""
+    """Holds the arrays and sizes with which the kernel fills one table of scores.
+
+    The queries are the rows and the targets the columns, or the reverse if it is `transposed`.
+    `spans` says where the row sequences lie, `slots` and `band_tiles` come from `tapes.lay_out`,
+    and the `segments` go longest first.
+    """
 
     shape: SweepShape
     transposed: bool
@@ -64,13 +88,20 @@ class Sweep:
     slots: Array
     band_tiles: Array
     segments: Array
-    sizes: Sizes  # of which "edges" is needed only during the launches
+    sizes: Sizes  # of these buffers, "edges" is needed only during the launches
 
     @property
     def cells(self) -> int:
+        """Returns the number of cells that are computed, with the padding."""
         return len(self.slots) * self.shape.rows * int(self.segments["end"].sum())
 
     def launches(self) -> Iterator[Launch]:
+        """Yields launches that cover every band and bundle, each within about the shape's
+        `max_steps`.
+
+        A band that is too tall for one launch goes on in the next. Such launches have a block for
+        each item, so that every block finds its edges again.
+        """
         shape = self.shape
         steps = self.segments["end"][:: shape.groups].astype(np.int64) + shape.steps_per_tile
         steps_before = np.concatenate([[0], np.cumsum(steps)])
@@ -96,14 +127,16 @@ class Sweep:
 
 
 def longest_rows(info: DeviceInfo, budget: Budget, position_bytes: int) -> int:
-    """The longest sequence whose letters and slots surely fit. Idle tapes have slots too."""
+    """Returns the length of the longest row sequence whose letters and slots surely fit the budget.
+    Idle tapes have slots too."""
     slot_bytes = 8 if info.wavefront else info.vector_bits // 16  # for each row, at most
     room = min(budget.size, budget.largest_buffer * 4) // (8 * slot_bytes)
     return min(room, min(budget.size // 2, budget.largest_buffer) // (position_bytes + 1))
 
 
 def longest_columns(shapes: list[SweepShape], budget: Budget) -> int:
-    """The longest sequence that one group may sweep, for time and for its block's edges."""
+    """Returns the length of the longest sequence that may stream past in any of these shapes. It is
+    limited by the time of a launch, and by the memory for one block's edges."""
     room = min(budget.size // 4, budget.largest_buffer)
     fitting = (room // _edge_bytes(shape, 1) - _edge_stride(shape, 1) for shape in shapes)
     return min(*fitting, _LONGEST_COLUMNS)
@@ -117,8 +150,8 @@ def plan_sweep(
     budget: Budget,
     others: Sizes,
 ) -> Sweep | None:
-    """The cheapest sweep that fits in the budget beside the `others`, if one does. No column
-    sequence may be longer than `longest`."""
+    """Returns the cheapest sweep among the `shapes`, with either side on the tapes, or None if that
+    does not fit the budget beside the `others`. No column sequence may be longer than `longest`."""
     options = [
         (lane_steps(queries, targets, each), False, each) for each in shapes if not each.looking_up
     ]
@@ -157,16 +190,19 @@ def plan_sweep(
 
 
 def _edge_stride(shape: SweepShape, end: int) -> int:
-    """A wavefront begins before its segment and ends after it, with up to four steps at once."""
+    """Returns the columns in the edge of a segment that ends at `end`. The lanes begin before their
+    segment and stop after it, and take up to four steps at once."""
     return end + 2 * shape.lanes + 5
 
 
 def _edge_bytes(shape: SweepShape, stride: int) -> int:
+    """Returns the size of one thread block's edges, which have two scores for each column."""
     return shape.groups * stride * 2 * shape.cells_bytes
 
 
 def lane_steps(rows: Spans, columns: Spans, shape: SweepShape) -> float:
-    """An estimate, idle ones included."""
+    """Estimates the cost of a sweep in this shape. The unit is one lane passing one column, and
+    idle lanes count too."""
     sample = rows.lengths[:: len(rows) // _SAMPLED_ROWS + 1]
     padding = (tapes.strips_of(sample, shape) * shape.rows - sample).mean() * len(rows)
     strips = round((rows.width - len(rows) + padding) / shape.rows)
@@ -184,6 +220,8 @@ def lane_steps(rows: Spans, columns: Spans, shape: SweepShape) -> float:
 
 
 def _segments(columns: Spans, shape: SweepShape, bands: int, longest: int) -> Array:
+    """Returns the segments for these columns, which are short enough to give each block several
+    items."""
     bundles = -(-shape.blocks * _ITEMS_PER_BLOCK // bands)
     letters = columns.width // (bundles * shape.groups)
     if shape.groups == 1:
@@ -193,7 +231,8 @@ def _segments(columns: Spans, shape: SweepShape, bands: int, longest: int) -> Ar
 
 
 def _cut(columns: Spans, letters: int, groups: int) -> Array:
-    """Runs of neighbouring sequences, longest run first, padded to whole bundles."""
+    """Joins neighbouring sequences into segments of about so many `letters`. Returns them longest
+    first, with empty ones added to make whole bundles."""
     starts, ends = columns.starts, columns.starts + columns.lengths
     begins = begins_group((starts + columns.lengths // 2) // letters)
     begins[1:] |= starts[1:] != ends[:-1] + 1

@@ -1,4 +1,10 @@
-"""Lays the sweep's row sequences end to end on tapes, and cuts the tapes into bands."""
+"""Lays the sweep's row sequences end to end on tapes, and cuts the tapes into bands.
+
+A register holds several cells, and each belongs to another *tape*: a run of sequences, each padded
+at its top to whole strips. A *strip* is the consecutive rows that one lane holds, across all the
+tapes, and a *slot* is one strip of one tape. A *tile* is a strip for each lane of a group of
+threads. A *band* is a run of tiles that no sequence leaves, so that it can be swept by itself.
+"""
 
 from bisect import bisect_right
 from collections import Counter
@@ -9,29 +15,35 @@ import numpy as np
 from pyswgpu.base.arrays import Array, ranks_within, starts_of
 from pyswgpu.plan.shapes import SweepShape
 
+# A slot has its sequence, or -1 if it is empty, and the number of that one's letters above it.
 SLOT = np.dtype([("sequence", "i4"), ("row", "i4")])
-BAND_STRIPS = 128  # tall enough to pack well, short enough to share out evenly
+# The usual height of a band is tall enough to pack well, and short enough to share out evenly. No
+# result depends on it. It is an estimate: no benchmark of it is on record.
+BAND_STRIPS = 128
 
 
 def strips_of(lengths: Array, shape: SweepShape) -> Array:
+    """Returns how many strips each sequence takes, which is at least one."""
     strips: Array = np.maximum(-(-lengths // shape.rows), 1)
     return strips
 
 
 def lay_out(lengths: Array, shape: SweepShape) -> tuple[Array, Array]:
-    """The slots, as [strip][tape], and the tiles at which the bands begin, tallest band first."""
+    """Places sequences of these lengths on the tapes. Returns the slots, indexed as [strip][tape],
+    and the tile at which each band begins, followed by the number of tiles. The tallest band comes
+    first."""
     strips = strips_of(lengths, shape)
-    heights, places, sizes = [], [], []
+    heights, starts, sizes = [], [], []
     top = 0
     for height, placed, repeats in sorted(_bands(strips, shape), key=lambda band: -band[0]):
         band_tops = top + height * np.arange(repeats)
-        places.append(np.add.outer(band_tops * shape.tapes, [at for at, _ in placed]).ravel())
+        starts.append(np.add.outer(band_tops * shape.tapes, [at for at, _ in placed]).ravel())
         sizes.append(np.tile([size for _, size in placed], repeats))
         heights.append(np.full(repeats, height))
         top += height * repeats
     first_slots = np.empty_like(strips)
     by_size = np.argsort(np.concatenate(sizes), kind="stable")
-    first_slots[np.argsort(strips, kind="stable")] = np.concatenate(places)[by_size]
+    first_slots[np.argsort(strips, kind="stable")] = np.concatenate(starts)[by_size]
 
     slots = np.zeros(top * shape.tapes, SLOT)
     slots["sequence"] = -1
@@ -44,8 +56,12 @@ def lay_out(lengths: Array, shape: SweepShape) -> tuple[Array, Array]:
 
 
 def _bands(strips: Array, shape: SweepShape) -> Iterator[tuple[int, list[tuple[int, int]], int]]:
-    """Fills one band, largest sequence first, and repeats it while those sizes last, so the work
-    grows with the number of sizes. Yields its height, (slot, size) of each place, and repeats."""
+    """Packs sequences of so many `strips` into bands. Yields a band's height, the first slot and
+    the size of each sequence in it, and how many bands are laid out like it.
+
+    It fills one band, largest sequence first, and repeats that while sequences of those sizes last.
+    So the work grows with the number of distinct sizes, not of sequences.
+    """
     distinct, counts = np.unique(strips, return_counts=True)
     left = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
     sizes = list(left)
