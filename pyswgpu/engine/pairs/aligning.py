@@ -1,4 +1,4 @@
-"""The one operation on given pairs: their scores, their paths and further hits."""
+"""Turns given pairs into scored pairs, or into hits with their tracebacks and further hits."""
 
 from dataclasses import replace
 
@@ -13,32 +13,39 @@ from pyswgpu.model.tables import HitTable
 
 
 def whole_pairs(task: Task, queries: Array, targets: Array) -> Pairs:
-    """Their strands are left open."""
+    """Returns the pairs of these queries with the whole of these targets, item by item. Their
+    strands are left open: they are marked as forward, but `scores` and `align` try each of the
+    task's strands."""
     zeros, forward = np.broadcast_to(0, len(queries)), np.broadcast_to(False, len(queries))
     return Pairs(queries, targets, forward, zeros, task.targets.lengths[targets])
 
 
 def scores(task: Task, pairs: Pairs, min_scores: Array) -> ScoredPairs:
-    """Of those `whole_pairs` that reach their query's least score, on the better strand."""
-    least = min_scores[pairs.query]
-    ends = solve(task, pairs, least, either_strand=True)
-    return _scored(pairs, ends)[ends.score >= least]
+    """Scores `whole_pairs` on their better strand, and returns those that reach their query's
+    threshold in `min_scores`."""
+    thresholds = min_scores[pairs.query]
+    ends = solve(task, pairs, thresholds, either_strand=True)
+    return _scored(pairs, ends)[ends.score >= thresholds]
 
 
 def align(
     task: Task, pairs: Pairs | ScoredPairs, min_scores: Array, *, hits_per_pair: int
 ) -> HitTable:
-    """Traces up to `hits_per_pair` hits (0 for all) for each pair, if they reach their query's
-    threshold. Pairs are `whole_pairs`, or scored already. Further hits follow all first ones."""
+    """Returns up to `hits_per_pair` traced hits (0 for all) for each pair, if they reach their
+    query's threshold in `min_scores`.
+
+    The pairs are `whole_pairs`, or else scored already; such a score is checked, and its hit is
+    always returned. Further hits follow all the first ones.
+    """
     if isinstance(pairs, ScoredPairs):
         scored, ends = pairs, solve(task, pairs.pairs, pairs.score, paths=True, guessing=False)
         if len(wrong := scored.pairs[ends.score != scored.score][:1]):
             with task.in_flight(wrong.query, wrong.target):
                 task.device.fail("its score differs from that of the sweep")
     else:
-        least = min_scores[pairs.query]
-        ends = solve(task, pairs, least, paths=True, either_strand=True)
-        if not (wanted := ends.score >= least).all():
+        thresholds = min_scores[pairs.query]
+        ends = solve(task, pairs, thresholds, paths=True, either_strand=True)
+        if not (wanted := ends.score >= thresholds).all():
             pairs, ends = pairs[wanted], ends[wanted]
         scored = _scored(pairs, ends)
     best = scored.hits(ends.paths)

@@ -1,6 +1,7 @@
-"""Cells at which two letters may not be aligned, because an earlier hit aligned them.
+"""Keeps lists of *blocked* cells, at which two letters may not be aligned because an earlier hit
+aligned them.
 
-A cell is row * 2^32 + column, both 0-based, with rows counted along the query's strand.
+A cell is held as row * 2^32 + column, both 0-based, with rows counted along the query's strand.
 """
 
 import numpy as np
@@ -10,6 +11,8 @@ from pyswgpu.model import cigars
 
 
 def aligned_cells(runs: Ragged, first_rows: Array, first_columns: Array) -> Ragged:
+    """Returns, for each alignment, the cells of its matches and mismatches. `runs` has its CIGAR,
+    which begins at its first row and column."""
     flat = runs.flat().astype(np.int64)
     lengths, operations = flat >> 2, flat & 3
     steps = lengths * (((operations != cigars.DELETION) << 32) + (operations != cigars.INSERTION))
@@ -22,7 +25,8 @@ def aligned_cells(runs: Ragged, first_rows: Array, first_columns: Array) -> Ragg
 
 
 def added(blocked: Ragged, at: Array, cells: Ragged) -> Ragged:
-    """With `cells` joined to the items `at`."""
+    """Returns the lists of `blocked` cells, with each list of `cells` appended to the one that `at`
+    numbers."""
     order = np.argsort(at, kind="stable")
     more = np.bincount(at, cells.lengths, len(blocked)).astype(np.int64)
     joined = Ragged.packed(np.empty(blocked.total + cells.total, np.int64), blocked.lengths + more)
@@ -34,27 +38,32 @@ def added(blocked: Ragged, at: Array, cells: Ragged) -> Ragged:
 def cropped(
     blocked: Ragged, first_rows: Array, rows: Array, first_columns: Array, columns: Array
 ) -> Ragged:
-    """The cells inside each item's rectangle, counted from its corner."""
+    """Returns the cells of each list that lie in its region, counted from that region's corner. A
+    region has so many `rows` and `columns` from its first ones on."""
     if not len(blocked.data):
         return blocked
     corners = (first_rows.astype(np.int64) << 32) + first_columns
     cells = blocked.flat() - _for_each_cell(blocked, corners)
-    # A cell above or to the left of the corner wraps round, to beyond any rectangle.
+    # A cell above or to the left of the corner wraps round, to beyond any region.
     inside = cells.view(np.uint64) >> 32 < _for_each_cell(blocked, rows.astype(np.uint64))
     inside &= cells & 0xFFFFFFFF < _for_each_cell(blocked, columns)
     return Ragged.packed(cells[inside], Ragged.packed(inside, blocked.lengths).sums(inside))
 
 
 def kernel_keys(blocked: Ragged, columns: Array, lane_rows: int) -> Array:
-    """Item after item, each sorted as kernels/pairs.h meets its cells. `lane_rows` is a power of
-    two."""
+    """Returns the cells as the keys of kernels/pairs.h: list after list, each sorted in the order
+    that the kernel meets its cells. `columns` has the width of each list's matrix, and `lane_rows`
+    must be a power of two."""
     cells, owners = blocked.flat(), _for_each_cell(blocked, np.arange(len(blocked)))
     row = cells >> 32 & lane_rows - 1
     keys = ((cells >> 32) - row) * columns[owners] + (cells & 0xFFFFFFFF) * lane_rows + row
     if (span := int(keys.max(initial=0)) + 1) * len(blocked) >= 2**63:
         return np.asarray(keys[np.lexsort((keys, owners))])
-    return np.asarray(np.sort(owners * span + keys) - owners * span)  # many times faster
+    return np.asarray(
+        np.sort(owners * span + keys) - owners * span
+    )  # many times faster than lexsort
 
 
 def _for_each_cell(blocked: Ragged, of_items: Array) -> Array:
+    """Repeats each list's value for each of its cells. A lone value is left to be broadcast."""
     return of_items if len(blocked) == 1 else np.repeat(of_items, blocked.lengths)

@@ -1,9 +1,9 @@
-"""Further hits, after Waterman and Eggert: each is the best alignment that aligns no two letters
-that an earlier hit on its strand did.
+"""Finds a pair's further hits, after Waterman and Eggert: each is the best alignment that pairs no
+two letters that an earlier hit on its strand paired.
 
-Forbidding a hit's pairs only lowers scores, and only in the windows that it touches. So each window
+Blocking a hit's cells only lowers scores, and only in the windows that it touches. So each window
 keeps an upper bound, and is aligned again only while that is among its pair's best. A window's hit
-is final as soon as it beats the bounds of its neighbours, so one round can find many.
+is final as soon as it beats the bounds of its neighbours, so one pass can find many.
 """
 
 from collections.abc import Iterator
@@ -20,18 +20,24 @@ from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import MOST_TOUCHED, Windows
 from pyswgpu.model.tables import HitTable
 
-_ALL = 2**62
-_SPARE = 2  # windows tried in a round beyond the hits wanted, since some turn out to hold none
+_ALL = 2**62  # as the number of hits wanted, this sets no limit
+# A pass tries so many windows beyond the hits wanted, since some turn out to hold none. No result
+# depends on it. It is an estimate: no benchmark of it is on record.
+_SPARE = 2
 
 
 def hits(task: Task, best: HitTable, count: int, min_scores: Array) -> HitTable:
-    """After each pair's `best`, in their order, up to `count` in all; 0 sets no limit."""
-    least = min_scores[best.query]
+    """Returns the hits that follow each pair's `best` and reach its query's threshold in
+    `min_scores`.
+
+    A pair's hits come best first. It has at most `count`, its `best` included; 0 sets no limit.
+    """
+    thresholds = min_scores[best.query]
     if task.scoring.mode.local:
-        least = least.clip(1)
-    else:  # what aligns no letters could be found again and again
-        least = least.clip(1 - task.scoring.gap_cost(task.queries.lengths[best.query]))
-    across, every, parts = Windowing(task, best, least), np.arange(len(best)), []
+        thresholds = thresholds.clip(1)
+    else:  # an alignment that pairs no letters blocks none, and would be found again and again
+        thresholds = thresholds.clip(1 - task.scoring.gap_cost(task.queries.lengths[best.query]))
+    across, every, parts = Windowing(task, best, thresholds), np.arange(len(best)), []
     swept = task.swept_windows.of(best) if task.swept_windows else Windows.empty()
     coarse = across.whole(np.setdiff1d(every, swept.owner))
     if not count:  # the sweep's own windows serve if few hits are wanted
@@ -43,9 +49,12 @@ def hits(task: Task, best: HitTable, count: int, min_scores: Array) -> HitTable:
 
 
 def in_windows(task: Task, bounds: HitTable, least: Array, coarse: Windows, count: int) -> HitTable:
-    """The same from each pair's first hit on. `bounds` has the pairs, with scores that none exceeds
-    and blank paths. All their hits that reach `least` lie in the `coarse` windows, which do not
-    overlap."""
+    """Returns up to `count` hits (0 for all) of each pair, from its first hit on.
+
+    `bounds` has the pairs, with upper bounds for their scores and blank paths. `least` has their
+    thresholds. All the hits that reach those must lie in the `coarse` windows, which do not
+    overlap.
+    """
     across = Windowing(task, bounds, least)
     wide = np.isin(coarse.owner, coarse.owner[across.pays(coarse)])
     searches = _searches(across, coarse[wide], _scored(across, coarse[~wide], count), count)
@@ -55,7 +64,12 @@ def in_windows(task: Task, bounds: HitTable, least: Array, coarse: Windows, coun
 def _searches(
     across: Windowing, coarse: Windows, scored: Windows, count: int
 ) -> Iterator["_Search"]:
-    """Both kinds of window lie along the targets. Far longer queries get windows of their own."""
+    """Yields the searches that together cover all the pairs.
+
+    The `coarse` windows are still to be cut and scored, and the `scored` ones are ready. Both lie
+    along the targets. A query that is far longer than its target gets windows along itself instead,
+    in a search of its own.
+    """
     down = replace(across, down=True)
     tall, whole = np.zeros(len(down.best), bool), down.whole(np.arange(len(down.best)))
     if len(whole := whole[down.pays(whole)]):
@@ -66,6 +80,8 @@ def _searches(
 
 
 def _narrowed(windowing: Windowing, coarse: Windows, count: int) -> Iterator[Windows]:
+    """Cuts coarse windows into narrow ones, for some pairs at a time, and yields those that may
+    hold the hits, with their scores."""
     sizes = (coarse.stop - coarse.start) // LIMITS.least_window_stride + 2
     costs = np.bincount(coarse.owner, sizes, len(windowing.best))
     for owners in cut_by_cost((costs, LIMITS.batch_candidates // 4)):
@@ -74,7 +90,8 @@ def _narrowed(windowing: Windowing, coarse: Windows, count: int) -> Iterator[Win
 
 
 def _scored(windowing: Windowing, windows: Windows, count: int) -> Windows:
-    """Those that may hold the hits. A whole sequence keeps its bound, and is aligned when due."""
+    """Scores the windows, and returns those that may hold their pair's `count` best hits. A window
+    that is a whole sequence keeps its upper bound, and is aligned only when its turn comes."""
     bounds = windows.bound.copy()
     cut = windows.stop - windows.start < windowing.lengths[windows.owner]
     bounds[cut] = windowing.solve(windows[cut]).score
@@ -86,8 +103,13 @@ def _scored(windowing: Windowing, windows: Windows, count: int) -> Windows:
 
 
 class _Search:
-    """Its bounds are merits. Of equal ones, the forward strand's comes first, and then the earlier
-    window's."""
+    """Takes hits out of some windows, best first, and blocks their cells as it goes.
+
+    Hits are ranked by their *merit*, which is their score with any tie-breaker (see
+    `Windowing.merits`). Each window has an upper bound on the merit of its next hit. Among equal
+    merits, the forward strand comes first, and then the earlier window. A hit's *home* is the
+    window in which it was found.
+    """
 
     def __init__(self, windowing: Windowing, parts: list[Windows]) -> None:
         windows = Windows.concatenate(parts)
@@ -101,6 +123,7 @@ class _Search:
         self._homes, self._merits = [np.arange(0)], [np.arange(0)]
 
     def run(self, wanted: int) -> HitTable:
+        """Returns up to so many hits of each pair, ordered by pair and then best first."""
         while len(chosen := self._promising(wanted)):
             for at in range(0, len(chosen), LIMITS.batch_paths):
                 self._align(chosen[at : at + LIMITS.batch_paths])
@@ -108,7 +131,8 @@ class _Search:
         return HitTable.concatenate(self._hits)[order[ranks < wanted]]
 
     def _promising(self, wanted: int) -> Array:
-        """The windows to align next."""
+        """Returns the windows to align next: those whose bounds rank among their pair's `wanted`
+        best, or just below, and lead their neighbours'."""
         alive = np.flatnonzero(self._bounds > NO_SCORE)
         if wanted == _ALL:
             return np.asarray(alive[self._leads(alive)])
@@ -122,6 +146,8 @@ class _Search:
         return leading
 
     def _align(self, chosen: Array) -> None:
+        """Aligns these windows and lowers their bounds to what it finds. It keeps and blocks the
+        hits that are final."""
         windowing, windows = self._windowing, self._windows[chosen]
         ends = windowing.solve(windows, self._blocked[chosen])
         reached = ends.score >= windowing.least[windows.owner]
@@ -138,13 +164,15 @@ class _Search:
         self.block(found, windows.owner)
 
     def _ranked(self, homes: Array, merits: Array) -> tuple[Array, Array]:
-        """Their order, and then each one's rank for its pair."""
+        """Returns the order of these merits by pair and then best first, and in that order each
+        one's rank within its pair."""
         owners = self._windows.owner[homes]
         order = np.lexsort((homes, -merits, owners))
         return order, ranks_in_groups(owners[order])
 
     def _leads(self, windows: Array) -> Array:
-        """Whether no window that overlaps each can hold an earlier hit."""
+        """Tells for each window whether no overlapping one can hold a hit that ranks before its
+        own."""
         bounds, starts, stops = self._bounds, self._starts, self._stops
         before, after = (windows - 1).clip(0), (windows + 1).clip(max=len(bounds) - 1)
         behind = (before < windows) & (stops[before] > starts[windows])
@@ -153,6 +181,8 @@ class _Search:
         return np.asarray(~(behind | ahead))
 
     def block(self, found: HitTable, owners: Array) -> None:
+        """Blocks the cells of these hits in every window that they touch. `owners` numbers their
+        pairs."""
         cells, spans = self._windowing.cells(found, owners)
         first = np.searchsorted(self._stops, spans.keys(spans.start), "right")
         counts = (np.searchsorted(self._starts, spans.keys(spans.stop)) - first).clip(0)

@@ -1,4 +1,9 @@
-"""Pairs that are too large for a warp or a core."""
+"""Aligns the pairs that are too large for a warp or a core, by spreading each over the device in
+tiles.
+
+Each pair's work is a generator of requests (see tiles.py), so that several pairs can share their
+launches.
+"""
 
 from collections.abc import Iterator
 
@@ -17,14 +22,18 @@ from pyswgpu.model.tables import Paths
 from pyswgpu.plan.budget import Budget
 
 WRONG_PATH = "a traceback does not add up to its score"
-_PAIRS_AT_ONCE = 64
-_LETTERS_AT_ONCE = 1 << 25  # the host holds their lines
+# No result depends on these. They are estimates: no benchmark of them is on record.
+_PAIRS_AT_ONCE = 64  # that share their launches
+_LETTERS_AT_ONCE = 1 << 25  # of those pairs together, since the host holds their lines
+# A target with a free start, and over so many times its query's length, lies mostly beside the
+# path. So the first fill keeps no lines for the traceback.
 _WIDE = 4
-_LEAST_SHARE_BYTES = 64 << 20
+_LEAST_SHARE_BYTES = 64 << 20  # the budget is not divided among the pairs into smaller shares
 
 
 def groups(jobs: Jobs, rows: Array) -> Iterator[Array]:
-    """Of pairs that share their launches, and so should be alike."""
+    """Divides these `rows` of the jobs into groups that share their launches. Those should be alike
+    in size, so the jobs are sorted, largest first."""
     letters = jobs.queries.lengths[rows] + jobs.targets.lengths[rows]
     order = np.argsort(-letters, kind="stable")
     for part in cut_by_cost((letters[order], _LETTERS_AT_ONCE), (order >= 0, _PAIRS_AT_ONCE)):
@@ -32,7 +41,12 @@ def groups(jobs: Jobs, rows: Array) -> Iterator[Array]:
 
 
 def solve(kernels: PairKernels, jobs: Jobs, paths: bool, reverse_first: Array) -> Ends:
-    """The nearer each job's `least` is to its score, the sooner this is done."""
+    """Returns each job's best alignment, with its traceback if `paths` are wanted.
+
+    The nearer a job's threshold, `least`, is to its score, the sooner this is done. One strand's
+    score is the threshold for the other, so `reverse_first` marks the jobs whose reverse strand is
+    likely to be the better.
+    """
     budget = kernels.device.budget
     share = budget.share(1, max(min(len(jobs), budget.size // _LEAST_SHARE_BYTES), 1))
     every = []
@@ -43,6 +57,7 @@ def solve(kernels: PairKernels, jobs: Jobs, paths: bool, reverse_first: Array) -
 
 
 def _strands(kernels: PairKernels, job: Jobs, budget: Budget, company: int) -> list[Strand]:
+    """Returns a Strand for each one that this job's flags name, the forward one first."""
     flags, letters = int(job.flags[0]), (job.queries.item(0), job.targets.item(0))
     sides = (pair.FORWARD, job.forward_blocked), (pair.REVERSE, job.reverse_blocked)
     return [
@@ -60,10 +75,12 @@ def _strands(kernels: PairKernels, job: Jobs, budget: Budget, company: int) -> l
     ]
 
 
-def _solved(strands: list[Strand], least: int, paths: bool) -> Steps[Ends]:
-    strand, end, lines = yield from _best_end(strands, int(least), paths)
+def _solved(strands: list[Strand], threshold: int, paths: bool) -> Steps[Ends]:
+    """Finds one pair's best end, and traces back from it if a path is wanted and it reaches the
+    threshold."""
+    strand, end, lines = yield from _best_end(strands, int(threshold), paths)
     reverse, path = bool(strand.flags & pair.REVERSE), Paths.blank(1) if paths else None
-    if paths and end.score >= least:
+    if paths and end.score >= threshold:
         start, runs = yield from walking.path(strand, end, lines)
         if start.score:
             strand.kernels.device.fail(WRONG_PATH)
@@ -72,32 +89,35 @@ def _solved(strands: list[Strand], least: int, paths: bool) -> Steps[Ends]:
             query = (length - end.row, length - start.row) if reverse else (start.row, end.row)
             counts = cigars.columns(packed, cigars.IDENTICAL), cigars.columns(packed)
             first, last, begin, stop = np.array([*query, start.column, end.column])[:, None]
-            drop = np.array([end.score])  # as it is not known
+            drop = np.array([end.score])  # the path's worst drop is not known here
             path = Paths(first, last, begin, stop, *counts, drop, np.zeros(1, bool), packed)
     score, column = np.array([end.score, end.column])[:, None]
     return Ends(score, np.array([reverse]), column, path)
 
 
 def _best_end(
-    strands: list[Strand], least: int, paths: bool
+    strands: list[Strand], threshold: int, paths: bool
 ) -> Steps[tuple[Strand, End, Lines | None]]:
-    """The forward strand wins a tie."""
+    """Fills each strand, and returns the better one with its best end and any lines kept for the
+    traceback. The forward strand wins a tie."""
     scoring = strands[0].scoring
     corner = len(strands[0].query), len(strands[0].target)
     right_cost = scoring.best_pair + (0 if scoring.mode.free_query_ends else scoring.extend)
     left_cost = 0 if scoring.mode.free_target_ends else scoring.extend
-    least = max(least, 1) if scoring.mode.local else least
+    threshold = max(threshold, 1) if scoring.mode.local else threshold
     tried: list[tuple[Strand, End, Lines | None]] = []
     for strand in strands:
-        search = Search(Goal(*corner, least, right_cost, left_cost, True), _outer_end(strand))
+        search = Search(Goal(*corner, threshold, right_cost, left_cost, True), _outer_end(strand))
         lines = yield from _filled(strand, search, paths)
         tried.append((strand, search.end, lines))
-        least = max(least, search.end.score)
+        threshold = max(threshold, search.end.score)
     strand, end, lines = max(tried, key=lambda each: (each[1].score, -each[0].flags))
     return strand, End(0) if scoring.mode.local and not end.score else end, lines
 
 
 def _filled(strand: Strand, search: Search, paths: bool) -> Steps[Lines | None]:
+    """Fills one strand's matrix, and leaves its best end in `search`. Returns the lines that it
+    kept for the traceback, or None if it kept none or the strand falls short."""
     whole, rows, columns = Bordered(strand.whole), len(strand.query), len(strand.target)
     if not rows or not columns:
         return None
@@ -112,7 +132,7 @@ def _filled(strand: Strand, search: Search, paths: bool) -> Steps[Lines | None]:
 
 
 def _outer_end(strand: Strand) -> End:
-    """No tile sees the ends on the matrix's own borders."""
+    """Returns the best end on the matrix's own top and left borders, which no tile sees."""
     rows, columns = len(strand.query), len(strand.target)
     flags, scoring = strand.flags, strand.scoring
     if scoring.mode.local:

@@ -1,4 +1,8 @@
-"""Runs kernels/align.h on the pairs that one thread or warp can take whole."""
+"""Runs kernels/align.h on the pairs that one thread, warp or core can take whole.
+
+A *packet* is the buffer that takes the kernel's orders, the scoring and a table of jobs to the
+device, and brings the results back. plan/pairs.py explains slots, turns and steps.
+"""
 
 import struct
 from dataclasses import dataclass, replace
@@ -15,14 +19,21 @@ from pyswgpu.plan.budget import Budget, rounded
 from pyswgpu.plan.pairs import FOUND_COLUMNS, ORDERS_BYTES, Dimensions, PairBlock
 from pyswgpu.plan.shapes import PairShape
 
+# These are the bits of a job's outcome, as the kernel defines them. ORDINARY marks DNA whose
+# composition needs no discount. The last three are failures: the job ran out of scratch memory, or
+# out of steps, or its traceback does not add up to its score.
 ON_REVERSE, ORDINARY, NO_ROOM, TOO_LONG, WRONG_PATH = 1, 2, 4, 8, 16
+# This has the layout of the kernel's Job.
 JOB = np.dtype(
     [("query", "i8"), ("target", "i8")]
     + [(name, "i4") for name in ("rows", "columns", "least", "flags")]
 )
-GUESSING = 256  # among a job's flags
+GUESSING = 256  # the flag that lets the kernel guess a job's score, and prune by that guess
+# No result depends on these two. They are estimates: no benchmark of them is on record.
+# An interval that holds all of a side's sequences is uploaded whole, unless it has more than so
+# many times their letters.
 _INTERVAL_FACTOR = 16
-_BLOCKS_FOR_A_CORE = 4  # PoCL deals out a short list of blocks unevenly
+_BLOCKS_FOR_A_CORE = 4  # launched on a CPU, since PoCL deals out a short list of blocks unevenly
 
 
 def orders(
@@ -32,12 +43,18 @@ def orders(
     steps: tuple[int, int],
     offsets: tuple[int, ...],
 ) -> bytes:
-    """`wishes` are the three flags of the kernel's Orders, and `steps` its two limits."""
+    """Returns the bytes of the kernel's Orders struct, which heads a packet.
+
+    `wishes` says whether paths are wanted, and whether the queries and the targets are codes
+    already. `steps` has the limits for a launch and for a job. `offsets` has where the jobs, the
+    slots and the results lie in the packet.
+    """
     return struct.pack("11i4x4q", 0, 0, 0, 0, jobs, slots, 0, *wishes, *steps, *offsets)
 
 
 def ends_of(found: Array, runs: Array | None) -> Ends:
-    """From the kernel's columns."""
+    """Turns the kernel's columns of results into Ends, which have paths if CIGAR `runs` are
+    given."""
     outcome, score, column, *rest = found
     paths = None
     if runs is not None:
@@ -50,14 +67,18 @@ def ends_of(found: Array, runs: Array | None) -> Ends:
 
 @dataclass(frozen=True)
 class _Side:
-    """Where one side's letters come from: a resident buffer, else a `interval` of the host's, which
-    goes up whole, else each job's own."""
+    """Says where the letters of the queries, or of the targets, come from.
+
+    They are in a buffer that is `resident` on the device, or else in an `interval` of the host's
+    letters that is uploaded whole. With neither, each job's own letters are gathered and uploaded.
+    """
 
     resident: Buffer | None
     interval: slice | None
 
     def staged(self, items: Ragged) -> tuple[Array, Array]:
-        """The letters that must go up, and where each item then starts."""
+        """Returns the letters that must be uploaded, and where each item then starts in its
+        buffer."""
         if self.interval is None:
             return items.flat(), starts_of(items.lengths)
         return items.data[: 0 if self.resident else None][
@@ -66,17 +87,23 @@ class _Side:
 
 
 class Packets:
-    """`budget` is what is left for the plans."""
+    """Sends jobs to the device, a packet at a time, and fetches their results.
+
+    `budget` is what is left for the packets' plans, beside the letters that are uploaded whole.
+    `strands` counts the strands that any job names.
+    """
 
     def __init__(self, kernels: PairKernels, jobs: Jobs, paths: bool) -> None:
         self._kernels, self._jobs, self._paths = kernels, jobs, paths
         self.budget: Budget = kernels.device.budget
         either = int(np.bitwise_or.reduce(jobs.flags))
         self.strands = bool(either & FORWARD) + bool(either & REVERSE)
-        # A complement is that of a letter, and cannot always be told from its code.
+        # Resident queries are codes, and a letter's complement cannot always be told from its code.
         self._sides = self._side(jobs.queries, not either & REVERSE), self._side(jobs.targets, True)
 
     def _side(self, items: Ragged, as_codes: bool) -> _Side:
+        """Chooses where these letters come from, and takes an interval that is uploaded whole off
+        the budget. A resident buffer serves only if they may come `as_codes`."""
         residents, codes = self._kernels.device.residents, self._kernels.scoring.codes
         if as_codes and (resident := residents.find(items, codes)):
             return _Side(resident.buffer, resident.extent)
@@ -88,6 +115,7 @@ class Packets:
         return _Side(None, items.extent)
 
     def dimensions(self) -> Dimensions:
+        """Returns the sizes of the jobs, as the planner needs them."""
         jobs = self._jobs
         carried = np.broadcast_to(0, len(jobs))
         for side, items in zip(self._sides, (jobs.queries, jobs.targets), strict=True):
@@ -98,7 +126,8 @@ class Packets:
         return Dimensions(jobs.queries.lengths, jobs.targets.lengths, carried, jobs.guessing)
 
     def run(self, jobs: Jobs, block: PairBlock, shape: PairShape) -> tuple[Array, Ends]:
-        """Each job's outcome, and what was found."""
+        """Aligns the `jobs` of one planned block. Returns the bits of each one's outcome, and what
+        was found."""
         device, count, slots = self._kernels.device, len(jobs), len(block.slots) - 1
         table, arrays, buffers = np.empty(count, JOB), {}, {}
         for name, side, items in zip(
@@ -145,7 +174,8 @@ class Packets:
         return found[0], ends_of(found, runs)
 
     def _launch(self, buffers: dict[str, Buffer], shape: PairShape, count: int, slots: int) -> int:
-        """Until every turn has been taken. Returns the number of runs."""
+        """Launches the kernel until every turn has been taken, and returns the number of CIGAR runs
+        that it wrote."""
         device, packet, first_turn = self._kernels.device, buffers["packet"], 0
         launch = device.launcher(
             self._kernels.kernel("align", "align", shape),

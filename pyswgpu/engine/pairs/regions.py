@@ -1,4 +1,9 @@
-"""One strand of a large pair, filled region by region. What does not fit the device is halved."""
+"""Fills the matrix of one strand of a large pair, region by region. A region that does not fit the
+device is halved.
+
+A cell is *alive* if a path through it could still reach the threshold. The other cells may be left
+out. The methods that fill are generators of requests, which tiles.py carries out.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,15 +18,20 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.regions import Planner, Region, Tiling
 
-# Rows of (H, gap score) from the region's corner on. None is the matrix's own border if it lies
-# there, and otherwise one that was left out.
+# A border has a score and a gap score for each cell, from the region's corner on. None stands for
+# the matrix's own border if it lies there, and otherwise for one that was left out.
 Border = Array | None
 
 
 @dataclass(frozen=True)
 class Goal:
-    """Only cells matter from which a path can get to this one with a score of `least`. See
-    kernels/pruning.h. If it `seeks` an end, then whatever end the mode allows will do."""
+    """Says which cells are alive: those from which a path can get to (`row`, `column`) with a score
+    of `least`.
+
+    If it `seeks` an end, then any end that the mode allows will do. A path loses at least
+    `right_cost` for each column that it lies to the right of the goal's diagonal, and `left_cost`
+    for each to the left. See kernels/pruning.h.
+    """
 
     row: int
     column: int
@@ -31,6 +41,8 @@ class Goal:
     seeks: bool
 
     def most_to_follow(self, value: int, rows: Array | int, columns: Array | int) -> Array:
+        """Returns an upper bound on what a path can gain from these cells to the goal, if no query
+        letter scores more than `value`."""
         right = columns - rows + (self.row - self.column)
         cost = np.maximum(right * self.right_cost, -right * self.left_cost)
         return np.asarray((self.row - rows) * value - cost)
@@ -38,6 +50,9 @@ class Goal:
 
 @dataclass(frozen=True)
 class Bordered:
+    """Holds a region with the scores along its `top` and `left` borders, from which it can be
+    filled."""
+
     region: Region
     top: Border = None
     left: Border = None
@@ -45,7 +60,7 @@ class Bordered:
 
 @dataclass
 class Search:
-    """`end` is the best so far."""
+    """Holds the `goal` of a fill, and the best `end` that it has found so far."""
 
     goal: Goal
     end: End
@@ -53,7 +68,12 @@ class Search:
 
 @dataclass(frozen=True)
 class Strand:
-    """`company` counts the pairs that share its launches."""
+    """Holds one strand of a large pair, and fills regions of its matrix.
+
+    `query` is as given, even if the `flags` name the reverse strand. No letters are aligned in the
+    `blocked` cells, or in the `band` from one diagonal to another. `company` counts the pairs that
+    share its launches.
+    """
 
     query: Array
     target: Array
@@ -70,9 +90,12 @@ class Strand:
 
     @property
     def whole(self) -> Region:
+        """Returns the region that is the whole matrix."""
         return Region(range(len(self.query)), range(len(self.target)))
 
     def planner(self, region: Region, goal: Goal) -> Planner:
+        """Returns a planner for this region. If the goal seeks an end, it is told how wide the band
+        of live cells may be."""
         corner = region.rows.start, region.columns.start
         wide = 0
         if goal.seeks:
@@ -84,7 +107,9 @@ class Strand:
     def fill(
         self, part: Bordered, search: Search, bottom: bool = False, right: bool = False
     ) -> Steps[tuple[Border, Border]]:
-        """Returns those of the far borders that are asked for."""
+        """Fills a region of any size, in halves if need be, and notes its best end in `search`.
+        Returns its `bottom` and `right` borders where they are asked for, or None for one that was
+        left out."""
         region = part.region
         if tiling := self.planner(region, search.goal).borders(region, bottom, right):
             if region != self.whole and self.live_part(part, search.goal) is None:
@@ -109,6 +134,9 @@ class Strand:
     def fill_at_once(
         self, part: Bordered, search: Search, tiling: Tiling, walk: dict[str, int] | None = None
     ) -> Steps[Answer]:
+        """Fills a region that fits the device in one request, and notes its best end in `search`.
+        Returns the kernel's answer. With the starting state of a traceback as `walk`, the kernel
+        also traces back."""
         rows, columns, goal = part.region.rows, part.region.columns, search.goal
         flags, length = self.flags & pair.REVERSE, len(self.query)
         if goal.seeks:
@@ -145,7 +173,8 @@ class Strand:
         return answer
 
     def live_part(self, part: Bordered, goal: Goal) -> Bordered | None:
-        """Without the first rows or columns, if no live path can enter through them."""
+        """Returns the region without its first rows or columns, where no live path can enter
+        through them. Returns None if no live path can enter it or start in it at all."""
         rows, columns, value = part.region.rows, part.region.columns, self.scoring.best_pair
         top, left = self.explicit(part)
         across, down = (np.arange(side.start, side.stop + 1) for side in (columns, rows))
@@ -164,20 +193,25 @@ class Strand:
         return None
 
     def explicit(self, part: Bordered) -> tuple[Array, Array]:
+        """Returns the top and left borders as arrays, with the scores that a None stands for."""
         rows, columns = part.region.rows, part.region.columns
         top = self._cells(part.top, columns, rows.start == 0, pair.FREE_TOP)
         left = self._cells(part.left, rows, columns.start == 0, pair.FREE_LEFT)
-        top[0, 0] = left[0, 0] = max(top[0, 0], left[0, 0])  # one may have been left out
+        top[0, 0] = left[0, 0] = max(top[0, 0], left[0, 0])  # one of the two may have been left out
         return top, left
 
     def widened(self, line: Line, columns: range) -> Array:
-        """The border above these of its region's columns."""
+        """Returns a kept line as the top border of these `columns`, which count from its region's
+        corner. The cells that the line lacks count as left out."""
         cells, shift = self._cells(None, columns), line.first - columns.start
         known = line.cells[max(-shift, 0) : max(len(cells) - shift, 0)]
         cells[max(shift, 0) :][: len(known)] = known
         return cells
 
     def _cells(self, border: Border, along: range, outer: bool = False, free: int = 0) -> Array:
+        """Returns a border as an array. One that is None becomes the matrix's own if it is `outer`,
+        and otherwise cells that were left out. `free` is the flag under which the matrix's own
+        border costs nothing."""
         if border is not None:
             return border[: len(along) + 1]
         cells, scoring = np.empty((len(along) + 1, 2), np.int32), self.scoring
@@ -191,17 +225,21 @@ class Strand:
         return cells
 
     def _joined(self, first: Border, second: Border, *along: range) -> Border:
+        """Joins the borders of two halves, which share one cell."""
         if first is None and second is None:
             return None
         return np.vstack([self._cells(first, along[0]), self._cells(second, along[1])[1:]])
 
     def _blocked_in(self, region: Region) -> Ragged:
+        """Returns the blocked cells in a region, counted from its corner."""
         rows, columns = region.rows, region.columns
         rectangle = np.array([[rows.start], [len(rows)], [columns.start], [len(columns)]])
         return self.blocked.remembered(region, partial(blocking.cropped, self.blocked, *rectangle))
 
 
 def second_half(part: Bordered, middle: Border) -> Bordered:
+    """Returns the second half of a region with its borders. `middle` is the one between the halves,
+    from the fill of the first."""
     first, second = part.region.halves()
     if first.columns == second.columns:
         return Bordered(second, middle, None if part.left is None else part.left[len(first.rows) :])

@@ -1,4 +1,7 @@
-"""One small pair, in one copy each way and one launch. NumPy's planning would take longer."""
+"""Aligns one small pair with one upload, one launch and one download.
+
+This is a shortcut past solving.py, whose planning with NumPy would take longer than the alignment.
+"""
 
 import struct
 
@@ -13,7 +16,9 @@ from pyswgpu.plan import pairs as plan
 
 
 def align(task: Task) -> HitTable | None:
-    """None if the pair is not small, or anything is amiss: the general way then reports that."""
+    """Returns the traced hit of the task's only query and target. Returns None if the pair is not
+    small, or if anything is amiss; the caller then takes the general way, which reports any
+    fault."""
     query, target = task.queries.letters.item(0), task.targets.letters.item(0)
     device, rows, columns = task.device, len(query), len(target)
     kernels = PairKernels(device, task.scoring, rows, columns, Blocking.NONE)

@@ -1,4 +1,9 @@
-"""Gives each pair to the smallest kernel shape that can take it."""
+"""Aligns any pairs, by giving each to the smallest shape of the pair kernels that can take it.
+
+On a GPU that is a thread, then a warp; on a CPU it is a core. What is too large for those goes to
+the tiles of large.py. All of them *prune*: they leave out the cells from which no path can reach
+the pair's threshold.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -25,7 +30,9 @@ from pyswgpu.model.scoring.scheme import MODES, Scoring, Ties
 from pyswgpu.plan.pairs import FOUND_COLUMNS, LOG_SHARES, plan_pairs
 from pyswgpu.plan.shapes import for_long_pairs
 
-_GUESSED_SHARE = 0.15  # of the highest conceivable score; below it, a guess leaves few cells out
+# A local score is not guessed if its upper bound is below this share of a perfect score, since a
+# guess would then prune few cells. No result depends on it, and no benchmark of it is on record.
+_GUESSED_SHARE = 0.15
 
 
 def solve(
@@ -41,10 +48,20 @@ def solve(
     band: Array | None = None,
     rows: tuple[Array, Array] | None = None,
 ) -> Ends:
-    """In the whole sequences' coordinates. Without `guessing`, `least` should be near the score.
-    `bounds` on the scores show where guessing is in vain. `rows` may give the intervals of the
-    queries. No letters are aligned in `blocked` cells, or else between the two diagonals that are
-    a pair's `band`; each is a position in the target less one in the interval of the query."""
+    """Returns the score and end of each pair's best alignment, in the whole sequences' coordinates.
+
+    - `least` is the threshold. A score below it need not be exact, and gets no traceback.
+    - `paths` asks for the tracebacks.
+    - `either_strand` tries each of the task's strands, in place of the pair's own.
+    - `guessing` prunes by a guess at each score, and tries again if that was too high. Without it,
+      `least` should be near the score.
+    - `bounds` are upper bounds on the scores, which show where guessing is in vain.
+    - `blocked` has the cells at which no letters may be aligned, for the forward and for the
+      reverse strand.
+    - `band` instead blocks the cells from one diagonal to another. A diagonal is a position in the
+      target minus a position in the query's interval.
+    - `rows` has the starts and stops of the queries' intervals, if they are not aligned whole.
+    """
     if not len(pairs):
         return ends_of(
             np.zeros((FOUND_COLUMNS, 0), np.int32), np.zeros(0, np.int32) if paths else None
@@ -71,7 +88,8 @@ def solve(
 
 
 def _in_order(task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: bool) -> Ends:
-    """`pairs` only name the jobs, in case of a fault."""
+    """Aligns the jobs, and returns their results in the jobs' order. `pairs` only name them, in
+    case of a fault."""
     longest = jobs.queries.longest, jobs.targets.longest
     blocking = Blocking.NONE if jobs.forward_blocked is None else Blocking.BY_KEYS
     blocking = blocking if jobs.band is None else Blocking.BY_BAND
@@ -80,9 +98,9 @@ def _in_order(task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: boo
     ends = Ends.concatenate(parts)
     if len(rows) > 1 or not isinstance(rows[0], slice):
         every = np.arange(len(pairs))
-        places = np.empty_like(every)
-        places[np.concatenate([every[some] for some in rows])] = every
-        ends = ends[places]
+        indices = np.empty_like(every)
+        indices[np.concatenate([every[some] for some in rows])] = every
+        ends = ends[indices]
     return ends
 
 
@@ -93,13 +111,18 @@ def _own_strands(reverse: Array) -> Array:
 def _solved(
     task: Task, pairs: Pairs, kernels: PairKernels, jobs: Jobs, paths: bool
 ) -> Iterator[tuple[Index, Ends]]:
+    """Yields the numbers of some jobs and their results, until every job is done.
+
+    The jobs are offered to each shape in turn, and to the widest with ever more scratch memory.
+    Those that are left go to the tiles.
+    """
     packets = Packets(kernels, jobs, paths)
     dimensions, (*small, widest) = packets.dimensions(), kernels.shapes
     widest = for_long_pairs(widest, len(jobs), jobs.queries.total)
-    rounds = [(shape, 1.0) for shape in small] + [(widest, each) for each in LOG_SHARES]
+    attempts = [(shape, 1.0) for shape in small] + [(widest, each) for each in LOG_SHARES]
     left = np.arange(len(jobs))
     too_long: list[Array] = []
-    for shape, share in rounds:
+    for shape, share in attempts:
         if not len(left):
             break
         some, whole = left, len(left) == len(jobs)
@@ -138,7 +161,8 @@ def _solved(
 def _lower_bounds(
     task: Task, pairs: Pairs, kernels: PairKernels, jobs: Jobs
 ) -> tuple[Array, Array]:
-    """The scores of cheap alignments, and whether they are on the reverse strand."""
+    """Returns the scores of cheap alignments through anchors, and whether each is on the reverse
+    strand. A job for which none is tried gets NO_SCORE."""
     bounds, reverse = np.full(len(jobs), NO_SCORE), np.zeros(len(jobs), bool)
     end_to_end = replace(kernels.scoring, mode=MODES["global"], ties=Ties())
     worth_it = jobs.queries.lengths * jobs.targets.lengths >= LIMITS.anchored_cells
@@ -165,17 +189,21 @@ def _lower_bounds(
 
 
 def _of_one_array(parts: tuple[Ragged, ...]) -> Ragged:
+    """Joins lists of intervals that all lie in the same array, without copying the letters."""
     starts = np.concatenate([part.starts for part in parts])
     return Ragged(parts[0].data, starts, np.concatenate([part.lengths for part in parts]))
 
 
 def _check_paths(task: Task, pairs: Pairs, wrong: Array) -> None:
+    """Reports a fault if there is any pair whose traceback did not add up to its score."""
     if len(wrong):
         with task.in_flight(pairs.query[wrong[:1]], pairs.target[wrong[:1]]):
             task.device.fail(large.WRONG_PATH)
 
 
 def _shifted(ends: Ends, starts: Array) -> Ends:
+    """Moves target coordinates from the intervals that begin at `starts` to the whole targets. An
+    empty path stays at 0."""
     if (paths := ends.paths) is not None:
         moved = starts * (paths.length > 0)
         paths = replace(

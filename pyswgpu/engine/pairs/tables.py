@@ -1,4 +1,4 @@
-"""What passes between the engine's steps: a row for each pair."""
+"""Defines the tables that pass between the engine's steps. Each has a row for each pair."""
 
 from dataclasses import dataclass
 
@@ -10,7 +10,8 @@ from pyswgpu.model.tables import HitTable, Paths
 
 @dataclass(frozen=True)
 class Pairs(Table):
-    """One strand of a whole query against an interval of a target."""
+    """Lists pairs to align: each is one strand of a whole query against an interval of a target.
+    `query` and `target` number the task's sequences."""
 
     query: Array
     target: Array
@@ -21,25 +22,33 @@ class Pairs(Table):
 
 @dataclass(frozen=True)
 class ScoredPairs(Table):
-    """The pair's interval is the first window of the target with the best score."""
+    """Lists pairs with their scores. Where a target was cut into windows, the pair's interval is
+    the first window that has the best score."""
 
     pairs: Pairs
     score: Array
 
     @classmethod
     def empty(cls) -> "ScoredPairs":
+        """Returns a table with no rows."""
         none = np.arange(0)
         return cls(Pairs(none, none, none.astype(bool), none, none), none)
 
     def hits(self, paths: Paths | None = None) -> HitTable:
+        """Returns the pairs as hits, with these tracebacks if any are given."""
         frame = 1 - 2 * self.pairs.reverse.astype(np.int8)
         return HitTable(self.pairs.query, self.pairs.target, frame, self.score, paths)
 
 
 @dataclass(frozen=True)
 class Jobs(Table):
-    """Letters to align, as given. `flags` are as in kernels/pairs.h, and name the strands to try.
-    `blocked` has the cells of each strand, as in blocking.py, and `band` two diagonals."""
+    """Lists pairs as the kernels take them, with their letters as given and not reverse
+    complemented.
+
+    `flags` are those of kernels/pairs.h, and name the strands to try. `least` is the threshold, and
+    `guessing` tells whether the score may be guessed. No letters are aligned in a strand's blocked
+    cells (see blocking.py), or from the first to the last diagonal of the `band`.
+    """
 
     queries: Ragged
     targets: Ragged
@@ -53,8 +62,12 @@ class Jobs(Table):
 
 @dataclass(frozen=True)
 class Ends(Table):
-    """A job's best alignment ends after `column` letters of its target. If `score` is below the
-    job's least, nothing else is known, nor is it exact."""
+    """Lists each job's best alignment: its score, its strand, and its traceback if that was asked
+    for.
+
+    It ends after `column` letters of the target. If `score` is below the job's threshold, it is not
+    exact, and nothing else is known.
+    """
 
     score: Array
     reverse: Array

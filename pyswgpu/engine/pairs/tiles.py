@@ -1,4 +1,13 @@
-"""Runs kernels/tiles.h on regions of large pairs, several in each launch."""
+"""Runs kernels/tiles.h on regions of large pairs, with several regions in each launch.
+
+A region is cut into *tiles*, the rectangles that one thread block fills. Each needs the tiles above
+it and to its left, so a launch fills one anti-diagonal of them. A tile in which no cell can reach
+the threshold is left out.
+
+The code that wants regions filled is written as `Steps`: generators that yield a list of requests
+and are sent the answers. `side_by_side` merges such generators, and `carried_out` runs one on the
+device.
+"""
 
 from bisect import bisect_left
 from collections.abc import Generator, Iterator
@@ -14,7 +23,8 @@ from pyswgpu.engine.pairs.kernels import NO_SCORE, PairKernels
 from pyswgpu.plan.pairs import ITEM_BYTES
 from pyswgpu.plan.regions import REGION_BYTES, Tiling, together
 
-SEEKS_END = 128
+SEEKS_END = 128  # the kernel's flag for a region that is searched for the best end
+# These are the fields of the kernel's Region struct, in order. The wide ones have 64 bits.
 _OFFSETS = ("stamps", "ends", "log", "sides", "top", "left", "corners", "runs", "moves", "stop")
 _WIDE = (
     *("query", "target", "first_key", "keys", "first_diagonal", "last_diagonal", *_OFFSETS),
@@ -31,12 +41,17 @@ _REGION = np.dtype(
     }
 )
 _FIRST_TILE_ROW_AT = 8 * len(_WIDE) + 4 * _NARROW.index("first_tile_row")
-_MOST_QUEUED = 256  # launches, between two looks at how far the live tiles have come
+# At most so many launches are queued between two looks at how far the live tiles have come. No
+# result depends on it. It is an estimate: no benchmark of it is on record.
+_MOST_QUEUED = 256
 
 T = TypeVar("T")
 
 
 class End(NamedTuple):
+    """Holds an alignment's score, and the letters of the query (`row`) and of the target (`column`)
+    after which it ends."""
+
     score: int = NO_SCORE
     row: int = 0
     column: int = 0
@@ -44,11 +59,14 @@ class End(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    """One region, with rows and columns counted from its corner. `top` and `left` are rows of
-    (H, gap score) from that corner on. `settings` go into the kernel's Region as they are.
+    """Asks for one region to be filled. Its rows and columns count from its corner.
 
-    In a `whole` matrix nothing comes alive after all has died, and the lines matter only if `least`
-    is reached."""
+    `top` and `left` have a score and a gap score for each cell of those borders, from the corner
+    on. `settings` go into the kernel's Region struct as they are.
+
+    `whole` marks a search of a whole matrix for its best end. There no tile comes alive after all
+    have died, so the fill may stop early, and the lines matter only if the threshold is reached.
+    """
 
     query: Array
     target: Array
@@ -61,7 +79,8 @@ class Request:
 
 
 class Line(NamedTuple):
-    """The cells of a line from column `first` on. The others were left out."""
+    """Holds a kept row of the matrix, as scores and gap scores from column `first` on. Its other
+    cells were left out."""
 
     first: int
     cells: Array
@@ -69,8 +88,12 @@ class Line(NamedTuple):
 
 @dataclass(frozen=True)
 class Answer:
-    """`state` is the kernel's Region afterwards. A walk has `runs`; any other request has the kept
-    `rows` after its top, and its right `side` if that is kept, with nothing for the first cell."""
+    """Holds what the kernel made of a request: its Region struct afterwards as `state`, and the
+    best `end`.
+
+    A traceback has CIGAR `runs`. Any other request has the kept lines below its top as `rows`, and
+    its right `side` if that was kept. The first cell of that side is not set.
+    """
 
     state: Any
     end: End
@@ -83,12 +106,15 @@ Steps = Generator[list[Request], list[Answer], T]
 
 
 def best_of(ends: list[End], last: bool) -> End:
+    """Returns the end with the highest score. A tie goes to the first column and then the first
+    row, or to the `last` of each."""
     sign = 1 if last else -1
     return max(ends, key=lambda end: (end.score, sign * end.column, sign * end.row))
 
 
 def side_by_side(all_steps: list[Steps[T]]) -> Steps[list[T]]:
-    """Their requests are made together, and so share launches."""
+    """Merges several generators into one that makes their requests together, so that they share
+    launches. It returns their results in order."""
     results: dict[int, T] = {}
     replies: dict[int, Any] = dict.fromkeys(range(len(all_steps)))
     while True:
@@ -105,6 +131,7 @@ def side_by_side(all_steps: list[Steps[T]]) -> Steps[list[T]]:
 
 
 def carried_out(kernels: PairKernels, steps: Steps[T]) -> T:
+    """Runs a generator to its end, answering its requests on the device, and returns its result."""
     answers: Any = None
     while True:
         try:
@@ -117,6 +144,7 @@ def carried_out(kernels: PairKernels, steps: Steps[T]) -> T:
 
 
 def _how_many_fit(kernels: PairKernels, requests: list[Request]) -> int:
+    """Returns how many of the first requests fit the device together, which is at least one."""
     tilings, budget = [each.tiling for each in requests], kernels.device.budget
 
     def too_many(count: int) -> bool:
@@ -126,12 +154,16 @@ def _how_many_fit(kernels: PairKernels, requests: list[Request]) -> int:
 
 
 class _Launches:
+    """Carries out requests that fit the device together."""
+
     def __init__(self, kernels: PairKernels, requests: list[Request]) -> None:
         self._kernels, self._requests = kernels, requests
         self._device, self._shape = kernels.device, kernels.shapes[-1]
         self._scoring = kernels.packed
 
     def run(self) -> list[Answer]:
+        """Fills the regions, traces back through those that ask for it, and returns their
+        answers."""
         device, requests = self._device, self._requests
         with device.workspace(together([each.tiling for each in requests], self._shape)) as buffers:
             regions = np.zeros(len(requests), _REGION)
@@ -148,6 +180,7 @@ class _Launches:
             return [self._answer(buffers["arena"], *each) for each in states]
 
     def _starts(self) -> Iterator[tuple[int, int, int]]:
+        """Yields where each request's letters, blocked cells and part of the arena begin."""
         letter = key = item = 0
         for request in self._requests:
             yield letter, key, item
@@ -163,6 +196,8 @@ class _Launches:
         key: int,
         item: int,
     ) -> None:
+        """Uploads one request's letters, blocked cells and borders, and sets the fields of its
+        `region`."""
         device, tiling = self._device, request.tiling
         rows, columns = len(request.query), len(request.target)
         target = letter + request.query.nbytes
@@ -191,6 +226,8 @@ class _Launches:
         device.upload(buffers["arena"], request.left, ITEM_BYTES * int(region["sides"]))
 
     def _fill(self, arguments: list[Buffer], regions: Array) -> None:
+        """Launches the anti-diagonals of tiles in turn. Now and then it reads which tiles are
+        alive, to narrow the next launches or to stop."""
         device, count, shape = self._device, len(self._requests), self._shape
         launch = device.launcher(
             self._kernels.kernel("tiles", "fill_tiles", shape), *arguments, count
@@ -199,7 +236,8 @@ class _Launches:
         down, across = np.array([(each.down, each.across) for each in tilings]).T
         whole = np.array([request.whole for request in self._requests])
         steps = max(each.tile_rows * each.tile_columns for each in tilings) // shape.stripe_rows
-        # The rows of tiles that can be alive on diagonal `first`. They spread by one for each more.
+        # On diagonal `first`, only the rows of tiles from `low` to `high` can be alive. They can
+        # spread by one row with each further diagonal.
         low, high = np.zeros(count, np.int64), np.zeros(count, np.int64)
         going, first, queued = np.ones(count, bool), 0, 8
         while going.any():
@@ -222,11 +260,12 @@ class _Launches:
                     (stamps == first).argmax(),
                     np.flatnonzero(stamps).max(initial=-1) + 1,
                 )
-                place = len(self._scoring) + at * REGION_BYTES + _FIRST_TILE_ROW_AT
-                device.upload(arguments[0], low[at : at + 1].astype(np.int32), place)
+                offset = len(self._scoring) + at * REGION_BYTES + _FIRST_TILE_ROW_AT
+                device.upload(arguments[0], low[at : at + 1].astype(np.int32), offset)
 
     def _stamps(self, arena: Buffer, region: Any, tiling: Tiling) -> list[Array]:
-        """Of the columns of tiles, and of the rows: 1 more than the last live tile's diagonal."""
+        """Returns the stamps of the columns of tiles, and those of the rows. A stamp is 1 more than
+        the anti-diagonal of the last live tile there, or 0 if there was none."""
         count, offset = tiling.across + tiling.down, ITEM_BYTES * int(region["stamps"])
         return np.split(self._device.download(arena, np.int32, count, offset), [tiling.across])
 
@@ -234,6 +273,7 @@ class _Launches:
         return self._device.download(packet, _REGION, len(self._requests), len(self._scoring))
 
     def _answer(self, arena: Buffer, state: Any, request: Request) -> Answer:
+        """Downloads one region's best end, and whatever it kept or traced."""
         tiling, rows = request.tiling, len(request.query)
         ends = self._items(arena, state["ends"], 2 * tiling.down).reshape(-1, 4)[:, :3]
         best = [End(*each) for each in ends[ends[:, 0] == ends[:, 0].max()].tolist()]
@@ -248,7 +288,8 @@ class _Launches:
         return Answer(state, end, lines, side, runs[::-1])
 
     def _lines(self, arena: Buffer, state: Any, tiling: Tiling) -> Iterator[Line]:
-        """Between their first and last live tiles."""
+        """Downloads the kept lines below the top, each only from its first live tile to its
+        last."""
         columns, count = int(state["columns"]), int(state["rows"]) // tiling.row_spacing
         of_columns, of_rows = self._stamps(arena, state, tiling)
         last_rows = of_columns - 1 - np.arange(tiling.across)
@@ -260,5 +301,6 @@ class _Launches:
             yield Line(first, self._items(arena, item, max(last + 1 - first, 0)))
 
     def _items(self, arena: Buffer, first: int, count: int) -> Array:
+        """Downloads so many items of the arena, each as two 32-bit numbers."""
         words = self._device.download(arena, np.int32, 2 * count, ITEM_BYTES * int(first))
         return words.reshape(count, 2)

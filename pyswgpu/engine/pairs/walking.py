@@ -1,14 +1,15 @@
 """Traces a large pair back in bounded memory.
 
-A region for whose every stripe a line does not fit is filled once for a few lines, and then each
-band between two of them is filled again, around the path. If even that does not fit it is halved:
-the first half is filled for the border between the two, then the second half is walked, and then as
-much of the first as the path can still reach. The path's own scores are always exact, so it is that
-of the whole matrix.
+The kernel can trace back through a region if it has kept a *line*, a row of scores, above every
+stripe. If those do not fit, the region is filled once to keep a few lines, and then each *band* of
+rows between two of them is filled again, around the path. If even that does not fit, the region is
+halved. The first half is filled for the border between the two, then the second half is traced, and
+then as much of the first as the path can still reach. The scores on the path are always exact, so
+it is the path of the whole matrix.
 
 A path mostly crosses a line at its best cell, and paths that start apart soon merge. So all bands
-are walked at once from those cells, and then again from wherever the walks below them arrived. Only
-a walk that starts where the true path arrives is used.
+are traced at once from those cells, and then again from wherever the tracebacks below them arrived.
+Only a traceback that starts where the true path arrives is used.
 """
 
 from dataclasses import replace
@@ -23,12 +24,18 @@ from pyswgpu.engine.pairs.tiles import Answer, End, Line, Steps, side_by_side
 from pyswgpu.model import cigars
 from pyswgpu.plan.regions import Region
 
-_HOPEFUL_ROUNDS = 4  # in repeats, paths may never merge
+# No result depends on these. They are estimates: no benchmark of them is on record.
+_HOPEFUL_PASSES = 4  # that trace bands from guessed cells, since in repeats paths may never merge
 _LEAST_SHARE = 1 / 64  # of a local path's score, below which a line's best cell may be chance
 
 
 class Cell(NamedTuple):
-    """A walk has `row` and `column` letters left and `score` to account for, and is in `gap`."""
+    """Holds the state of a traceback, which has `row` and `column` letters left and `score` to
+    account for.
+
+    `gap` is the kind of gap that it is in, or 0 for none. It has `stopped` once it is at a local
+    alignment's start.
+    """
 
     score: int
     row: int
@@ -37,15 +44,17 @@ class Cell(NamedTuple):
     stopped: bool = False
 
     def is_inside(self, region: Region) -> bool:
+        """Tells whether the traceback has further to go before this region's top or left border."""
         inside = self.row > region.rows.start and self.column > region.columns.start
         return inside and not self.stopped
 
 
-Walked = tuple[Cell, list[Array]]  # where it arrived, and its runs from the last interval back
+# This is where a traceback arrived, and an array of CIGAR runs for each region, the last first.
+Walked = tuple[Cell, list[Array]]
 
 
 class Lines:
-    """A filled region, and the lines that it kept, by their rows."""
+    """Holds the lines that were kept of a filled region, one for every `spacing` rows."""
 
     def __init__(self, strand: Strand, part: Bordered, spacing: int, answer: Answer) -> None:
         self.region, self._strand, self._spacing = part.region, strand, spacing
@@ -59,6 +68,8 @@ class Lines:
         }
 
     def likely_crossings(self, end: Cell) -> list[Cell]:
+        """Returns the best cell of each line, where the path to `end` probably crosses it. In local
+        mode, it returns none for a short path, nor any whose score may be chance."""
         scoring, start = self._strand.scoring, self.region.columns.start
         cells = [Cell(0, row, start + at) for row, at in self._best.items()]
         cells = self.as_kept(cells)
@@ -68,7 +79,8 @@ class Lines:
         return [each for each in cells if is_long and each.score > _LEAST_SHARE * end.score]
 
     def as_kept(self, cells: list[Cell]) -> list[Cell]:
-        """Those on a line, with the score that it has for them."""
+        """Returns those of the cells that lie on a line, each with the score that the line has for
+        it."""
         kept = []
         for cell in cells:
             if cell.is_inside(self.region) and (line := self._lines.get(cell.row)):
@@ -78,7 +90,8 @@ class Lines:
         return kept
 
     def band_above(self, cell: Cell) -> Bordered:
-        """From the first column through which a path could enter, as in kernels/walk.h."""
+        """Returns the region from this cell up to the next line, with its borders. It begins at the
+        first column through which a path to the cell could enter, by the rule of kernels/walk.h."""
         scoring, rows, columns = self._strand.scoring, self.region.rows, self.region.columns
         above = (cell.row - 1 - rows.start) // self._spacing * self._spacing
         row = rows.start + above
@@ -96,7 +109,11 @@ class Lines:
 
 
 def path(strand: Strand, end: End, lines: Lines | None) -> Steps[tuple[Cell, Array]]:
-    """Its start and its runs. `lines` are those that the search for the end kept."""
+    """Traces back from `end`, and returns the cell where the alignment starts and its CIGAR runs.
+
+    The score left in that cell is 0 if the path adds up. `lines` are those that the search for the
+    end kept, if any.
+    """
     scoring, cell = strand.scoring, Cell(end.score, end.row, end.column)
     if lines:
         cell, runs = yield from _through_lines(strand, lines, cell)
@@ -114,25 +131,28 @@ def path(strand: Strand, end: End, lines: Lines | None) -> Steps[tuple[Cell, Arr
 
 
 def _through_lines(strand: Strand, lines: Lines, cell: Cell) -> Steps[Walked]:
+    """Traces back from a cell through the bands between the lines, many bands at a time."""
     walked: dict[Cell, Walked] = {}
     runs: list[Array] = []
-    hoped, rounds = lines.likely_crossings(cell), 0
+    hoped, passes = lines.likely_crossings(cell), 0
     while cell.is_inside(lines.region):
         if cell not in walked:
             others = {each for each in hoped if each.row < cell.row and each not in walked}
-            starts, rounds = [cell, *sorted(others)], rounds + 1
+            starts, passes = [cell, *sorted(others)], passes + 1
             walks = yield from side_by_side(
                 [_through(strand, lines.band_above(start), start) for start in starts]
             )
             walked |= zip(starts, walks, strict=True)
-            hoped = lines.as_kept([arrived for arrived, _ in walks if rounds < _HOPEFUL_ROUNDS])
+            hoped = lines.as_kept([arrived for arrived, _ in walks if passes < _HOPEFUL_PASSES])
         arrived, more = walked[cell]
         runs += more
-        cell = arrived if more else cell._replace(stopped=True)  # only wrong scores lead there
+        cell = arrived if more else cell._replace(stopped=True)  # only wrong scores give no runs
     return cell, runs
 
 
 def _through(strand: Strand, part: Bordered, cell: Cell) -> Steps[Walked]:
+    """Traces back from a cell to the region's border: at once if that fits, or else through lines,
+    or else in halves."""
     if not cell.is_inside(part.region):
         return cell, []
     scoring, rows, columns = strand.scoring, part.region.rows, part.region.columns
