@@ -1,4 +1,5 @@
-"""Lists the cells of a block's table that reach their cut-offs."""
+"""Lists the *candidates* in a swept block: the pairs whose score or upper bound reaches a
+cut-off."""
 
 from dataclasses import dataclass
 
@@ -10,21 +11,28 @@ from pyswgpu.engine.search import sweeping
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 
-NEVER = 2**40  # as a cut-off
-OVERFLOWED = 2**30  # as a bound; see kernels/separators.h
-_CELLS_PER_THREAD = 8  # with one, a GPU spends its time starting blocks
+NEVER = 2**40  # a cut-off that nothing reaches, since scores have 32 bits
+OVERFLOWED = 2**30  # stands for an upper bound too high for its cells, as in kernels/separators.h
+# The table cells that one thread reads. With only one, a GPU spends its time starting threads. No
+# result depends on it, and no benchmark for it is on record.
+_CELLS_PER_THREAD = 8
 
 
 @dataclass(frozen=True)
 class Bounded(Table):
+    """Holds pairs, each with an upper bound on its score."""
+
     pairs: Pairs
     bound: Array
 
 
 @dataclass(frozen=True)
 class Lister:
-    """Each of the table's `rows` has a cut-off, for all its `strands`. A cell must also reach its
-    piece's, if there are `piece_cut_offs`."""
+    """Finds the cells of a block's table that reach their cut-offs, without downloading the table.
+
+    The methods take a cut-off for each of the table's `rows`, which holds for all its `strands`. If
+    there are `piece_cut_offs`, a cell must also reach that of its piece.
+    """
 
     task: Task
     swept: Swept
@@ -34,9 +42,13 @@ class Lister:
 
     @classmethod
     def of_queries(cls, task: Task, swept: Swept, pieces: Array | None = None) -> "Lister":
+        """Returns a lister with a row for each of the block's queries. `pieces` may give a cut-off
+        for each piece."""
         return cls(task, swept, len(swept.queries), len(task.strands), pieces)
 
     def counts(self, cut_offs: Array, listing: bool = False) -> Array:
+        """Returns how many cells of each row reach its cut-off. With `listing`, it also writes
+        those cells to a buffer on the device, and the first count is then their total."""
         device, buffers, pieces = self.task.device, self.swept.buffers, len(self.swept.block.pieces)
         of_pieces = self.piece_cut_offs
         device.run_threads(
@@ -51,14 +63,16 @@ class Lister:
         return device.download(buffers["counts"], np.int32, self.rows)
 
     def listed(self, cut_offs: Array) -> tuple[Array, Array, Array]:
-        """Their rows, pieces and values, in any order."""
+        """Returns the row, piece and value of each cell that reaches its cut-off, in any order. The
+        caller must have made sure that they fit the block's buffer of candidates."""
         count = int(self.counts(cut_offs, listing=True)[0])
         listed = self.task.device.download(self.swept.buffers["candidates"], np.int64, count)
         row, piece = np.divmod(listed & 0xFFFFFFFF, len(self.swept.block.pieces))
         return row, piece, listed >> 32
 
     def pairs(self, cut_offs: Array) -> Bounded:
-        """If the rows are the queries."""
+        """Returns the cells that reach their cut-offs as pairs, each with its value. This is only
+        for a lister whose rows are the block's queries."""
         row, piece, bounds = self.listed(cut_offs)
         queries, strands = np.minimum(row, 2 * self.rows - 1 - row), row // self.rows
         return Bounded(self.swept.pairs(self.task, queries, strands, piece), bounds)

@@ -1,7 +1,10 @@
-"""Cuts long queries with score rows into pieces, which fill a CPU's tapes and fit any cap.
+"""Cuts long queries into overlapping pieces, so that they fit any memory cap and fill the lanes of
+a CPU's vectors. It is for queries that are score rows (a PSSM).
 
-As with a target's windows, a piece begins with a warm-up. Its first row scores the threshold
-against any letter, and its first part, which is that warm-up, does not count.
+Like a target's window, each piece but the first begins with a *warm-up*: rows that overlap the
+piece before. Its first row scores the threshold against any letter, which is more than an alignment
+can bring along unless an earlier piece has reported it. The sweep gives a score for each *part* of
+`shapes.PART_ROWS` rows. The warm-up is a piece's first part, and its score does not count.
 """
 
 from dataclasses import dataclass, replace
@@ -16,13 +19,18 @@ from pyswgpu.model.sequences import Sequences, terminated
 from pyswgpu.plan import shapes, sweeps
 from pyswgpu.plan.classes import WarmUp
 
+# On a CPU, a piece should be this many times as long as its warm-up, whose rows are swept twice. No
+# result depends on it, and no benchmark for it is on record.
 _ROWS_PER_WARM_UP = 8
 
 
 @dataclass(frozen=True)
 class Cut:
-    """The queries of `task` are the pieces. Each is of an `owner`, from some `start` on; of its
-    rows, the first `warm_up` do not count."""
+    """Describes the pieces of some queries. The pieces are the queries of `task`.
+
+    Each piece comes from the query `owner`, where it begins at row `start`. Its first `warm_up`
+    rows do not count. A piece `is_whole` if its query was not cut.
+    """
 
     task: Task
     owner: Array
@@ -32,7 +40,8 @@ class Cut:
 
 
 def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
-    """None if that is of no use."""
+    """Cuts the task's queries into pieces. Returns None if they are short enough as they are, or if
+    the scoring or the warm-up does not allow cutting."""
     queries, device, scoring = task.queries.letters, task.device, task.scoring
     part = shapes.PART_ROWS
     if not warm_up or warm_up.columns >= part or not scoring.row_range or not scoring.extend:
@@ -48,7 +57,7 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
     if not device.info.wavefront:
         stride = min(strides.tolist(), key=partial(_height, queries, warm_up.columns, tapes))
 
-    # Parts are counted from a piece's end, and so are the pieces.
+    # The sweep counts parts from a piece's end, so pieces are laid out from the query's end.
     counts = _counts(queries, warm_up.columns, stride)
     owner, ranks = np.repeat(np.arange(len(queries)), counts), ranks_within(counts)
     stop = queries.lengths[owner] - (counts[owner] - 1 - ranks) * stride
@@ -62,11 +71,13 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
 
 
 def _counts(queries: Ragged, warm_up: int, stride: int) -> Array:
+    """Returns how many pieces each query gives, if they begin `stride` rows apart."""
     return np.asarray((-(-(queries.lengths - warm_up) // stride)).clip(1))
 
 
 def _height(queries: Ragged, warm_up: int, tapes: int, stride: int) -> int:
-    """Of the tapes, which are as long as whole pieces make them."""
+    """Estimates the length of the sweep's tapes under this stride. A tape is one lane of the
+    vectors, and holds whole pieces end to end; shorter tapes are swept sooner."""
     rows = queries.total + warm_up * int((_counts(queries, warm_up, stride) - 1).sum())
     tallest = min(stride + warm_up, queries.longest)
     return -(-rows // (tapes * tallest)) * tallest

@@ -1,6 +1,9 @@
-"""A file against itself under symmetric scoring: one pair's bound serves it both ways round.
+"""Halves the sweep of a file against itself. Under a symmetric scoring, the upper bound for A
+against B also holds for B against A, so only one of the two is swept.
 
-Each way is still scored and traced by itself, since ties are broken otherwise.
+The bound is kept for the other way round only if it reaches B's *floor*: the lowest score that B,
+as a query, is expected to need. mirror.py holds the bounds until then. Each way is still scored and
+traced by itself, since ties are broken differently.
 """
 
 from collections.abc import Callable, Iterator
@@ -20,11 +23,16 @@ from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
 from pyswgpu.plan.bounds import Bound
 
-_CHANCE_HITS = 8  # expected above a floor, beside two for each target wanted
+# With `top`, a floor is set so that chance alone gives this many hits above it, and two more for
+# each target wanted. No result depends on it, since a query whose floor proves too high is swept
+# again. No benchmark for it is on record.
+_CHANCE_HITS = 8
 
 
 def mirror_for(task: Task, top: int, min_scores: Callable[[Task], Array]) -> Mirror | None:
-    """The one that this batch shares with the run's others."""
+    """Returns the store of upper bounds that this batch shares with the run's others, and makes it
+    if need be. Returns None if the queries are not among the targets, or if halving is not possible
+    or would not pay. `min_scores` gives the thresholds of a task's queries."""
     statistics, mirrors, targets = task.setup.statistics, task.setup.mirrors, task.targets
     cells = float(targets.letters.total) ** 2 / LIMITS.halving_steps
     if (
@@ -42,21 +50,24 @@ def mirror_for(task: Task, top: int, min_scores: Callable[[Task], Array]) -> Mir
             spaces = statistics.spaces(targets.lengths, targets.lengths)
             floors = floors.clip(statistics.parameters.least_scores(2 * top + _CHANCE_HITS, spaces))
         mirror = Mirror(floors, mirrors.first_query - targets.first)
-        mirror = mirrors.of_shards.setdefault(
-            targets.first, mirror
-        )  # another may have been quicker
+        # Another thread may have made one meanwhile.
+        mirror = mirrors.of_shards.setdefault(targets.first, mirror)
     return None if mirror.in_vain else mirror
 
 
 def suits(task: Task, queries: Array) -> bool:
-    """Only a batch's first scan does."""
+    """Tells whether a scan of these queries can be halved. Only a batch's first scan can, and only
+    if it is of all the batch's queries, since stored bounds are handed out just once."""
     whole = len(queries) == len(task.queries)
     return bool(task.mirror and whole and task.mirror.awaits(_records(task)))
 
 
 def listed(task: Task, bound: Bound) -> Iterator[tuple[Array, Array, Bounded]]:
-    """Some queries at a time; their floors, which are NEVER where too many bounds reach them; and
-    every pair whose bound does."""
+    """Yields the batch's candidates, for some queries at a time.
+
+    Each item has the queries, their floors, and every pair whose upper bound reaches its query's
+    floor. A floor is NEVER if too many bounds reach it; that query must be swept again.
+    """
     assert task.mirror
     first, lengths = _records(task).start, task.queries.lengths
     floors, parts, done = task.mirror.floors[_records(task)].copy(), [], 0
@@ -72,7 +83,9 @@ def listed(task: Task, bound: Bound) -> Iterator[tuple[Array, Array, Bounded]]:
 
 
 def _swept(task: Task, rows: Array, bound: Bound, skipped: Array, floors: Array) -> list[Bounded]:
-    """Also leaves their reflections, and raises the `floors` of those with many candidates."""
+    """Sweeps the queries in `rows` against the targets that are not `skipped`, and returns their
+    candidates. It also stores the bounds that later queries will need, and sets the `floors` of
+    queries with too many candidates to NEVER."""
     assert task.mirror
     mirror, first = task.mirror, _records(task).start
     own: list[Bounded] = []
@@ -109,5 +122,5 @@ def _swept(task: Task, rows: Array, bound: Bound, skipped: Array, floors: Array)
 
 
 def _records(task: Task) -> slice:
-    """The targets that the queries would be."""
+    """Returns the rows that the queries have among the targets, if both are the same file."""
     return slice(task.queries.first - task.targets.first, task.queries.stop - task.targets.first)

@@ -1,4 +1,5 @@
-"""Every place where a query with score rows may reach a threshold."""
+"""Lists every region of the matrix in which a query may reach its threshold. It is for queries that
+are score rows (a PSSM)."""
 
 from dataclasses import dataclass, replace
 
@@ -17,13 +18,19 @@ from pyswgpu.model.tables import pair_keys
 from pyswgpu.plan import classes, scans
 from pyswgpu.plan.bounds import Bound
 
+# The highest threshold for which a warm-up is used. A warm-up begins with that score, which must
+# leave room in a 16-bit cell. No result depends on it, and it is not tuned.
 _LARGEST_BOOST = 1 << 13
 
 
 @dataclass(frozen=True)
 class Candidates(Table):
-    """No alignment in the pair's interval of the target that ends between these rows of the query,
-    and there at its highest, scores above `bound`."""
+    """Holds regions in which a hit may end: the query's rows from `first_row` to `stop_row`,
+    against the pair's interval of the target.
+
+    `bound` is an upper bound for every alignment within that interval of the target that ends in
+    those rows, and has its highest score at its end.
+    """
 
     pairs: Pairs
     first_row: Array
@@ -32,12 +39,14 @@ class Candidates(Table):
 
 
 def reaching(task: Task, min_scores: Array) -> Candidates:
-    """Every alignment that reaches its query's least score lies whole in one of these."""
+    """Sweeps the queries against the targets, and returns the candidates. Every alignment that
+    reaches its query's threshold in `min_scores` ends in the rows of one, and lies whole in that
+    one's interval of the target."""
     if not (cut := cutting.in_pieces(task, warm_up_for(task, min_scores))):
-        return _reaching(task, min_scores, 0 * min_scores)
-    found = _reaching(cut.task, min_scores[cut.owner], cut.warm_up)
+        return _reaching_uncut(task, min_scores, 0 * min_scores)
+    found = _reaching_uncut(cut.task, min_scores[cut.owner], cut.warm_up)
     piece, pairs = found.pairs.query, replace(found.pairs, query=cut.owner[found.pairs.query])
-    # A piece shows only where an alignment first reaches the score, not where it ends or how high.
+    # A piece shows where an alignment first reaches the threshold, but not its end or its score.
     lengths, whole = task.queries.lengths[pairs.query], cut.is_whole[piece]
     span = task.scoring.longest_span(task.targets.lengths[pairs.target], min_scores[pairs.query])
     stop = np.minimum(
@@ -55,7 +64,9 @@ def reaching(task: Task, min_scores: Array) -> Candidates:
     )
 
 
-def _reaching(task: Task, min_scores: Array, unscored: Array) -> Candidates:
+def _reaching_uncut(task: Task, min_scores: Array, unscored: Array) -> Candidates:
+    """Returns the candidates of the queries as they are. It tries an upper bound first, and then
+    the exact sweep for the queries that this leaves with too many."""
     queries, none = np.flatnonzero(task.queries.lengths), np.arange(0)
     parts = [Candidates(aligning.whole_pairs(task, none, none), none, none, none)]
     if len(queries) and (bound := screening.chosen_bound(task, queries, 0, min_scores)):
@@ -68,7 +79,8 @@ def _reaching(task: Task, min_scores: Array, unscored: Array) -> Candidates:
 
 
 def all_scores(task: Task) -> Array:
-    """Queries by targets."""
+    """Returns the best score of each pair, with a row for each query and a column for each target.
+    It is for short targets, since windows with a warm-up give only upper bounds."""
     every = np.arange(len(task.queries))
     table = np.zeros((len(task.queries), len(task.targets)), int)
     for found in _listed(task, every, np.ones_like(every), 0 * every, None)[0]:
@@ -77,7 +89,11 @@ def all_scores(task: Task) -> Array:
 
 
 def warm_up_for(task: Task, min_scores: Array) -> classes.WarmUp | None:
-    """Long enough for a score to fall to that of chance."""
+    """Returns the warm-up for these thresholds, or None if there can be none.
+
+    A window begins with the highest threshold for its score, and its warm-up is the overlap in
+    which nothing counts yet. That is made long enough for such a score to fall to that of chance.
+    """
     statistics, boost = task.setup.statistics, int(min_scores.max(initial=0))
     if not statistics or boost > _LARGEST_BOOST:
         return None
@@ -86,7 +102,8 @@ def warm_up_for(task: Task, min_scores: Array) -> classes.WarmUp | None:
 
 
 def _around(task: Task, pairs: Pairs) -> tuple[Array, Array]:
-    """The interval that holds every alignment that passes through a pair's."""
+    """Returns, for each pair, the start and stop of an interval of the target that holds every
+    alignment passing through the pair's own interval."""
     reach = task.scoring.reach(task.queries.letters)
     assert reach is not None
     stop = np.minimum(pairs.target_stop + reach[pairs.query], task.targets.lengths[pairs.target])
@@ -94,7 +111,8 @@ def _around(task: Task, pairs: Pairs) -> tuple[Array, Array]:
 
 
 def _widened(task: Task, pairs: Pairs) -> Candidates:
-    """From windows in which alignments first reach a score to intervals that hold them whole."""
+    """Turns windows in which alignments first reach the threshold into candidates that hold those
+    alignments whole. Intervals of one pair that overlap are merged."""
     queries = task.queries.letters
     start, stop = _around(task, pairs)
     pair = np.unique(pair_keys(pairs.query, pairs.target), return_inverse=True)[1]
@@ -108,8 +126,9 @@ def _widened(task: Task, pairs: Pairs) -> Candidates:
 def _listed(
     task: Task, queries: Array, min_scores: Array, unscored: Array, bound: Bound | None
 ) -> tuple[list[Candidates], Array]:
-    """And the queries for which the bound rules out too little. Each query's first `unscored`
-    rows are a warm-up."""
+    """Sweeps these queries, with the upper `bound` or else exactly. Returns the candidates, and the
+    queries for which the bound rules out too little. Each query's first `unscored` rows are a
+    warm-up, and do not count."""
     lengths, highest = task.queries.lengths, positions.highest_scores(task.queries.letters)
     cut_offs, parts = min_scores.copy(), []
     warmed: list[Pairs] = []

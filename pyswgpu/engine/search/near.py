@@ -1,4 +1,8 @@
-"""Rules out global alignments below an identity by the edit distance. See kernels/near.h."""
+"""Uses the edit distance to rule out pairs whose global alignment cannot reach a minimum identity.
+
+An alignment of high identity has few edits, and a pair's edit distance is quickly found to be
+larger than that. So kernels/near.h takes the sweep's place, and fills its table with upper bounds.
+"""
 
 import math
 
@@ -12,18 +16,25 @@ from pyswgpu.plan.scans import Block
 from pyswgpu.plan.shapes import flat_threads
 from pyswgpu.plan.sweeps import Spans
 
-_MOST_EDITS = 255
-_HEAD = 128  # most pairs have too many edits within so many letters
-_QUERIES_PER_THREAD = 16
-_LEAST_IDENTITY = 0.88  # below this the sweep is faster
-_STEPS_AT_ONCE = {"gpu": 1 << 36, "cpu": 1 << 28}
+# No result depends on these, and no benchmark for them is on record.
+_MOST_EDITS = 255  # the largest distance that is sought; it sizes an array in each thread
+# A GPU keeps this many of a target's first letters in shared memory. Most pairs have too many edits
+# within them.
+_HEAD = 128
+_QUERIES_PER_THREAD = 16  # a thread compares this many queries with its one target
+_LEAST_IDENTITY = 0.88  # below this identity the sweep is faster
+_STEPS_AT_ONCE = {"gpu": 1 << 36, "cpu": 1 << 28}  # limits the work of one launch
 
 
 def _edit_share(identity: float) -> int:
+    """Returns how many edits the identity allows for each letter of the shorter sequence, in units
+    of 2^-20 and rounded up."""
     return math.ceil((1 - identity) / identity * 2**20) + 1
 
 
 def suits(task: Task, identity: float) -> bool:
+    """Tells whether the edit distance should replace the sweep. It should in global mode, if the
+    identity is high and allows no more edits than the kernel can count."""
     shorter = min(task.queries.letters.longest, task.targets.letters.longest)
     return (
         task.scoring.mode.name == "global"
@@ -33,6 +44,7 @@ def suits(task: Task, identity: float) -> bool:
 
 
 def near_constants(info: DeviceInfo) -> dict[str, int]:
+    """Returns the constants with which kernels/near.h is compiled for a device."""
     return {
         "THREADS": flat_threads(info),
         "MOST_EDITS": _MOST_EDITS,
@@ -49,6 +61,9 @@ def fill(
     buffers: dict[str, Buffer],
     identity: float,
 ) -> None:
+    """Fills the block's table with upper bounds on the scores of alignments that reach `identity`.
+    A pair with too many edits gets the lowest score there is. `sides` are the device's buffers with
+    the letters of the queries and of the targets."""
     device, scoring = task.device, task.scoring
     rows, columns = (
         scans.query_spans(queries, task.strands),

@@ -1,7 +1,9 @@
-"""Copies the best cells of a sweep's table into the task's notebook, as leads to rivals.
+"""Notes, during a search, where the rivals that decide a hit's mapping quality may lie.
 
-How far down to list is a guess, made before the query's best hit is known. A wrong one costs only
-time, since the notebook also learns what was left out.
+The best cells of the sweep's table go into the task's notebook as *leads*: intervals of targets,
+each with an upper bound on the query's score there (see clues.py). How far down to list is a guess,
+made before the query's best hit is known. A wrong guess costs only time, since the notebook also
+learns how high a score may have been left out. Without a notebook nothing is noted.
 """
 
 import numpy as np
@@ -18,31 +20,35 @@ from pyswgpu.plan import scans
 
 
 def leads_of(pairs: Pairs, bounds: Array, exact: bool) -> Leads:
-    place = pairs.query, pairs.target, pairs.reverse, pairs.target_start, pairs.target_stop
-    return Leads(*place, bounds, np.full(len(pairs), exact))
+    """Returns the pairs as leads with these upper `bounds`. `exact` says that they are scores."""
+    location = pairs.query, pairs.target, pairs.reverse, pairs.target_start, pairs.target_stop
+    return Leads(*location, bounds, np.full(len(pairs), exact))
 
 
-def note_pairs(task: Task, pairs: Pairs, found: ScoredPairs | HitTable, least: Array) -> None:
-    """Of these whole `pairs`, those that reach their query's `least` score were `found`."""
+def note_pairs(task: Task, pairs: Pairs, found: ScoredPairs | HitTable, thresholds: Array) -> None:
+    """Notes `pairs` that were aligned whole, without a sweep. `found` has those of them that reach
+    their query's threshold, and each of those becomes a lead."""
     if notebook := task.notebook:
         at = found.pairs if isinstance(found, ScoredPairs) else found
         lengths = task.targets.lengths[at.target]
         notebook.add(
             Leads.of_whole_targets(at.query, at.target, lengths, found.score, task.strands)
         )
-        notebook.note_unlisted(pairs.query, least[pairs.query])
+        notebook.note_unlisted(pairs.query, thresholds[pairs.query])
 
 
 def note_scores(task: Task, swept: Swept, found: ScoredPairs, min_scores: Array) -> None:
-    """`found` are the block's best targets. A query with none is taken to have no hit."""
+    """Notes the exact scores of a block that are near enough to each query's best to lower its
+    mapping quality. `found` has the block's best targets. A query with none there is taken to have
+    no hit."""
     if not (notebook := task.notebook):
         return
-    if notebook.skips_self:  # the best is likely the query itself
+    if notebook.skips_self:  # the best target is probably the query itself
         found = found[np.lexsort((-found.score, found.pairs.query))]
         found = found[ranks_in_groups(found.pairs.query) > 0]
     highest = _highest(task, swept, found.pairs.query, found.score)
-    has_hit, least = highest > -UNBOUNDED, min_scores[swept.queries]
-    cut_offs = np.where(has_hit, quality.least_rivals(task.scoring, highest), least)
+    has_hit, thresholds = highest > -UNBOUNDED, min_scores[swept.queries]
+    cut_offs = np.where(has_hit, quality.least_rivals(task.scoring, highest), thresholds)
     table = Lister.of_queries(task, swept)
     while (crowded := table.counts(cut_offs) > scans.MOST_LEADS).any():
         halfway = np.where(cut_offs > highest, NEVER, (cut_offs + highest) // 2 + 1)
@@ -50,14 +56,16 @@ def note_scores(task: Task, swept: Swept, found: ScoredPairs, min_scores: Array)
     listed = table.pairs(cut_offs)
     notebook.add(leads_of(listed.pairs, listed.bound, exact=True))
     notebook.note_unlisted(swept.queries, cut_offs)
-    if (tied := swept.queries[has_hit & (cut_offs > highest)]).size:  # too often to list
+    if (tied := swept.queries[has_hit & (cut_offs > highest)]).size:
+        # Too many cells tie with the best to list them all, so only those found are noted.
         found = found[np.isin(found.pairs.query, tied)]
         notebook.add(leads_of(found.pairs, found.score, exact=True))
 
 
 def note_bounds(task: Task, swept: Swept, best: Bounded, cut_offs: Array, doubt: int) -> None:
-    """Lists bounds below the `cut_offs` too, since a weak hit's rivals lie there. `best` has the
-    block's highest bounds, which are taken to be too high by `doubt`."""
+    """Notes those upper bounds of a block that are below the `cut_offs` but near a query's best,
+    since a weak hit's rivals lie there. The higher ones are noted when they are verified. `best`
+    has the block's highest bounds, which are taken to be too high by `doubt`."""
     if not (notebook := task.notebook):
         return
     perfect = task.queries.lengths[swept.queries] * task.scoring.best_pair
@@ -77,7 +85,7 @@ def note_bounds(task: Task, swept: Swept, best: Bounded, cut_offs: Array, doubt:
 
 
 def _highest(task: Task, swept: Swept, queries: Array, scores: Array) -> Array:
-    """For each of the block's queries."""
+    """Returns the highest of these scores for each of the block's queries, or -UNBOUNDED."""
     highest = np.full(len(task.queries), -UNBOUNDED)
     np.maximum.at(highest, queries, scores)
     return np.asarray(highest[swept.queries])

@@ -1,7 +1,9 @@
-"""Bound, then verify: a cheaper sweep that can only overestimate rules most pairs out.
+"""Rules most pairs out with a cheaper sweep that can only overestimate, and verifies the rest.
 
-Each query has a cut-off, which only exact scores raise. Every pair whose bound reaches it, ties
-included, is scored exactly, so the hits are those of the exact sweep.
+Each query has a *cut-off*: its threshold, as raised by exact scores. To raise it early, the pairs
+with the highest upper bounds, the *pilots*, are scored first. Every pair whose bound reaches the
+cut-off, ties included, is a *candidate* and is scored exactly, so the hits are those of the exact
+sweep.
 """
 
 from dataclasses import replace
@@ -22,25 +24,33 @@ from pyswgpu.model.tables import pair_keys
 from pyswgpu.plan import bounds, classes, scans
 from pyswgpu.plan.bounds import Bound
 
-_LEAST_CELLS = {"gpu": 5e10, "cpu": 2e9}  # below this, verifying costs more than bounding saves
-_LEAST_BUDGET = 32 << 20  # the pair kernels work beside a block's table
-_LEAST_WINDOWS = 8
-_MOST_IN_VAIN = 0.25  # about the share of the exact sweep's time that the slower bound saves
-_VERIFYING_COST = 4  # of a cell, against the exact sweep's
-_SECOND_PILOTS = 16  # for each first one
-_LIKELY_SHARE = 1 / 8  # fewer are not worth a launch of their own
-_NEARLY_PERFECT = 0.7  # of a query's highest score; such a bound is seldom much too high
+# No result depends on these. They are estimates, and no benchmark for them is on record.
+
+# With fewer matrix cells than this, verifying costs more than the upper bound saves.
+_LEAST_CELLS = {"gpu": 5e10, "cpu": 2e9}
+_LEAST_BUDGET = 32 << 20  # bytes of device memory, since verifying needs room beside the table
+_LEAST_WINDOWS = 8  # a few long targets must give this many windows for a bound to be tried
+# A bound is given up once more than this share of its work was in vain. That is about the share of
+# the exact sweep's time that the slower bound saves.
+_MOST_IN_VAIN = 0.25
+_VERIFYING_COST = 4  # verifying a cell takes this many times as long as the exact sweep does
+_SECOND_PILOTS = 16  # a second round of pilots is this many times as large as the first
+_LIKELY_SHARE = 1 / 8  # nearly perfect bounds get their own launch if over this share of pairs
+# An upper bound is nearly perfect above this share of the most that its query can score, and is
+# then seldom much too high.
+_NEARLY_PERFECT = 0.7
 
 
 def _pilots(task: Task, top: int) -> int:
-    """How many of the highest bounds are verified first, to set the cut-off. None among few
-    targets, where only a threshold can rule anything out."""
+    """Returns how many pilots each query gets. It is 0 without a `top` or among few targets, where
+    only a threshold can rule anything out."""
     pilots = top and top + top // 2 + 2
     return pilots if len(task.targets) >= LIMITS.targets_per_pilot * pilots else 0
 
 
 def chosen_bound(task: Task, queries: Array, top: int, min_scores: Array) -> Bound | None:
-    """None where no bound is worth its sweep."""
+    """Returns the quickest kind of upper bound that this run has not given up, or None if none is
+    worth its sweep. It first gives up the present one, if too much of its work was in vain."""
     tally = task.setup.bounds
     if tally.in_vain > _MOST_IN_VAIN * tally.screened:
         tally.given_up, tally.screened, tally.in_vain = tally.given_up + 1, 0, 0
@@ -49,6 +59,9 @@ def chosen_bound(task: Task, queries: Array, top: int, min_scores: Array) -> Bou
 
 
 def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
+    """Tells whether an upper bound is likely to save time for these queries. The search must be
+    large, pilots or the thresholds must be able to rule pairs out, and the device must have room
+    for the targets and for verifying."""
     scoring, lengths, targets = task.scoring, task.queries.lengths[queries], task.targets.letters
     if float(lengths.sum()) * targets.total < _LEAST_CELLS[task.device.info.planned_as]:
         return False
@@ -65,13 +78,16 @@ def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
 
 
 def _doubt(task: Task) -> int:
-    """A good hit's bound is seldom too high by more."""
+    """Returns a number of points by which a good hit's upper bound is seldom too high."""
     return 2 * (task.scoring.open + 3 * task.scoring.extend)
 
 
 class Screen:
-    """With `witness` it finds one more target than the `top` best, if any reaches the least score.
-    A query's cut-off rises only once there is such a one."""
+    """Finds each query's `top` best targets (0 for all) by upper bounds and verification.
+
+    With `witness` it finds one more target, which may be any that reaches the threshold, and shows
+    that the list was cut short. A query's cut-off then rises only once such a target is known.
+    """
 
     def __init__(self, task: Task, top: int, min_scores: Array, witness: bool = False) -> None:
         self._task, self._top, self._pilots = task, top, _pilots(task, top)
@@ -80,7 +96,8 @@ class Screen:
         self._unverified: list[Bounded] = []
 
     def run(self, queries: Array, bound: Bound) -> tuple[ScoredPairs, Array]:
-        """The hits, and the queries left for the exact sweep because too many pairs survived."""
+        """Screens these queries against all the targets. Returns their ranked hits, and the queries
+        that must be swept again because they had too many candidates."""
         task, lengths = self._task, self._task.queries.lengths
         if task.notebook:
             task.notebook.begin_scan(queries)
@@ -92,8 +109,11 @@ class Screen:
         return found, left
 
     def run_halved(self, bound: Bound) -> tuple[ScoredPairs, Array]:
-        """The same for a whole batch that has a mirror. A query is also left if its cut-off ends
-        below its floor."""
+        """Does what `run` does, for a whole batch of a file against itself (see halving.py).
+
+        Bounds are listed only from a query's floor upwards, so a query must also be swept again if
+        its cut-off ends below its floor.
+        """
         task = self._task
         assert task.mirror
         if task.notebook:
@@ -113,7 +133,7 @@ class Screen:
         return found, left
 
     def _after_pilots(self, listed: Bounded) -> Bounded:
-        """Verifies the highest bounds, and returns those that are still open."""
+        """Verifies two rounds of pilots, and returns the pairs that are still candidates then."""
         listed = self._still_open(listed)
         if self._pilots:
             listed = listed[np.argsort((listed.pairs.query << 32) - listed.bound)]
@@ -124,14 +144,17 @@ class Screen:
         return listed
 
     def _still_open(self, some: Bounded) -> Bounded:
+        """Returns the pairs whose upper bounds reach their query's present cut-off."""
         return some[some.bound >= self._cut_offs[some.pairs.query]]
 
     def _result(self, queries: Array) -> tuple[ScoredPairs, Array]:
+        """Returns the ranked hits of the queries that were settled, and the queries given up."""
         found, given_up = self._ranking.result(), self._cut_offs == NEVER
         return found[~given_up[found.pairs.query]], queries[given_up[queries]]
 
     def _sift(self, swept: Swept) -> None:
-        """The last block's candidates wait until the device is free for other work."""
+        """Verifies a swept block's pilots, and lists its candidates. Those are verified along with
+        the next block, so the last block's wait until the device is free for other work."""
         task = self._task
         self._verify_candidates()
         if not self._pilots:
@@ -147,8 +170,11 @@ class Screen:
         noting.note_bounds(task, swept, pilots, self._cut_offs, _doubt(task))
 
     def _second_pilots(self, swept: Swept, pilots: Bounded) -> Bounded | None:
-        """For the queries that still have many candidates. Their first pilots were long or biased
-        targets, whose bounds are much too high, and left the cut-off low."""
+        """Returns more pilots for the queries that still have many candidates, or None.
+
+        Their first pilots were long or biased targets, whose bounds are much too high, and so left
+        the cut-off low. Bisection finds a score that about the wanted number of bounds reach.
+        """
         table, low = Lister.of_queries(self._task, swept), self._cut_offs[swept.queries]
         most = scans.most_candidates(table.strands * len(swept.block.pieces))
         wanted = min(_SECOND_PILOTS * self._pilots, most)
@@ -170,7 +196,11 @@ class Screen:
             self._verify(self._unverified.pop())
 
     def _verify(self, some: Bounded) -> None:
-        """A score near the bound is soon confirmed, and may rule out the pair's other windows."""
+        """Scores these candidates exactly, and keeps those that reach their cut-offs.
+
+        Nearly perfect bounds go first, with a threshold just below the bound. Such a score is soon
+        confirmed, and may rule out the pair's other windows.
+        """
         task, queries = self._task, some.pairs.query
         if task.notebook:
             task.notebook.add(noting.leads_of(some.pairs, some.bound, exact=False))
@@ -188,11 +218,12 @@ class Screen:
             open_still = some.bound >= best[pair].clip(self._cut_offs[queries])
             open_still[likely] = False
             some = some[open_still]
-        least = self._cut_offs[some.pairs.query]
-        self._keep_narrowed(some.pairs, solve(task, some.pairs, least, bounds=some.bound))
+        thresholds = self._cut_offs[some.pairs.query]
+        self._keep_narrowed(some.pairs, solve(task, some.pairs, thresholds, bounds=some.bound))
 
     def _keep_narrowed(self, some: Pairs, ends: Ends) -> None:
-        """Only the interval that holds the best alignment, which saves finding it again."""
+        """Keeps these pairs with their exact scores. In local mode each one's interval of the
+        target is narrowed to what can hold its best alignment, which saves finding that again."""
         if not self._task.scoring.mode.local:
             return self._keep(ScoredPairs(some, ends.score))
         span = self._task.scoring.longest_span(self._task.queries.lengths[some.query], ends.score)
@@ -201,11 +232,14 @@ class Screen:
         return self._keep(ScoredPairs(narrowed, ends.score))
 
     def _score(self, pairs: Pairs) -> None:
+        """Scores pairs that are too long for the sweep, and so have no upper bound."""
         found = aligning.scores(self._task, pairs, self._cut_offs)
         noting.note_pairs(self._task, pairs, found, self._cut_offs)
         self._keep(found)
 
     def _keep(self, exact: ScoredPairs) -> None:
+        """Ranks the scores that reach their cut-offs. If there are pilots, a query whose list is
+        full then has its cut-off raised to the score of the last of its `top`."""
         self._ranking.add(exact[exact.score >= self._cut_offs[exact.pairs.query]])
         if self._pilots:
             found = self._ranking.result()
@@ -214,14 +248,17 @@ class Screen:
             np.maximum.at(self._cut_offs, last.pairs.query, last.score)
 
     def _candidates(self, swept: Swept) -> Bounded:
+        """Returns a block's candidates, except those of queries that have too many."""
         table = Lister.of_queries(self._task, swept)
         bounds = table.strands * len(swept.block.pieces)
         self._give_up_on_many(swept.queries, table.counts(self._cut_offs[swept.queries]), bounds)
         return table.pairs(self._cut_offs[swept.queries])
 
     def _give_up_on_many(self, queries: Array, candidates: Array, bounds: int) -> None:
+        """Sets the cut-off of each query with too many `candidates` among its `bounds` to NEVER.
+        For the other queries, it adds the cost of verifying to the run's tally of work in vain."""
         too_many = candidates > scans.most_candidates(bounds)
-        # One would be located in any case. The others use up what bounding saves.
+        # One candidate would be aligned in any case. The others use up what the bound saves.
         wasted = ((candidates - 1).clip(0) * _VERIFYING_COST / bounds).clip(max=1)
         lengths = self._task.queries.lengths[queries]
         self._task.setup.bounds.in_vain += int((lengths * wasted)[~too_many].sum())
@@ -229,10 +266,11 @@ class Screen:
 
 
 def _without(task: Task, some: Bounded, others: Bounded) -> Bounded:
+    """Returns the pairs of `some` that are not among the `others`."""
     return some[~np.isin(_identities(task, some.pairs), _identities(task, others.pairs))]
 
 
 def _identities(task: Task, some: Pairs) -> Array:
-    """Equal for the same strand of the same query against the same window."""
-    places = task.targets.letters.starts[some.target] + some.target_start
-    return np.asarray(places * 2 * len(task.queries) + 2 * some.query + some.reverse)
+    """Returns a key for each pair, equal only for the same query, strand and window."""
+    positions = task.targets.letters.starts[some.target] + some.target_start
+    return np.asarray(positions * 2 * len(task.queries) + 2 * some.query + some.reverse)

@@ -1,4 +1,4 @@
-"""Runs the sweep block by block, and the kernels that read its table on the device."""
+"""Runs the sweep block by block, and the kernels that read its table of scores on the device."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -22,6 +22,8 @@ from pyswgpu.plan.bounds import Bound
 from pyswgpu.plan.scans import PICK, Block, Filling
 from pyswgpu.plan.shapes import SweepShape, flat_threads
 
+# Pairs too long for the sweep are handed on this many at a time, to limit the host's memory. No
+# result depends on it, and no benchmark for it is on record.
 _PAIRS_AT_ONCE = 1 << 18
 _EXACT = {"BOUND": False, "SHARED_ROWS": 1, "ZERO": 0}
 _FREE_ENDS = "FREE_ROW_START", "FREE_ROW_END", "FREE_COLUMN_START", "FREE_COLUMN_END"
@@ -29,7 +31,8 @@ _FREE_ENDS = "FREE_ROW_START", "FREE_ROW_END", "FREE_COLUMN_START", "FREE_COLUMN
 
 @dataclass(frozen=True)
 class Swept:
-    """A block whose table of scores lies on the device."""
+    """Describes a block that has been swept, and whose table of scores lies on the device.
+    `queries` and `targets` are the rows that its sequences have in the task."""
 
     block: Block
     queries: Array
@@ -37,7 +40,8 @@ class Swept:
     buffers: dict[str, Buffer]
 
     def pairs(self, task: Task, queries: Array, strands: Array, pieces: Array) -> Pairs:
-        """From places in the block."""
+        """Returns the pairs that some cells of the table stand for. A cell is given by the indices
+        of its query and its piece within the block, and of its strand in `task.strands`."""
         chosen = self.block.pieces[pieces]
         start = chosen.starts - task.targets.letters.starts[chosen.target]
         reverse = np.array(task.strands)[strands]
@@ -56,9 +60,15 @@ def scan(
     warm_up: classes.WarmUp | None = None,
     skipped: Array | None = None,
 ) -> None:
-    """Hands on every pair: in a swept block, or else as `whole_pairs` for the pair kernels. `top`
-    is as for the planner. With a `bound` the blocks hold upper bounds, and with `identity`
-    those of near.py. `skipped` tells for each target whether to leave it out."""
+    """Sweeps the queries in `query_rows` against the targets, and hands every pair to a callback.
+
+    `take_swept` gets each block while its table is on the device. `take_pairs` gets the pairs that
+    are too long for the sweep, unscored. `top` sizes a block's buffers: for that many targets a
+    query, for every hit if it is 0, or for every score if it is None.
+
+    With a `bound` the tables hold upper bounds, and with an `identity` those of near.py. A
+    `warm_up` lets the windows of long targets overlap less. `skipped` marks targets to leave out.
+    """
     device, queries = task.device, task.queries.letters[query_rows]
     resident = device.resident(task.targets.letters, task.scoring)
     extent, budget = resident.extent if resident else None, device.budget
@@ -95,6 +105,7 @@ def scan(
 
 
 def _combinations(queries: Array, targets: Array) -> Iterator[tuple[Array, Array]]:
+    """Yields every pair of these queries and targets, a limited number at a time."""
     total = len(queries) * len(targets)
     for start in range(0, total, _PAIRS_AT_ONCE):
         query, target = np.divmod(
@@ -111,6 +122,11 @@ def sweep_constants(
     warming: bool = False,
     fixed_gaps: bool = False,
 ) -> dict[str, int]:
+    """Returns the constants with which the sweep kernel is compiled.
+
+    If `transposed`, the targets are the rows of the matrix. `warming` is for windows with a
+    warm-up. With `fixed_gaps`, as with any `bound`, the gap costs are compiled in.
+    """
     mode, costs = scoring.mode, {"OPEN": scoring.open, "EXTEND": scoring.extend}
     free = mode.free[2:] + mode.free[:2] if transposed else mode.free
     return {
@@ -136,7 +152,8 @@ def sweep_constants(
 def _uploaded(
     task: Task, block: Block, queries: Ragged, resident: Resident | None, buffers: dict[str, Buffer]
 ) -> list[Buffer]:
-    """The codes of the queries, and of the targets."""
+    """Puts a block's letters on the device, unless they are there already. Returns the buffers with
+    the codes of the queries and of the targets."""
     device, scoring = task.device, task.scoring
     letters = queries.data[queries.extent]
     if scoring.positional:
@@ -152,6 +169,7 @@ def _uploaded(
 def _sweep(
     task: Task, block: Block, sides: list[Buffer], buffers: dict[str, Buffer], bound: Bound | None
 ) -> None:
+    """Launches the sweep kernel until the block's table is full."""
     device, scoring, sweep = task.device, task.scoring, block.sweep
     # Gap costs in registers slow a GPU by an eighth.
     fixed_gaps = device.info.wavefront and sweep.cells >= LIMITS.fixed_gap_cells
@@ -197,11 +215,14 @@ def _sweep(
 
 
 def table_kernel(device: Device, name: str) -> Kernel:
+    """Returns one of the kernels of kernels/select.h, which read the sweep's table."""
     return device.kernel("select", name, {"THREADS": flat_threads(device.info)})
 
 
 def fold(task: Task, swept: Swept, min_scores: Array | None) -> None:
-    """Into keys, or without `min_scores` into bare scores."""
+    """Reduces the table on the device to one value for each query and target: the best over its
+    strands and windows. Without `min_scores` that is a bare score. With them it is a sort key that
+    also names the piece and strand, and pairs below their query's threshold are left out."""
     device, buffers = task.device, swept.buffers
     queries, targets = len(swept.queries), len(swept.targets)
     if min_scores is not None:
@@ -217,6 +238,8 @@ def fold(task: Task, swept: Swept, min_scores: Array | None) -> None:
 
 
 def select(task: Task, swept: Swept, top: int, min_scores: Array) -> ScoredPairs:
+    """Returns each query's `top` best targets in the block (0 for all) that reach its threshold, in
+    any order. They are picked on the device, so that only they are downloaded."""
     device, buffers, queries = task.device, swept.buffers, len(swept.queries)
     fold(task, swept, min_scores)
     keys, spare, width = buffers["keys"], buffers["kept"], len(swept.targets)
@@ -232,5 +255,8 @@ def select(task: Task, swept: Swept, top: int, min_scores: Array) -> ScoredPairs
     )
     found = device.download(buffers["picks"], PICK, device.download_count(count))
 
-    place = ~found["key"] & 0xFFFFFFFF
-    return ScoredPairs(swept.pairs(task, found["query"], place & 1, place >> 1), found["key"] >> 32)
+    piece_and_strand = ~found["key"] & 0xFFFFFFFF
+    return ScoredPairs(
+        swept.pairs(task, found["query"], piece_and_strand & 1, piece_and_strand >> 1),
+        found["key"] >> 32,
+    )
