@@ -1,8 +1,10 @@
-"""Puts a profile's scores on the scale of the matrix's, by its scores against random sequences.
+"""Puts a profile's scores on the scale of the substitution matrix, so that the matrix's statistics
+give its E-values. The scale comes from the profile's scores against random sequences.
 
-That needs chance alignments to stay short. They grow with the sequences if a profile scores about 0
-or more against a random letter, or if gaps are cheap beside its scores. So hits of such a profile
-are judged under a *fair* scoring, in which its rows are lowered and gaps are dearer.
+That works only while chance alignments stay short. They grow with the sequences if a profile scores
+about 0 or more against a random letter, or if gaps are cheap beside its scores. So hits of such a
+profile are judged under a *fair* scoring, in which its score rows (the PSSM) are lowered and gaps
+cost more.
 """
 
 from dataclasses import dataclass, replace
@@ -20,18 +22,29 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import background, composition
 from pyswgpu.model.statistics.finite_size import Chance
 
-_DECOYS, _LENGTH = 1024, 200
-_NOISE = 0.03  # of a deviation from so many scores; only what is beyond it counts
-_AS_IF_REAL = 0.85  # against real, unrelated proteins a profile's scores spread further
-_SIDE = 25  # rows on each side of one, whose mean score decides whether it is lowered
-_HIGHEST_MEAN, _USUAL_MEAN = -0.1, -0.4  # in standard deviations; BLOSUM62's is about -0.5
+# The E-values of profiles depend on all of these. SCOP40 (benchmarks/homologs.py) chose
+# _AS_IF_REAL, and no benchmark for the others is on record.
+_DECOYS, _LENGTH = 1024, 200  # how many random sequences are scored, and how long each is
+# The relative error of a standard deviation from that many scores. Only a difference beyond it
+# changes a profile's scale.
+_NOISE = 0.03
+# Scales every profile's scores down, since they spread further against real, unrelated proteins
+# than against random ones.
+_AS_IF_REAL = 0.85
+_SIDE = 25  # the mean score of this many rows on each side decides whether a row is lowered
+# If that mean is above the first, the row is lowered by what would bring it to the second. Both are
+# in standard deviations, in which BLOSUM62's mean is about -0.5.
+_HIGHEST_MEAN, _USUAL_MEAN = -0.1, -0.4
 
 
 @dataclass(frozen=True)
 class Scales(Table):
-    """For each query, a score under the fair scoring counts as `shift` + `factor` * score, and
-    without gaps a point of it is worth `per_point` nats. That scoring's gaps cost `oversize` times
-    as much as the search's, and it has `lowered` some of the query's rows or none."""
+    """Holds, for each query, how its scores convert to the matrix's scale.
+
+    A score under the fair scoring counts as `shift` + `factor` * score, and without gaps a point of
+    it is worth `per_point` nats. That scoring's gaps cost `oversize` times as much as the search's.
+    `lowered` tells whether it has lowered any of the query's rows.
+    """
 
     shift: Array
     factor: Array
@@ -40,17 +53,20 @@ class Scales(Table):
     lowered: Array
 
     def counted(self, scores: Array) -> Array:
+        """Converts scores under the fair scoring to the matrix's scale."""
         return np.asarray(self.shift + self.factor * scores)
 
     def least_scores(self, counted: Array) -> Array:
-        """What is below these counts as no more than one below `counted`, unless that is 1."""
-        least = ((counted - 1 - self.shift) // self.factor).astype(np.int64) + 1
-        return np.asarray((least * (counted > 1)).clip(1))
+        """Converts thresholds on the matrix's scale to thresholds on the queries' own scores. A
+        score below the result counts as at most `counted` - 1. Where `counted` is 1, so is the
+        result."""
+        thresholds = ((counted - 1 - self.shift) // self.factor).astype(np.int64) + 1
+        return np.asarray((thresholds * (counted > 1)).clip(1))
 
 
 def of_profiles(task: Task, chance: Chance, rows: Array) -> tuple[Scales, Task]:
-    """The scales of all the task's queries, of which these `rows` are profiles, and the task with
-    their fair rows."""
+    """Calibrates the queries in `rows`, which are profiles. Returns the scales of all the task's
+    queries, and the task with the fair score rows. The other queries' scores count as they are."""
     plain, count = replace(task.scoring, row_range=None), len(task.queries)
     (codes, weights), usual = (
         background.codes_and_weights(plain),
@@ -75,6 +91,7 @@ def of_profiles(task: Task, chance: Chance, rows: Array) -> tuple[Scales, Task]:
 
 
 def with_dearer_gaps(task: Task, times: float) -> Task:
+    """Returns the task with its gap costs multiplied by `times`, as far as the kernels allow."""
     scoring = task.scoring
     times = min(times, max(positions.LARGEST_SCORE // (scoring.open + scoring.extend + 1), 1))
     dearer = replace(
@@ -84,10 +101,10 @@ def with_dearer_gaps(task: Task, times: float) -> Task:
 
 
 def _excess(table: Array, weights: Array) -> Array:
-    """By how many points to lower each row, so that the rows around it lose against random
-    letters."""
-    places, scores = np.arange(len(table)), table.astype(np.int64)
-    low, high = (places - _SIDE).clip(0), (places + _SIDE + 1).clip(max=len(table))
+    """Returns by how many points to lower each row, so that the rows around it score below 0
+    against random letters with these `weights`."""
+    rows_of_table, scores = np.arange(len(table)), table.astype(np.int64)
+    low, high = (rows_of_table - _SIDE).clip(0), (rows_of_table + _SIDE + 1).clip(max=len(table))
 
     def mean_around(values: Array) -> Array:
         totals = np.append(0, np.cumsum(values @ weights))
@@ -100,7 +117,7 @@ def _excess(table: Array, weights: Array) -> Array:
 
 
 def _with_rows(task: Task, tables: dict[int, Array]) -> Task:
-    """The same task, in which some queries have these lower scores."""
+    """Returns the task with some queries' score rows replaced by these lower `tables`."""
     letters = replace(task.queries.letters, data=task.queries.letters.data.copy())
     for row, table in tables.items():
         letters.item(row)[:] = positions.packed(positions.codes_of(letters.item(row)), table)
@@ -111,6 +128,8 @@ def _with_rows(task: Task, tables: dict[int, Array]) -> Task:
 
 
 def _fit(task: Task, decoys: Sequences, chance: Chance, rows: Array, scales: Scales) -> None:
+    """Sets the shift and factor of the profiles in `rows`. They compare the mean and the standard
+    deviation of each profile's scores against the `decoys` with what `chance` expects."""
     queries = Sequences.nameless("the profiles", task.queries.letters[rows])
     own = task.derived(queries=queries, targets=decoys)
     scores = task.device.replanning(partial(listing.all_scores, own))

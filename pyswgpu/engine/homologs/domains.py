@@ -1,4 +1,4 @@
-"""Further hits in the parts of a protein target that its earlier hits leave free."""
+"""Finds further domains in a protein target, in the intervals that its earlier hits leave free."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -14,34 +14,36 @@ from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.task import Task
 from pyswgpu.model.tables import HitTable
 
-# Takes alignments. Gives their hits, the row of each hit's alignment, and for each alignment
-# whether to look beside it.
+# A function that takes alignments and returns three things: their hits, the row of the alignment
+# that each hit came from, and for each alignment whether to search the intervals beside it.
 Judging = Callable[[HitTable], tuple[HitTable, Array, Array]]
 
 
-def from_best(task: Task, best: HitTable, least: Array, judged: Judging) -> Iterator[HitTable]:
-    """The hits of each pair's `best` alignment, then those of the best in each interval of the
-    target that is still free, and so on. Alignments must reach their query's `least` score."""
+def from_best(task: Task, best: HitTable, thresholds: Array, judged: Judging) -> Iterator[HitTable]:
+    """Yields the hits of each pair's `best` alignment, then those of the best alignment in each
+    interval of the target that is still free, and so on. An alignment must reach its query's
+    threshold."""
     free = aligning.whole_pairs(task, best.query, best.target)
     while len(best):
         hits, origins, goes_on = judged(best)
         yield hits
         free = _left_free(free, hits[goes_on[origins]], origins[goes_on[origins]])
         widths = free.target_stop - free.target_start
-        free = free[widths * task.scoring.best_pair >= least[free.query]]
+        free = free[widths * task.scoring.best_pair >= thresholds[free.query]]
         parts = [best[:0]]
         for at in range(0, len(free), LIMITS.batch_paths):
             some = free[at : at + LIMITS.batch_paths]
-            align = partial(solve, task, some, least[some.query], paths=True, guessing=False)
+            align = partial(solve, task, some, thresholds[some.query], paths=True, guessing=False)
             ends, forward = task.device.replanning(align), np.ones(len(some), np.int8)
             parts.append(HitTable(some.query, some.target, forward, ends.score, ends.paths))
         best = HitTable.concatenate(parts)
-        reached = best.score >= least[best.query]
+        reached = best.score >= thresholds[best.query]
         best, free = best[reached].compacted(), free[reached]
 
 
 def _left_free(free: Pairs, hits: HitTable, origins: Array) -> Pairs:
-    """The intervals before, between and after the hits that lie in these rows of `free`."""
+    """Returns the intervals of the targets before, between and after these hits. `origins` has the
+    row of `free` in which each hit lies, and rows without a hit are dropped."""
     rows = np.unique(origins)
     owners = np.concatenate([rows, origins])
     starts = np.concatenate([free.target_start[rows], hits.traced.target_end])

@@ -1,4 +1,4 @@
-"""The E-values of some readings' hits."""
+"""Converts between scores and E-values, for the hits of some readings (strands or frames)."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -20,8 +20,12 @@ from pyswgpu.model.tables import HitTable
 
 @dataclass(frozen=True)
 class Judge:
-    """The `fair` task has the rows of calibration.py. The lengths are those that count for each of
-    the task's queries and targets."""
+    """Gives hits their E-values, and turns a largest E-value into thresholds on scores.
+
+    The queries of `task` are readings, as score rows (a PSSM). The `fair` task has the rows that
+    calibration.py has lowered. The lengths are those that count for an E-value, for each of the
+    task's queries and targets. If `by_composition`, scores are discounted for biased composition.
+    """
 
     task: Task
     fair: Task
@@ -33,32 +37,36 @@ class Judge:
 
     @cached_property
     def deepest_drops(self) -> Array:
-        """For each query, the most points that an interval of a hit may lose."""
+        """Returns, for each query, the most points that an interval of a hit may lose before the
+        hit is split there."""
         usual = drops.deepest_allowed(self.task.scoring, self.task.setup.statistics)
         return np.asarray(usual * self.scales.oversize).astype(np.int64)
 
     def least_scores(self, log_evalue: float) -> Array:
-        """For each query. No hit that reaches the E-value scores less."""
+        """Returns a threshold for each query. No hit in any target reaches the E-value with a lower
+        score."""
         counted = self.chance.least_scores(log_evalue, self.query_lengths, self.target_lengths)
         return self.scales.least_scores(counted)
 
-    def least_in_pairs(self, log_evalue: float, candidates: Candidates, least: Array) -> Array:
-        """For each place's own target, from these `least` scores for any."""
-        pairs, too_low = candidates.pairs, least - 1
-        for bit in reversed(range(int(least.max(initial=0)).bit_length())):
+    def least_in_pairs(self, log_evalue: float, candidates: Candidates, thresholds: Array) -> Array:
+        """Returns a threshold for each candidate, from the length of its own target. It starts from
+        the candidates' `thresholds` for any target, and can only raise them."""
+        pairs, too_low = candidates.pairs, thresholds - 1
+        for bit in reversed(range(int(thresholds.max(initial=0)).bit_length())):
             tried = too_low + 2**bit
             missed = self.at_best(pairs.query, pairs.target, tried) > log_evalue
             too_low = np.where(missed, tried, too_low)
         return np.asarray(too_low + 1)
 
     def at_best(self, queries: Array, targets: Array, scores: Array) -> Array:
-        """No hit that scores no more has a lower logarithm of its E-value."""
+        """Returns the logarithm of the E-value of each score, before any discount. No hit of that
+        pair that scores as much or less can have a lower one."""
         lengths = self.query_lengths[queries], self.target_lengths[targets]
         return self.chance.log_evalues(self.scales[queries].counted(scores), *lengths)
 
     def judged(self, hits: HitTable) -> tuple[HitTable, Array]:
-        """The hits with their E-values, and whether composition explains most of each one's
-        score."""
+        """Returns the hits with their E-values, and for each hit whether composition explains over
+        half of its score. Where the fair scoring differs, a hit is first scored again under it."""
         scores, discounts = hits.score.astype(np.int64), np.zeros(len(hits), np.int64)
         oversize = self.scales.oversize[hits.query]
         for times in np.unique(oversize).tolist():
@@ -73,7 +81,8 @@ class Judge:
 
 
 def _best_within(task: Task, hits: HitTable) -> Array:
-    """The best scores within the hits' intervals, as far as those are no higher than their own."""
+    """Returns the best score under the task's scoring within each hit's two intervals, or the hit's
+    own score if that is lower."""
     paths = hits.traced
     pairs = Pairs(hits.query, hits.target, hits.reverse, paths.target_start, paths.target_end)
     rows = paths.query_start, paths.query_end

@@ -1,4 +1,4 @@
-"""Orders homologues, and keeps the best."""
+"""Sorts the hits of a search for homologues, and keeps the best."""
 
 from dataclasses import replace
 
@@ -14,17 +14,19 @@ from pyswgpu.model.tables import HitTable
 
 
 def ordered(hits: HitTable) -> HitTable:
-    """By query, E-value, falling score and target; then by frame, the forward ones first, and
-    end."""
+    """Sorts hits by query, E-value, falling score and target. Ties go by frame, the forward ones
+    first, and then by where the hits end."""
     ends = hits.traced.query_end, hits.traced.target_end
     keys = *ends, _frame_order(hits), hits.target, -hits.score, hits.log_evalues, hits.query
     return hits[np.lexsort(keys)]
 
 
 def best_in_pairs(hits: HitTable, count: int, scoring: Scoring) -> HitTable:
-    """Each pair's `count` best, by E-value if they have one. Ties fall as in the kernels, which
-    follow a reverse frame from its record's end. So it does not matter whether two equal hits were
-    sought together or apart."""
+    """Returns each pair's `count` best hits, by E-value if they have one and else by score.
+
+    Ties are broken as in the kernels, which read a reverse frame from its record's end. So it does
+    not matter whether two equal hits were sought together or apart.
+    """
     paths, of_targets = hits.traced, scoring.steps[1] > 1
     keys = [
         np.where(hits.reverse & (not of_targets), -paths.query_start, paths.query_end),
@@ -37,16 +39,18 @@ def best_in_pairs(hits: HitTable, count: int, scoring: Scoring) -> HitTable:
 
 
 def _frame_order(hits: HitTable) -> Array:
+    """Returns a sort key that puts the frames in the order 1, 2, 3, -1, -2, -3."""
     return np.asarray(np.abs(hits.frame) + 3 * hits.reverse)
 
 
 def by_intervals(scoring: Scoring) -> bool:
-    """Whether `top` counts for each interval of a query, as it does if that is DNA."""
+    """Tells whether `top` counts for each interval of a query, as it does if the query is DNA."""
     return scoring.alphabet == "dna" or scoring.steps[0] > 1
 
 
 def finished(found: Results, selection: Selection) -> HitTable:
-    """Grades some ranked hits, and keeps those that `top` allows."""
+    """Keeps those of the ranked hits that `top` allows, and marks the lists that it cut short. As
+    the selection asks, it also adds mapping qualities or drops the paths."""
     ranked, scoring = found.hits, found.scoring
     top, in_intervals = selection.top, by_intervals(scoring)
     if selection.graded:  # a shard keeps one target beyond `top`, so only those can be rivals

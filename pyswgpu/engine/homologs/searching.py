@@ -1,4 +1,9 @@
-"""One batch of queries against its targets. ranking.py finishes what this finds."""
+"""Finds the homologues of one batch of queries among its targets.
+
+Each *reading* of a query (a strand or frame) becomes *score rows* (a PSSM). The sweep lists the
+candidates, which are then aligned, split at their drops, and judged by E-value. ranking.py makes
+the final choice, once the hits of all shards of the targets are known.
+"""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -29,7 +34,7 @@ _NONE = replace(HitTable.empty(paths=True), log_evalue=np.zeros(0))
 
 
 def search(rule: HomologRule, selection: Selection, task: Task) -> HitTable:
-    """The batch's hits, by query and then by E-value."""
+    """Returns the batch's hits, sorted by query and then by E-value."""
     parts = []
     for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
         if task.targets.letters.longest >= task.scoring.steps[1]:
@@ -40,17 +45,20 @@ def search(rule: HomologRule, selection: Selection, task: Task) -> HitTable:
 
 @dataclass(frozen=True)
 class _Search:
+    """Searches with as many queries as can have their score rows in memory at once."""
+
     rule: HomologRule
     selection: Selection
     task: Task
 
     def hits(self) -> HitTable:
+        """Returns the ranked hits of all the queries' readings."""
         found = [part for queries in self._query_readings() for part in self._found(queries)]
         return self._kept(found)
 
     @property
     def _allowed(self) -> float:
-        """The logarithm of the largest E-value."""
+        """Returns the logarithm of the largest E-value that a hit may have."""
         return math.log(self.selection.max_evalue or math.inf)
 
     @property
@@ -59,7 +67,7 @@ class _Search:
 
     @property
     def _alignments(self) -> int:
-        """How many of each pair's best alignments are sought; 0 stands for all."""
+        """Returns how many of each pair's best alignments are sought; 0 stands for all."""
         if self.rule.chooses_hits:
             return int(self._among_proteins)
         return self.selection.hits_per_pair
@@ -72,7 +80,8 @@ class _Search:
 
     @cached_property
     def _targets(self) -> tuple[Sequences, Readings]:
-        """The same objects in every batch, so that they stay on the device."""
+        """Returns the targets as they are searched, translated if need be, and their readings.
+        Every batch gets the same objects, so that the letters stay on the device."""
         task, way = self.task, self.task.scoring.translation
         letters = task.targets.letters
         if not way or way.of_queries:
@@ -85,6 +94,7 @@ class _Search:
         return letters.remembered((way, task.strands), translate)
 
     def _query_readings(self) -> Iterator[Readings]:
+        """Yields the queries' readings. Translated ones come in groups, to limit memory."""
         task, letters = self.task, self.task.queries.letters
         if not (way := task.scoring.translation):
             yield translation.on_strands(letters, task.strands)
@@ -96,7 +106,8 @@ class _Search:
             yield from (frames[rows] for rows in cut_by_cost(costs))
 
     def _judge(self, queries: Readings) -> Judge:
-        """With a task of the readings, whose queries have score rows."""
+        """Makes score rows of these readings, and returns their judge. Its `task` searches with
+        those rows against the targets' readings."""
         task, (targets, frames), steps = self.task, self._targets, self.task.scoring.steps
         given = task.queries.profiles and task.queries.profiles[queries.record]
         rows, scoring = correction.rows(
@@ -110,20 +121,23 @@ class _Search:
         return Judge(inner, fair, self._chance, scales, m, n, self.selection.corrected)
 
     def _uncorrected(self, queries: Readings, rows: Array) -> Ragged:
-        """The score rows that these readings have before the correction."""
+        """Returns the score rows of some readings as they are before the correction for biased
+        composition."""
         given = self.task.queries.profiles and self.task.queries.profiles[queries.record[rows]]
         letters = terminated(queries.letters[rows])
         return correction.rows(letters, self.task.scoring, False, given)[0]
 
     def _found(self, queries: Readings) -> list[HitTable]:
-        """With `top`, the most promising pairs are aligned first, and then only those that may
-        still change the list."""
+        """Returns the hits of these readings, with their E-values. With `top`, the most promising
+        pairs are aligned first, and then only those that may still change the list."""
         judge, task, top = self._judge(queries), self.task, self.selection.top
-        least = judge.least_scores(self._allowed).clip(self.selection.least_score(task.scoring))
-        listed = task.device.replanning(partial(listing.reaching, judge.task, least))
+        thresholds = judge.least_scores(self._allowed).clip(
+            self.selection.least_score(task.scoring)
+        )
+        listed = task.device.replanning(partial(listing.reaching, judge.task, thresholds))
         at_best = judge.at_best(listed.pairs.query, listed.pairs.target, listed.bound)
         listed, at_best = listed[at_best <= self._allowed], at_best[at_best <= self._allowed]
-        hits_in = partial(self._hits_in, queries, judge, least)
+        hits_in = partial(self._hits_in, queries, judge, thresholds)
         if not self._can_rule_out:
             return [hits_in(listed)]
 
@@ -153,14 +167,17 @@ class _Search:
             rows = np.flatnonzero(left)
             reverse = queries.frame[listed.pairs.query[rows]] < 0
             pairs = replace(listed.pairs[rows], query=query[rows], reverse=reverse)
-            wanted = rows[crowded.may_be_kept(task, pairs, int(least.min()))]
+            wanted = rows[crowded.may_be_kept(task, pairs, int(thresholds.min()))]
             found.append(hits_in(listed[np.isin(pair, pair[wanted])]))
         return found
 
     @property
     def _can_rule_out(self) -> bool:
-        """Whether `top` lets pairs go unaligned. What an interval keeps depends on all the query's
-        better hits, so those must be in sight: all its readings, against all the targets."""
+        """Tells whether `top` lets some pairs go unaligned.
+
+        What an interval of a DNA query keeps depends on all the query's better hits. So for such a
+        query they must all be in sight: all its readings, against all the targets.
+        """
         task = self.task
         assert task.setup.statistics and task.setup.statistics.database
         sees_all = not task.scoring.translation and (
@@ -169,7 +186,8 @@ class _Search:
         return bool(self.selection.top) and (sees_all or not ranking.by_intervals(task.scoring))
 
     def _last_log_evalues(self, kept: HitTable) -> Array:
-        """For each query, that of the target after its top ones, or infinity if there is none."""
+        """Returns, for each query, the logarithm of the E-value of the first target beyond its
+        `top`, or infinity if there is none yet."""
         firsts = kept[kept.first_in_pairs()]
         last = firsts[ranks_in_groups(firsts.query) == self.selection.top]
         log_evalues = np.full(len(self.task.queries), np.inf)
@@ -177,42 +195,48 @@ class _Search:
         return log_evalues
 
     def _scores_of_new_rivals(self, kept: HitTable) -> Array:
-        """For each query, what a further hit must score to lower the first one's MAPQ."""
+        """Returns, for each query, what a further hit must score to lower the mapping quality of
+        the first one. It is infinite if no quality is wanted, or the query has no hit."""
         scores, firsts = np.full(len(self.task.queries), np.inf), kept[begins_group(kept.query)]
         if self.selection.graded:
             in_reach = quality.least_rivals(self.task.scoring, firsts.score)
             scores[firsts.query] = in_reach.clip(quality.best_rivals(kept) + 1)
         return scores
 
-    def _hits_in(self, queries: Readings, judge: Judge, least: Array, some: Candidates) -> HitTable:
-        """From places to their judged hits, on the records. `least` is for each reading."""
-        task, count, own = judge.task, self._alignments, least[some.pairs.query]
-        if count != 1:  # each hit in vain would cost a pass
+    def _hits_in(
+        self, queries: Readings, judge: Judge, thresholds: Array, some: Candidates
+    ) -> HitTable:
+        """Aligns some candidates, and returns their hits with E-values, in the coordinates of the
+        records. `thresholds` has one for each reading."""
+        task, count, own = judge.task, self._alignments, thresholds[some.pairs.query]
+        if count != 1:  # each hit too weak for its own target would waste a pass
             own = judge.least_in_pairs(self._allowed, some, own)
         found = task.device.replanning(partial(verifying.hits, task, some, own, count))
         found = ranking.best_in_pairs(found, count, task.scoring) if count else found
         in_domains = count == 1 and self._among_proteins
-        # A search for domains finds a weak piece again, in the interval that the others leave free.
-        least_piece = judge.deepest_drops if in_domains else least
+        # A search for domains finds a weak fragment again, in the interval left free by the others.
+        fragment_thresholds = judge.deepest_drops if in_domains else thresholds
         has_domains = np.isin(queries.record, self._profile_rows) & self.rule.chooses_hits
 
         def judged(alignments: HitTable) -> tuple[HitTable, Array, Array]:
             plain_rows = partial(self._uncorrected, queries)
-            pieces, origins = splitting.split(
-                task, alignments, judge.deepest_drops, least_piece, plain_rows
+            fragments, origins = splitting.split(
+                task, alignments, judge.deepest_drops, fragment_thresholds, plain_rows
             )
-            hits, explained = judge.judged(pieces)
+            hits, explained = judge.judged(fragments)
             # An alignment that is mostly composition must not hide a true match beside it.
             goes_on = np.bincount(origins, ~explained, len(alignments)) == 0
             return hits, origins, goes_on | has_domains[alignments.query]
 
-        parts = domains.from_best(task, found, least, judged) if in_domains else judged(found)[:1]
+        parts = (
+            domains.from_best(task, found, thresholds, judged) if in_domains else judged(found)[:1]
+        )
         hits = _joined(parts)
-        return self._on_records(queries, hits[hits.score >= least[hits.query]])
+        return self._on_records(queries, hits[hits.score >= thresholds[hits.query]])
 
     @cached_property
     def _profile_rows(self) -> Array:
-        """The queries whose scores are not just the matrix's."""
+        """Returns the queries that are profiles, with other scores than the matrix gives them."""
         queries = self.task.queries
         if not queries.profiles or not queries.profiles.total:
             return np.arange(0)
@@ -223,6 +247,7 @@ class _Search:
         )
 
     def _on_records(self, queries: Readings, found: HitTable) -> HitTable:
+        """Converts hits between readings to the numbers, frames and coordinates of the records."""
         task, (query_step, target_step), paths = self.task, self.task.scoring.steps, found.traced
         query, target = queries[found.query], self._targets[1][found.target]
         down = query.on_records(
@@ -242,7 +267,8 @@ class _Search:
         return replace(found, query=query.record, target=target.record, frame=frame, paths=paths)
 
     def _kept(self, parts: list[HitTable]) -> HitTable:
-        """The ranked hits that pass. Of a protein's, only those in one target beyond `top` stay."""
+        """Returns the hits that pass the filters, ranked. With `top`, a protein query keeps only
+        its hits in that many targets and one more, which shows that its list was cut short."""
         selection, scoring, ranked = self.selection, self.task.scoring, _joined(parts)
         if self._alignments and not self.rule.chooses_hits:
             ranked = ranking.best_in_pairs(ranked, self._alignments, scoring)
@@ -255,10 +281,12 @@ class _Search:
 
 
 def _joined(parts: Iterable[HitTable]) -> HitTable:
-    """Joining copies every run, so it is left out where only one part has hits."""
+    """Joins tables of hits. That copies every CIGAR, so empty tables are left out first, which
+    spares the copy if only one has hits."""
     return HitTable.concatenate([part for part in parts if len(part)] or [_NONE])
 
 
 def _apart(letters: Ragged) -> Readings:
-    """They do not refer to the object that remembers them."""
+    """Returns the letters as readings that do not refer to the `letters` object. That object
+    remembers the result, and a reference back to it would be a cycle."""
     return translation.as_given(replace(letters))

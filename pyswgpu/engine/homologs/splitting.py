@@ -1,4 +1,5 @@
-"""Replaces each alignment that crosses a drop by its pieces."""
+"""Splits alignments into fragments at their *drops*: intervals that score far below zero, such as
+an unrelated domain between two related ones. model/drops.py has the rule."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,11 +14,20 @@ from pyswgpu.model.tables import HitTable, Paths
 
 
 def split(
-    task: Task, hits: HitTable, deepest: Array, least: Array, uncorrected: Callable[[Array], Ragged]
+    task: Task,
+    hits: HitTable,
+    deepest: Array,
+    thresholds: Array,
+    uncorrected: Callable[[Array], Ragged],
 ) -> tuple[HitTable, Array]:
-    """The pieces, and the row of the hit that each came from. `deepest` and `least` are for each
-    query, as in drops.py. Drops are measured in the rows that `uncorrected` gives for some queries,
-    since under the correction a long run of one residue loses even against itself."""
+    """Returns the hits with each one that crosses a drop replaced by its fragments, and for each
+    the row of `hits` that it came from.
+
+    For each query, `deepest` is the most that an interval may lose, and `thresholds` has what a
+    fragment must score. Drops are measured in the score rows (the PSSM) that `uncorrected` returns
+    for some queries, since under the correction a long run of one residue loses even against
+    itself.
+    """
     may_cross = hits.traced.drop > deepest[hits.query]
     parts, origins = [hits[~may_cross]], [np.flatnonzero(~may_cross)]
     doubtful = np.flatnonzero(may_cross)
@@ -27,7 +37,8 @@ def split(
         plain = _running_scores(task, own, uncorrected(queries)[owners])
         firsts = starts_of(own.traced.length)
         found = [
-            first + drops.pieces(plain[first : first + length + 1], deepest[query], least[query])
+            first
+            + drops.pieces(plain[first : first + length + 1], deepest[query], thresholds[query])
             for first, length, query in zip(firsts, own.traced.length, own.query, strict=True)
         ]
         rows, columns = np.repeat(np.arange(len(own)), [*map(len, found)]), np.concatenate(found).T
@@ -39,7 +50,8 @@ def split(
 
 
 def _running_scores(task: Task, hits: HitTable, score_rows: Ragged) -> Array:
-    """Through all the hits' columns, as if they were one alignment."""
+    """Returns the score before each column and after the last, summed through all the hits as if
+    they were one alignment."""
     paths = hits.traced
     query = score_rows.part(paths.query_start, paths.query_end)
     target = task.targets.letters[hits.target].part(paths.target_start, paths.target_end)
@@ -47,8 +59,8 @@ def _running_scores(task: Task, hits: HitTable, score_rows: Ragged) -> Array:
 
 
 def _between(paths: Paths, rows: Array, firsts: Array, columns: Array) -> Paths:
-    """The parts of these rows' paths between two `columns`. Those are counted through all the
-    paths, and each row's own begin at `firsts`."""
+    """Returns, for each of the `rows`, the part of its path between two `columns`. Columns are
+    counted through all the paths, and each row's own begin at its entry in `firsts`."""
     runs, whole = paths.runs.data.astype(np.int64), paths[rows]
     down, across = (
         cigars.letters_before(runs, columns, gap) - cigars.letters_before(runs, firsts, gap)
