@@ -1,8 +1,10 @@
-"""Finds the part of each hit's score that would be there between unrelated sequences.
+"""Finds each hit's *discount*: the part of its score that unrelated sequences of the same
+composition would reach too, and which does not count for its E-value.
 
-A protein hit is held against two null models, and the one that explains more counts. One pairs the
-letters of its two intervals at random. The other aligns the query's interval with the target's
-interval read backwards, which keeps the rhythm of coiled coils and tandem repeats but no descent.
+A protein hit is compared with two null models, and the one that explains more counts. One pairs the
+letters of its two intervals at random (see model/statistics/composition.py). The other aligns the
+query's interval with the target's interval read backwards, which keeps the rhythm of coiled coils
+and tandem repeats but no common descent.
 """
 
 from dataclasses import replace
@@ -19,19 +21,32 @@ from pyswgpu.model.sequences import Sequences, terminated
 from pyswgpu.model.statistics import composition
 from pyswgpu.model.tables import HitTable
 
-# Results depend on these; benchmarks/homologs.py chose them. A hit is held against its reversed
-# interval if composition gives a column over _BIASED nats, or its score gives one under _THIN.
+# E-values depend on all of these. benchmarks/homologs.py chose _BIASED, _THIN and _NOISE, and its
+# SCOP40 part _LUCK. The others rest on the reasons given.
+
+# A hit is compared with its reversed interval if composition gives each column over _BIASED nats,
+# or if its score comes to under _THIN nats a column.
 _BIASED, _THIN = 0.03, 0.15
-_HEPTAD = 7  # the unit of a coiled coil, which does not read the same backwards
-_BEST_UNITS = np.array([[2], [9]])  # average columns, which a best letter and heptad are worth
-_SAME_REPEAT = 0.6  # an identity that no two unrelated coiled coils reach, but conserved heptads do
-_LUCK = 4  # nats by which a reversed interval may beat the usual score of chance unpunished
+# The residues in a coiled coil's unit. That does not read the same backwards, so the order of whole
+# heptads is reversed too.
+_HEPTAD = 7
+# A hit's best letter, and its best heptad, are worth this many of its average columns. Allowing for
+# them keeps short exact matches significant.
+_BEST_UNITS = np.array([[2], [9]])
+# From this identity on, reversed heptads do not count. No two unrelated coiled coils reach it, but
+# conserved heptad repeats do.
+_SAME_REPEAT = 0.6
+_LUCK = 4  # a reversed interval may beat the usual chance score by this many nats at no cost
 _NOISE = 1.7  # one reversal is one sample, so x nats beyond that count as x + _NOISE * sqrt(x)
 
 
 def judged(task: Task, hits: HitTable, is_best: Array | bool) -> HitTable:
-    """Traced hits of the plain search, with their discounts. A hit that `is_best` in its pair may
-    count for what the corrected scores find in its intervals; another's could hold a better hit."""
+    """Returns traced hits of the plain search with their discounts.
+
+    If a protein hit loses over half of its score and `is_best` in its pair, its intervals are
+    aligned again under corrected scores, and the better result counts. Other hits get no such
+    second try, since their intervals could hold a better hit.
+    """
     assert task.setup.statistics
     known = task.setup.statistics.parameters
     points, rows = np.zeros(len(hits), np.int64), significant(task, hits)
@@ -48,8 +63,8 @@ def judged(task: Task, hits: HitTable, is_best: Array | bool) -> HitTable:
 
 
 def _counted_when_corrected(task: Task, hits: HitTable) -> Array:
-    """What counts of the best alignment within each hit's intervals under the corrected scores of
-    `homologs`. That finds a true domain which a long run of biased letters would drown."""
+    """Returns the best score within each hit's intervals under the corrected scores of `homologs`,
+    less its discount. That finds a true domain which a long run of biased letters would drown."""
     queries, owners = np.unique(hits.query, return_inverse=True)
     rows, scoring = correction.rows(terminated(task.queries.letters[queries]), task.scoring, True)
     own = task.derived(scoring=scoring, queries=Sequences.nameless("the score rows", rows))
@@ -65,14 +80,18 @@ def _counted_when_corrected(task: Task, hits: HitTable) -> Array:
 
 
 def significant(task: Task, hits: HitTable) -> Array:
-    """Which hits of the plain search are worth judging."""
+    """Returns for each hit of the plain search whether its E-value is below 1 before any discount.
+    Only those hits get one."""
     assert task.setup.statistics
     return task.setup.statistics.are_significant(hits.score, task.spaces(hits))
 
 
 def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Array:
-    """The points of each traced hit that do not count towards its E-value. The queries are
-    proteins, or hold score rows; then `per_point` has the nats that a point is worth for each."""
+    """Returns the points of each traced hit that do not count towards its E-value.
+
+    The queries are either proteins or score rows (a PSSM). For score rows, `per_point` has the nats
+    that a point is worth for each query.
+    """
     assert task.setup.statistics
     paths, letters, known = hits.traced, task.queries.letters, task.setup.statistics.parameters
     queries = letters[hits.query].part(paths.query_start, paths.query_end)
@@ -83,8 +102,8 @@ def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Arr
         gains, nats = composition.of_proteins(scoring, queries, targets), np.full(len(hits), usual)
     else:
         sizes = np.diff(letters.starts[1:], prepend=0, append=len(letters.data))
-        of_places = np.repeat(per_point.astype(np.float32), sizes)
-        gains = composition.of_rows(scoring, queries, targets, of_places)
+        of_positions = np.repeat(per_point.astype(np.float32), sizes)
+        gains = composition.of_rows(scoring, queries, targets, of_positions)
         nats = per_point[hits.query]
     gained = gains * composition.columns_at_risk(scoring, known, hits, gains)
     points = composition.beyond_allowance(scoring, gained, nats)
@@ -94,7 +113,7 @@ def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Arr
     if len(rows) and scoring.alphabet == "protein":
         area = queries.lengths[rows] * 1.0 * targets.lengths[rows]
         allowed = (np.log(known.k * area) + _LUCK) / (known.lambda_ * nats[rows] / usual)
-        # Each decoy still holds the hit's best letter, or its best heptad, as it was aligned.
+        # A reversed interval still holds the hit's best letter, or its best heptad, intact.
         allowed = allowed + _BEST_UNITS * (hits.score / paths.length.clip(1))[rows]
         excess = _scores_backwards(task, hits[rows], targets[rows]) - np.ceil(allowed)
         excess[1] *= paths.identity[rows] < _SAME_REPEAT
@@ -105,8 +124,9 @@ def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Arr
 
 
 def _scores_backwards(task: Task, hits: HitTable, intervals: Ragged) -> Array:
-    """The best score of each hit's interval of the query against its target's: first with the order
-    of the target's letters reversed, and then with that of its heptads."""
+    """Aligns each hit's interval of the query with its reversed interval of the target. Returns two
+    rows of scores: with the order of the target's letters reversed, and with that of its
+    heptads."""
     packed = intervals.compacted()
     starts = len(packed.data) - packed.starts - packed.lengths
     backwards = Ragged(packed.data[::-1].copy(), starts, packed.lengths)

@@ -1,4 +1,4 @@
-"""What a least identity says about scores, so that few pairs need a traceback."""
+"""Turns a minimum identity into conditions on scores, so that few pairs need a traceback."""
 
 from dataclasses import replace
 
@@ -7,36 +7,43 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine.task import Task
 
-_STRICT = 0.8  # from this identity on, chance alignments hardly ever reach it
-_DEAREST_EDIT = 64
+# No result depends on these, and no benchmark for them is on record.
+_STRICT = 0.8  # the stricter scoring is used from this identity on, which chance hardly reaches
+_DEAREST_EDIT = 64  # under that scoring, an edit pays back at most this many bonuses
 
 
 def least_scores(task: Task, identity: float, least_columns: Array) -> Array:
-    """For each query, a score that every alignment of that identity and length reaches.
+    """Returns a threshold for each query, which every alignment reaches that has this identity and
+    at least `least_columns` columns.
 
-    Its identical columns earn `usual` each, less what the query's rare letters fall short of that,
-    and the others cost no more than the dearest.
+    The identical columns of such an alignment earn `usual` each, less what the query's rare letters
+    fall short of that. No other column costs more than the worst mismatch or a gap's first letter.
     """
     scoring, queries = task.scoring, task.queries.letters
     own_scores = scoring.matrix.diagonal().astype(np.int64)
     usual = max(int(np.sort(own_scores[1:])[len(own_scores) // 4]), 0)
     dearest = max(-int(scoring.matrix.min()), scoring.open + scoring.extend)
     per_column = identity * usual - (1 - identity) * dearest
-    least = per_column * (least_columns if per_column > 0 else queries.lengths / identity)
+    thresholds = per_column * (least_columns if per_column > 0 else queries.lengths / identity)
 
     shortfalls = np.zeros(256, np.int64)
     shortfalls[1 : scoring.letters] = (usual - own_scores[1:]).clip(0)
     if shortfalls.any():
         by_letter = shortfalls[scoring.tables].reshape(2, 256)[: 1 + any(task.strands)].max(axis=0)
         letters = queries.compacted()
-        least -= letters.sums(by_letter[letters.data])
-    return np.asarray(np.floor(least).clip(1 - 2**31, 2**31).astype(np.int64))
+        thresholds -= letters.sums(by_letter[letters.data])
+    return np.asarray(np.floor(thresholds).clip(1 - 2**31, 2**31).astype(np.int64))
 
 
 def stricter(task: Task, identity: float) -> Task | None:
-    """Under a scoring by which an alignment of that identity scores no less, and most others far
-    less: each identical column earns a bonus, and each other pays back as many as it needs.
-    Letters that share a code may be identical, so they all get the bonus."""
+    """Returns the task with a scoring under which an alignment of this identity scores no less, and
+    most others far less. So a pair whose best score falls can be dropped without a traceback.
+
+    Each identical column earns a bonus, and each other column pays back at most the bonuses of the
+    identical columns that the identity demands for it. Letters that share a code may be identical,
+    so they all get the bonus. Returns None if the identity is low, or if scores could leave 32
+    bits.
+    """
     if identity < _STRICT:
         return None
     scoring = task.scoring

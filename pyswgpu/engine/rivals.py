@@ -1,8 +1,9 @@
 """Finds the exact score of the best rival of each query's first hit, for its mapping quality.
 
-A rival aligns the hit's part of the query to any target, on any strand that is searched, and pairs
-no letters on the hit's own diagonals. The search has left clues to where one can lie, so as a rule
-only the window around the hit is aligned again. Where they do not suffice, the part is swept.
+A *rival* aligns the hit's interval of the query to any target, on any strand that is searched, and
+pairs no letters on the hit's own diagonals. The search has noted *leads*, the intervals of targets
+where a rival can lie (see clues.py). So as a rule only the window around the hit is aligned again.
+Where the leads do not suffice, the interval of the query is swept against all the targets.
 """
 
 from dataclasses import dataclass, replace
@@ -24,15 +25,23 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import TERMINATOR, terminated
 from pyswgpu.model.tables import HitTable
 
-_FIRST_TRIED = 4  # of a query's leads, whose scores rule most others out
-_WIDENING = 4  # the letters added at each end of a part can earn a quarter of its score
-_LOWEST = -(2**31)
+# This many of a query's leads are aligned first, and their scores rule most others out. No result
+# depends on it, and no benchmark for it is on record.
+_FIRST_TRIED = 4
+# A local hit's interval is widened at each end by as many letters as could earn a quarter of its
+# score. Mapping qualities depend on it, and no benchmark for it is on record.
+_WIDENING = 4
+_LOWEST = -(2**31)  # the lowest score that the sweep's table can hold
 
 
 @dataclass(frozen=True)
 class Claims(Table):
-    """First hits, by rising query. Each is for the part of its query from `start` to `stop`. A
-    diagonal is a position in the target, less one in that part on the hit's strand."""
+    """Holds the first hits whose rivals are sought, sorted by query.
+
+    Each one claims the interval of its query from `start` to `stop`, and keeps between its first
+    and last diagonal. A diagonal is a position in the target, less a position in that interval as
+    read on the hit's strand.
+    """
 
     query: Array
     score: Array
@@ -45,7 +54,8 @@ class Claims(Table):
 
     @classmethod
     def of(cls, hits: HitTable, scoring: Scoring, query_lengths: Array) -> "Claims":
-        """A local hit's part is widened, since an equal rival may be clipped a little elsewhere."""
+        """Returns the claims of these first hits. A local hit's interval is widened, since an
+        equally good rival may be clipped at slightly different positions."""
         paths, score = hits.traced, hits.score.astype(np.int64)
         wider = score // (_WIDENING * max(scoring.best_pair, 1)) * scoring.mode.local
         start = (paths.query_start - wider).clip(0)
@@ -53,19 +63,22 @@ class Claims(Table):
         first_row = np.where(hits.reverse, stop - paths.query_end, paths.query_start - start)
         diagonal = paths.target_start - first_row
         inserted, deleted = paths.length - paths.target_span, paths.length - paths.query_span
-        place = hits.target, hits.reverse, diagonal - inserted, diagonal + deleted
-        return cls(hits.query, score, start, stop, *place)
+        location = hits.target, hits.reverse, diagonal - inserted, diagonal + deleted
+        return cls(hits.query, score, start, stop, *location)
 
 
 def best_scores(claims: Claims, clues: Clues | None, skip_self: bool, task: Task) -> Array:
-    """The score of each claim's best rival, exact as far as it decides the quality. Without
-    `clues`, each query has only the target of its own row."""
+    """Returns the score of each claim's best rival, exact as far as it decides the mapping quality.
+    Without `clues`, the sequences are paired: each query has only the target in its own row."""
     if not len(claims):
         return claims.score
     return task.device.replanning(partial(_Contest(task, claims, skip_self).run, clues))
 
 
 class _Contest:
+    """Keeps each claim's best rival score so far, and raises it by aligning leads. It starts at the
+    highest score that would not lower the mapping quality."""
+
     def __init__(self, task: Task, claims: Claims, skip_self: bool) -> None:
         self._task, self._claims = task, claims
         self._allows = partial(Selection(skip_self=skip_self).allows, task)
@@ -75,11 +88,13 @@ class _Contest:
         self._is_whole = claims.stop - claims.start == task.queries.lengths[claims.query]
 
     def run(self, clues: Clues | None) -> Array:
+        """Follows the leads, and sweeps for any claim that may have a better rival elsewhere.
+        Returns the best rival scores."""
         task, claims = self._task, self._claims
         if not clues:
             self._follow(self._whole_targets(claims.query, claims.query))
             return self._best
-        # A part scores no more than its query, unless free ends let it into the middle of a target.
+        # An interval scores no more than its query, unless free ends let it into a target's middle.
         bounded = self._is_whole | task.scoring.mode.local
         leads = clues.leads[self._claim_of[clues.leads.query] >= 0]
         at = self._claim_of[leads.query]
@@ -94,13 +109,14 @@ class _Contest:
         return Leads.of_whole_targets(queries, targets, lengths, bounds, self._task.strands)
 
     def _follow(self, leads: Leads) -> None:
-        """Those that are `exact` must have the scores of the claims' parts."""
+        """Raises the best scores by these leads, and aligns those that need it, the highest first.
+        A lead marked `exact` must have the score of its claim's interval of the query."""
         leads = leads[self._allows(leads)]
         at_home = self._is_at_home(leads)
         known = leads.exact & ~at_home
         np.maximum.at(self._best, self._claim_of[leads.query[known]], leads.bound[known])
-        has_other_places = self._task.scoring.mode.free_target_ends
-        leads = self._promising(leads[~known & (has_other_places | ~at_home)])
+        has_other_starts = self._task.scoring.mode.free_target_ends
+        leads = self._promising(leads[~known & (has_other_starts | ~at_home)])
         if np.bincount(leads.query).max(initial=0) > _FIRST_TRIED:
             leads = leads[np.lexsort((-leads.bound, leads.query))]
             first = ranks_in_groups(leads.query) < _FIRST_TRIED
@@ -109,12 +125,13 @@ class _Contest:
         self._align(leads)
 
     def _promising(self, leads: Leads) -> Leads:
-        """Nothing matters beyond a tie."""
+        """Returns the leads that may hold a better rival than is known. None does once a rival ties
+        with the hit, since the quality is then 0."""
         at = self._claim_of[leads.query]
         return leads[np.minimum(leads.bound, self._claims.score[at]) > self._best[at]]
 
     def _is_at_home(self, leads: Leads) -> Array:
-        """Whether each crosses its hit's diagonals."""
+        """Returns for each lead whether its hit's own diagonals pass through it."""
         claims, at = self._claims, self._claim_of[leads.query]
         beyond = claims.last_diagonal + claims.stop - claims.start
         same_strand = (leads.target == claims.target[at]) & (leads.reverse == claims.reverse[at])
@@ -122,6 +139,8 @@ class _Contest:
         return np.asarray(same_strand & crosses)
 
     def _align(self, every: Leads) -> None:
+        """Aligns each lead with its claim's interval of the query, with the hit's own diagonals
+        blocked, and raises the best scores."""
         claims = self._claims
         for first in range(0, len(every), LIMITS.batch_paths):
             leads = every[first : first + LIMITS.batch_paths]
@@ -129,19 +148,21 @@ class _Contest:
             band = np.column_stack([claims.first_diagonal[at], claims.last_diagonal[at]])
             band[~self._is_at_home(leads)] = -UNBOUNDED
             pairs = Pairs(leads.query, leads.target, leads.reverse, leads.start, leads.stop)
-            least, rows = self._best[at] + 1, (claims.start[at], claims.stop[at])
-            scores = solve(self._task, pairs, least, guessing=False, band=band, rows=rows).score
-            np.maximum.at(self._best, at, np.where(scores >= least, scores, least - 1))
+            thresholds, rows = self._best[at] + 1, (claims.start[at], claims.stop[at])
+            scores = solve(
+                self._task, pairs, thresholds, guessing=False, band=band, rows=rows
+            ).score
+            np.maximum.at(self._best, at, np.where(scores >= thresholds, scores, thresholds - 1))
 
     def _sweep(self, claims: Claims) -> None:
-        """Their parts against all the targets."""
+        """Sweeps these claims' intervals against all the targets, and follows the best cells."""
         task, leads = self._task, [Leads.empty()]
         start, stop = np.zeros((2, len(task.queries)), np.int64)
         start[claims.query], stop[claims.query] = claims.start, claims.stop
-        parts = terminated(task.queries.letters.part(start, stop))
-        parts.data[parts.starts + parts.lengths] = ord(TERMINATOR)
+        intervals = terminated(task.queries.letters.part(start, stop))
+        intervals.data[intervals.starts + intervals.lengths] = ord(TERMINATOR)
         sweeping.scan(
-            replace(task, queries=replace(task.queries, letters=parts), notebook=None),
+            replace(task, queries=replace(task.queries, letters=intervals), notebook=None),
             claims.query,
             None,
             lambda swept: leads.extend(self._best_cells(swept)),
@@ -150,7 +171,8 @@ class _Contest:
         self._follow(Leads.concatenate(leads))
 
     def _best_cells(self, swept: Swept) -> list[Leads]:
-        """Each query's, down to the first that is a rival as it stands."""
+        """Returns each query's best cells in a block as leads, down to the first that is surely a
+        rival: one in an allowed target, and away from the hit's diagonals."""
         task, count, pieces = self._task, len(swept.queries), len(swept.block.pieces)
         strands = range(len(task.strands))
         table = task.device.download(
@@ -159,10 +181,10 @@ class _Contest:
         table = np.hstack([table[strand, :: -1 if strand else 1] for strand in strands])
         rows, found = np.arange(count), []
         while len(rows):
-            places = table[rows].argmax(axis=1)
-            pairs = swept.pairs(task, rows, *np.divmod(places, pieces))
-            leads = noting.leads_of(pairs, table[rows, places].astype(np.int64), exact=True)
-            table[rows, places] = _LOWEST
+            columns = table[rows].argmax(axis=1)
+            pairs = swept.pairs(task, rows, *np.divmod(columns, pieces))
+            leads = noting.leads_of(pairs, table[rows, columns].astype(np.int64), exact=True)
+            table[rows, columns] = _LOWEST
             matters = leads.bound > self._best[self._claim_of[leads.query]].clip(_LOWEST)
             found.append(leads[matters])
             rows = rows[matters & (self._is_at_home(leads) | ~self._allows(leads))]

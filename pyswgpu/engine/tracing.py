@@ -1,4 +1,5 @@
-"""Turns the plain search's chosen pairs into hits: traces them, judges them and filters them."""
+"""Turns the pairs that the plain search has chosen into hits: finds their tracebacks, discounts
+their scores for biased composition, and filters them."""
 
 from dataclasses import replace
 from functools import partial
@@ -19,7 +20,8 @@ from pyswgpu.model.tables import HitTable
 def of_whole_pairs(
     task: Task, selection: Selection, queries: Array, targets: Array, min_scores: Array
 ) -> HitTable:
-    """The hits of these queries, each against its target, with no sweep before."""
+    """Aligns each query with the target at the same index, with no sweep before, and returns the
+    hits."""
     pairs = aligning.whole_pairs(task, queries, targets)
     if selection.skip_self:
         pairs = pairs[selection.allows(task, pairs)]
@@ -30,8 +32,8 @@ def of_whole_pairs(
 
 
 def of_scored(task: Task, selection: Selection, scored: ScoredPairs, min_scores: Array) -> HitTable:
-    """The pairs' hits. Where only scores are wanted, a significant one is traced all the same,
-    since its E-value depends on the intervals that it aligns."""
+    """Returns the hits of pairs whose scores are known. Where only scores are wanted, a significant
+    hit is traced all the same, since its E-value depends on the intervals that it aligns."""
     if selection.needs_paths:
         return aligned(task, selection, scored, min_scores)
     hits = scored.hits()
@@ -48,7 +50,7 @@ def of_scored(task: Task, selection: Selection, scored: ScoredPairs, min_scores:
 def aligned(
     task: Task, selection: Selection, pairs: Pairs | ScoredPairs, min_scores: Array
 ) -> HitTable:
-    """The pairs' traced hits that pass the filters."""
+    """Aligns the pairs with tracebacks, and returns the hits that pass the filters."""
     hits_per_pair, parts = selection.hits_per_pair, []
     for at in range(0, max(len(pairs), 1), LIMITS.batch_paths):
         some = pairs[at : at + LIMITS.batch_paths]
@@ -62,7 +64,7 @@ def aligned(
 
 
 def passing(task: Task, selection: Selection, traced: HitTable) -> HitTable:
-    """The hits that pass the filters on paths and on corrected E-values."""
+    """Returns the traced hits that pass the filters on paths and on corrected E-values."""
     hits = task.with_equal_codes_identical(traced)
     if judges(selection, task):
         is_best = selection.hits_per_pair == 1 or hits.first_in_pairs()
@@ -71,8 +73,11 @@ def passing(task: Task, selection: Selection, traced: HitTable) -> HitTable:
 
 
 def judges(selection: Selection, task: Task) -> bool:
-    """Whether hits get their discounts here. Those of DNA need no device, so they wait until an
-    E-value is read, unless it decides something or the paths will be gone by then."""
+    """Tells whether hits get their discounts for composition during the search.
+
+    Those of DNA need no device, so they wait until an E-value is read, unless a filter needs it or
+    the paths will be gone by then.
+    """
     statistics = task.setup.statistics
     can_wait = task.scoring.alphabet == "dna" and not (selection.max_evalue or selection.score_only)
     return bool(statistics and statistics.corrected and not can_wait)
