@@ -1,1 +1,1 @@
-"""Where work runs: on this machine's devices, or on a cluster's."""
+"""Carries batches out on devices: those of this machine, or those of a Dask cluster."""

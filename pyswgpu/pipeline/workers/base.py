@@ -1,4 +1,4 @@
-"""The interface between a run and the devices that it uses."""
+"""Defines the interface between a run and the devices that it uses."""
 
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
@@ -12,7 +12,8 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Shard:
-    """Which of the `count` parts of `whole` some targets are."""
+    """Identifies a batch's targets as part `number` of the `count` parts into which `whole` is
+    cut."""
 
     whole: Sequences
     number: int
@@ -21,9 +22,13 @@ class Shard:
 
 @dataclass(frozen=True)
 class Batch(Generic[T]):
-    """An order for some queries and targets, at a cost of about so many `cells`. Targets that are
-    a `shard` come again in other batches. A `short` batch may share its device with others, so that
-    the host's part in each is hidden."""
+    """Asks a device to carry out an `order` on some queries and targets.
+
+    `cells` estimates the cost in matrix cells. Targets that are a `shard` come again in other
+    batches, and so are worth keeping where they are. Several `short` batches may share a device, so
+    that the host's work for one hides behind the kernels of another. Unless a batch `needs_ids`,
+    the sequences' ids are not sent to another machine.
+    """
 
     order: Order[T]
     queries: Sequences
@@ -35,43 +40,51 @@ class Batch(Generic[T]):
 
 
 class Workers(Protocol):
-    """Any thread may call. `str` names the devices."""
+    """Stands for the devices that a run uses. Any thread may call it, and `str` names the
+    devices."""
 
     @property
-    def devices(self) -> int: ...
+    def devices(self) -> int:
+        """Returns how many devices there are now."""
 
     @property
     def width(self) -> int:
-        """How many calls at once keep them all busy. It may change, up to `most_width`."""
+        """Returns how many calls at once keep all the devices busy. It may change during a run."""
 
     @property
-    def most_width(self) -> int: ...
+    def most_width(self) -> int:
+        """Returns the most that `width` can ever be."""
 
     @property
     def shard_letters(self) -> float:
-        """How large a shard should be at most."""
+        """Returns the most letters that a shard of the targets should have."""
 
     @property
     def first_batch_cells(self) -> float:
-        """See plan/pacing.py."""
+        """Returns how many matrix cells a batch should have before any has been timed."""
 
     @property
     def filling_rows(self) -> int:
-        """See plan/pacing.py."""
+        """Returns how many score rows (positions of a PSSM) a batch needs to fill a CPU's vectors,
+        or 0 with a GPU. See plan/pacing.py."""
 
     @property
     def peak_bytes(self) -> int:
-        """On any one device."""
+        """Returns the most memory that has been in use at once on any one device."""
 
     def call(self, batch: Batch[T]) -> Outcome[T]:
-        """Waits for a device, and carries the batch out on it."""
+        """Waits for a device, carries the batch out on it, and returns the outcome."""
 
     def load(self, targets: Sequences, scoring: Scoring) -> None:
-        """They will serve many runs. Puts them on the devices now, where that is possible."""
+        """Announces that these targets will serve many runs, and puts them on the devices now where
+        that is possible."""
 
     def unload(self, targets: Sequences) -> None:
-        """A run has ended, so its shards need not be kept, unless `targets` were loaded."""
+        """Announces that a run with these targets has ended. Their shards need not be kept, unless
+        the targets were given to `load`."""
 
-    def check_usable(self) -> None: ...
+    def check_usable(self) -> None:
+        """Raises an error if the workers are closed, or can do no more work after a fault."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Frees the devices. No call may follow."""

@@ -1,4 +1,4 @@
-"""From the options that choose devices to open workers."""
+"""Opens the workers that the user's options for devices ask for."""
 
 from collections.abc import Iterable
 
@@ -18,6 +18,8 @@ def open_workers(
     threads: int | None = None,
     worker_timeout: float | None = None,
 ) -> Workers:
+    """Checks the options, and returns the workers of the Dask cluster at `scheduler`, or without
+    one the chosen devices of this machine. The caller must close them."""
     cap = options.memory_cap(max_memory)
     choice = options.device_choice(framework, device, device_type)
     threads = options.threads(threads)

@@ -1,8 +1,8 @@
-"""Runs work on a Dask cluster, one device for each worker. Only `connect` imports Dask.
+"""Runs work on a Dask cluster, with one device for each worker. Only `connect` imports Dask.
 
-The client decides where each call goes (placement.py), among the workers that there are
-(roster.py). Dask carries the data and the tasks (link.py), and frees both when the client is gone.
-station.py is what runs on a worker.
+A *call* is one batch to be carried out (calling.py). The client decides where each call goes
+(placement.py), among the workers that there are (roster.py). Dask carries the data and the tasks
+(link.py), and frees both when the client is gone. station.py is what runs on a worker.
 """
 
 from importlib.util import find_spec
@@ -21,7 +21,11 @@ def connect(
     threads: int | None,
     timeout: float | None,
 ) -> Workers:
-    """Waits for a first worker. The choice of device, the cap and the threads apply to each."""
+    """Connects to a Dask scheduler, waits for a first worker, and returns the workers.
+
+    The choice of device, the memory cap and the threads apply to each worker. `timeout` is how many
+    seconds to wait while there is none.
+    """
     if numbers == "all" or len(numbers or ()) > 1:
         raise OptionError(
             "on a cluster each worker uses one device, so device must be one number; "

@@ -1,4 +1,5 @@
-"""The `Workers` of a cluster: makes each call on a worker, and again if that one is lost."""
+"""Carries each batch out on a worker of a Dask cluster, and again on another if that one is
+lost."""
 
 import logging
 import sys
@@ -27,12 +28,16 @@ from pyswgpu.plan import pacing
 
 log = logging.getLogger(__name__)
 
-DESERTED_SECONDS = 300.0  # without any worker, before a run that has no timeout gives up
-_MOST_DEATHS = 3  # of workers that had one call, before the call is blamed
-_SHARDS_ON_THEIR_WAY = 4  # more would only share the network, and take memory
+# No result depends on these. They are estimates, and no benchmark for them is on record.
+DESERTED_SECONDS = 300.0  # a run that has no timeout gives up after this long without any worker
+_MOST_DEATHS = 3  # once this many workers have died with one call, the call is blamed
+_SHARDS_ON_THEIR_WAY = 4  # sending more at once would only share the network, and take memory
 
 
 class ClusterWorkers:
+    """Runs batches on a Dask cluster, whose workers may come and go during a run. The public
+    methods are described in `Workers`."""
+
     most_width = 4096
 
     def __init__(self, scheduler: object, settings: Settings, timeout: float | None) -> None:
@@ -62,11 +67,13 @@ class ClusterWorkers:
 
     @property
     def width(self) -> int:
-        """Twice what they take, since results leave in order and a call may wait for its shard."""
+        """Returns twice the calls that the workers take at once, since results leave in order and a
+        call may have to wait for its shard."""
         return min(2 * sum(seat.short_calls for seat in self._placement.seats), self.most_width)
 
     def load(self, targets: Sequences, scoring: Scoring) -> None:
-        """They travel with the first run, whose queries decide how they are cut."""
+        """Marks the targets to be kept on the workers between runs. They are sent only with the
+        first run, whose queries decide how they are cut into shards."""
         self._loaded.add(targets)
 
     def unload(self, targets: Sequences) -> None:
@@ -82,7 +89,9 @@ class ClusterWorkers:
         self._link.close()
 
     def call(self, batch: Batch[T]) -> Outcome[T]:
-        if self._unannounced.acquire(blocking=False):  # only now, as a device does
+        """Sends the batch to a worker, with its shard if that is not there yet, and returns the
+        outcome. If the worker is lost it tries again, until `_MOST_DEATHS` have died with it."""
+        if self._unannounced.acquire(blocking=False):  # logged at the first work, as by a device
             log.info("using %s", self)
         sides = [batch.queries] if batch.shard else [batch.queries, batch.targets]
         parcels = [Parcel.of(side, batch.needs_ids) for side in sides]
@@ -111,6 +120,7 @@ class ClusterWorkers:
                     self._roster.lose(seat)
 
     def _opened(self, reply: Reply, seat: Seat) -> Any:
+        """Returns the value in a worker's reply, or raises its error with the worker's address."""
         self.peak_bytes = max(self.peak_bytes, reply.peak_bytes)
         if isinstance(reply.error, PyswgpuError):
             naming(seat.address, reply.error)
@@ -119,7 +129,8 @@ class ClusterWorkers:
         return reply.opened()
 
     def _fail(self, fault: KernelFault, seat: Seat) -> Exception:
-        """The first failure stands for all that follow."""
+        """Ends the run's work after a fault on this worker, and returns the error to raise. That is
+        the first failure, which stands for all that follow."""
         self._roster.failure = failure = self._roster.failure or fault
         self._roster.dismiss(seat)
         return failure
@@ -132,6 +143,8 @@ class ClusterWorkers:
 
     @contextmanager
     def _turn(self, batch: Batch[Any]) -> Iterator[tuple[Seat, Copy | None]]:
+        """Queues the batch, and yields the worker that it gets, with that worker's copy of its
+        shard."""
         self._check_failure()
         ticket = self._placement.enter(batch)
         try:
@@ -140,6 +153,8 @@ class ClusterWorkers:
             self._placement.leave(ticket)
 
     def _seat_for(self, ticket: Ticket) -> Seat:
+        """Waits until the ticket has a worker. Gives up if there has been none at all for too
+        long."""
         last_manned, patience = time.monotonic(), self._timeout or DESERTED_SECONDS
         while not (ticket.ready.wait(POLL_SECONDS) and ticket.seat):
             self._check_failure()
@@ -150,6 +165,8 @@ class ClusterWorkers:
         return ticket.seat
 
     def _shard(self, batch: Batch[Any], seat: Seat, copy: Copy) -> Handle:
+        """Returns the handle of the batch's shard on this worker. The first call sends it: as a
+        reference to a prepared file if the worker sees that file, and otherwise whole."""
         with self._holding(copy.sending, seat):
             if copy.handle is None and (reference := Reference.to(batch.targets)):
                 copy.handle = self._found_by(seat, reference)
@@ -161,7 +178,7 @@ class ClusterWorkers:
             return copy.handle
 
     def _found_by(self, seat: Seat, reference: Reference) -> Handle | None:
-        """The reference on that worker, if it sees the file."""
+        """Sends the reference to the worker, and returns its handle if the worker sees the file."""
         link, question = self._link, partial(station.look_for, seat.station.key)
         with ExitStack() as handles, ExitStack() as unless_found:
             asked = link.send(question, seat.address, seat.gone)
@@ -177,6 +194,8 @@ class ClusterWorkers:
 
     @contextmanager
     def _holding(self, lock: "threading.Lock | threading.Semaphore", seat: Seat) -> Iterator[None]:
+        """Holds the lock. Stops waiting if the run fails, and raises Lost if the worker has
+        gone."""
         while not lock.acquire(timeout=POLL_SECONDS):
             self._check_failure()
         try:
@@ -188,6 +207,7 @@ class ClusterWorkers:
 
 
 def _crash(deaths: list[str], last: Seat, batch: Batch[Any]) -> KernelFault:
+    """Returns the fault that blames a batch for the `deaths` of the workers that had it."""
     fault = KernelFault(
         "unknown",
         f"{last.info} of worker {last.address}",

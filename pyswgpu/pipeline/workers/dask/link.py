@@ -1,4 +1,7 @@
-"""The connection to a scheduler. No wait here outlasts its worker, or the caller's interest."""
+"""Holds the connection to a Dask scheduler, and sends data and tasks through it.
+
+Every wait here ends once its worker has gone, or once the caller has abandoned the run.
+"""
 
 import asyncio
 import concurrent.futures
@@ -23,18 +26,25 @@ from pyswgpu.pipeline.workers.dask.station import Lost
 
 log = logging.getLogger(__name__)
 
-CONNECT_SECONDS = 15.0
-POLL_SECONDS = 0.2
-_CLOSE_SECONDS = 2
-BULKY_BYTES = 1 << 20  # from here on, data should not pass through the scheduler's memory
-_DIRECT_SECONDS = 2.0  # to find out whether a worker can be reached from here
-_PAUSE_SECONDS = 600  # a worker that is short of memory pauses, and takes data again later
+# No result depends on these. They are estimates, and no benchmark for them is on record.
+CONNECT_SECONDS = 15.0  # how long the scheduler may take to answer at first
+POLL_SECONDS = 0.2  # how often a wait checks whether it should end
+_CLOSE_SECONDS = 2  # how long closing waits for the scheduler
+BULKY_BYTES = 1 << 20  # data of this size or more should not pass through the scheduler's memory
+_DIRECT_SECONDS = 2.0  # how long to try whether a worker can be reached from here
+# How long sending may wait. A worker that is short of memory pauses, and takes data again later.
+_PAUSE_SECONDS = 600
 _CANCELLED = (concurrent.futures.CancelledError, asyncio.CancelledError)
 
-Handle = Any  # a Dask future. The cluster frees what it stands for when it is dropped or released.
+# A Dask future. The Dask cluster frees what it stands for when it is dropped or released.
+Handle = Any
 
 
 class Link:
+    """Wraps a Dask client. `scheduler` is an address to connect to, or the user's own client, which
+    is left open at the end. A method raises Lost if its worker has gone, which the event `gone`
+    also signals."""
+
     def __init__(self, scheduler: object) -> None:
         self._closing = ExitStack()
         self._closed = False
@@ -58,7 +68,8 @@ class Link:
         self._first_connection = self._client.scheduler_comm
 
     def _silence_dask(self) -> None:
-        """For our own client's thread only. What it logs reaches the user as our errors."""
+        """Suppresses what Dask logs from our own client's thread, since the same problems reach the
+        user as our errors. Other clients' messages are left alone."""
 
         async def its_thread() -> int:
             return threading.get_ident()
@@ -77,6 +88,8 @@ class Link:
             self._client.close(_CLOSE_SECONDS)
 
     def close(self) -> None:
+        """Releases all our data and tasks on the Dask cluster, and disconnects if the client is
+        ours."""
         with self._noting:
             self._closed = True
             for handle in list(self._handles):
@@ -84,19 +97,23 @@ class Link:
         self._closing.close()
 
     def check(self) -> None:
+        """Raises an error if the link is closed, or if its connection was ever lost."""
         if self._closed:
             raise DeviceError("this Aligner is closed")
-        # Dask reconnects by itself, but then the cluster has forgotten us.
+        # Dask reconnects by itself, but by then the scheduler has forgotten our data.
         client = self._client
         if client.status != "running" or client.scheduler_comm is not self._first_connection:
             raise DeviceError(f"the connection to the scheduler at {self.address} was lost")
 
     def threads_by_worker(self) -> dict[str, int]:
+        """Returns the address of each worker that there is now, with its number of threads."""
         self.check()
         threads: dict[str, int] = self._wait(self._client.nthreads(asynchronous=True), None)
         return threads
 
     def send(self, value: object, worker: str, gone: threading.Event, size: int = 0) -> Handle:
+        """Puts a value on a worker, and returns its handle. If its `size` in bytes is large, it
+        goes straight to the worker where that is possible, and not through the scheduler."""
         self.check()
         direct = size >= BULKY_BYTES and self._reaches(worker, gone)
         sending = self._client.scatter(
@@ -112,7 +129,8 @@ class Link:
             raise Lost from error
 
     def _reaches(self, worker: str, gone: threading.Event) -> bool:
-        """A tunnel or a firewall may let only the scheduler be seen."""
+        """Tells whether the worker can be reached from here, and remembers the answer. A tunnel or
+        a firewall may let only the scheduler be seen."""
         if worker not in self._in_reach:
             try:
                 self._wait(_greet(worker, _DIRECT_SECONDS, self._client.security), gone)
@@ -122,7 +140,11 @@ class Link:
         return self._in_reach[worker]
 
     def start(self, worker: str, function: Handle | Callable[..., object], *inputs: Any) -> Handle:
-        """The scheduler unpickles tasks, so ours are sent as data, and it needs no pyswgpu."""
+        """Starts a function on a worker, and returns the task's handle.
+
+        The scheduler unpickles tasks. So our own functions must be given as handles from `send`,
+        and then the scheduler does not need pyswgpu.
+        """
         self.check()
         key = f"pyswgpu-{uuid.uuid4().hex}"
         return self._noted(
@@ -130,9 +152,11 @@ class Link:
         )
 
     def result(self, task: Handle, gone: threading.Event) -> Any:
+        """Waits for a task, and returns its result."""
         return self._wait(self._client.gather(task, asynchronous=True), gone)
 
     def _noted(self, handle: Handle) -> Handle:
+        """Remembers a handle, so that `close` can release it, and returns it."""
         with self._noting:
             self._handles.add(handle)
             if self._closed:
@@ -140,7 +164,8 @@ class Link:
         return handle
 
     def _wait(self, coroutine: Coroutine[Any, Any, Any], gone: threading.Event | None) -> Any:
-        """What is abandoned is left to finish, since data without a future is never freed."""
+        """Runs a coroutine on the client's loop, and returns its result. If the caller abandons the
+        run, the coroutine is left to finish, since data without a future is never freed."""
         pending = asyncio.run_coroutine_threadsafe(coroutine, self._client.loop.asyncio_loop)
         while not concurrent.futures.wait([pending], POLL_SECONDS).done:
             stop_if_abandoned()
@@ -156,7 +181,8 @@ class Link:
 
 
 async def _greet(address: str, seconds: float, security: Security) -> str:
-    """What is there. Dask alone would wait for ever on a port that accepts and says nothing."""
+    """Returns the kind of Dask server at an address. It has a time limit of its own, since Dask
+    would wait for ever on a port that accepts a connection and says nothing."""
     async with asyncio.timeout(seconds + 1):
         comm = await connect(address, seconds, **security.get_connection_args("client"))
         try:
@@ -167,6 +193,8 @@ async def _greet(address: str, seconds: float, security: Security) -> str:
 
 
 def _connected(address: str) -> Any:
+    """Returns a new client of the scheduler at this address, or raises an error that says why
+    not."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", VersionMismatchWarning)
         try:

@@ -1,4 +1,4 @@
-"""Sequences as they travel: only what a device needs of them, or else where to find them."""
+"""Packs sequences for a worker: only what a device needs of them, or else which file has them."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,6 +14,9 @@ from pyswgpu.model.sequences import TERMINATOR, Sequences
 
 @dataclass(frozen=True, eq=False)
 class Parcel:
+    """Holds the letters and any profiles of some records, and their ids only if those are needed.
+    `first` is the number of the first record in its source."""
+
     first: int
     letters: Array  # each record followed by its terminator
     lengths: Array
@@ -22,7 +25,8 @@ class Parcel:
 
     @classmethod
     def of(cls, sequences: Sequences, with_ids: bool) -> "Parcel":
-        """The letters are not copied, and a pickle holds no more of their block than they."""
+        """Packs the sequences. Their letters are not copied, and yet a pickle holds only those
+        letters, not the whole block that they lie in."""
         extent = sequences.letters.extent
         return cls(
             sequences.first,
@@ -34,7 +38,8 @@ class Parcel:
 
     @cached_property
     def sequences(self) -> Sequences:
-        """Always the same object, for which a device keeps its letters and plans."""
+        """Returns the records unpacked. It is always the same object, so that a device can keep its
+        letters and plans from one batch to the next."""
         lengths = self.lengths.astype(np.int64)
         letters = Ragged.packed(self.letters, lengths + len(TERMINATOR)).part(0, lengths)
         nameless = Sequences.nameless("a parcel", letters)
@@ -43,11 +48,11 @@ class Parcel:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without `sequences`, when Dask moves it to disk."""
+        """Leaves the cached `sequences` out of a pickle, as when Dask moves the parcel to disk."""
         return Parcel, (self.first, self.letters, self.lengths, self.ids, self.profiles)
 
     def __sizeof__(self) -> int:
-        """For Dask's account of a worker's memory."""
+        """Returns the bytes of the arrays, for Dask's account of a worker's memory."""
         more = (each for each in (self.ids, self.profiles) if each)
         arrays = (array for each in more for array in (each.data, each.starts, each.lengths))
         return sum(array.nbytes for array in (self.letters, self.lengths, *arrays))
@@ -55,7 +60,8 @@ class Parcel:
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """Records of a prepared file, for a worker that has the same content at the same path."""
+    """Names some records of a prepared file, so that a worker with the same file at the same path
+    can read them itself. `key` identifies the file's content."""
 
     path: str
     key: bytes
@@ -64,12 +70,14 @@ class Reference:
 
     @classmethod
     def to(cls, sequences: Sequences) -> "Reference | None":
+        """Returns a reference to these records, or None if they are not from a prepared file."""
         file, records = origin(sequences) or (None, range(0))
         if not (file and file.path):
             return None
         return cls(file.path, file.key, records, sequences.letters.total + len(records))
 
     def is_here(self) -> bool:
+        """Tells whether this machine has the same content at that path."""
         return self._file is not None
 
     @cached_property
@@ -78,14 +86,17 @@ class Reference:
 
     @cached_property
     def sequences(self) -> Sequences:
+        """Returns the records, mapped from this machine's file."""
         if not self._file:
             raise InputError(f"{self.path}: was replaced or removed during the run")
         return self._file.part(self.records)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """So moving it to disk only ends the mapping."""
+        """Leaves the open file out of a pickle, so that moving this to disk only ends the
+        mapping."""
         return Reference, (self.path, self.key, self.records, self.letter_bytes)
 
     def __sizeof__(self) -> int:
-        """Mapped pages count towards a worker's limit too."""
+        """Returns the bytes of the letters, since mapped pages count towards a worker's limit
+        too."""
         return self.letter_bytes

@@ -1,4 +1,4 @@
-"""Follows a cluster's workers as they come and go, and opens a station on each."""
+"""Follows the workers of a Dask cluster as they come and go, and opens the device of each."""
 
 import logging
 import pkgutil
@@ -18,13 +18,18 @@ from pyswgpu.version import VERSION
 
 log = logging.getLogger(__name__)
 
-NOTICE_SECONDS = 2.0  # without a worker, before saying so
-_STRAGGLER_SECONDS = 10.0  # that a run's start waits for workers which are busy with other things
-_TRIES = 3
+# No result depends on these. They are estimates, and no benchmark for them is on record.
+NOTICE_SECONDS = 2.0  # after this long without a worker, the user is told that the run is waiting
+# Once one worker is ready, a run's start waits this long for those that are busy with other things.
+_STRAGGLER_SECONDS = 10.0
+_TRIES = 3  # how often a worker that does not answer is asked to open its device
 
 
 class Roster:
-    """`failure` is what ended the cluster's work for this client, if anything has."""
+    """Keeps the `placement` up to date with the usable workers, from a thread of its own.
+
+    `failure` is the error that ended the Dask cluster's work for this client, if any has.
+    """
 
     def __init__(self, link: Link, settings: Settings, placement: Placement) -> None:
         self.failure: Exception | None = None
@@ -36,7 +41,11 @@ class Roster:
         threading.Thread(target=self._follow, name="pyswgpu roster", daemon=True).start()
 
     def wait_for_workers(self, timeout: float | None) -> None:
-        """By default for as long as it takes, since they may be in a batch system's queue."""
+        """Waits until a worker is ready, and briefly for others that are opening their devices.
+
+        Without a `timeout` it waits as long as that takes, since workers may be in a batch system's
+        queue. If there are workers but none is usable, it raises the error of the first.
+        """
         began, first_seated, noticed = time.monotonic(), None, False
         with self._changed:
             while not self._started:
@@ -60,10 +69,12 @@ class Roster:
                 log.warning("left out %s", error)
 
     def _quiet_seconds(self) -> float:
-        """A worker that is there needs a while to open its device."""
+        """Returns how long to wait before telling the user. That is longer if a worker is there,
+        since it needs a while to open its device."""
         return _STRAGGLER_SECONDS if self._joining else NOTICE_SECONDS
 
     def deserted(self, seconds: float) -> DeviceError:
+        """Returns the error for a run that has had no usable worker for so many seconds."""
         address = self._link.address
         return DeviceError(
             f"{address} has had no usable worker for {seconds:g} s; "
@@ -71,12 +82,14 @@ class Roster:
         )
 
     def dismiss(self, seat: Seat) -> bool:
-        """Closes its station. If the worker is still there, it joins anew."""
+        """Takes a worker out of use and closes its device. If the worker is still there, it joins
+        anew. Returns False if it was dismissed before."""
         if removed := self._placement.remove(seat):
             seat.station.release()
         return removed
 
     def lose(self, seat: Seat) -> None:
+        """Dismisses a worker that has gone, and logs that."""
         if self.dismiss(seat) and not self.failure:
             log.info("lost worker %s; its work goes to others", seat.address)
 
@@ -90,6 +103,7 @@ class Roster:
             self.failure = self.failure or error
 
     def _update(self) -> None:
+        """Asks the scheduler for its workers, drops those that have left, and admits new ones."""
         with self._changed:  # before asking, so that no worker is newer than the answer
             seats, joining = self._placement.seats, dict(self._joining)
         threads = self._link.threads_by_worker()
@@ -107,6 +121,7 @@ class Roster:
                 threading.Thread(target=admit, name="pyswgpu admission", daemon=True).start()
 
     def _admit(self, address: str, threads: int, gone: threading.Event) -> None:
+        """Opens a new worker's device and puts it to use, or notes why the worker is unfit."""
         seat = unfit = None
         try:
             seat = self._seat_patiently(address, threads, gone)
@@ -128,7 +143,8 @@ class Roster:
             self._changed.notify_all()
 
     def _seat_patiently(self, address: str, threads: int, gone: threading.Event) -> Seat | None:
-        """None if the worker has left."""
+        """Opens the worker's device, with up to `_TRIES` tries. Returns None if the worker has
+        left."""
         for _ in range(_TRIES):
             try:
                 return self._seat(address, threads, gone)
@@ -139,6 +155,7 @@ class Roster:
         raise DeviceError(f"it does not answer ({cause})")
 
     def _seat(self, address: str, threads: int, gone: threading.Event) -> Seat:
+        """Checks that the worker has our version of pyswgpu, and opens its device."""
         link = self._link
         asking = link.start(address, pkgutil.resolve_name, "pyswgpu.version:VERSION")
         try:
@@ -164,7 +181,7 @@ class Roster:
 
 
 def naming(address: str, error: PyswgpuError) -> PyswgpuError:
-    """The same error, as from that worker."""
+    """Adds a worker's address to the error's message, and returns the same error."""
     if isinstance(error, KernelFault):
         error.device += f" of worker {address}"
     else:

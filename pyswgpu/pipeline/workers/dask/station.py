@@ -1,4 +1,5 @@
-"""What runs on a worker: a station is its device, open for one client."""
+"""Runs on a Dask worker, and carries batches out there. A *station* is the worker's device, opened
+for one client."""
 
 import threading
 import time
@@ -17,20 +18,24 @@ from pyswgpu.pipeline.workers.base import Batch
 from pyswgpu.pipeline.workers.dask.parcels import Parcel, Reference
 from pyswgpu.pipeline.workers.local import LocalWorkers
 
+# How often a station checks whether its client still wants it. It is not tuned, and no result
+# depends on it.
 _POLL_SECONDS = 0.1
 _UNWANTED = ("cancelled", "released", "forgotten")  # among Dask's states of a task
 
-# Both by the key of the task that opened the station.
+# A station, whether open or faulted, is known by the key of the task that opened it.
 _stations: dict[str, LocalWorkers] = {}
 _faulted: list[str] = []
 
 
 class Lost(Exception):
-    """The worker has gone or is going, and its calls must be made elsewhere."""
+    """Signals that a worker has gone or is going, so its calls must be made elsewhere."""
 
 
 @dataclass(frozen=True)
 class Settings:
+    """Holds the user's choice of device, memory cap and threads, which applies on every worker."""
+
     framework: str
     number: int | None
     kind: str | None
@@ -40,21 +45,23 @@ class Settings:
 
 @dataclass(frozen=True)
 class Reply:
-    """Expected errors travel as values, since Dask would log them with a traceback."""
+    """Carries a task's value or its error back to the client. Expected errors travel this way,
+    since Dask would log a raised one with a stack trace."""
 
     value: Any = None
     error: Exception | None = None
     peak_bytes: int = 0
 
     def opened(self) -> Any:
+        """Returns the value, or raises the error."""
         if self.error:
             raise self.error
         return self.value
 
 
 def open_station(settings: Settings) -> Reply:
-    """Gives the DeviceInfo. The station lasts as long as the client holds this task's future, so
-    it also closes if the client is killed."""
+    """Opens this worker's device, and replies with its DeviceInfo. The station lasts as long as the
+    client holds this task's future, so it also closes if the client is killed."""
     worker = get_worker()
     key = str(worker.get_current_task())
 
@@ -75,6 +82,8 @@ def open_station(settings: Settings) -> Reply:
 def call(
     key: str, order: Order[Any], short: bool, queries: Parcel, targets: Parcel | Reference
 ) -> Reply:
+    """Carries one batch out at the station `key`, and replies with the outcome. If that station has
+    closed, the reply's error is Lost."""
     if (station := _stations.get(key)) is None:
         return Reply(error=Lost())
     reply = _attempt(
@@ -84,10 +93,13 @@ def call(
 
 
 def look_for(key: str, reference: Reference) -> Reply:
+    """Replies whether this worker sees the prepared file that the reference names."""
     return _attempt(key, reference.is_here)
 
 
 def _attempt(key: str, action: Callable[[], object]) -> Reply:
+    """Runs `action`, and returns its value or its expected error as a reply. The action is stopped
+    if the client no longer wants this task."""
     worker = get_worker()
     task = worker.get_current_task()
     try:
@@ -108,23 +120,27 @@ def _attempt(key: str, action: Callable[[], object]) -> Reply:
 
 
 def _leave_if_spoilt(worker: Any, key: str) -> None:
-    """Another station's fault may have ended all GPU work in this process."""
+    """Restarts the worker and raises Lost if another station had the first fault here, which may
+    have ended all GPU work in this process. Only a worker with a nanny can be restarted."""
     if worker.nanny and _faulted and _faulted[0] != key:
         _restart(worker)
         raise Lost
 
 
 def _restart(worker: Any) -> None:
-    """The nanny is not told, so it starts a new process."""
+    """Closes the worker without telling its nanny, which therefore starts a new process."""
     worker.loop.add_callback(worker.close, nanny=False, executor_wait=False, reason="kernel-fault")
 
 
 def _is_wanted(worker: Any, key: object) -> bool:
+    """Tells whether a client still wants this task, and the worker is still open."""
     task = worker.state.tasks.get(key)
     return task is not None and task.state not in _UNWANTED and worker.status != Status.closed
 
 
 def _close_when_unwanted(worker: Any, key: str) -> None:
+    """Waits until the client lets go of a station, and closes it. If it had a fault, the worker is
+    then restarted."""
     while _is_wanted(worker, key):
         time.sleep(_POLL_SECONDS)
     _stations[key].close()
