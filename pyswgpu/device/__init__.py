@@ -1,1 +1,1 @@
-"""The policy above a backend: turns, memory, compiled kernels, faults."""
+"""Manages a device above its backend: whose turn it is, memory, compiled kernels and faults."""

@@ -1,4 +1,4 @@
-"""A backend as the engine sees it: who may use it when, and what a fault means."""
+"""Wraps a backend for the engine, and decides who may use it when, and what a fault means."""
 
 import logging
 import threading
@@ -25,12 +25,13 @@ from pyswgpu.plan.shapes import flat_threads
 T = TypeVar("T")
 log = logging.getLogger(__name__)
 
-_UPLOAD_BYTES = 1 << 28  # Ctrl-C is served between them
-_LETTERS_PER_THREAD = 16
+# No result depends on these, and no benchmark for them is on record.
+_UPLOAD_BYTES = 1 << 28  # letters are uploaded this many at a time, so that Ctrl-C is served soon
+_LETTERS_PER_THREAD = 16  # each thread of kernels/encode.h encodes this many
 
 
 class _Outdated(Exception):
-    """Another thread has changed the memory that this one planned with."""
+    """Signals that another thread has changed the memory that this one planned with."""
 
 
 class _PerThread(threading.local):
@@ -44,8 +45,11 @@ def encode_constants(info: DeviceInfo) -> dict[str, int]:
 
 
 class Device:
-    """Threads take turns, a workspace at a time, so one prepares while another's kernels run.
-    Copies and launches belong inside a workspace, and all work inside `replanning`."""
+    """Shares one GPU or CPU among threads, under a memory cap.
+
+    Threads take turns, a `workspace` at a time, so one prepares while another's kernels run. Copies
+    and launches belong inside a workspace, and all work inside `replanning`.
+    """
 
     def __init__(self, backend: Backend, max_memory: float | int) -> None:
         self.info = backend.info
@@ -85,12 +89,12 @@ class Device:
                 self._backend.close(after_fault=self._fault is not None)
 
     def begin_work(self) -> None:
-        """Puts this thread behind those that began earlier."""
+        """Puts this thread behind those that began their work earlier, in the queue for turns."""
         self._turn.begin_work()
 
     @property
     def seconds_waited(self) -> float:
-        """By this thread, for its turns since its work began."""
+        """Returns how long this thread has waited for its turns since its work began."""
         return self._turn.waited
 
     def check_usable(self) -> None:
@@ -101,7 +105,8 @@ class Device:
             raise DeviceError("this Aligner is closed")
 
     def fail(self, cause: str) -> NoReturn:
-        """Blames the kernel that this thread ran last, and ends the device's working life."""
+        """Raises a fault that blames the kernel this thread ran last, and closes the device for
+        good."""
         with self._turn:
             self.check_usable()
             self._fault = KernelFault(self._thread.running, str(self.info), cause)
@@ -147,6 +152,7 @@ class Device:
 
     @contextmanager
     def workspace(self, sizes: Sizes) -> Iterator[dict[str, Buffer]]:
+        """Waits for this thread's turn, and holds it with buffers of these sizes, by name."""
         buffers: dict[str, Buffer] = {}
         with self._turn:
             self._check_plan()
@@ -166,7 +172,8 @@ class Device:
             raise _Outdated
 
     def resident(self, letters: Ragged, scoring: Scoring) -> Resident | None:
-        """These letters on the device, if there is room."""
+        """Puts these letters on the device to stay, unless they are there already, and returns
+        them. Returns None if there is no room."""
         if latest := self.residents.find(letters, scoring.codes, only_latest=True):
             return latest  # without waiting for a turn
 
@@ -186,7 +193,7 @@ class Device:
         if not self._closed:
             self._driver(self._backend.free, buffer)
 
-    # Copies. Drivers do not check their sizes.
+    # Copies. Their sizes are checked here, since the drivers do not check them.
 
     def upload(self, buffer: Buffer, array: Array, offset: int = 0) -> Buffer:
         if offset + array.nbytes > buffer.size:
@@ -199,7 +206,8 @@ class Device:
     def upload_letters(
         self, buffer: Buffer, letters: Array, scoring: Scoring, mirrored: bool = False
     ) -> Buffer:
-        """As codes. If `mirrored`, a separator and their reverse complement follow."""
+        """Uploads letters, and turns them into the scoring's codes on the device. If `mirrored`, a
+        separator and their reverse complement follow."""
         for start in range(0, len(letters), _UPLOAD_BYTES):
             stop_if_abandoned()
             self.upload(buffer, letters[start : start + _UPLOAD_BYTES], start)
@@ -241,9 +249,13 @@ class Device:
     def launcher(
         self, kernel: Kernel, *arguments: Buffer | int | None, status: Buffer | None = None
     ) -> Callable[..., None]:
-        """A function that launches so many blocks, with any further integers, and does not wait.
-        The status word goes first, and each buffer with its size; None stands for a buffer that
-        these launches do not use. With a `status` word of their own, the caller must `check` it."""
+        """Returns a function that launches so many blocks, with any further integers, and does not
+        wait.
+
+        The kernel gets the status word first, and each buffer with its size; None stands for a
+        buffer that these launches do not use. With a `status` word of their own, the caller must
+        `check` it.
+        """
         passed: list[Buffer | int] = [status or self._status]
         for argument in arguments:
             if isinstance(argument, Buffer):

@@ -1,4 +1,4 @@
-"""A device's buffers under its cap: those in use, and spare ones."""
+"""Keeps a device's buffers under its memory cap, both those in use and the spare ones."""
 
 from collections.abc import Callable
 
@@ -8,7 +8,8 @@ from pyswgpu.plan.budget import FIXED_BYTES, MIN_CAP, Budget
 
 
 class Memory:
-    """Allocating and freeing are slow, and may wait for the device, so buffers are used again."""
+    """Hands out buffers, and keeps those given back for another use, since allocating and freeing
+    are slow and may wait for the device."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""A device's kernels, each compiled when it is first needed."""
+"""Compiles a device's kernels, each when it is first needed."""
 
 import logging
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Letters that stay on a device between steps."""
+"""Keeps the targets' letters on a device between steps, so that they are uploaded only once."""
 
 import weakref
 from collections.abc import Callable
@@ -12,7 +12,8 @@ from pyswgpu.plan import budget
 
 @dataclass(frozen=True, eq=False)
 class Resident:
-    """The codes of `extent` of some flat letters, kept on the device while those letters live."""
+    """Holds the codes of `extent` of some flat letters on the device, while the host has those
+    letters."""
 
     letters: weakref.ref[Array]
     codes: bytes
@@ -30,7 +31,8 @@ class Resident:
 
 
 class Residents:
-    """The least recently used make way. Only `find` may be called without the device's turn."""
+    """Holds the letters that stay on one device, where the least recently used make way for new
+    ones. Only `find` may be called without the device's turn."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory
@@ -39,7 +41,8 @@ class Residents:
     def find(
         self, letters: Ragged, codes: bytes | None, only_latest: bool = False
     ) -> Resident | None:
-        """With these codes, or with any."""
+        """Returns the device's copy of these letters under these `codes`, or under any if that is
+        None. With `only_latest`, it looks only at the copy that was used last."""
         some = self._all[-only_latest:]
         return next((each for each in some if each.holds(letters, codes or each.codes)), None)
 

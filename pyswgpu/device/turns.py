@@ -1,4 +1,5 @@
-"""A re-entrant lock that goes to the oldest work first, since results leave in that order."""
+"""Provides a re-entrant lock that goes to the oldest work first, since results leave in that
+order."""
 
 import threading
 import time

@@ -8,12 +8,13 @@ from pyswgpu.model.sequences import Sequences
 NUCLEOTIDE_CODES = b"ACGTUNRYKMSWBDHVX"  # IUPAC's, and the X of masked sequence
 INOSINE = b"I"  # in primers; it scores as N
 _BASES = b"ACGTUN"
-# From this length on, a protein spelled in bases alone is too unlikely to align without asking.
+# From this length on, a protein spelled in bases alone is too unlikely to align without asking. It
+# decides which alphabet is chosen, and is an estimate, not tuned.
 _SURELY_DNA = 100
 
 
 def guess(sample: bytes) -> str | None:
-    """'dna' or 'protein', or None where the letters could be either."""
+    """Returns 'dna' or 'protein' for these letters, or None where they could be either."""
     letters = sample.replace(b"X", b"")
     if _is_mostly_n(letters):  # a scaffold's gap or a run of asparagine, so the rest decides
         letters = letters.replace(b"N", b"")
@@ -51,7 +52,7 @@ def choose(sides: list[Sequences], implied: str | None, warn: Callable[[str], No
 
 
 def likelier(letters: bytes) -> str:
-    """For letters that could be either."""
+    """Returns the likelier alphabet for letters that `guess` leaves open."""
     if INOSINE in letters:
         is_primer = len(letters) >= 30 and _share_of_bases(letters.replace(INOSINE, b"")) >= 0.9
         return "dna" if is_primer else "protein"
@@ -62,7 +63,8 @@ def likelier(letters: bytes) -> str:
 
 
 def _is_mostly_n(letters: bytes) -> bool:
-    """And with enough other than bases to raise a doubt."""
+    """Tells whether over half of the letters are N, and enough others are no bases to raise a
+    doubt."""
     return 2 * letters.count(b"N") > len(letters) and _share_of_bases(letters) < 0.99
 
 

@@ -1,4 +1,4 @@
-"""Columns that pair two ambiguity codes.
+"""Decides whether a column that pairs two ambiguity codes is identical.
 
 With match and mismatch scores the kernels have one code for all of those letters, which keeps the
 sweep quick, and call every such column a mismatch. The few that are equal are put right here.
@@ -17,7 +17,7 @@ from pyswgpu.model.tables import HitTable
 
 _BASES = b"ACGTU"
 PLAINLY_SPELLED = bytes.maketrans(b"UXI", b"TNN")
-_SCANNED_AT_ONCE = 1 << 21
+_SCANNED_AT_ONCE = 1 << 21  # letters, to limit memory; no result depends on it, and it is not tuned
 
 
 def with_equal_codes_identical(
@@ -29,7 +29,8 @@ def with_equal_codes_identical(
 
 
 def with_only_bases_identical(hits: HitTable, queries: Sequences, targets: Sequences) -> HitTable:
-    """SAM's rule. A code in the target is never identical to a base in the query."""
+    """Returns the hits with two equal ambiguity codes as a mismatch, which is SAM's rule. Only the
+    query's letter is looked at, since a code in the target is never identical to a base."""
     return _relabelled(
         hits, queries, targets, cigars.IDENTICAL, lambda query, _: np.isin(query, list(_BASES))
     )

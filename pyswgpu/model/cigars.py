@@ -53,5 +53,5 @@ def between(runs: Array, starts: Array, stops: Array) -> Ragged:
 
 
 def operations(runs: Ragged) -> Ragged:
-    """The operation of each column. `runs` must be packed."""
+    """Returns the operation of each column of each alignment. `runs` must be packed."""
     return Ragged.packed(np.repeat((runs.data & 3).astype(np.uint8), runs.data >> 2), columns(runs))

@@ -1,8 +1,9 @@
 """Splits an alignment where it crosses a *drop*: an interval that scores far below zero.
 
 Two good alignments are joined across anything that costs less than the weaker one gains, such as an
-inversion or an unrelated domain. The pieces here are the X-full alignments of Zhang, Berman, Wiehe
-and Miller (1999): none holds a drop, and none begins or ends with an interval that scores below 0.
+inversion or an unrelated domain. The fragments here are the X-full alignments of Zhang, Berman,
+Wiehe and Miller (1999): none holds a drop, and none begins or ends with an interval that scores
+below 0.
 """
 
 import math
@@ -17,7 +18,8 @@ from pyswgpu.model.statistics import background
 from pyswgpu.model.statistics.composition import usual_per_point
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 
-# Results depend on these. DNA's is blastn's; a protein may skip a domain of about 90 residues.
+# An interval that loses more bits than this is a drop, so results depend on it. It is not tuned:
+# DNA's is blastn's, and the other lets a protein skip a domain of about 90 residues.
 _DEEPEST_BITS = {"dna": 100, "protein": 40}
 
 
@@ -52,15 +54,18 @@ def depth(running: Array) -> int:
 
 
 def worst_interval(running: Array) -> tuple[int, int]:
-    """Its first and its stop column."""
+    """Returns the first and the stop column of the interval that loses most, given
+    `running_scores`."""
     return _largest_rise(running, 0, len(running) - 1, -1)
 
 
 def pieces(running: Array, deepest: float, least: float) -> Array:
-    """The first and the stop column of each piece that scores at least `least`, in order.
+    """Returns the first and the stop column of each fragment that scores at least `least`, in
+    order.
 
     An alignment without a drop stays whole. Any other is cut at both ends of its worst interval. In
-    each part the best interval is a piece, unless it must be cut again, and so on for what is left.
+    each part the best interval is a fragment, unless it must be cut again, and so on for what is
+    left.
     """
     (peak, trough), end = worst_interval(running), len(running) - 1
     if running[peak] - running[trough] <= deepest:

@@ -8,8 +8,11 @@ from pyswgpu.model.results import Results
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Part(Results):
-    """If it `continues`, its first query had hits in the part before. If it is `unfinished`, it has
-    one query, or one pair of primers, which has more hits in the next."""
+    """Holds some of the hits of a batch whose hits leave in several parts.
+
+    If it `continues`, its first query had hits in the part before. If it is `unfinished`, it has
+    one query, or one pair of primers, which has more hits in the next.
+    """
 
     continues: bool
     unfinished: bool

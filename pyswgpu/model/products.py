@@ -20,8 +20,9 @@ from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.sites import Sites
 from pyswgpu.model.tables import HitTable, Paths
 
-LONGEST = 1 << 32  # more than any target can give
-_PLACE_BITS = 34
+# Both follow from the longest sequence that can be read, which has under 2^31 letters.
+LONGEST = 1 << 32  # no target can give a product this long
+_PLACE_BITS = 34  # these hold where a site is due, which may be LONGEST beyond its start
 # Big-endian, so that a key's bytes sort by these fields. `query` is the forward primer's row.
 _GROUP = [("query", ">u4"), ("target", ">u8"), ("reverse", "u1")]
 _FIELDS = np.dtype([*_GROUP, ("due", ">u8"), ("is_left", "u1"), ("edits", ">u2"), ("span", ">u4")])
@@ -29,14 +30,16 @@ _FIELDS = np.dtype([*_GROUP, ("due", ">u8"), ("is_left", "u1"), ("edits", ">u2")
 
 @dataclass(frozen=True)
 class Pairing:
-    """For primers, each forward one followed by its reverse, and targets of these lengths."""
+    """Pairs sites into products. `primer_lengths` has each forward primer followed by its reverse
+    one."""
 
     rule: SiteRule
     primer_lengths: Array
     target_lengths: Array
 
     def keyed(self, found: Sites) -> Sites:
-        """The sites with keys of this module's kind, in their order, and without their runs."""
+        """Returns the sites sorted by where they are due, with keys for that order and no
+        CIGARs."""
         query, target, end = (found.field(name) for name in ("query", "target", "end"))
         is_left, spans = found.field("reverse") == 0, found.target_spans
         keys = np.zeros(len(found), _FIELDS)
@@ -58,8 +61,9 @@ class Pairing:
         return Sites(np.sort(as_bytes), Ragged.blank(len(as_bytes), np.int32))
 
     def products(self, ordered: Iterable[Sites]) -> Iterator[HitTable]:
-        """From all the `keyed` sites in order. They come a bounded number at a time, by pair,
-        target, strand, start and end. The last table is empty, so that there always is one."""
+        """Yields the products of all the `keyed` sites, which must come in order. They come a
+        bounded number at a time, sorted by pair, target, strand, start and end. The last table is
+        empty, so that there always is one."""
         held, new, count = np.zeros(0, f"S{_FIELDS.itemsize}"), [], 0
         for keys in _best_at_each_place(ordered):
             new.append(keys)
@@ -117,8 +121,8 @@ class Pairing:
 
 
 def _best_at_each_place(ordered: Iterable[Sites]) -> Iterator[Array]:
-    """In a repeat, a primer may have several sites with one 5' end. They would give one product
-    several times, so only that with the fewest edits is kept."""
+    """Yields the sites' keys, with only the site of fewest edits where a primer has several with
+    one 5' end. That happens in a repeat, and would give one product several times."""
     last: list[Array] = []
     for block in ordered:
         keys = np.concatenate([*last, block.keys])

@@ -18,18 +18,25 @@ _LETTERS = np.frombuffer(AMINO_ACIDS.encode(), np.uint8)
 _NUMBERS = bytes(AMINO_ACIDS.find(chr(byte)) % (ABSENT + 1) for byte in range(256))
 _EITHER = {"B": "DN", "Z": "EQ", "J": "IL"}
 _ROW = np.dtype(f"V{2 * RESIDUES}")
-_CELLS_AT_ONCE = 1 << 20
+_CELLS_AT_ONCE = 1 << 20  # letters of an alignment counted at once, to limit memory; not tuned
 
-# Chosen by SCOP40's domains.
-_SIDE = 10  # columns on each side, whose variety counts for a column
-_PSEUDOCOUNTS, _POWER = 7, 0.7  # for a query that is a profile
-_SHARPNESS = 1.15  # a profile places gaps more surely than a sequence, so they may cost less
-_STEPS_IN_A_DOUBLING = 4
-_LEAST_OVERSIZE = 1.15
+# Profiles depend on these, which SCOP40 (benchmarks/homologs.py) chose.
+_SIDE = 10  # the variety of this many columns on each side counts for a column
+# If the query is a profile, it weighs _PSEUDOCOUNTS against a column's variety to the _POWER.
+_PSEUDOCOUNTS, _POWER = 7, 0.7
+# Scores are scaled up by this. A profile places gaps more surely than a sequence, so they may cost
+# less beside its scores.
+_SHARPNESS = 1.15
+
+# Results depend on these for profiles in larger units than ours. No benchmark for them is on
+# record.
+_STEPS_IN_A_DOUBLING = 4  # `oversize` is rounded to this many steps for each factor of two
+_LEAST_OVERSIZE = 1.15  # scores too large by no more than this factor are taken as they are
 
 
 def as_items(profiles: list[Array | None]) -> Ragged:
-    """As `Sequences` hold them. A record that is None has only its letters."""
+    """Packs a profile for each record in the form that `Sequences` hold. None stands for a record
+    that has only its letters."""
     given = [np.zeros((0, RESIDUES)) if each is None else each for each in profiles]
     rows = np.concatenate([np.zeros((0, RESIDUES)), *given]).astype(np.int16, order="C")
     return Ragged.packed(rows.view(_ROW).ravel(), np.array([len(each) for each in given], np.int64))
@@ -57,13 +64,14 @@ def residues(letters: Array) -> Array:
 
 
 def of_letters(letters: Array, scoring: Scoring) -> Array:
-    """The profile that scores as they do."""
+    """Returns the profile that scores as these letters do under the scoring's matrix."""
     scores = scoring.matrix[np.ix_(scoring.encode(letters), scoring.encode(_LETTERS))]
     return np.asarray(np.rint(scores / scoring.scale), np.int16)
 
 
 def for_every_code(scores: Array, scoring: Scoring) -> Array:
-    """With a column for each code from 1 on. Other letters score as the matrix has them against
+    """Returns a profile's scores with a column for each of the scoring's codes from 1 on. B, Z and
+    J get the mean of their two residues, and other letters score as the matrix has them against
     X."""
     unknown = scoring.codes[ord("X")]
     others = scoring.matrix[unknown, 1:] if unknown < scoring.letters else -scoring.scale
@@ -78,7 +86,7 @@ def for_every_code(scores: Array, scoring: Scoring) -> Array:
 
 @cache
 def nats_of_matrix(scoring: Scoring) -> float:
-    """What a point is worth without gaps."""
+    """Returns the nats that a point of the scoring's matrix is worth without gaps."""
     scores = of_letters(_LETTERS, scoring).astype(float)
     return nats_per_point(scores, np.outer(FREQUENCIES, FREQUENCIES))
 
@@ -110,7 +118,8 @@ def built(
     trust: Array | float = 1,
     prior: Array | None = None,
 ) -> Array:
-    """From the `residues` of an alignment, with a column for each of the query's `letters`.
+    """Builds a profile from `rows`, the `residues` of an alignment that has a column for each of
+    the query's `letters`. `trust` scales each row's weight.
 
     The less varied the columns around one are, the more its counts give way to what is usual in
     such a column, or to a `prior` profile. Rows that all agree change nothing.
@@ -147,14 +156,16 @@ def observed(rows: Array, trust: Array | float = 1) -> tuple[Array, Array]:
 
 
 def _cells(rows: Array) -> Iterator[tuple[slice, Array]]:
-    """Some rows at a time, with each letter as its place in a table of columns by residues."""
+    """Yields some rows at a time, with each letter as its index in a table of columns by
+    residues."""
     origins, step = np.arange(rows.shape[1]) * (ABSENT + 1), _CELLS_AT_ONCE // rows.shape[1] + 1
     for start in range(0, len(rows), step):
         yield (some := slice(start, start + step)), rows[some] + origins
 
 
 def counted(rows: Array, weights: Array) -> Array:
-    """Columns by residues."""
+    """Returns the summed `weights` of the rows that have each residue in each column, as a table of
+    columns by residues."""
     columns = rows.shape[1]
     counts = sum(
         np.bincount(cells.ravel(), np.repeat(weights[some], columns), columns * (ABSENT + 1))

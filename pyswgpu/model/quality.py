@@ -1,6 +1,6 @@
-"""Mapping quality (MAPQ): by how much a query's first hit beats its best *rival*, which is another
-place for the same part of the query. It rises evenly from 0 for a tie to 60 at the *full margin*.
-"""
+"""Computes mapping quality (MAPQ): by how much a query's first hit beats its best *rival*, which is
+another alignment of the same interval of the query. It rises evenly from 0 for a tie to 60 at a
+difference in score called the *full margin*."""
 
 from functools import lru_cache
 
@@ -10,16 +10,21 @@ from pyswgpu.base.arrays import Array, begins_group
 from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
 from pyswgpu.model.tables import HitTable
 
-HIGHEST = 60
-UNGRADED = 255  # a first hit whose rivals have not been sought yet
-NO_RIVAL = -(2**40)  # as a rival's score
-_PER_MISMATCH = 8  # as from bwa, for reads of 150 bases
+HIGHEST = 60  # the top of the scale, as in bwa and minimap2
+UNGRADED = 255  # marks a first hit whose rivals have not been sought yet
+NO_RIVAL = -(2**40)  # stands for the rival's score where there is none
+# The quality that a margin of one mismatch earns, so every MAPQ depends on it. It is about what bwa
+# gives for reads of 150 bases.
+_PER_MISMATCH = 8
 _USUAL_LETTERS = {"dna": b"ACGT", "protein": b"ACDEFGHIKLMNPQRSTVWY"}
 
 
 def full_margins(scoring: Scoring, scores: Array) -> Array:
-    """What 7.5 mismatches cost. A short local hit needs only two fifths of its score, since chance
-    alone comes nearer to it than that many mismatches."""
+    """Returns by how much hits with these scores must beat their rivals for the highest quality.
+
+    That is what 7.5 mismatches cost. A short local hit needs only two fifths of its score, since
+    chance alone comes nearer to it than that many mismatches.
+    """
     full = np.full(len(scores), _cost_of_full_margin(scoring))
     return np.minimum(full, -(-2 * scores // 5)).clip(1) if scoring.mode.local else full
 
@@ -30,7 +35,8 @@ def least_rivals(scoring: Scoring, scores: Array) -> Array:
 
 
 def ungraded(ranked: HitTable) -> Array:
-    """Each query's first hit awaits its quality, if it has an alignment. The others have 0."""
+    """Returns the qualities before rivals are sought: UNGRADED for each query's first hit, if it
+    has an alignment, and 0 for the others."""
     awaiting = begins_group(ranked.query) & ranked.traced.mapped
     return np.asarray(awaiting * np.uint8(UNGRADED))
 
@@ -64,7 +70,8 @@ def best_rivals(ranked: HitTable, counted: Array | bool = True) -> Array:
 
 @lru_cache
 def _cost_of_full_margin(scoring: Scoring) -> int:
-    """A mismatch costs the mean score of equal letters, less the mean score of unequal ones."""
+    """Returns what 7.5 mismatches cost. One costs the mean score of equal letters, less the mean
+    score of unequal ones."""
     codes = sorted(set(_USUAL_LETTERS[scoring.alphabet].translate(scoring.codes)) - {UNSCORED})
     scores, count = scoring.matrix[np.ix_(codes, codes)].astype(np.int64), len(codes)
     cost_of_all_pairs = count * int(scores.trace()) - int(scores.sum())

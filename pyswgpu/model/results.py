@@ -17,7 +17,7 @@ from pyswgpu.model.statistics import composition
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
 
-_MOST_HITS = 1 << 17
+_MOST_HITS = 1 << 17  # formatted at once, to limit memory; no result depends on it; not tuned
 
 
 class Grader(Protocol):
@@ -26,7 +26,7 @@ class Grader(Protocol):
     def qualities(self, results: "Results") -> Array: ...
 
     def joined(self, others: Sequence[Self]) -> Self:
-        """One for the hits of them all."""
+        """Returns one grader for the hits of this one and of the `others`."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,8 @@ class Results:
         return replace(self, hits=self.hits[rows])
 
     def alone(self, row: int) -> "Results":
-        """One hit, with nothing of the other hits or sequences."""
+        """Returns one hit as results of its own, which keep nothing of the other hits or
+        sequences."""
         hit = self.hits[np.array([row])].compacted()
         own = hit.query + np.arange(1 + self.are_products)
         queries, targets = self.queries.picked(own), self.targets.picked(hit.target)
@@ -59,8 +60,8 @@ class Results:
         return replace(self, queries=queries, targets=targets, hits=hit, grader=None)
 
     def in_parts(self) -> Iterator["Results"]:
-        """Whole queries in each, and few enough to format at once. The last has the counts of pairs
-        and cells."""
+        """Yields the results in parts of whole queries, each small enough to format at once. Only
+        the last part has the counts of pairs and cells."""
         hits = np.bincount(self.hits.query, minlength=len(self.queries))
         parts = list(
             cut_by_cost((hits, _MOST_HITS), (hits * self.queries.lengths, LIMITS.formatted_letters))
@@ -78,7 +79,8 @@ class Results:
         return replace(self, queries=self.queries[rows], hits=own)
 
     def corners(self, row: int) -> Array:
-        """Target and query positions wherever the path turns. Those of a reversed side fall."""
+        """Returns the target and query positions at both ends of a hit's path, and wherever a gap
+        begins or ends. Those of a reversed side fall."""
         one = self[row : row + 1]
         return one.positions(one.turns())
 
@@ -111,12 +113,13 @@ class Results:
 
     @property
     def target_reversed(self) -> Array:
-        """Only a translated target is ever read on its other strand."""
+        """Returns for each hit whether its target is read on the other strand, as only a translated
+        one can be."""
         return np.asarray(self.hits.reverse & (self.scoring.steps[1] > 1))
 
     @property
     def frame(self) -> Array:
-        """Of the side that was translated, else 0."""
+        """Returns each hit's frame on the side that was translated, or 0 if neither was."""
         return np.asarray(self.hits.frame.astype(np.int64) * bool(self.scoring.translation))
 
     @property
@@ -125,7 +128,7 @@ class Results:
 
     @cached_property
     def runs(self) -> Ragged:
-        """In row order, with nothing between."""
+        """Returns each hit's CIGAR runs, packed in the order of the rows."""
         runs = self.hits.traced.runs
         return Ragged.packed(runs.flat().astype(np.int64), runs.lengths)
 
@@ -189,7 +192,7 @@ class Results:
 
     @property
     def first_evalue(self) -> Array:
-        """The hit's E-value in that round, or NaN."""
+        """Returns each hit's E-value in the round in which it first entered the profile, or NaN."""
         logarithms = self.hits.first_log_evalue
         return np.full(len(self), np.nan) if logarithms is None else np.asarray(np.exp(logarithms))
 

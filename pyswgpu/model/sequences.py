@@ -8,8 +8,10 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, translate
 
 TERMINATOR = b"\n"
-MAX_LENGTH = 2**31 - 1
-MAX_HEADER = 2**23  # NCBI's nr joins the titles of identical proteins into very long ones
+MAX_LENGTH = 2**31 - 1  # the most letters in a sequence, since kernels hold positions in 32 bits
+# The longest header allowed. It is generous, since NCBI's nr joins the titles of identical proteins
+# into very long ones.
+MAX_HEADER = 2**23
 COMPLEMENT = bytes.maketrans(b"ACGTURYKMBVDH", b"TGCAAYRMKVBHD")
 
 
@@ -42,7 +44,7 @@ class Sequences:
 
     @classmethod
     def concatenate(cls, parts: Sequence["Sequences"]) -> "Sequences":
-        """Consecutive parts of one source."""
+        """Joins consecutive parts of one source."""
         if len(parts) == 1:
             return parts[0]
         ends = [part.letters.part(0, part.lengths + 1) for part in parts]
@@ -117,7 +119,7 @@ def place(source: str, record: int, title: str) -> str:
 
 
 def printable(name: str) -> str:
-    """Fit for a one-line message, whatever a file held."""
+    """Returns the name cut short and escaped to fit a one-line message, whatever a file held."""
     return name[:80] if name.isprintable() else ascii(name[:80])
 
 

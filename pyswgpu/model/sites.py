@@ -18,8 +18,8 @@ KEY = np.dtype(f"S{_FIELDS.itemsize}")
 
 @dataclass(frozen=True)
 class Sites(Table):
-    """Those with equal `keys` stay in the order in which they were found. Sorting takes keys
-    of any kind, such as those of products.py."""
+    """Holds sites as sort keys with their CIGAR runs. Those with equal `keys` stay in the order in
+    which they were found. Sorting takes keys of any kind, such as those of products.py."""
 
     keys: Array
     runs: Ragged
@@ -33,7 +33,7 @@ class Sites(Table):
 
     @classmethod
     def joined(cls, parts: Sequence["Sites"]) -> "Sites":
-        """Without the runs of rows that were dropped."""
+        """Joins the parts, and leaves out the runs of any rows that were dropped from them."""
         packed = [replace(part, runs=part.runs.compacted()) for part in parts]
         return cls.concatenate(packed or [cls.of(Ragged.blank(0))])
 
@@ -54,7 +54,7 @@ class Sites(Table):
         return self[np.argsort(self.keys, kind="stable")]
 
     def shifted(self, targets: int) -> "Sites":
-        """Numbered for targets that begin this many records earlier."""
+        """Returns the same sites, numbered for targets that begin this many records earlier."""
         keys = self.keys.view(_FIELDS).copy()
         keys["target"] += targets
         return replace(self, keys=keys.view(KEY))

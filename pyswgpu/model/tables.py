@@ -17,10 +17,14 @@ def pair_keys(query: Array, target: Array, target_count: int | None = None) -> A
 
 @dataclass(frozen=True)
 class Paths(Table):
-    """0-based, end excluded, on each sequence as given. `matches` of its `length` columns are
-    identical. `drop` is what the worst interval of a path loses, or its whole score if that is
-    not known. A path is `ordinary` if kernels/ordinary.h has found it so. `runs` are as in
-    cigars.py. Columns may have 32 bits."""
+    """Holds where each hit lies, and its traceback.
+
+    Coordinates are 0-based, with the end excluded, on each sequence as given. `matches` of a path's
+    `length` columns are identical. `drop` is what its worst interval loses, or its whole score if
+    that is not known. It is `ordinary` if kernels/ordinary.h has found its interval of a DNA query
+    free of ambiguity codes, bias and tandem repeats. `runs` are its CIGAR, as in cigars.py. The
+    arrays may have only 32 bits.
+    """
 
     query_start: Array
     query_end: Array
@@ -39,7 +43,7 @@ class Paths(Table):
         return cls(zeros, zeros, zeros, zeros, zeros, zeros, zeros, zeros > 0, runs)
 
     def further_down(self, rows: Array) -> "Paths":
-        """On queries that begin so many letters earlier."""
+        """Returns the same paths on queries that begin so many letters earlier."""
         return replace(self, query_start=self.query_start + rows, query_end=self.query_end + rows)
 
     @property
@@ -112,7 +116,7 @@ class HitTable(Table):
         return self.log_evalue
 
     def ordered(self) -> "HitTable":
-        """By query, then by falling score, then by target."""
+        """Sorts the hits by query, then by falling score, then by target."""
         return self[np.lexsort((self.target, -self.score, self.query))]
 
     def first_in_pairs(self) -> Array:
@@ -141,7 +145,8 @@ class HitTable(Table):
         return replace(self, query=self.query + queries, target=self.target + targets)
 
     def compacted(self) -> "HitTable":
-        """With the runs in row order, and none of rows that were dropped."""
+        """Returns the same hits with their runs in row order, and none left of rows that were
+        dropped."""
         if (paths := self.paths) is None:
             return self
         return replace(self, paths=replace(paths, runs=paths.runs.compacted()))

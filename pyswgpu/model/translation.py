@@ -15,12 +15,13 @@ from pyswgpu.model.sequences import TERMINATOR, reverse_complement
 _BY_NUMBER = TERMINATOR + b"ACMGRSVTWYHKDBN"
 _NUMBERS = bytes(_BY_NUMBER.find(letter) % 16 for letter in bytes(range(256)).replace(b"U", b"T"))
 _COVERING = {frozenset("DN"): "B", frozenset("EQ"): "Z", frozenset("IL"): "J"}
-_CODONS_AT_ONCE = 1 << 18
+_CODONS_AT_ONCE = 1 << 18  # a thread's share of the work; no result depends on it; not tuned
 
 
 @dataclass(frozen=True)
 class Translation:
-    """Of the queries, or else of the targets, by one of NCBI's genetic codes."""
+    """Says which side is translated, the queries or else the targets, and by which of NCBI's
+    genetic codes."""
 
     of_queries: bool
     code: int
@@ -28,7 +29,8 @@ class Translation:
 
 @dataclass(frozen=True)
 class Readings(Table):
-    """Each is some `frame` of a `record`. `letters` lie in order, each before a terminator."""
+    """Holds strands or frames of records. Each is some `frame` of a `record`, negative on the
+    reverse strand. `letters` lie in order, each reading before a terminator."""
 
     letters: Ragged
     record: Array
@@ -37,7 +39,8 @@ class Readings(Table):
     def on_records(
         self, lengths: Array, start: Array, end: Array, step: int
     ) -> tuple[Array, Array]:
-        """From an interval of each reading, where a letter stands for `step` of the record's."""
+        """Converts an interval of each reading to coordinates on its record. `lengths` are the
+        records', and a letter of a reading stands for `step` of its record's."""
         offset, length = np.abs(self.frame).astype(np.int64) - 1, lengths[self.record]
         start, end = offset + step * start.astype(np.int64), offset + step * end.astype(np.int64)
         forward = self.frame > 0
@@ -71,8 +74,11 @@ def on_strands(letters: Ragged, strands: tuple[bool, ...]) -> Readings:
 
 
 def in_frames(letters: Ragged, strands: tuple[bool, ...], code: int) -> Readings:
-    """Those that hold a codon. All records are translated as one text, from each of its first three
-    letters on; a codon with a terminator gives a terminator."""
+    """Translates the records, and returns each frame on these strands that holds a codon.
+
+    All records are translated as one text, from each of its first three letters on. A codon with a
+    terminator gives a terminator.
+    """
     data, starts = _own_interval(letters)
     room = len(data) // 3 + 1
     residues = np.empty((len(strands), 3, room), np.uint8)
@@ -98,7 +104,7 @@ def in_frames(letters: Ragged, strands: tuple[bool, ...], code: int) -> Readings
 
 
 def translated(bases: Array, code: int) -> Array:
-    """Whole codons, one after the other."""
+    """Translates bases that are whole codons, one after the other."""
     return np.asarray(_tables(code)[0].take(_codons(translate(bases, _NUMBERS))))
 
 
@@ -108,7 +114,8 @@ def _own_interval(letters: Ragged) -> tuple[Array, Array]:
 
 
 def _fill(residues: Array, data: Array, first: int, strands: tuple[bool, ...], code: int) -> None:
-    """The last residue of each row is a terminator, on either strand."""
+    """Translates one share of the codons, from `first` on, into each frame's row of `residues`. The
+    last residue of each row is a terminator, on either strand."""
     room = residues.shape[-1]
     count = min(_CODONS_AT_ONCE, room - 1 - first)
     numbers, own = np.zeros(3 * count + 2, np.uint8), data[3 * first :][: 3 * count + 2]

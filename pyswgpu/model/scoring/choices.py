@@ -20,11 +20,12 @@ log = logging.getLogger(__name__)
 ALPHABETS = ("auto", "dna", "protein")
 STRANDS = ("both", "forward", "reverse")
 _PROTEIN_LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ*"
-_LARGEST_SCORE = 2**31 - 1
+_LARGEST_SCORE = 2**31 - 1  # kernels hold scores in at most 32 bits
 
 
 class _Default(str):
-    """Equal to a value that could be given, and yet told from it."""
+    """Marks an option's default. It equals the same value from the user, but can be told from
+    it."""
 
 
 DEFAULT_MODE = _Default("local")
@@ -136,7 +137,8 @@ class ScoringOptions:
             log.warning("%s", message)
 
     def scoring(self, alphabet: str, blast_gaps: bool = False) -> Scoring:
-        """With `blast_gaps`, a matrix brings the gap costs that BLAST gives it."""
+        """Returns the scoring for this alphabet. With `blast_gaps`, a matrix brings the gap costs
+        that BLAST gives it."""
         if (key := (alphabet, blast_gaps)) not in self._scorings:
             scheme = self._defaults[alphabet]
             if blast_gaps and self._matrix and self._matrix.name in _BLAST_GAPS:

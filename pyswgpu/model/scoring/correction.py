@@ -1,4 +1,5 @@
-"""Score rows for queries, lowered where their own letters would match unrelated targets."""
+"""Turns queries into score rows (a PSSM), lowered where a query's own biased letters would match
+unrelated targets."""
 
 from dataclasses import replace
 from functools import cache
@@ -13,16 +14,21 @@ from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.statistics import background
 
-_SIDE = 50  # neighbours on each side of a position
-_ROUNDING = 0.2
-_SHORTEST_DUST = 4  # bases
-_ROWS_AT_ONCE = 1 << 13  # which stay in the processor's cache
+# Scores of proteins depend on these two. SCOP40 and reversed proteins (benchmarks/homologs.py)
+# chose them.
+_SIDE = 50  # this many neighbours on each side of a position show the bias there
+_ROUNDING = 0.2  # this is added to the points by which a score is lowered, before rounding down
+# DUST is not run on fewer bases than this, and shorter intervals that it marks are ignored. Scores
+# of DNA depend on it, and it is not tuned.
+_SHORTEST_DUST = 4
+_ROWS_AT_ONCE = 1 << 13  # so many rows stay in the processor's cache; no result depends on it
 
 
 def rows(
     letters: Ragged, scoring: Scoring, corrected: bool, given: Ragged | None = None
 ) -> tuple[Ragged, Scoring]:
-    """And the scoring for them. `given` has a profile or nothing for each of these queries."""
+    """Returns the queries' score rows, and the scoring to use with them. The rows are lowered only
+    if `corrected`. `given` has a profile or nothing for each of these queries."""
     extent, protein = letters.extent, scoring.alphabet == "protein"
     letters = Ragged(
         letters.data[extent.start : extent.stop + 1], letters.starts - extent.start, letters.lengths
@@ -52,14 +58,15 @@ def rows(
 
 
 def own_positions(letters: Array, given: Array, scoring: Scoring) -> Array:
-    """Where a profile's rows are not just the matrix's for its letters."""
+    """Returns for each position whether a profile's row differs from the matrix's for its
+    letter."""
     return np.asarray((profiles.scores_of(given) != profiles.of_letters(letters, scoring)).any(1))
 
 
 def _uncorrected(
     letters: Ragged, codes: Array, scoring: Scoring, given: Ragged | None
 ) -> tuple[Array, Array]:
-    """Some rows, and the one for each place."""
+    """Returns a table of score rows, and the index of the row for each position of the letters."""
     matrix = scoring.matrix[:, 1:].astype(np.int16)
     if given is None or not given.total:
         return matrix, codes
@@ -88,9 +95,9 @@ def _low_complexity(letters: Ragged) -> Array:
 
 
 def _surplus(around: Array, first: int, own: Array, letters: Ragged, scoring: Scoring) -> Array:
-    """By how much the neighbours of the `own` places, on average, favour each letter more than the
-    background does. `around` has the scores from place `first` on. The background makes up for a
-    short sequence's missing neighbours."""
+    """Returns by how much the neighbours of the `own` positions, on average, favour each letter
+    more than the background does. `around` has the scores from position `first` on. The background
+    makes up for a short sequence's missing neighbours."""
     record = np.searchsorted(letters.starts, own, "right") - 1
     start = letters.starts[record]
     low = np.maximum(own - _SIDE, start) - first

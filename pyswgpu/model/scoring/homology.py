@@ -13,8 +13,11 @@ from pyswgpu.model.translation import Translation
 
 @dataclass(frozen=True)
 class HomologRule:
-    """If the search `chooses_hits`, a pair with DNA on either side gives all its hits, a profile
-    every domain, and two proteins their best alignment."""
+    """Holds the options of a search for homologues.
+
+    If the search `chooses_hits`, a pair with DNA on either side gives all its hits, a profile every
+    domain, and two proteins their best alignment.
+    """
 
     chooses_hits: bool
     db_size: int | None
@@ -23,8 +26,11 @@ class HomologRule:
 
 
 class HomologScoring:
-    """`named` has the alphabet that the user gave for the queries and for the targets, if any. The
-    options' own alphabet is that in which they are compared."""
+    """Chooses the scoring of a search for homologues, and which side is translated.
+
+    `named` has the alphabet that the user gave for the queries and for the targets, if any. The
+    options' own alphabet is that in which they are compared.
+    """
 
     has_statistics = True
 
@@ -43,7 +49,8 @@ class HomologScoring:
         self.mode = options.mode
 
     def for_sequences(self, *sides: Sequences) -> Scoring:
-        """The queries and the targets, or the targets alone."""
+        """Returns the scoring for these `sides`: the queries and the targets, or the targets
+        alone."""
         options, translation, kinds = self._options, None, self._alphabets(sides)
         compared = options.named or options.implied
         if set(kinds) == {"dna", "protein"}:
@@ -95,7 +102,8 @@ class HomologScoring:
         return self._options.named or alphabets.guess(sample)
 
     def strands(self, scoring: Scoring) -> tuple[bool, ...]:
-        """Of whichever side is DNA."""
+        """Returns, for each strand to try of whichever side is DNA, whether it is the reverse
+        one."""
         return self._options.strands(
             replace(scoring, alphabet="dna") if scoring.translation else scoring
         )

@@ -27,8 +27,8 @@ _USUAL_LETTERS = {"dna": 4, "protein": len(_AMINO_ACIDS)}
 
 @dataclass(frozen=True)
 class SiteRule:
-    """Unless `products` is 0, the patterns are pairs of primers, and the hits are their products of
-    up to so many bases."""
+    """Says what counts as a site of a pattern. Unless `products` is 0, the patterns are pairs of
+    primers, and the hits are their products of up to so many bases."""
 
     max_edits: int
     no_gaps: bool
@@ -39,7 +39,7 @@ class SiteRule:
 
     @property
     def patterns_together(self) -> int:
-        """How many patterns each hit is of."""
+        """Returns how many patterns make up one hit: two for a product, and otherwise one."""
         return 2 if self.products else 1
 
     def exact_sides(self, reverse: Array) -> tuple[Array, Array]:
@@ -53,7 +53,8 @@ class SiteRule:
 
 @cache
 def _edit_scoring(alphabet: str, gap: int) -> Scoring:
-    """A target's letter matches if the pattern's allows all that it may stand for."""
+    """Returns the scoring under which a mismatch costs 1, and a letter of a gap costs `gap`. A
+    target's letter matches if the pattern's allows all that it may stand for."""
     meanings, codes = _MEANINGS[alphabet], bytearray([UNSCORED]) * 256
     for code, letter in enumerate([TERMINATOR.decode(), *meanings]):
         codes[ord(letter)] = code
@@ -85,7 +86,8 @@ def chances(rule: SiteRule, scoring: Scoring, patterns: Sequences) -> Array:
 
 
 class PatternScoring:
-    """Of the user's `options` only the alphabet and the strand count."""
+    """Supplies the scoring that counts a pattern's edits. Of the user's `options`, only the
+    alphabet and the strand count."""
 
     mode, has_statistics = MODES["semiglobal"], False
 

@@ -1,10 +1,15 @@
-"""Queries with a row of scores at each position, as kernels/positions.h reads them."""
+"""Packs queries as score rows (a PSSM), with a row of scores at each position, in the form that
+kernels/positions.h reads."""
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 
-LARGEST_SCORE = 10_000  # also of a gap's first letter, since kernels hold their sum in 16 bits
+# This limits a row's scores, and the cost of a gap's first letter, since kernels hold their sum in
+# 16 bits.
+LARGEST_SCORE = 10_000
+# A range of scores reaches at least this far below 0, so that most queries share one compiled
+# kernel. No result depends on it, and it is not tuned.
 _USUAL_LOWEST = 32
 
 
@@ -13,7 +18,8 @@ def position_bytes(letters: int) -> int:
 
 
 def packed(codes: Array, scores: Array) -> Array:
-    """`scores` has a column for each code from 1 on."""
+    """Returns a packed row for each position, with its scores, their highest, and its letter's
+    code. `scores` has a column for each code from 1 on."""
     size = position_bytes(scores.shape[1] + 1)
     words = np.zeros((len(codes), size // 2), np.int16)
     words[:, : scores.shape[1]] = scores
@@ -35,7 +41,7 @@ def row_range(lowest: int, highest: int) -> tuple[int, int]:
 
 
 def highest_scores(queries: Ragged) -> Array:
-    """The most that each can score."""
+    """Returns the most that each query can score: the sum of its rows' highest scores."""
 
     def add_up() -> Array:
         best = _words(queries.data[queries.extent])[:, -2]

@@ -13,8 +13,10 @@ from pyswgpu.model.sequences import COMPLEMENT, TERMINATOR, Sequences
 from pyswgpu.model.translation import Translation
 
 UNSCORED = 255  # the code of a letter that the scheme has no score for
-_CHUNK = 1 << 24
-_CHECKED_AT_ONCE = 1 << 20
+# These two only limit the size of temporary arrays. No result depends on them, and they are not
+# tuned.
+_CHUNK = 1 << 24  # letters of a long query whose best scores are summed at once
+_CHECKED_AT_ONCE = 1 << 20  # letters that are checked at once for having a score
 _USUAL = b"ACGT"
 
 
@@ -34,7 +36,7 @@ class Mode:
 
     @property
     def free_query_ends(self) -> bool:
-        """Either of them."""
+        """Tells whether at least one end of the query may stay unaligned at no cost."""
         return any(self.free[:2])
 
     @property
@@ -138,7 +140,8 @@ class Scoring:
 
     @cached_property
     def margin(self) -> int:
-        """Kernels hold H with a gap's price added, and run on into padding rows."""
+        """Returns how far below the lowest true score a kernel's cells may go. Kernels hold a
+        cell's score with a gap's cost taken off already, and run on into padding rows."""
         return 3 * self.open + 12 * self.extend + max(self.best_pair, -self.worst_pair)
 
     @cached_property
@@ -162,7 +165,7 @@ class Scoring:
         return (3, 1) if self.translation.of_queries else (1, 3)
 
     def in_points(self, scores: Array) -> Array:
-        """In the user's units."""
+        """Converts scores from the kernels' whole numbers to the user's units."""
         return scores / self.scale if self.scale > 1 else scores
 
     def encode(self, letters: Array) -> Array:
@@ -173,7 +176,7 @@ class Scoring:
 
     @cached_property
     def tables(self) -> Array:
-        """For kernels/encode.h."""
+        """Returns the code of each byte, and then that of its complement, for kernels/encode.h."""
         return np.frombuffer(self.codes + COMPLEMENT.translate(self.codes), np.uint8)
 
     @cached_property

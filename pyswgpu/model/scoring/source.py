@@ -17,7 +17,7 @@ class ScoringSource(Protocol):
 
 
 class FixedScoring:
-    """A front end's own scheme: one strand, whatever the letters."""
+    """Supplies a front end's own scoring, on the forward strand alone, whatever the letters are."""
 
     has_statistics = False
 

@@ -1,4 +1,5 @@
-"""What unrelated sequences are made of."""
+"""Gives the background frequencies of letters in unrelated sequences, and random sequences of
+them."""
 
 import numpy as np
 
@@ -6,7 +7,7 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
 from pyswgpu.model.sequences import Sequences, terminated_words
 
-SEED = 1990
+SEED = 1990  # arbitrary, but results that rest on random sequences depend on it
 AMINO_ACIDS = "ARNDCQEGHILKMFPSTWYV"
 # In 100,000 residues: Robinson and Robinson (1991), as in BLAST.
 COUNTS = (
@@ -17,7 +18,7 @@ FREQUENCIES = np.array(COUNTS) / sum(COUNTS)
 
 
 def weights(scoring: Scoring) -> dict[str, int]:
-    """Of the usual letters that it scores."""
+    """Returns the background weight of each standard letter that the scoring has scores for."""
     common = dict(zip(AMINO_ACIDS, COUNTS, strict=True))
     usual = common if scoring.alphabet == "protein" else dict.fromkeys("ACGT", 1)
     return {a: weight for a, weight in usual.items() if scoring.codes[ord(a)] != UNSCORED}

@@ -23,16 +23,22 @@ from pyswgpu.model.statistics import background
 from pyswgpu.model.statistics.karlin_altschul import Parameters
 from pyswgpu.model.tables import HitTable
 
-# Results depend on these; benchmarks/homologs.py chose them. Relatives share some composition too,
-# so a hit may gain this many nats from it unpunished.
+# E-values depend on the next four. benchmarks/homologs.py chose the first three, and no benchmark
+# for _DOUBLING_GAIN is on record.
+
+# Relatives share some composition too, so a hit may gain this many nats from it at no cost.
 _ALLOWED_NATS = {"protein": 9.5, "dna": 5.0}
 # A discount is waived if it is under this share of what a hit has beyond so many nats.
 _WAIVED_SHARE, _SURE_NATS = 0.4, 30
 _DOUBLING_GAIN = 0.3  # nats for each column, at which chance alignments of DNA are twice as long
-# Any tandem repeat of up to ten bases has one of these too; a longer unit is seldom chance.
+
+# The periods at which DNA is tested for tandem repeats, here and in kernels/ordinary.h. Any repeat
+# of up to ten bases has one of these too; a longer unit is seldom chance. E-values depend on them.
 _PERIODS = np.arange(6, 11)[:, None]
-_STEPS, _MOST_NATS, _UNIT = 256, 8, 1 << 12  # of the table of odds
-_LETTERS_AT_ONCE = 1 << 21
+# The table of odds has this many steps to a nat, reaches so many nats each way, and holds odds of 1
+# as _UNIT. They set only the rounding of discounts, and are not tuned.
+_STEPS, _MOST_NATS, _UNIT = 256, 8, 1 << 12
+_LETTERS_AT_ONCE = 1 << 21  # this keeps arrays small; no result depends on it
 
 
 @cache
@@ -72,8 +78,8 @@ def of_proteins(scoring: Scoring, queries: Ragged, targets: Ragged) -> Array:
 
 
 def of_rows(scoring: Scoring, queries: Ragged, targets: Ragged, per_point: Array) -> Array:
-    """The same for intervals of queries that hold score rows. `per_point` runs parallel to their
-    data."""
+    """Returns what `of_proteins` does, for intervals of queries that are score rows (a PSSM).
+    `per_point` has the nats that a point is worth, and runs parallel to the queries' data."""
     codes, _ = background.codes_and_weights(scoring)
     counts, size = _usual_counts(scoring, targets), len(queries.data) + 1
     start, stop = queries.starts, queries.starts + queries.lengths
@@ -173,7 +179,8 @@ def _log_mean(odds: Array, pairs: Array) -> Array:
 
 @cache
 def _matrix_odds(scoring: Scoring) -> Array:
-    """As floats, in which these whole numbers are multiplied exactly and many times faster."""
+    """Returns the odds of each two standard letters. They are whole numbers held as floats, in
+    which they are multiplied exactly and many times faster."""
     codes, _ = background.codes_and_weights(scoring)
     per_point = np.float32(usual_per_point(scoring))
     return _odds(scoring.matrix[np.ix_(codes, codes)], per_point).astype(float)

@@ -16,19 +16,27 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.statistics.karlin_altschul import Parameters, Statistics
 
-# The variance of a chance alignment's length, for each point of its score, is this times alpha^2
-# over lambda, to within a tenth for each of BLAST's default schemes.
+# E-values of proteins depend on the next five. The variance of a chance alignment's length, for
+# each point of its score, is _VARIANCE times alpha^2 over lambda, to within a tenth for each of
+# BLAST's default schemes. The intercept, times beta over alpha, is added to the score for that.
 _VARIANCE = 3.2
 _VARIANCE_INTERCEPT = 1.35
-_SHORT, _LONG = 100, 210  # residues; between them, a share grows only with the length's root
+# Between these lengths in residues, a target's share of the database grows only with the root of
+# its length. SCOP40 and reversed proteins (benchmarks/homologs.py) chose them, and _EVEN.
+_SHORT, _LONG = 100, 210
 _EVEN = 73  # the length that would be its own share
+
+# The normal distribution is tabulated at these standard deviations. That sets only the precision.
 _GRID = np.arange(-36, 9, 1 / 32)
+# Thresholds are worked out for target lengths this factor apart. A larger one would only make them
+# lower than they need be, and it is not tuned.
 _LENGTH_STEP = 1.25
 
 
 @dataclass(frozen=True)
 class Chance:
-    """`letters` are those of all the targets' readings, times the readings of a query."""
+    """Gives the E-values of one search. `letters` is the size of the search: the letters of all the
+    targets' readings (strands or frames), times the readings of a query."""
 
     parameters: Parameters
     letters: float
@@ -41,12 +49,13 @@ class Chance:
         return cls(statistics.parameters, max(letters, 1), scoring.alphabet == "protein")
 
     def log_evalues(self, scores: Array, m: Array, n: Array) -> Array:
-        """For queries of length m and targets of length n."""
+        """Returns the logarithms of the E-values, for queries of length m and targets of length
+        n."""
         return np.asarray(self._log_chance(scores, m, n) - np.log(n.clip(1)))
 
     def least_scores(self, log_evalue: float, m: Array, lengths: Array) -> Array:
-        """For each query, 1 or more: with a point less, no target of these `lengths` reaches that
-        E-value."""
+        """Returns a threshold of 1 or more for each query of length m. With a point less, no target
+        of these `lengths` reaches that E-value."""
         shortest, longest = max(int(lengths.min()), 1), max(int(lengths.max()), 1)
         n = shortest * _LENGTH_STEP ** np.arange(
             int(math.log(longest / shortest, _LENGTH_STEP)) + 1
@@ -91,7 +100,8 @@ class Chance:
         return np.asarray(area + np.log(np.clip(n, _SHORT, _LONG) / _EVEN) / 2)
 
     def _log_area_of_dna(self, m: Array, n: Array) -> Array:
-        """Chance alignments of DNA are short, and vary little."""
+        """Returns the logarithm of m times n, each less the length of a chance alignment. Those of
+        DNA are short and vary little, so one length serves for all scores."""
         known = self.parameters
         length = (
             known.alpha / known.lambda_ * np.log(known.k * m.clip(1) * self.letters) + known.beta

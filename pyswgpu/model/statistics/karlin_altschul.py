@@ -11,8 +11,8 @@ from pyswgpu.base.arrays import Array
 
 @dataclass(frozen=True)
 class Parameters:
-    """For scores in the kernels' units, which E-values count in whole `step`s. A chance alignment
-    that scores S is about alpha * S + beta letters long."""
+    """Holds Karlin and Altschul's parameters for scores in the kernels' units, which E-values count
+    in whole `step`s. A chance alignment that scores S is about alpha * S + beta letters long."""
 
     lambda_: float
     k: float
@@ -50,7 +50,8 @@ class Parameters:
         return spaces
 
     def _search_space(self, m: int, n: int, sequences: int) -> Array:
-        """NumPy's scalars are many times faster than arrays of one."""
+        """Returns one query's search space, by way of NumPy's scalars, which are many times faster
+        than arrays of one."""
         return np.array([self._adjusted(np.float64(m), np.float64(n), sequences)])
 
     def _adjusted(self, m: Any, n: Any, sequences: int) -> Any:
@@ -70,9 +71,11 @@ class Parameters:
 
 @dataclass(frozen=True)
 class Statistics:
-    """`database` is the letters and records of the whole target source. Without it, each pair is
-    a search of its own. If they are `corrected`, the plain search's E-values allow for
-    composition."""
+    """Holds what the E-values of a run rest on.
+
+    `database` is the letters and records of the whole target source. Without it, each pair is a
+    search of its own. If they are `corrected`, the plain search's E-values allow for composition.
+    """
 
     parameters: Parameters
     database: tuple[int, int] | None
@@ -82,5 +85,6 @@ class Statistics:
         return self.parameters.search_spaces(query_lengths, *(self.database or (target_lengths, 1)))
 
     def are_significant(self, scores: Array, spaces: Array) -> Array:
-        """Which scores have an E-value below 1. The others mislead nobody, so they stay classic."""
+        """Returns for each score whether its E-value is below 1. The others mislead nobody, so they
+        are not corrected for composition."""
         return np.asarray(self.parameters.evalues(scores, spaces) < 1)

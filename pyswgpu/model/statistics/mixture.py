@@ -9,8 +9,10 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.model.statistics.mixture_table import TABLE
 
-_STEPS = 64  # of one observation; counts are rounded to them, so that their chances are looked up
-_MOST_OBSERVATIONS = 8  # no variety of 20 residues gives more
+# Counts are rounded to this many steps for each observation, so that their chances can be looked
+# up. It sets only the precision of profiles, and is not tuned.
+_STEPS = 64
+_MOST_OBSERVATIONS = 8  # the size of that table: `observations` gives no more for 20 residues
 
 
 def observations(variety: Array) -> Array:
@@ -26,10 +28,12 @@ class Mixture:
     pseudocounts: Array
 
     def odds(self, shares: Array, variety: Array) -> Array:
-        """Of each residue in a further row, for columns with these shares of them.
+        """Returns the odds of each residue in a further row, for columns with these `shares` of
+        them.
 
-        They are against the mixture's own frequencies. Against any others, profiles would favour
-        every protein that is composed like those of the fit."""
+        The odds are against the mixture's own frequencies. Against any others, profiles would
+        favour every protein that is composed like those of the fit.
+        """
         return np.asarray(self._chances(shares, variety) / self._frequencies)
 
     @cached_property

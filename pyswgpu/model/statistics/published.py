@@ -101,7 +101,8 @@ _DNA = {
 
 @lru_cache
 def lookup(scoring: Scoring) -> Parameters | None:
-    """By the scores of the standard letters, so that a matrix file or a multiple is known too."""
+    """Returns the published parameters of a scoring, or None. It goes by the scores of the standard
+    letters, so that a matrix from a file, or a multiple of one, is recognised too."""
     letters = AMINO_ACIDS if scoring.alphabet == "protein" else "ACGT"
     codes = scoring.encode(np.frombuffer(letters.encode(), np.uint8))
     if codes.max() >= scoring.letters:

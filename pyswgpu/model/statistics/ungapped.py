@@ -7,7 +7,9 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.model.statistics.background import FREQUENCIES
 
-_MOST_STEPS = 256  # between the lowest score and the highest; finer scores are rounded
+# Scores are rounded to at most this many steps between the lowest and the highest, which limits the
+# degree of the polynomial below. It sets only the precision of K and lambda, and is not tuned.
+_MOST_STEPS = 256
 
 
 def of_profile(scores: Array) -> tuple[float, float]:
