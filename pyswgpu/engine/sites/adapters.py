@@ -1,4 +1,5 @@
-"""Runs kernels/adapters.h, which finds each read's copy of an adapter."""
+"""Runs kernels/adapters.h, which finds each read's *copy* of an adapter: the match at which it is
+trimmed."""
 
 from functools import partial
 
@@ -18,17 +19,22 @@ from pyswgpu.plan.adapters import (
     plan_adapters,
 )
 
-UNDECIDED = 0  # the length of the copy in a read that is too much for one thread
-_BIT_OF = {"A": 1, "C": 2, "T": 4, "G": 8}
-_ANY_LETTER = 31
-_PROBE_LETTERS = 32
+# The kernel fixes these.
+UNDECIDED = 0  # as the length of a copy, it says that the read is too much for one thread
+_BIT_OF = {"A": 1, "C": 2, "T": 4, "G": 8}  # an adapter's letter has the bits of its bases
+_ANY_LETTER = 31  # the fifth bit matches a read's letters that are not bases
+_PROBE_LETTERS = 32  # of an adapter, nearest the insert, by which reads are screened
 
 
 def described(
     bases: list[str], five_prime: bool, anywhere: bool, errors: int, at_end: dict[int, int]
 ) -> Array:
-    """An adapter whose letters match these `bases`; all four stand for any letter. A whole copy may
-    have so many `errors`, and `at_end` has those for each length that counts at a read's end."""
+    """Returns the kernel's record of an adapter.
+
+    `bases` has the bases that each of its letters matches, where all four stand for any letter. A
+    whole copy may have so many `errors`, and is sought throughout the read if it may lie
+    `anywhere`. `at_end` has the errors allowed for each length of copy that counts at a read's end.
+    """
     bits = [sum(map(_BIT_OF.__getitem__, it)) if len(it) < 4 else _ANY_LETTER for it in bases]
     outwards = bits[::-1] if five_prime else bits
     adapter = np.zeros((), ADAPTER)
@@ -46,7 +52,8 @@ def described(
 
 
 def copies(adapters: Array, task: Task) -> list[Array]:
-    """For each adapter, a COPY for each of the targets that has one, in any order."""
+    """Returns, for each adapter, a COPY for each read that has one or is UNDECIDED, in any order.
+    The reads are the task's targets."""
     found = task.device.replanning(partial(_copies, task.device, adapters, task.targets.letters))
     owners = found["adapter"].astype(np.int16)  # which NumPy sorts by counting
     ends = np.cumsum(np.bincount(owners, minlength=len(adapters)))
@@ -54,6 +61,8 @@ def copies(adapters: Array, task: Task) -> list[Array]:
 
 
 def _copies(device: Device, adapters: Array, reads: Ragged) -> Array:
+    """Returns the copies of all the adapters. A read that is too long to upload is UNDECIDED for
+    each."""
     plan = plan_adapters(device.info, device.budget, len(adapters), reads)
     found = [np.zeros(0, COPY)]
     for rows in plan.uploads(reads):

@@ -1,4 +1,8 @@
-"""Finds a batch's sites in rounds, so that no call holds more than a bounded number of them."""
+"""Finds a batch's sites in portions, so that no call holds more than a bounded number of them.
+
+A *pattern* here is one strand of a query, as codes. Patterns are numbered by strand and then by
+query.
+"""
 
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -19,9 +23,16 @@ from pyswgpu.plan.sites import WORD_ROWS, SiteShape
 
 @dataclass(frozen=True)
 class Backlog:
-    """What is left of a batch: the intervals that are `waiting`, by their patterns' words and from
-    the `cut` in the first on, and then any further `probing`. On circles, all that is for the
-    patterns with the least span that is not below `span`, and the longer ones are still to come."""
+    """Holds what is left to do of a batch. A new one stands for all of it, and a finished one is
+    false.
+
+    First come the intervals that are `waiting` to be searched, ordered by how many 32-letter words
+    their patterns take. If there is a `cut`, the first is done up to there. Then the `probing` for
+    more intervals goes on, unless it is None.
+
+    On circles, all that is for the patterns with the shortest span that is not below `span`. Those
+    with longer spans are still to come.
+    """
 
     probing: Probing | None = field(default_factory=Probing)
     waiting: Intervals = field(default_factory=Intervals.empty)
@@ -34,13 +45,16 @@ class Backlog:
 
 @dataclass(frozen=True)
 class Portion:
-    """Its `sites` are ordered among themselves. Any device can take the `backlog`."""
+    """Holds what one call found: `sites` that are ordered among themselves, and the `backlog`,
+    which any device can take up."""
 
     sites: Sites
     backlog: Backlog
 
 
 def next_portion(rule: SiteRule, backlog: Backlog, task: Task) -> Portion:
+    """Works on the backlog until it is done or enough sites are held, and returns those with what
+    is left."""
     if rule.products:
         task, patterns = _primers(task)
     else:
@@ -51,6 +65,8 @@ def next_portion(rule: SiteRule, backlog: Backlog, task: Task) -> Portion:
 
 
 def _on_circles(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) -> Portion:
+    """Returns the next portion on circular targets. It is of the patterns with one span, since
+    those share an unrolled copy."""
     spans = circles.spans(patterns.lengths, rule)
     span = int(spans[spans >= backlog.span].min())
     unrolled = circles.unrolled(task.targets, span, rule)
@@ -62,6 +78,8 @@ def _on_circles(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) 
 
 
 def _on_lines(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) -> Portion:
+    """Returns the next portion on linear targets. It probes for more intervals whenever none is
+    waiting."""
     words, parts = -(-patterns.lengths // WORD_ROWS), list[Sites]()
     while backlog and sum(map(len, parts)) < LIMITS.batch_paths:
         if backlog.probing and not backlog.waiting:
@@ -75,7 +93,7 @@ def _on_lines(rule: SiteRule, backlog: Backlog, task: Task, patterns: Ragged) ->
 
 
 def _on_each_strand(task: Task) -> Ragged:
-    """The patterns: the codes of the queries' strands, one after the other."""
+    """Returns the patterns: the codes of all the queries on one strand, and then on any other."""
     queries, scoring = task.queries.letters.compacted(), task.scoring
     mirrored = queries.total - queries.starts - queries.lengths
     forward = replace(queries, data=scoring.encode(queries.data))
@@ -84,8 +102,12 @@ def _on_each_strand(task: Task) -> Ragged:
 
 
 def _primers(task: Task) -> tuple[Task, Ragged]:
-    """The task's strands are those of the products, on which the forward primers lie. A reverse
-    primer lies on the other one. Returns the task for both strands, and its patterns."""
+    """Returns a task for both strands and its patterns, for queries that are forward and reverse
+    primers in turn.
+
+    The given task's strands are those of the products, on which the forward primers lie. A reverse
+    primer lies on the other one.
+    """
     both = task.derived(strands=(False, True))
     is_reverse_primer = np.arange(len(task.queries)) % 2 == 1
     of_products = np.concatenate([is_reverse_primer ^ strand for strand in both.strands])
@@ -93,13 +115,15 @@ def _primers(task: Task) -> tuple[Task, Ragged]:
 
 
 def _only(wanted: Array, patterns: Ragged) -> Ragged:
-    """The others keep their numbers, but are emptied, and so have no sites."""
+    """Empties the patterns that are not `wanted`, so that they have no sites but all keep their
+    numbers."""
     return patterns.part(0, patterns.lengths * wanted)
 
 
 def _from_waiting(
     task: Task, patterns: Ragged, words: Array, rule: SiteRule, backlog: Backlog
 ) -> tuple[Sites, Backlog]:
+    """Searches the first of the waiting intervals, and returns their sites and what is left."""
     waiting, cut = backlog.waiting, None
     shape = SiteShape.of(int(words[waiting.pattern[0]]), rule.max_edits)
     if shape.suits_a_thread:

@@ -1,7 +1,9 @@
-"""The sites of patterns that are too much for a thread: their further hits, in semiglobal mode.
+"""Finds the sites of patterns that are too long, or allow too many edits, for one thread. The pair
+kernels find them as further hits in semiglobal mode.
 
-An exact start or end is a *side*. It is aligned as one letter, which matches only where the host
-has found the whole side, and which earns so much that no site can do without it.
+A pattern's start or end that must match exactly is a *side*. It is aligned as one letter, which
+matches only where the host has found the whole side, and which earns so much that no site can do
+without it.
 """
 
 from dataclasses import replace
@@ -21,15 +23,16 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.sites import Sites
 from pyswgpu.model.tables import HitTable
 
-_LETTERS_AT_ONCE = 1 << 23
+# No result depends on the two sizes here. They are estimates: no benchmark of them is on record.
+_LETTERS_AT_ONCE = 1 << 23  # of the intervals that are aligned together
 _LEFT, _RIGHT = 1, 2  # the marks of the exact sides, as bits
-_CODES_IN_A_STEP = 32  # each size of a scoring costs a compilation
+_CODES_IN_A_STEP = 32  # alphabets are padded to multiples of this, as each size costs a compilation
 
 
 def some_sites(
     task: Task, patterns: Ragged, rule: SiteRule, intervals: Intervals
 ) -> tuple[Sites, int]:
-    """Those of the first intervals, and how many intervals that is."""
+    """Returns the sites in the first few intervals, and how many intervals that finishes."""
     taken = next(cut_by_cost((intervals.stop - intervals.start, _LETTERS_AT_ONCE)))
     every, targets = _within_records(intervals[taken], task.targets.letters)
     costs = (every.stop - every.start, _LETTERS_AT_ONCE), (targets >= 0, LIMITS.batch_paths)
@@ -40,7 +43,7 @@ def some_sites(
 
 
 def _within_records(every: Intervals, letters: Ragged) -> tuple[Intervals, Array]:
-    """And the record of each."""
+    """Cuts the intervals at the ends of the records. Returns the parts, and the record of each."""
     ends = letters.starts + letters.lengths
     first = np.searchsorted(ends, every.start, "right")
     counts = (np.searchsorted(letters.starts, every.stop) - first).clip(0)
@@ -53,6 +56,7 @@ def _within_records(every: Intervals, letters: Ragged) -> tuple[Intervals, Array
 def _sites_in(
     task: Task, patterns: Ragged, some: Intervals, targets: Array, rule: SiteRule
 ) -> Sites:
+    """Returns the sites in these intervals, each of which lies within its record in `targets`."""
     strand, query = np.divmod(some.pattern, len(task.queries))
     reverse, letters = np.array(task.strands)[strand], task.targets.letters
     text = Ragged(letters.data, some.start, some.stop - some.start).compacted()
@@ -86,37 +90,46 @@ def _sites_in(
 def _with_sides_as_letters(
     scoring: Scoring, patterns: Ragged, text: Ragged, left: Array, right: Array
 ) -> tuple[Ragged, Ragged]:
-    """A text's letter gets a side's mark where that side's innermost letter lies. A code with marks
-    is `scoring.letters` times them higher, and a side's own letter is the marked terminator."""
+    """Returns the patterns with one letter in place of each side, and the text with marks where the
+    sides match.
+
+    `left` and `right` are the sides' lengths. A letter of the text gets a side's mark where that
+    side's innermost letter lies. Marks raise its code by `scoring.letters` times their bits. A
+    side's own letter is the terminator's code with that side's mark.
+    """
     lengths, marked = patterns.lengths, text.data.copy()
     short = patterns.part((left - 1).clip(0), lengths - (right - 1).clip(0)).compacted()
-    owners, places = _occurrences(scoring, patterns.part(0, left), text)
-    marked[places + left[owners] - 1] += _LEFT * scoring.letters
+    owners, positions = _occurrences(scoring, patterns.part(0, left), text)
+    marked[positions + left[owners] - 1] += _LEFT * scoring.letters
     short.data[short.starts[left > 0]] = _LEFT * scoring.letters
-    _, places = _occurrences(scoring, patterns.part(lengths - right, lengths), text)
-    marked[places] += _RIGHT * scoring.letters
+    _, positions = _occurrences(scoring, patterns.part(lengths - right, lengths), text)
+    marked[positions] += _RIGHT * scoring.letters
     short.data[(short.starts + short.lengths - 1)[right > 0]] = _RIGHT * scoring.letters
     return short, replace(text, data=marked)
 
 
 def _occurrences(scoring: Scoring, words: Ragged, text: Ragged) -> tuple[Array, Array]:
-    """Wherever a word begins in its own text: its row, and the place in the text's data."""
+    """Finds every exact match of each word in its own text. Returns the row of each match, and the
+    position in the text's data at which it begins."""
     room = (text.lengths - words.lengths + 1).clip(0) * (words.lengths > 0)
     owners = np.repeat(np.arange(len(text)), room)
-    places = text.starts[owners] + ranks_within(room)
+    positions = text.starts[owners] + ranks_within(room)
     for at in range(words.longest):
         within = (words.lengths[owners] - 1).clip(max=at)
         letters = words.data[words.starts[owners] + within]
-        same = scoring.matrix[letters, text.data[places + within]] == 0
-        owners, places = owners[same], places[same]
-    return owners, places
+        same = scoring.matrix[letters, text.data[positions + within]] == 0
+        owners, positions = owners[same], positions[same]
+    return owners, positions
 
 
 def _with_marks(
     scoring: Scoring, bonus: int, patterns: Ragged, text: Ragged
 ) -> tuple[Scoring, Ragged, Ragged]:
-    """The scoring for marked codes, and both sides in its codes. It has only those that occur,
-    since a table for all the marked amino acids would not fit a GPU's shared memory."""
+    """Returns a scoring for the marked codes, and the patterns and the text in its codes.
+
+    A side's letter earns the `bonus` against its mark. The scoring has only the codes that occur,
+    since a table for all the marked amino acids would not fit a GPU's shared memory.
+    """
     letters, kinds = scoring.letters, _LEFT + _RIGHT + 1
     matrix = np.tile(scoring.matrix, (kinds, kinds))
     matrix[1:, letters::letters] = -1
@@ -132,13 +145,14 @@ def _with_marks(
 
 
 def _for_codes(scoring: Scoring) -> Scoring:
-    """For sequences that are codes already."""
+    """Returns the same scoring for sequences that are codes already."""
     return replace(scoring, codes=bytes(range(scoring.letters)).ljust(256, b"\0"))
 
 
 def _aligned(
     task: Task, scoring: Scoring, patterns: Ragged, text: Ragged, min_scores: Array
 ) -> HitTable:
+    """Returns all the hits of each pattern in its own text that reach its threshold."""
     queries, targets = (Sequences.nameless("the sites", side) for side in (patterns, text))
     coded = task.derived(scoring=scoring, queries=queries, targets=targets, strands=(False,))
     both = np.arange(len(text))

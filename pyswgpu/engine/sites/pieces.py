@@ -1,4 +1,10 @@
-"""Has a thread find the sites of each piece of text. See kernels/sites.h."""
+"""Runs kernels/sites.h, in which each thread finds one pattern's sites in one *piece* of the
+targets.
+
+A piece is a whole interval, or one part of a long one. Such a part begins with a *margin*: the
+letters before its cut, whose blocked cells it takes over from the piece before. plan/sites.py has
+the sizes.
+"""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,13 +18,16 @@ from pyswgpu.model.sites import Sites
 from pyswgpu.plan.probes import CODES
 from pyswgpu.plan.sites import WORD_ROWS, SiteShape, site_constants, steps_at_once
 
-_AT_THE_START = -1, 0, 0  # a piece's level, end and filled columns
+_AT_THE_START = -1, 0, 0  # the level, end and filled columns of a piece that is not yet begun
 
 
 @dataclass(frozen=True)
 class SitePieces(Table):
-    """The flat letters from `start` to `stop`. Its own sites with e edits are those that end in
-    (after - e * span, until - e * span]; so they depend on no site of a later piece."""
+    """Lists pieces, each of which has the targets' flat letters from `start` to `stop`.
+
+    A piece's own sites with e edits are those that end in (after - e * span, until - e * span],
+    where no site covers `span` letters. So they depend on no site of a later piece.
+    """
 
     pattern: Array
     start: Array
@@ -29,13 +38,16 @@ class SitePieces(Table):
 
 @dataclass(frozen=True)
 class Found(Table):
+    """Lists sites, each with the number of the `piece` that it was found in."""
+
     piece: Array
     sites: Sites
 
 
 @dataclass(frozen=True)
 class Finder:
-    """`patterns` are codes: the queries' strands, one after the other."""
+    """Finds the sites in pieces, for patterns of one `shape`. `patterns` has the codes of all the
+    queries on one strand, and then on any other."""
 
     task: Task
     patterns: Ragged
@@ -43,11 +55,15 @@ class Finder:
     shape: SiteShape
 
     def most_edits(self, patterns: Array) -> Array:
+        """Returns the most edits that a site may have, for the patterns with these numbers."""
         return self.rule.most_edits(self.patterns.lengths[patterns])
 
     def run(self, pieces: SitePieces, entries: Array) -> tuple[Found, Array]:
-        """The blocked cells of a margin are a row of words. Each piece that begins with a margin
-        has one in `entries`, and each that ends at a cut gives the one that it leaves there."""
+        """Returns the sites of these pieces, and the margin that each leaves if it ends at a cut.
+
+        The blocked cells of a margin are a row of 32-bit words, with a bit for each cell. `entries`
+        has such a row for each piece that begins with a margin.
+        """
         return self.task.device.replanning(partial(self._run, pieces, entries))
 
     def _run(self, pieces: SitePieces, entries: Array) -> tuple[Found, Array]:
@@ -61,6 +77,8 @@ class Finder:
         return Found.concatenate(parts), np.concatenate(exits)
 
     def _together(self, pieces: SitePieces, entries: Array) -> tuple[list[Found], Array]:
+        """Does the same as `run` for pieces that fit the device together, and launches until all
+        are finished."""
         device, shape = self.task.device, self.shape
         text = Ragged(self.task.targets.letters.data, pieces.start, pieces.stop - pieces.start)
         text = text.compacted()
@@ -100,6 +118,8 @@ class Finder:
         return parts, blocked[last_margins * shape.words + margin]
 
     def _masks(self, numbers: Array) -> Array:
+        """Returns the kernel's Masks for these patterns: for every 32 letters, the bits of those
+        that match each code, and of those that allow a mismatch, an insertion and a deletion."""
         task, rows = self.task, np.arange(WORD_ROWS * self.shape.words)
         patterns = self.patterns[numbers]
         lengths, codes = patterns.lengths[:, None], np.zeros((len(numbers), len(rows)), np.uint8)
@@ -118,6 +138,7 @@ class Finder:
         return masks
 
     def _unpacked(self, pieces: SitePieces, found: Array) -> Found:
+        """Turns the kernel's records into sites, with positions in their own targets."""
         task, size, letters = self.task, self.shape.site_size, self.task.targets.letters
         piece, column, edits, counts = found.reshape(-1, size)[:, :4].T.astype(np.int64)
         runs = Ragged(found, size * np.arange(1, len(piece) + 1) - counts, counts).compacted()

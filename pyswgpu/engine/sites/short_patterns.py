@@ -1,7 +1,9 @@
-"""The sites of patterns that suit a thread. A long interval is cut into pieces, for many threads.
+"""Finds the sites of patterns that one thread can take. A long interval is cut into pieces, so that
+many threads share it.
 
-All that a piece takes from those before it is the blocked cells of a margin. As a rule a short
-run-up gives the same cells, so they are guessed that way. After a wrong guess, it is done again.
+All that a piece needs from those before it is the blocked cells of its *margin*, the letters just
+before its cut. As a rule, a search of a short *run-up* to the cut blocks the same cells, so they
+are guessed that way. After a wrong guess the piece is searched again.
 """
 
 from dataclasses import dataclass, replace
@@ -14,27 +16,35 @@ from pyswgpu.engine.sites.intervals import Intervals
 from pyswgpu.engine.sites.pieces import Finder, SitePieces
 from pyswgpu.model.sites import Sites
 
-_FORGETTING_SPANS = 2  # of a run-up, before the margin
+# A run-up begins so many spans of a site before the margin, at most. No result depends on it, since
+# every guess is checked. It is an estimate: no benchmark of it is on record.
+_FORGETTING_SPANS = 2
 
 
 @dataclass(frozen=True)
 class Resumption:
-    """An interval is done up to `place`, and these cells of the margin before it are blocked."""
+    """Says that an interval is done up to `position`, and which cells of the margin before that are
+    `blocked`."""
 
-    place: int
+    position: int
     blocked: Array
 
 
 def some_sites(
     finder: Finder, intervals: Intervals, cut: Resumption | None
 ) -> tuple[Sites, int, Resumption | None]:
-    """As many as may be held at once, from the `cut` in the first interval on. Also how many
-    intervals that finishes, and the cut in the next."""
+    """Searches as much of the intervals as keeps their sites within bounds, from any `cut` in the
+    first one on.
+
+    Returns the sites, how many intervals are finished, and the cut in the next one if that is
+    partly done.
+    """
     shape, stride = finder.shape, finder.shape.stride(finder.task.device.info)
     after = intervals.start.copy()
     if cut:
-        after[0] = cut.place
-    # A column has a cell for each row, and a site blocks one for each row that is no insertion.
+        after[0] = cut.position
+    # A column has a cell for each row, and a site blocks one for each row that is not inserted.
+    # That limits the sites for each letter.
     rows = finder.patterns.lengths[intervals.pattern]
     densities = rows / (rows - finder.most_edits(intervals.pattern) * (not finder.rule.no_gaps))
     taken = next(cut_by_cost(((intervals.stop - after) * densities, LIMITS.sites_at_once)))
@@ -58,6 +68,8 @@ def some_sites(
 
 
 def _pieces(finder: Finder, within: Intervals, after: Array, until: Array) -> SitePieces:
+    """Returns the pieces between the cuts `after` and `until`, each with a margin unless it begins
+    its interval."""
     margin = finder.shape.margin
     start, stop = (after - margin).clip(within.start), until.clip(max=within.stop)
     until = np.where(until < within.stop, until, within.stop + margin)
@@ -65,6 +77,8 @@ def _pieces(finder: Finder, within: Intervals, after: Array, until: Array) -> Si
 
 
 def _guesses(finder: Finder, within: Intervals, cuts: Array) -> Array:
+    """Returns a guess at the blocked cells of the margin before each cut, from a search of its
+    run-up."""
     shape = finder.shape
     after = cuts - min(shape.margin + _FORGETTING_SPANS * shape.span, 2 * shape.margin)
     after = np.where(after - shape.margin < within.start, within.start, after)
@@ -76,14 +90,16 @@ def _guesses(finder: Finder, within: Intervals, cuts: Array) -> Array:
 def _verified(
     finder: Finder, pieces: SitePieces, owners: Array, entries: Array
 ) -> tuple[Sites, Array]:
-    """Once each piece has begun with the cells that the one before it left."""
+    """Searches the pieces, and then again any that did not begin with the cells that the one before
+    it left. Returns the sites, and the margins left at the cuts. `owners` numbers each piece's
+    interval."""
     found, exits = finder.run(pieces, entries)
     attempts, latest = [found], np.zeros(len(pieces), np.int64)
     entry_of = np.cumsum(pieces.start < pieces.after) - 1
     exit_of = np.cumsum(is_cut := pieces.until == pieces.stop) - 1
     later = np.flatnonzero(~begins_group(owners))
     while len(wrong := later[(entries[entry_of[later]] != exits[exit_of[later - 1]]).any(axis=1)]):
-        if len(attempts) > 1:  # in a tandem array errors may never fade, so go on from what is sure
+        if len(attempts) > 1:  # in a tandem array errors may never fade, so redo only the first
             wrong = wrong[begins_group(owners[wrong])]
         entries[entry_of[wrong]] = exits[exit_of[wrong - 1]]
         found, left = finder.run(pieces[wrong], entries[entry_of[wrong]])
