@@ -9,6 +9,7 @@ from support import DATA, run
 from pyswgpu import Aligner
 from pyswgpu.backends import cuda, cuda_start
 from pyswgpu.cli import head_start
+from pyswgpu.cli.main import main
 
 
 @pytest.mark.parametrize(
@@ -52,13 +53,26 @@ def test_without_a_driver_nothing_waits(monkeypatch):
     cuda_start.wait()
 
 
-def test_the_start_comes_before_numpy_and_fasta_needs_no_biopython(cpu):
+def test_the_start_comes_before_numpy(cpu):
     prelude = """
-import os, sys
+import sys
 from pyswgpu.cli import head_start
 head_start.give = lambda _: print("numpy" in sys.modules, file=sys.stderr)
-leave = os._exit
-os._exit = lambda status: (print("Bio" in sys.modules, file=sys.stderr, flush=True), leave(status))
 """
     words = DATA / "queries.fa", DATA / "proteins.fa", "-q", "--device-type=cpu"
-    assert run(*words, prelude=prelude).stderr.split() == ["False", "False"]
+    assert run(*words, prelude=prelude).stderr.split() == ["False"]
+
+
+def test_biopython_is_imported_by_a_reading_thread_and_only_for_text(cpu, tmp_path):
+    prelude = """
+import sys, threading
+def note(event, details):
+    if event == "import" and details[0] == "Bio":
+        print(threading.current_thread().name, file=sys.stderr)
+sys.addaudithook(note)
+"""
+    text, prepared = DATA / "queries.fa", tmp_path / "queries.pswdb"
+    assert main(["prepare", str(text), "-o", str(prepared)]) == 0
+    options = "-q", "--device-type=cpu"
+    assert run(text, text, *options, prelude=prelude).stderr == "pyswgpu reader\n"
+    assert run(prepared, prepared, *options, prelude=prelude).stderr == ""

@@ -2,7 +2,9 @@
 
 import bz2
 import gzip
+import io
 import lzma
+import random
 import re
 from functools import partial
 
@@ -10,10 +12,11 @@ import numpy as np
 import pytest
 from Bio import SeqIO
 from Bio.Seq import MutableSeq, Seq
+from Bio.SeqIO.FastaIO import SimpleFastaParser
 from Bio.SeqRecord import SeqRecord
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import CASES, DATA, outside
+from support import CASES, DATA, PROTEIN, outside, random_letters
 
 from pyswgpu import InputError
 from pyswgpu.base import bgzf
@@ -269,6 +272,35 @@ def test_bulk_splitting_agrees_with_the_parsers(tmp_path_factory, wanted, layout
         patch.setattr(bulk, "CHUNK_BYTES", chunk)
         found = everything(path)
     assert found == expected or (isinstance(found, str) and isinstance(expected, str))
+
+
+def random_fasta(rng):
+    alphabet = rng.choice(["ACGT", "ACGTNacgtn", f"{PROTEIN}*"])
+    width, lines = rng.choice([1, 7, 60, 1000]), []
+    for _ in range(40):
+        name = random_letters(rng, rng.randint(1, 9), "ab1|.>@#")
+        letters = random_letters(rng, rng.choice([0, 1, width, rng.randrange(300)]), alphabet)
+        lines.append(f">{name}" + rng.choice(["", " text", " two  >words", "\tx"]))
+        lines += [letters[at : at + width] for at in range(0, len(letters), width)]
+        lines += [""] * rng.choice([0, 0, 0, 1])
+    return rng.choice(["\n", "\r\n"]).join([*lines, ""])
+
+
+@pytest.mark.parametrize("seed", range(100))
+def test_bulk_splitting_gives_what_biopython_does(seed, monkeypatch):
+    rng = random.Random(seed)
+    text = random_fasta(rng)
+    monkeypatch.setattr(bulk, "CHUNK_BYTES", rng.randint(20, 2000))
+    found = [
+        (block.ids.text(row), block.descriptions.text(row), block.letters.text(row))
+        for block in bulk.Splitter(io.BytesIO(text.encode()).readinto, "fasta")
+        for row in range(len(block))
+    ]
+    expected = [
+        (*re.match(r"(\S+)\s?(.*)", title).groups(), letters.upper())
+        for title, letters in SimpleFastaParser(io.StringIO(text))
+    ]
+    assert found == expected[:-1]  # the end of a file is always left to the parser
 
 
 @pytest.mark.parametrize("name", ["proteins.fa", "reads.fq"])

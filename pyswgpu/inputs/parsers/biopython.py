@@ -1,4 +1,8 @@
-"""Biopython's parsers, fed with our text, and their failures in our words."""
+"""Feeds our text to Biopython's parsers, and puts their failures in our words.
+
+Any one parser brings in all of Bio.SeqIO, which takes about 60 ms. So each is imported only at its
+first record, on the thread that reads, while a command's device starts.
+"""
 
 import io
 import re
@@ -109,6 +113,12 @@ def binary(file: IO[bytes], file_format: str) -> Iterator[Record]:
             yield record.id.replace("<unknown id>", ""), str(record.seq), *qualities
             if file_format == "abi":  # which holds one, and would be read past its end for more
                 return
+
+
+def fasta(lines: Iterator[str]) -> Iterator[Record]:
+    with _IMPORTING:
+        from Bio.SeqIO.FastaIO import SimpleFastaParser
+    yield from SimpleFastaParser(lines)
 
 
 def fastq(lines: Iterator[str]) -> Iterator[Record]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterator
-from itertools import chain
 from urllib.parse import quote, unquote
 
+from pyswgpu.inputs.parsers import biopython
 from pyswgpu.inputs.parsers.sniffing import looks_like_sequence
 from pyswgpu.inputs.records.lines import checked_header, checked_length
 from pyswgpu.inputs.records.packing import Record
@@ -19,22 +19,10 @@ _SHORTEST_FULL_LINE = 40
 
 def records(stretches: Iterator[str], blank: str = "") -> Iterator[Record]:
     """The text begins with a header. A space among the letters becomes `blank`."""
-    for title, body in _joined(_filtered(stretches, blank)):
+    for title, body in biopython.fasta(_filtered(stretches, blank)):
         may_be_pir = title.startswith(PIR_CODES)
         body = (unquote(body, errors="surrogateescape") if may_be_pir else body).removesuffix("\0")
         yield (may_be_pir and _pir_record(title, body)) or (title, body)
-
-
-def _joined(lines: Iterator[str]) -> Iterator[tuple[str, str]]:
-    """As Biopython's SimpleFastaParser, whose import takes longer than a small search."""
-    title, body = None, []
-    for line in chain(lines, [">"]):
-        if line[0] != ">":
-            body.append(line.rstrip())
-            continue
-        if title is not None:
-            yield title, "".join(body).replace(" ", "").replace("\r", "")
-        title, body = line[1:].rstrip(), []
 
 
 def _filtered(text: Iterator[str], blank: str) -> Iterator[str]:
