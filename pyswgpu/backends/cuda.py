@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from functools import cache
 from typing import Any
 
-from pyswgpu.backends import cuda_start, nvcc, nvrtc
+from pyswgpu.backends import cuda_start, nvrtc
 from pyswgpu.backends.base import (
     WITH_DPX,
     WITH_PACKED_CELLS,
@@ -66,15 +66,9 @@ def _version(driver: Any) -> nvrtc.Version:
     return major, rest // 10
 
 
-def _compiler(driver: Any, device: Any) -> nvrtc.Nvrtc | nvcc.Nvcc:
+def _compiler(driver: Any, device: Any) -> nvrtc.Nvrtc:
     major, minor = device.compute_capability()
-    architecture, version = 10 * major + minor, _version(driver)
-    try:
-        return nvrtc.choose(architecture, version)
-    except Unusable:
-        if spare := nvcc.find(architecture, version[0]):
-            return spare
-        raise
+    return nvrtc.choose(10 * major + minor, _version(driver))
 
 
 def _describe(driver: Any, device: Any, number: int) -> DeviceInfo:
@@ -91,7 +85,7 @@ def _describe(driver: Any, device: Any, number: int) -> DeviceInfo:
         name=device.name(),
         kind="gpu",
         versions="compute capability {}.{}, driver for CUDA {}.{}, {}".format(
-            major, minor, *_version(driver), compiler or "no compiler"
+            major, minor, *_version(driver), compiler or "no suitable NVRTC"
         ),
         memory=device.total_memory(),
         largest_buffer=device.total_memory(),

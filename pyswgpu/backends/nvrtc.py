@@ -28,7 +28,10 @@ _LIBRARY, _BUILTINS = (
 )
 _WHEELS = "nvidia/cuda_nvrtc", "nvidia/cu13"
 _SUBFOLDERS = "lib64", "lib", "lib/*-linux-gnu", "targets/*/lib", "bin", "bin/x64", "bin/x86_64"
-_INSTALL = "install pyswgpu with its [cuda] extra, or set CUDA_HOME to a toolkit of 12 or later"
+_INSTALL = (
+    "install nvidia-cuda-nvrtc-cu12, as pyswgpu's [cuda] extra does, "
+    "or set CUDA_HOME to a toolkit that has NVRTC"
+)
 
 
 @dataclass(frozen=True)

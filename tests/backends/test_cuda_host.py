@@ -9,9 +9,10 @@ from contextlib import suppress
 import pytest
 import sabotage
 from fake_cuda import NVRTC_12, NVRTC_13, FakeCuda
+from support import DATA
 
 from pyswgpu import Aligner, DeviceError, KernelFault
-from pyswgpu.backends import discovery, nvcc, nvrtc
+from pyswgpu.backends import discovery, nvrtc
 from pyswgpu.cli.main import main
 
 GAPPED = ["ACGGTCATTGCAAGTCGGATACCGTTAGCTAG"], ["ACGGTCATTGCAAGTCTTGGATACCGTTAGCTAG"]
@@ -109,44 +110,7 @@ def no_nvrtc(fake, patch):
     patch.setattr(nvrtc, "_folders", list)
 
 
-REALLY_INSTALLED, REALLY_FIND = nvrtc.installed, nvcc.find
-NVCC = """#!/bin/sh
-case "$*" in
-  --version) echo "Cuda compilation tools, release 12.4, V{}" ;;
-  --list-gpu-code) echo sm_75; echo {} ;;
-  "-cubin -arch=sm_90 -o "*) cp "$5" "$4" ;;
-esac
-"""
-
-
-@pytest.fixture
-def install_nvcc(fake, monkeypatch, tmp_path):
-    def install(version, card):
-        (tmp_path / "nvcc").write_text(NVCC.format(version, card))
-        (tmp_path / "nvcc").chmod(0o755)
-
-    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    monkeypatch.setenv("PYSWGPU_CACHE_DIR", str(tmp_path))
-    monkeypatch.setattr(nvcc, "find", REALLY_FIND)
-    return install
-
-
-@pytest.mark.parametrize("spoil", [no_nvrtc, old_driver])
-def test_nvcc_serves_where_no_nvrtc_does(fake, monkeypatch, install_nvcc, spoil):
-    install_nvcc("12.4.131", "sm_90")
-    assert discovery.choose("cuda", 0, None).versions.endswith("NVRTC 13.0")
-    spoil(fake, monkeypatch)
-    assert discovery.choose("cuda", 0, None).versions.endswith("nvcc 12.4.131")
-    with Aligner(framework="cuda") as aligner:
-        assert aligner.search(*GAPPED)[0].cigar == "16=2D16="
-
-
-@pytest.mark.parametrize("unfit", [("11.8.89", "sm_90"), ("14.0.1", "sm_90"), ("13.0.1", "sm_90a")])
-def test_nvcc_must_suit_the_card_and_the_driver(fake, monkeypatch, install_nvcc, unfit):
-    install_nvcc(*unfit)
-    no_nvrtc(fake, monkeypatch)
-    with pytest.raises(DeviceError, match="NVRTC 12 or later was not found"):
-        Aligner(framework="cuda")
+REALLY_INSTALLED = nvrtc.installed
 
 
 @pytest.mark.parametrize(
@@ -154,20 +118,23 @@ def test_nvcc_must_suit_the_card_and_the_driver(fake, monkeypatch, install_nvcc,
     [
         (old_driver, "newer than the driver", "update the driver"),
         (no_pycuda, "PyCUDA is not installed", "[cuda]"),
-        (no_nvrtc, "NVRTC 12 or later was not found", "[cuda]"),
+        (no_nvrtc, "NVRTC 12 or later was not found", "install nvidia-cuda-nvrtc-cu12"),
         (old_cards, "cannot build for compute capability 6.0", "nvidia-cuda-nvrtc-cu12"),
     ],
 )
 def test_unusable_cuda_is_explained_and_only_auto_falls_back(
-    fake, monkeypatch, capsys, spoil, cause, remedy
+    fake, monkeypatch, capfd, spoil, cause, remedy
 ):
     spoil(fake, monkeypatch)
     with pytest.raises(DeviceError, match=cause):
         Aligner(framework="CUDA")
+    assert main([str(DATA / "queries.fa"), str(DATA / "proteins.fa"), "--framework=cuda"]) == 3
+    [line] = capfd.readouterr().err.splitlines()
+    assert cause in line and remedy in line
     with Aligner() as aligner:
         assert "OpenCL" in repr(aligner)
     assert main(["devices"]) == 0
-    _, unusable, advice, *rest = capsys.readouterr().out.splitlines()
+    _, unusable, advice, *rest = capfd.readouterr().out.splitlines()
     assert cause in unusable and remedy in advice and "    self-test passed" in rest
 
 

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 
 from emulator import Emulator
 
-from pyswgpu.backends import cuda, nvcc, nvrtc
+from pyswgpu.backends import cuda, nvrtc
 
 NVRTC_12 = nvrtc.Nvrtc(Path("12"), (12, 9), (60, 75, 90, 120))
 NVRTC_13 = nvrtc.Nvrtc(Path("13"), (13, 0), (75, 90, 110, 120))
@@ -72,7 +72,6 @@ class FakeCuda:
         patch.setitem(sys.modules, "pycuda.driver", self)
         patch.setattr(cuda, "_library", lambda: Library(self))
         patch.setattr(cuda, "_starter", cache(cuda._starter.__wrapped__))
-        patch.setattr(nvcc, "find", lambda *_: None)
         patch.setattr(nvrtc, "installed", lambda: self.compilers)
         patch.setattr(nvrtc.Nvrtc, "cached_build", lambda _, source, *flags: source.encode())
 
