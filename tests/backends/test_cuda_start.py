@@ -1,6 +1,7 @@
 """A command starts its GPU ahead of its imports, and imports no more than it needs."""
 
 import gc
+import threading
 
 import pytest
 from fake_cuda import FakeCuda
@@ -49,8 +50,14 @@ def test_the_context_is_handed_over_and_then_freed(monkeypatch, cpu):
 
 def test_without_a_driver_nothing_waits(monkeypatch):
     monkeypatch.setattr(cuda_start, "library", lambda: cuda_start.ctypes.CDLL("absent"))
-    cuda_start.begin(0).join()
-    cuda_start.wait()
+    monkeypatch.setattr(threading, "excepthook", (uncaught := []).append)
+    holder = cuda_start.begin(0)
+    waiter = threading.Thread(target=cuda_start.wait, daemon=True)
+    waiter.start()
+    for thread in (holder, waiter):
+        thread.join(60)  # only so that a failure ends
+        assert not thread.is_alive()
+    assert uncaught == []  # listing the devices gives the cause, without a traceback
 
 
 def test_the_start_comes_before_numpy(cpu):
