@@ -157,6 +157,6 @@ def _mapped(source: str, descriptor: int, path: str) -> PreparedFile:
 def origin(sequences: Sequences) -> tuple[PreparedFile, range] | None:
     """The file and the records there, if these are a range of its `whole`."""
     ids = sequences.ids
-    if isinstance(ids, Titles) and sequences.letters.data is ids.file.letters:
-        return ids.file, ids.records
-    return None
+    if not (isinstance(ids, Titles) and isinstance(ids.file, PreparedFile)):
+        return None
+    return (ids.file, ids.records) if sequences.letters.data is ids.file.letters else None

@@ -1,15 +1,19 @@
 """Ids and descriptions that stay in their file until they are asked for."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Index, Ragged
 from pyswgpu.inputs.prepared.layout import NAME
+from pyswgpu.inputs.prepared.sections import Section
 
-if TYPE_CHECKING:
-    from pyswgpu.inputs.prepared.file import PreparedFile
+
+class Sectioned(Protocol):
+    """As much of a prepared file as its titles need."""
+
+    sections: dict[str, Section]
 
 
 class Titles(Ragged):
@@ -17,7 +21,7 @@ class Titles(Ragged):
     use all of them."""
 
     def __init__(
-        self, file: "PreparedFile", records: range, field: Literal["id", "description"]
+        self, file: Sectioned, records: range, field: Literal["id", "description"]
     ) -> None:
         self.file, self.records, self._field = file, records, field
 
