@@ -2,6 +2,7 @@
 one message and an exit status."""
 
 import ctypes
+import gc
 import logging
 import os
 import sys
@@ -15,6 +16,9 @@ from pyswgpu.errors import DeviceError, OptionError, PyswgpuError
 
 # glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
 _MALLOC_SETTINGS = {-1: 1 << 30, -3: 32 << 20, -8: 1}
+# At Python's usual 700, the cycle collector goes through all that the imports make several times.
+# This was timed on the run that benchmarks/run.py calls `example`. No result depends on it.
+_OBJECTS_BETWEEN_COLLECTIONS = 20_000
 BAD_INPUT, USAGE, DEVICE, INTERRUPTED = 1, 2, 3, 130
 
 log = logging.getLogger("pyswgpu")
@@ -58,6 +62,7 @@ def exit_status(program: str, command: Callable[[], int], debug: bool = False) -
 def run_and_exit(main: Callable[[Sequence[str]], int]) -> NoReturn:
     interrupts.take_over()
     _reuse_freed_memory()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     status = main(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):  # results go round these buffers, and report their own errors
