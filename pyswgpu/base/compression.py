@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from pyswgpu.base import bgzf, cores
+from pyswgpu.base import bgzf
 from pyswgpu.base.background import Pool
+from pyswgpu.base.limits import LIMITS
 
 if sys.version_info >= (3, 14):
     from compression import zstd
@@ -17,8 +18,6 @@ else:
     from backports import zstd
 
 __all__ = ["Compression", "split_name", "zstd"]
-
-_THREADS = min(cores.available(), 16)
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Compression:
         """The compressed full blocks, and the text that is left over."""
         size = self.block_bytes
         full = len(text) - len(text) % size
-        with Pool(_THREADS) as pool:
+        with Pool(LIMITS.compressing_threads) as pool:
             blocks = [pool.submit(self.block, text[at : at + size]) for at in range(0, full, size)]
             return b"".join(block.result() for block in blocks), text[full:]
 
@@ -40,7 +39,7 @@ class Compression:
         held, size = [], 0
         for chunk in chunks:
             held.append(chunk)
-            if (size := size + len(chunk)) >= _THREADS * self.block_bytes:
+            if (size := size + len(chunk)) >= LIMITS.compressing_threads * self.block_bytes:
                 yield b"".join(held)
                 held, size = [], 0
         yield b"".join(held)

@@ -1,53 +1,113 @@
-"""Sizes at which work is divided. No result depends on them; tests lower them, so that small inputs
-cross every border."""
+"""The sizes at which work is divided, or at which another way of doing it takes over.
+
+No result depends on them. Tests lower them, so that small inputs cross every border. Each value is
+an estimate, not tuned on a benchmark. docs/architecture.md explains the steps that they belong to.
+"""
 
 from dataclasses import dataclass
+
+from pyswgpu.base import background, cores
 
 
 @dataclass(slots=True)
 class Limits:
-    batch_candidates: int = 1 << 22  # scored pairs held for one batch
-    batch_paths: int = 1 << 17  # pairs traced at once
-    block_target_letters: int = 1 << 30  # streamed to the device, through host memory
-    thread_rows: int = 1024  # the most query letters of a pair that a GPU's lone thread takes
-    threads_for_a_warp: float = 12  # lone threads that fill as much as it does, in the same time
-    anchored_cells: int = 1 << 22  # of a large pair, for which a cheap alignment pays
-    band_rows: int = 1 << 12  # of a large pair, worth a walk of their own
-    region_side: int = 1 << 23  # of a large pair's matrix, filled at once
-    walked_side: int = 1 << 20  # of such a region, with all its lines kept
-    least_window_stride: int = 64  # of the windows in which further hits are sought
-    least_probe_span: int = 256  # chunks of a target, which pay for setting a probe up
-    row_letters: int = 1 << 21  # of queries, whose score rows are held at once
-    fixed_gap_cells: float = 2e11  # of a sweep on a GPU, worth compiling for its gap costs
-    noted_cells: float = 1e8  # of a batch; a smaller one is swept again if rivals are sought
-    few_candidates: int = 64  # of a query's bounds, always verified
-    targets_per_pilot: int = 128  # with fewer, the highest bounds are not verified first
-    halving_cells: float = 1e9  # for each compute unit, of a step of a file against itself
-    reflections: int = 1 << 25  # bounds that such a file's batches hold for later ones
-    formatted_letters: int = 1 << 24  # of queries, which SAM repeats for each hit
-    formatted_bytes_ahead: int = 1 << 25
-    hits_gathered_alone: int = 1 << 15  # more are copied by several threads
-    long_interval_bytes: int = 1 << 14  # worth a copy of its own
-    copied_bytes: int = 1 << 23  # on their way, which then stay in the processor's cache
-    probe_finds: int = 1 << 19  # held at once
-    site_ring_bytes: int = 1 << 17  # of a thread; a pattern that needs more takes the pair kernels
-    site_stride: int = 1 << 10  # letters in a GPU thread's piece of a long interval
-    sites_at_once: int = 1 << 20  # that the letters searched together could hold at most
-    unspilled_site_bytes: int = 1 << 24  # of a batch; more wait in a temporary file
-    sites_in_a_part: int = 1 << 16  # formatted at once
-    first_tried_candidates: int = 4  # for each homologue wanted, whose hits rule others out
-    least_further_windows: int = 6  # for which scoring their overlaps pays
-    halving_steps: int = 32  # of a file against itself; each sweeps its own square whole
-    fall_per_rise: float = 5  # chance takes so much longer to lose a point than to gain one
-    least_sweep_stride: int = 4096  # of the windows that the sweep cuts a target into
-    long_query: int = 4096  # letters, from which the pair kernels may be quicker
-    sweep_stride_per_overlap: int = 8  # of those windows
-    site_steps_for_a_unit: int = 1 << 27  # in a launch of some tenths of a second
-    site_steps_for_a_gpu_thread: int = 1 << 20  # in one launch
-    adapter_cells_for_a_unit: int = 1 << 29  # in such a launch, if the screen spares none
-    series_merged_at_once: int = 32  # of sorted sites
-    shard_letters: int = 1 << 28  # in a shard, which travels to a worker in one piece
-    save_seconds: float = 1.0  # between resume records
+    # --- Reading ---
+    text_chunk_characters: int = 1 << 16  # text that is read and filtered at once for a parser
+    splitting_threads: int = background.THREADS  # each splits one chunk of a large FASTA or FASTQ
+    # Each array of a source that is read whole moves to a temporary file beyond this size.
+    unspilled_source_bytes: int = 1 << 30
+
+    # --- Prepared databases ---
+    # A database is streamed in blocks of at most about so many letters and records. It is written
+    # in blocks of as many records, and of four times the letters.
+    prepared_block_letters: int = 1 << 23
+    prepared_block_records: int = 1 << 16
+    checked_bytes_for_a_thread: int = 1 << 23  # the least checksum work that is worth a thread
+    # A piped or compressed database is copied in steps of this size, to a file if it is larger.
+    prepared_copy_bytes: int = 1 << 24
+    # While the letters are written, each other section moves to a temporary file beyond this size.
+    unspilled_section_bytes: int = 1 << 23
+
+    # --- Batches ---
+    batch_candidates: int = 1 << 22  # the most scored pairs that one batch holds
+    batch_paths: int = 1 << 17  # the most pairs that are traced at once
+    block_target_letters: int = 1 << 30  # the most target letters streamed to a device at once
+    shard_letters: int = 1 << 28  # the target letters that travel to a worker in one piece
+
+    # --- The sweep ---
+    # A long target is cut into overlapping windows. Their starts lie at least so many letters
+    # apart, and so many times the overlap, so that few letters are swept twice.
+    least_sweep_stride: int = 4096
+    sweep_stride_per_overlap: int = 8
+    long_query: int = 4096  # from this length on, the pair kernels may be quicker than the sweep
+    # From so many cells on, a GPU's sweep is worth a kernel compiled for its own gap costs.
+    fixed_gap_cells: float = 2e11
+    # A batch of so many cells keeps clues to its hits' rivals. A smaller one is swept again if
+    # rivals are sought, which costs less than keeping them.
+    noted_cells: float = 1e8
+
+    # --- Bound, then verify ---
+    few_candidates: int = 64  # so many of a query's bounds are always worth verifying
+    # The highest bounds, the pilots, are verified first only among so many targets for each.
+    targets_per_pilot: int = 128
+
+    # --- A file against itself ---
+    halving_steps: int = 32  # the steps it takes; each sweeps its own queries both ways round
+    halving_cells: float = 1e9  # the fewest cells of a step, for each compute unit, for this to pay
+    reflections: int = 1 << 25  # the most bounds that earlier steps hold for later ones
+
+    # --- Pairs ---
+    thread_rows: int = 1024  # the most query letters of a pair that one GPU thread takes alone
+    threads_for_a_warp: float = 12  # so many such threads fill cells as fast as a warp does
+    # From so many cells on, a large pair is first aligned cheaply, through shared words.
+    anchored_cells: int = 1 << 22
+    band_rows: int = 1 << 12  # the fewest rows of a large pair worth a walk back of their own
+    region_side: int = 1 << 23  # the longest side of a large pair's matrix that is filled at once
+    walked_side: int = 1 << 20  # the longest side of such a region that keeps all its lines
+
+    # --- Further hits ---
+    least_window_stride: int = 64  # the fewest letters between the starts of their windows
+    # An interval is cut into such windows only if it holds more than so many.
+    least_further_windows: int = 6
+
+    # --- Homologues ---
+    row_letters: int = 1 << 21  # the query letters whose rows of scores are held at once
+    # For each hit wanted, so many candidates are aligned first, and their hits rule others out.
+    first_tried_candidates: int = 4
+    # By chance a score takes so many times as long to fall as to rise. This sets the warm-up by
+    # which a long target's windows overlap.
+    fall_per_rise: float = 5
+
+    # --- Sites ---
+    # Setting a probe up pays only for at least so many of a target's chunks of 16 letters.
+    least_probe_span: int = 256
+    probe_finds: int = 1 << 19  # the most matches of probes that are held at once
+    # A pattern that needs more working memory than this in a thread takes the pair kernels.
+    site_ring_bytes: int = 1 << 17
+    site_stride: int = 1 << 10  # the letters in a GPU thread's piece of a long interval
+    sites_at_once: int = 1 << 20  # the most sites that the letters searched together could hold
+    # The most steps in one launch, for each compute unit and for each thread of a GPU. They keep
+    # a launch to some tenths of a second.
+    site_steps_for_a_unit: int = 1 << 27
+    site_steps_for_a_gpu_thread: int = 1 << 20
+    unspilled_site_bytes: int = 1 << 24  # a batch's sites move to a temporary file beyond this size
+    series_merged_at_once: int = 32  # the most sorted series of sites in one merge
+
+    # --- Adapters ---
+    # The most cells in one launch, for each compute unit, if the screen should spare none.
+    adapter_cells_for_a_unit: int = 1 << 29
+
+    # --- Copying on the host ---
+    hits_gathered_alone: int = 1 << 15  # more hits than this are copied by several threads
+    long_interval_bytes: int = 1 << 14  # a longer interval of an array is copied by itself
+    copied_bytes: int = 1 << 23  # the bytes copied in one step, to stay in the processor's cache
+
+    # --- Writing ---
+    formatted_letters: int = 1 << 24  # the letters formatted at once; SAM repeats them for each hit
+    formatted_bytes_ahead: int = 1 << 25  # the text that a batch formats before its turn to write
+    sites_in_a_part: int = 1 << 16  # the sites that are formatted at once
+    compressing_threads: int = min(cores.available(), 16)  # each compresses one block of output
+    save_seconds: float = 1.0  # the least time between two saves of the record for --resume
 
 
 LIMITS = Limits()

@@ -15,6 +15,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.base.background import prefetched
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.spool import Spool
 from pyswgpu.errors import InputError
 from pyswgpu.inputs import files, objects
@@ -41,7 +42,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ALL_RECORDS: Range = 0, None
-BYTES_IN_MEMORY = 1 << 30  # for each array of a whole source
 _FEW_LETTERS = 1 << 12
 PATTERNS = "patterns"  # the role whose letters may have a supplier's marks
 PRIMERS = "primers"  # patterns in pairs, for which a table's probes are left out
@@ -132,8 +132,8 @@ def read_all(source: Source, role: str, used: Range = ALL_RECORDS) -> Sequences:
     second = next(blocks, None)
     if second is None:
         return first
-    titles, letters, qualities = (Spool(np.uint8, BYTES_IN_MEMORY) for _ in range(3))
-    places = [Spool(np.int64, BYTES_IN_MEMORY) for _ in range(6)]
+    titles, letters, qualities = (Spool(np.uint8, LIMITS.unspilled_source_bytes) for _ in range(3))
+    places = [Spool(np.int64, LIMITS.unspilled_source_bytes) for _ in range(6)]
     repertoire: set[int] = set()
     for block in chain([first, second], prefetched(blocks)):  # inflating need not wait for this
         repertoire.update(block.repertoire)

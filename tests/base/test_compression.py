@@ -7,7 +7,8 @@ import random
 
 import pytest
 
-from pyswgpu.base import background, compression
+from pyswgpu.base import background
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output
 
 
@@ -17,7 +18,7 @@ from pyswgpu.base.output import Output
     [("bz2", bz2.compress), ("xz", lambda text: lzma.compress(text, preset=1))],
 )
 def test_blocks_come_in_order(tmp_path, monkeypatch, threads, extension, reference):
-    monkeypatch.setattr(compression, "_THREADS", 5)
+    monkeypatch.setattr(LIMITS, "compressing_threads", 5)
     rng, path = random.Random(threads), tmp_path / f"out.{extension}"
     chunks = [rng.randbytes(rng.choice([0, 1, 99, 100, 730])) for _ in range(30)]
     with background.at_most(threads), Output(str(path), []) as output:

@@ -17,12 +17,12 @@ from support import CASES, DATA, PROTEIN, random_letters, run, write_fasta
 
 from pyswgpu import InputError
 from pyswgpu.base.arrays import Ragged
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output
 from pyswgpu.cli.main import main
 from pyswgpu.cli.resume import Journal
 from pyswgpu.inputs.database import Database
-from pyswgpu.inputs.prepared import file as prepared_file
-from pyswgpu.inputs.prepared import layout, sections, writing
+from pyswgpu.inputs.prepared import layout
 from pyswgpu.inputs.reading import read_all, read_blocks
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pypaswas.main import main as pypaswas
@@ -101,11 +101,11 @@ def as_documented(content):
 def small_blocks(monkeypatch):
     for name in layout.BLOCK_BYTES:
         monkeypatch.setitem(layout.BLOCK_BYTES, name, 64)
-    monkeypatch.setattr(sections, "_BYTES_FOR_A_THREAD", 256)
-    monkeypatch.setattr(prepared_file, "BLOCK_LETTERS", 500)
-    monkeypatch.setattr(prepared_file, "_COPIED_BYTES", 1000)
-    monkeypatch.setattr(writing, "BLOCK_RECORDS", 7)
-    monkeypatch.setattr(writing, "_BYTES_AT_ONCE", 100)
+    monkeypatch.setattr(LIMITS, "checked_bytes_for_a_thread", 256)
+    monkeypatch.setattr(LIMITS, "prepared_block_letters", 500)
+    monkeypatch.setattr(LIMITS, "prepared_copy_bytes", 1000)
+    monkeypatch.setattr(LIMITS, "prepared_block_records", 7)
+    monkeypatch.setattr(LIMITS, "unspilled_section_bytes", 100)
 
 
 @pytest.fixture

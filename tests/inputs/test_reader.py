@@ -21,6 +21,7 @@ from support import CASES, DATA, PROTEIN, outside, random_letters
 from pyswgpu import InputError
 from pyswgpu.base import bgzf
 from pyswgpu.base.compression import zstd
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.inputs import reading
 from pyswgpu.inputs.parsers import bulk
 from pyswgpu.inputs.reading import read_all
@@ -213,7 +214,7 @@ def files(draw, compressors=COMPRESSORS):
 def test_no_record_is_lost_or_invented(from_bytes, file, block, in_memory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(packing, "BLOCK_RECORDS", block)
-        patch.setattr(reading, "BYTES_IN_MEMORY", in_memory)
+        patch.setattr(LIMITS, "unspilled_source_bytes", in_memory)
         assert from_bytes(file[1]) == file[0]
 
 
@@ -321,7 +322,7 @@ def test_chunks_before_a_damaged_one_are_not_lost(monkeypatch, tmp_path):
     whole = gzip.compress((DATA / "reads.fq").read_bytes() * 20)
     path.write_bytes(whole[:-20])
     monkeypatch.setattr(bulk, "CHUNK_BYTES", 70000)
-    monkeypatch.setattr(bulk, "THREADS", 50)
+    monkeypatch.setattr(LIMITS, "splitting_threads", 50)
     with pytest.raises(InputError, match="truncated"):
         read.extend(map(len, reading.read_blocks(path, "queries")))
     assert sum(read) > 3000

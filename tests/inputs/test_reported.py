@@ -13,6 +13,7 @@ from Bio.SeqRecord import SeqRecord
 from support import CASES
 
 from pyswgpu import InputError
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.inputs.parsers import bulk
 from pyswgpu.inputs.reading import read_all, read_one
 from pyswgpu.inputs.records import lines
@@ -59,7 +60,7 @@ def test_read_as_meant(name, monkeypatch):
             assert records(lzma.compress(content.replace(b"\n", line_end))) == meant
         for size in (7, 100):
             monkeypatch.setattr(bulk, "CHUNK_BYTES", size)
-            monkeypatch.setattr(lines, "_STRETCH", size)
+            monkeypatch.setattr(LIMITS, "text_chunk_characters", size)
             assert records(content * 3) == meant * 3
 
 
@@ -188,7 +189,7 @@ def test_an_endless_header(beginning):
 def test_an_endless_sequence(beginning, monkeypatch):
     monkeypatch.setattr(lines, "MAX_LENGTH", 4_000_000)
     monkeypatch.setattr(bulk, "CHUNK_BYTES", 1 << 16)
-    monkeypatch.setattr(bulk, "_LONGEST_RECORD", 1 << 20)
+    monkeypatch.setattr(bulk, "LONGEST_RECORD", 1 << 20)
     endless = Endless(beginning, b"ACGT" * 15 + b"\n")
     assert peak_until_refused(endless, "record 1: longer than the limit") < 5e6
 

@@ -11,16 +11,19 @@ from concurrent.futures import Future
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
-from pyswgpu.base.background import THREADS, Pool
+from pyswgpu.base.background import Pool
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.streams import READ_ERRORS
 from pyswgpu.inputs.parsers.fasta import PIR_CODES
 from pyswgpu.inputs.records.packing import READABLE, sample_of, split_titles
 from pyswgpu.inputs.records.repertoire import mostly_bases
 from pyswgpu.model.sequences import MAX_HEADER, Sequences
 
-CHUNK_BYTES = 1 << 24
+# These two decide where blocks begin, on which results can depend: see packing.BLOCK_LETTERS. Both
+# are estimates, not tuned.
+CHUNK_BYTES = 1 << 24  # the text that one thread splits at a time
 # Joining its chunks copies it, so a longer record goes to the parser, which holds it only once.
-_LONGEST_RECORD = 1 << 29
+LONGEST_RECORD = 1 << 29
 _PIR_CODES = np.array(PIR_CODES, bytes)
 _NEWLINE = ord("\n")
 _SCANNED_AT_ONCE = 1 << 22  # stays in the processor's cache; each call must win the GIL back
@@ -39,10 +42,10 @@ class Splitter:
 
     def __iter__(self) -> Iterator[Sequences]:
         more, failure = True, None
-        with Pool(THREADS) as pool:
+        with Pool(LIMITS.splitting_threads) as pool:
             while True:
                 try:
-                    while more and len(self._pending) < THREADS:
+                    while more and len(self._pending) < LIMITS.splitting_threads:
                         more = self._read_on(pool)
                 except READ_ERRORS as error:  # what was read before it still counts
                     more, failure = False, error
@@ -77,7 +80,7 @@ class Splitter:
         # A chromosome may fill many chunks, but text with other line ends is not for us. The last
         # byte stays, since it may be the newline before the next title.
         self._held, self._uncut = [*self._held, data[:-1]], data[-1:]
-        may_grow = self._format == "fasta" and sum(map(len, self._held)) < _LONGEST_RECORD
+        may_grow = self._format == "fasta" and sum(map(len, self._held)) < LONGEST_RECORD
         return more and may_grow and _NEWLINE in self._held[0]
 
 

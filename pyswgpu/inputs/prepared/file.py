@@ -9,6 +9,7 @@ import numpy as np
 
 from pyswgpu.base import streams
 from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.spool import Spool
 from pyswgpu.errors import InputError
 from pyswgpu.inputs.blocks import Range
@@ -16,10 +17,7 @@ from pyswgpu.inputs.prepared import layout
 from pyswgpu.inputs.prepared.layout import CHECKSUM, COUNTS, END, HEAD, NUMBER
 from pyswgpu.inputs.prepared.sections import Section, damaged
 from pyswgpu.inputs.prepared.titles import Titles
-from pyswgpu.inputs.records.packing import BLOCK_LETTERS, BLOCK_RECORDS
 from pyswgpu.model.sequences import Sequences
-
-_COPIED_BYTES = 1 << 24
 
 
 class PreparedFile:
@@ -69,8 +67,8 @@ class PreparedFile:
         """At least one."""
         left = range(self._counts.records)[slice(*used)]
         while True:
-            starts, _ = self._places(left[:BLOCK_RECORDS])
-            count = int(np.count_nonzero(starts - starts[:1] < BLOCK_LETTERS))
+            starts, _ = self._places(left[: LIMITS.prepared_block_records])
+            count = int(np.count_nonzero(starts - starts[:1] < LIMITS.prepared_block_letters))
             yield self.part(left[:count])
             if not (left := left[count:]):
                 return
@@ -130,7 +128,8 @@ def in_stream(source: str, stream: streams.Stream) -> PreparedFile | None:
         return None
     if file := stream.mappable:
         return _mapped(source, file.fileno(), file.name)
-    copy, buffer = Spool(np.uint8, _COPIED_BYTES), np.empty(_COPIED_BYTES, np.uint8)
+    size = LIMITS.prepared_copy_bytes
+    copy, buffer = Spool(np.uint8, size), np.empty(size, np.uint8)
     while count := stream.read_into(buffer.data):
         copy.append(buffer[:count])
     return PreparedFile(source, copy.finish(), None)

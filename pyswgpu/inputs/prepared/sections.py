@@ -5,10 +5,10 @@ import numpy as np
 from pyswgpu.base import cores
 from pyswgpu.base.arrays import Array
 from pyswgpu.base.background import Pool, stop_if_abandoned
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.errors import InputError
 from pyswgpu.inputs.prepared import layout
 
-_BYTES_FOR_A_THREAD = 1 << 23
 _MOST_THREADS = 12  # which use up the memory's bandwidth
 
 
@@ -45,7 +45,8 @@ class Section:
 
     def _check(self, blocks: Array) -> None:
         blocks = blocks[self._unchecked[blocks]]
-        threads = min(len(blocks) * self._block_bytes // _BYTES_FOR_A_THREAD, _MOST_THREADS)
+        size = len(blocks) * self._block_bytes
+        threads = min(size // LIMITS.checked_bytes_for_a_thread, _MOST_THREADS)
         if threads < 2:
             self._check_in_turn(blocks)
             return

@@ -8,13 +8,13 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, starts_of
 from pyswgpu.base.background import Pool
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output
 from pyswgpu.base.spool import Spool
 from pyswgpu.inputs.prepared import layout
-from pyswgpu.inputs.records.packing import BLOCK_LETTERS, BLOCK_RECORDS, READABLE
+from pyswgpu.inputs.records.packing import READABLE
 from pyswgpu.model.sequences import TERMINATOR, Sequences
 
-_BYTES_AT_ONCE = 1 << 23
 _SCANNED_AT_ONCE = 1 << 18  # stays in the processor's cache
 _BYTES_BETWEEN_SYNCS = 1 << 25
 
@@ -25,7 +25,7 @@ def write(output: Output, blocks: Iterable[Sequences]) -> None:
         output.start()
         with ExitStack() as stack:
             spools = {
-                name: stack.enter_context(closing(Spool(np.uint8, _BYTES_AT_ONCE)))
+                name: stack.enter_context(closing(Spool(np.uint8, LIMITS.unspilled_section_bytes)))
                 for name in layout.BLOCK_BYTES
                 if name != "letters"
             }
@@ -71,10 +71,10 @@ class _Writer:
             self._spools["titles"].length,
             len(self._sample),
         )
-        sizes = counts.sections()
+        sizes, step = counts.sections(), LIMITS.unspilled_section_bytes
         for name, spool in self._spools.items():
-            starts = range(0, sizes[name], _BYTES_AT_ONCE)
-            yield from self._section(name, (spool.read(at, at + _BYTES_AT_ONCE) for at in starts))
+            starts = range(0, sizes[name], step)
+            yield from self._section(name, (spool.read(at, at + step) for at in starts))
         repertoire = np.packbits(self._present, bitorder="little").tobytes()
         summary = np.array(self._checksums, layout.CHECKSUM).tobytes() + self._sample
         summary += layout.COUNTS.pack(*astuple(counts), repertoire)
@@ -99,9 +99,9 @@ class _Writer:
     def _letters(self, blocks: Iterable[Sequences]) -> Iterator[Array]:
         for block in blocks:
             self._sample = block.sample
-            for start in range(0, len(block), BLOCK_RECORDS):
-                some = block[start : start + BLOCK_RECORDS]
-                for rows in cut_by_cost((some.lengths, 4 * BLOCK_LETTERS)):
+            for start in range(0, len(block), LIMITS.prepared_block_records):
+                some = block[start : start + LIMITS.prepared_block_records]
+                for rows in cut_by_cost((some.lengths, 4 * LIMITS.prepared_block_letters)):
                     yield self._add(some[rows])
 
     def _add(self, block: Sequences) -> Array:

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import TextIO
 
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.model.sequences import MAX_HEADER, MAX_LENGTH
 
 TOO_LONG = f"longer than the limit of {MAX_LENGTH:,} letters"
-_STRETCH = 1 << 16
 _LINE = re.compile(r".+\n?|\n")
 _BYTE_ORDER_MARK = "\ufeff"
 _MARK_AT_LINE_START = re.compile(r"(?m)^\ufeff+")
@@ -17,7 +17,7 @@ _MARK_AFTER_UNENDED_LINE = re.compile(r"\ufeff+(?=[>@]|LOCUS|ID   )")
 
 def stretches(text: TextIO) -> Iterator[str]:
     """Whole lines, save that one too long for a header comes in several stretches."""
-    while stretch := text.read(_STRETCH):
+    while stretch := text.read(LIMITS.text_chunk_characters):
         if not stretch.endswith("\n"):
             stretch += text.readline(MAX_HEADER + 2)
         if _BYTE_ORDER_MARK in stretch:  # of files that were joined

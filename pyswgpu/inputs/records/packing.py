@@ -18,8 +18,13 @@ from pyswgpu.model.sequences import MAX_LENGTH, TERMINATOR, Sequences, place
 Record = tuple[str, ...]
 
 READABLE = f"{string.ascii_uppercase}*".encode()
+# A block ends at so many letters or records; both are estimates, not tuned. They are not among the
+# `Limits`, because results can depend on them: the sample comes from a source's first block, and
+# the first block that needs cleaning settles whether dots are stops.
 BLOCK_LETTERS = 1 << 23
 BLOCK_RECORDS = 1 << 16
+# The alphabet is guessed from so many first letters. A prepared database stores them, so its format
+# fixes the number.
 SAMPLE_LETTERS = 1 << 16
 _NOT_A_LETTER = 0
 _UPPER_CASE = bytes(
