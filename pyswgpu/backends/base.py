@@ -54,7 +54,8 @@ class DeviceInfo:
 
     @property
     def planned_as(self) -> str:
-        """The kind whose sizes and costs apply. An accelerator has none of its own."""
+        """Returns the kind of device whose sizes and costs apply. An accelerator has none of its
+        own."""
         return "cpu" if self.kind == "cpu" else "gpu"
 
     def __str__(self) -> str:
@@ -79,7 +80,7 @@ class Backend(Protocol):
     def free_memory(self) -> int: ...
 
     def compile(self, source: str) -> Any:
-        """A program, from self-contained source."""
+        """Builds a program from self-contained source."""
 
     def kernel(self, program: Any, name: str, large_shared_bytes: int) -> Any: ...
 
@@ -92,10 +93,13 @@ class Backend(Protocol):
     def launch(
         self, kernel: Any, blocks: int, threads: int, arguments: Sequence[Buffer | int]
     ) -> None:
-        """Does not wait. Buffers are passed as pointers and integers as 64 bits."""
+        """Starts a kernel, and does not wait for it. Buffers are passed as pointers and integers as
+        64 bits."""
 
     def download(self, buffer: Buffer, array: Array, offset: int) -> None:
-        """Waits for all earlier launches, and raises their fault."""
+        """Copies a buffer into the array. It waits for all earlier launches, and raises their
+        fault."""
 
     def close(self, after_fault: bool) -> None:
-        """Never raises or prints. After a fault, buffers are dropped rather than freed."""
+        """Releases the device, and never raises or prints. After a fault, buffers are dropped
+        rather than freed."""

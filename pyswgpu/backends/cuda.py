@@ -38,7 +38,7 @@ def _driver() -> Any:
 
 @cache
 def _starter() -> int:
-    """Starts the driver, and gives the process that did."""
+    """Starts the driver, and returns the id of the process that did."""
     cuda_start.wait()
     with cuda_start.started(_library(), None):
         _driver().init()
@@ -46,7 +46,8 @@ def _starter() -> int:
 
 
 def devices() -> list[DeviceInfo]:
-    """Touches no device: only opening a backend makes a context. At least one is buildable."""
+    """Lists the CUDA devices, of which at least one is buildable. It touches none: only opening a
+    backend makes a context."""
     driver = _driver()
     try:
         forks.refuse_if_inherited("CUDA", _starter())

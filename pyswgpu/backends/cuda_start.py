@@ -12,13 +12,13 @@ _settled.set()
 
 
 def library() -> ctypes.CDLL:
-    """The driver that PyCUDA uses."""
+    """Loads the library of the driver that PyCUDA uses."""
     return ctypes.CDLL("nvcuda" if os.name == "nt" else "libcuda.so.1")
 
 
 @contextmanager
 def started(driver: ctypes.CDLL, number: int | None) -> Iterator[None]:
-    """Holds that device's context."""
+    """Starts the driver, and holds the context of the device `number`, if one is given."""
     with ExitStack() as stack:
         device, context = ctypes.c_int(), ctypes.c_void_p()
         failed = (
@@ -51,7 +51,8 @@ def begin(number: int) -> threading.Thread:
 
 
 def wait() -> None:
-    """PyCUDA would otherwise wait for that thread inside the driver, and hold the GIL meanwhile."""
+    """Waits until any start from `begin` has succeeded or failed. PyCUDA would otherwise wait for
+    it inside the driver, and hold the GIL meanwhile."""
     _settled.wait()
 
 

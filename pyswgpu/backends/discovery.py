@@ -18,7 +18,8 @@ def choose(framework: str, number: int | None, kind: str | None) -> DeviceInfo:
 
 
 def choose_all(framework: str, numbers: DeviceNumbers, kind: str | None) -> list[DeviceInfo]:
-    """With 'auto': CUDA, else an OpenCL GPU, else an OpenCL CPU."""
+    """Returns the devices that these options ask for. The framework 'auto' takes CUDA, else an
+    OpenCL GPU, else an OpenCL CPU."""
     if kind == "cpu":
         if framework == "cuda":
             raise OptionError("CUDA has no CPU devices; use the framework opencl")
@@ -52,8 +53,9 @@ def _first(found: list[DeviceInfo], number: int | None, kind: str | None) -> Dev
 
 
 def within_cores(infos: list[DeviceInfo], threads: int | None) -> list[DeviceInfo]:
-    """With each CPU cut down to its share of the cores. Drivers heed neither affinity nor quota.
-    The parts of a CPU are given out in turn, so that devices open together do not share cores."""
+    """Returns the devices with each CPU cut down to its share of the cores. Drivers heed neither
+    affinity nor quota. The parts of a CPU are given out in turn, so that devices open together do
+    not share cores."""
     allowed = min(filter(None, (threads, cores.available())))
     share = max(allowed // max(sum(info.kind == "cpu" for info in infos), 1), 1)
     return [

@@ -20,7 +20,7 @@ from pyswgpu.errors import KernelCompileError
 
 Version = tuple[int, int]
 
-_OLDEST = 12, 0  # the first to know DPX
+_OLDEST = 12, 0  # the first version that knows the DPX instructions
 _LIBRARY, _BUILTINS = (
     ("nvrtc64_1?0_0.dll", "nvrtc-builtins64_{}{}.dll")
     if os.name == "nt"
@@ -48,8 +48,8 @@ class Nvrtc:
         return cache.cached("cuda", key, lambda: self.build(source, *flags)[0])
 
     def build(self, source: str, *flags: str) -> tuple[bytes, str]:
-        """The code, and any warnings. It is a cubin for `-arch=sm_N`, and for `-arch=compute_N`
-        PTX, which the driver compiles on."""
+        """Returns the compiled code and any warnings. The code is a cubin for `-arch=sm_N`, and for
+        `-arch=compute_N` it is PTX, which the driver compiles further."""
         library, program = _loaded(self.path), ctypes.c_void_p()
 
         def call(function: str, *arguments: object) -> None:
@@ -82,8 +82,9 @@ class Nvrtc:
 
 
 def choose(architecture: int, driver: Version) -> Nvrtc:
-    """One that builds for this card what this driver loads, which is a cubin of its own major
-    version or an earlier one. PTX also needs the minor version, so such a one is preferred."""
+    """Returns an NVRTC that builds for this card what this driver loads, which is a cubin of its
+    own major version or an earlier one. PTX also needs the minor version, so such a one is
+    preferred."""
     found = installed()
     able = [nvrtc for nvrtc in found if architecture in nvrtc.architectures]
     if fitting := [nvrtc for nvrtc in able if nvrtc.version[0] <= driver[0]]:
@@ -106,7 +107,7 @@ def choose(architecture: int, driver: Version) -> Nvrtc:
 
 
 def installed() -> list[Nvrtc]:
-    """At least one."""
+    """Returns every usable NVRTC, and raises Unusable if there is none."""
     found, failure = [], Unusable("CUDA", "NVRTC 12 or later was not found", _INSTALL)
     paths = (path.resolve() for folder in _folders() for path in _within(folder, _LIBRARY))
     for path in dict.fromkeys(paths):
@@ -121,7 +122,7 @@ def installed() -> list[Nvrtc]:
 
 
 def _folders() -> Iterator[Path]:
-    """NVIDIA's wheels, then toolkits, then the loader's own path."""
+    """Yields the folders to search: NVIDIA's wheels, then toolkits, then the loader's own path."""
     roots = [Path(entry, wheel) for entry in sys.path for wheel in _WHEELS]
     if nvcc := shutil.which("nvcc"):
         roots += [Path(nvcc).resolve().parent.parent, Path(nvcc).parent.parent]
@@ -133,7 +134,8 @@ def _folders() -> Iterator[Path]:
 
 
 def _within(folder: Path, pattern: str) -> list[Path]:
-    """Unlike Path.glob, passes over what may not be read, and links that lead nowhere."""
+    """Returns the paths that match. Unlike Path.glob, it passes over what may not be read, and
+    links that lead nowhere."""
     found = (folder / name for name in sorted(glob.glob(pattern, root_dir=folder)))
     return [path for path in found if os.path.exists(path)]
 

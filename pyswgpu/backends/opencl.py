@@ -32,6 +32,8 @@ from pyswgpu.errors import KernelCompileError
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
+# An upload of up to this size is not waited for. It is an estimate, not tuned, and no result
+# depends on it.
 _SMALL_COPY_BYTES = 1 << 16
 _KINDS = "gpu", "cpu", "accelerator"  # by preference; the last is as a rule an FPGA's emulator
 _COMPILING = threading.Lock()  # catch_warnings is not safe on two threads
@@ -81,13 +83,13 @@ def _loads(library: str) -> bool:
 
 @cache
 def _starter() -> int:
-    """The process that first asks. Listing devices starts their drivers' threads."""
+    """Returns the id of the first process to ask. Listing devices starts their drivers' threads."""
     return os.getpid()
 
 
 @cache
 def _native_devices() -> list[Any]:
-    """In the order of _KINDS."""
+    """Returns PyOpenCL's devices, in the order of _KINDS."""
     cl = _pyopencl()
     found = []
     with _nvidia_registered(), pocl_cache.announced():
@@ -106,7 +108,8 @@ def _native_devices() -> list[Any]:
 
 
 def _kind(device: Any) -> str:
-    """A simulator may claim several types, and then counts as the CPU that it runs on."""
+    """Returns which of the _KINDS a device is. A simulator may claim several types, and then counts
+    as the CPU that it runs on."""
     types = _pyopencl().device_type
     return "cpu" if device.type & types.CPU else "gpu" if device.type & types.GPU else "accelerator"
 
@@ -120,7 +123,8 @@ def devices() -> list[DeviceInfo]:
 
 @cache
 def _parts(number: int, compute_units: int) -> list[Any]:
-    """Kept for good, since a driver's threads may look at a part after its last command."""
+    """Divides a CPU into parts of equal size. They are kept for good, since a driver's threads may
+    look at a part after its last command."""
     equally = [_pyopencl().device_partition_property.EQUALLY, compute_units]
     return list(_native_devices()[number].create_sub_devices(equally))
 
@@ -154,7 +158,8 @@ def _describe(device: Any, number: int) -> DeviceInfo:
 
 
 class OpenClBackend:
-    """Programs are cached on disk by the driver (NVIDIA, PoCL) or else by us."""
+    """Runs kernels on one OpenCL device. Programs are cached on disk by the driver (NVIDIA, PoCL)
+    or else by us."""
 
     def __init__(self, info: DeviceInfo) -> None:
         self.info = info

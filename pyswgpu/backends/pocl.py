@@ -18,6 +18,8 @@ _STAND_INS = {
     b"haswell": {"avx2", "bmi2", "fma"},
     b"x86-64": set(),
 }
+# So many words of PoCL's structure for a device are searched for the fields that we set. It is an
+# estimate, not tuned.
 _DEVICE_WORDS = 128
 _LINK_FLAGS = [b"-nostartfiles", b"-shared"]
 _BARE_LINK_FLAGS = (ctypes.c_char_p * 3)(b"-nostdlib", b"-shared", None)
@@ -33,14 +35,15 @@ def check_cache(platform: Any) -> None:
 
 
 def advice(platform: Any) -> str:
-    """To follow a failure to build or load a kernel."""
+    """Returns the text to add to a failure to build or load a kernel."""
     if platform.name != _NAME:
         return ""
     return f"\nif PoCL's cache is damaged, delete {pocl_cache.folder()}"
 
 
 def prepare(device: Any) -> None:
-    """Before the first context is made on a PyOpenCL device. Other drivers are left alone."""
+    """Adapts PoCL to this host, before the first context is made on a PyOpenCL device. Other
+    drivers are left alone."""
     check_cache(device.platform)
     if not device.platform.version.startswith(_POCL_3_0):
         return
@@ -52,8 +55,8 @@ def prepare(device: Any) -> None:
 
 
 def has_avx512(device: Any) -> bool:
-    """Whether kernels are compiled for it. PoCL 3.0 reports one width for every processor, and
-    takes AMD's Zen 4 for a Zen 3."""
+    """Says whether kernels are compiled for AVX-512. PoCL 3.0 reports one width for every
+    processor, and takes AMD's Zen 4 for a Zen 3."""
     if not device.platform.version.startswith(_POCL_3_0):
         return bool(device.native_vector_width_int >= 16)
     return "-znver" not in device.version and _STAND_INS[b"skylake-avx512"] <= _cpu_flags()
@@ -65,8 +68,9 @@ def _cpu_flags() -> set[str]:
 
 
 def _link_without_libraries(device_address: int) -> None:
-    """It links each kernel to libgcc and libc, and aborts where their development files are absent.
-    Ours need nothing that the process has not loaded. The flags too are only in the structure."""
+    """Has PoCL link kernels without libgcc and libc, since it aborts where their development files
+    are absent. Ours need nothing that the process has not loaded. The flags too are only in the
+    structure."""
     words = (ctypes.c_uint64 * _DEVICE_WORDS).from_address(device_address)
     for at, word in enumerate(words):
         first, second, end = struct.unpack("3Q", _memory_at(word, 24).ljust(24, b"\0"))
@@ -75,9 +79,10 @@ def _link_without_libraries(device_address: int) -> None:
 
 
 def _name_the_cpu(device_address: int) -> None:
-    """Its compiler calls processors from AMD's Zen 5 on "generic", and then refuses that name.
-    Later versions take another name from the environment; this one keeps it only in the device's
-    structure, as the pointer that follows the target triple's."""
+    """Tells PoCL which processor to compile for. Its compiler calls processors from AMD's Zen 5 on
+    "generic", and then refuses that name. Later versions take another name from the environment;
+    this one keeps it only in the device's structure, as the pointer that follows the target
+    triple's."""
     words = (ctypes.c_uint64 * _DEVICE_WORDS).from_address(device_address)
     texts = [_text_at(word) for word in words]
     for at in range(1, _DEVICE_WORDS):
@@ -96,7 +101,8 @@ def _text_at(address: int) -> bytes:
 
 
 def _memory_at(address: int, size: int) -> bytes:
-    """Read through the system, which refuses a word that is no pointer instead of crashing."""
+    """Reads memory through the system, which refuses a word that is no pointer instead of
+    crashing."""
     try:
         with open("/proc/self/mem", "rb", buffering=0) as memory:
             memory.seek(address)

@@ -12,7 +12,7 @@ from typing import BinaryIO
 
 from pyswgpu.base import cache, environment
 
-_SECTION_HEADER_BYTES = 64
+_SECTION_HEADER_BYTES = 64  # fixed by the 64-bit ELF format
 # PoCL's digests, in its own sixteen digits. Whatever else the folder holds is left alone.
 _GROUP = "[A-P]" * 2
 _PROGRAM = f"{_GROUP}/{'[A-P]' * 37}"
@@ -20,14 +20,14 @@ _ALL_RIGHTS = os.R_OK | os.W_OK | os.X_OK
 
 
 def announced() -> AbstractContextManager[None]:
-    """PoCL reads its folder once, when devices are first listed."""
+    """Names the cache folder to PoCL, which reads that once, when devices are first listed."""
     chosen = folder()
     return environment.variable("POCL_CACHE_DIR", str(chosen)) if chosen else nullcontext()
 
 
 @functools.cache
 def folder() -> Path | None:
-    """PoCL's own, or else one of ours. None if none will do."""
+    """Returns PoCL's own cache folder, or else one of ours, or None if none will do."""
     for candidate in chain(_own(), (ours / "pocl" for ours in cache.folders())):
         if cache.is_writable(candidate) and (sys.platform != "linux" or _made_sound(candidate)):
             return candidate
@@ -78,7 +78,8 @@ def _mend(parent: str, folders: list[str], names: list[str]) -> None:
 
 
 def _is_whole_bitcode(file: BinaryIO, size: int) -> bool:
-    """After its mark, each block begins with the code 1 and its length in words."""
+    """Says whether the blocks of an LLVM bitcode file are complete. After its mark, each block
+    begins with the code 1 and its length in words."""
     if file.read(4) != b"BC\xc0\xde":
         return False
     end, blocks = 4, 0
@@ -89,7 +90,7 @@ def _is_whole_bitcode(file: BinaryIO, size: int) -> bool:
 
 
 def _is_whole_library(file: BinaryIO, size: int) -> bool:
-    """A linker writes the table of sections at the end."""
+    """Says whether a library still has its table of sections, which a linker writes at the end."""
     header = file.read(64)
     if len(header) < 64 or header[:4] != b"\x7fELF":
         return False

@@ -9,7 +9,8 @@ _EXTENSIONS = {"cuda": "cu", "opencl": "cl"}
 
 
 def assemble(framework: str, name: str, constants: Mapping[str, int]) -> str:
-    """Includes are resolved here, so that every cache sees when one of them changes."""
+    """Returns a kernel's whole source. Includes are resolved here, so that every cache sees when
+    one of them changes."""
     folder = _PACKAGE / f"{framework}_kernels"
     if not folder.is_dir():  # a checkout keeps it beside the package
         folder = _PACKAGE.parent / folder.name
@@ -29,6 +30,6 @@ def _expand(name: str, folder: Path) -> str:
 
 
 def errors_first(log: str) -> str:
-    """A compiler's log with its error lines moved above the warnings."""
+    """Returns a compiler's log with its error lines moved above the warnings."""
     lines = [line for line in log.splitlines() if line.strip()]
     return "\n".join(sorted(lines, key=lambda line: not re.search(r"(?i)\b(error|fatal)\b", line)))

@@ -13,8 +13,9 @@ from pyswgpu.base import copying
 Array = NDArray[Any]
 Index = slice | Array
 _T = TypeVar("_T")
-_MOST_REMEMBERED = 16
-_TRANSLATED_AT_ONCE = 1 << 16
+# These sizes are estimates, not tuned, and no result depends on them.
+_MOST_REMEMBERED = 16  # the things that one `Remembering` object keeps
+_TRANSLATED_AT_ONCE = 1 << 16  # letters, during which other threads wait for the GIL
 _Table = TypeVar("_Table", bound="Table")
 
 
@@ -25,7 +26,7 @@ def starts_of(lengths: Array) -> Array:
 
 
 def ranks_within(lengths: Array) -> Array:
-    """0 .. n-1 for each n of `lengths`, end to end."""
+    """Returns 0 .. n-1 for each n of `lengths`, end to end."""
     ranks: Array = np.arange(lengths.sum()) - np.repeat(starts_of(lengths), lengths)
     return ranks
 
@@ -55,7 +56,7 @@ def merged_intervals(owner: Array, start: Array, stop: Array) -> tuple[Array, Ar
 
 
 def cut_by_cost(*costs_and_limits: tuple[Array, float]) -> Iterator[slice]:
-    """Consecutive slices within every limit, save that a slice holds at least one item."""
+    """Yields consecutive slices within every limit, save that a slice holds at least one item."""
     totals = [(np.cumsum(costs), limit) for costs, limit in costs_and_limits]
     start = 0
     while start < len(totals[0][0]):
@@ -193,7 +194,7 @@ class Ragged(Remembering):
 
 
 def _rows_of(column: Any, rows: Index) -> Any:
-    """A column that is one value broadcast stays so."""
+    """Returns these rows of a column. A column that is one value broadcast stays so."""
     constant = isinstance(column, np.ndarray) and column.strides == (0,) and len(column)
     if constant and isinstance(rows, np.ndarray) and rows.dtype != bool:
         return np.broadcast_to(column[0], len(rows))
@@ -211,8 +212,8 @@ def _takes_all(rows: Index, count: int) -> bool:
 
 
 def translate(letters: Array, table: bytes) -> Array:
-    """`letters` through a 256-byte table, in steps so small that no thread waits long for the GIL.
-    Several times faster than NumPy's indexing."""
+    """Returns `letters` mapped through a 256-byte table, in steps so small that no thread waits
+    long for the GIL. This is several times faster than NumPy's indexing."""
     translated = np.empty(len(letters), np.uint8)
     for start in range(0, len(letters), _TRANSLATED_AT_ONCE):
         part = slice(start, start + _TRANSLATED_AT_ONCE)

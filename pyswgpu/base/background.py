@@ -16,7 +16,11 @@ from pyswgpu.base import cores
 T = TypeVar("T")
 R = TypeVar("R")
 
-THREADS = min(cores.available(), 6)  # for the host's work; more would only queue for the GIL
+# The threads for one stage of the host's work; more would only queue for the GIL. It is an
+# estimate, not tuned, and no result depends on it.
+THREADS = min(cores.available(), 6)
+# A waiting thread looks this often whether it was abandoned. It is an estimate, not tuned, and no
+# result depends on it.
 _POLL_SECONDS = 0.1
 
 
@@ -33,14 +37,16 @@ _this_thread = _PerThread()
 
 
 def stop_if_abandoned() -> None:
-    """Long work calls this now and then."""
+    """Raises Abandoned if nobody waits for this thread's result. Long work calls this now and
+    then."""
     if any(condition() for condition in _this_thread.abandoned):
         raise Abandoned
 
 
 @contextmanager
 def abandoned_if(*conditions: Callable[[], bool]) -> Iterator[None]:
-    """Also holds for the threads of any Pool that is made meanwhile."""
+    """Marks this thread as abandoned once any condition is true. That also holds for the threads of
+    any Pool that is made meanwhile."""
     earlier = _this_thread.abandoned
     _this_thread.abandoned = (*earlier, *conditions)
     try:
@@ -71,7 +77,7 @@ def _start(name: str, target: Callable[[], None]) -> threading.Thread:
 
 
 class Pool:
-    """Leaving its `with` abandons the work, and waits for it to stop.
+    """Runs work on threads. Leaving its `with` abandons the work, and waits for it to stop.
 
     Python would finish all of a ThreadPoolExecutor's work before exiting, and give none to a thread
     that outlives the main one. Threads that are `waiting`, as for a device, need no bound.
@@ -155,7 +161,8 @@ def in_order(
 
 
 def prefetched(items: Generator[T, None, None], ahead: int = 1) -> Generator[T, None, None]:
-    """The same items, made on another thread from now on. Its error is raised in its turn."""
+    """Yields the same items, made on another thread from now on. Its error is raised in its
+    turn."""
     ready: queue.Queue[tuple[T] | BaseException | None] = queue.Queue(ahead)
     abandoned, inherited = threading.Event(), _this_thread.abandoned
 

@@ -2,7 +2,7 @@
 
 from io import BytesIO
 
-BLOCK = 0xFF00
+BLOCK = 0xFF00  # the bytes of text in a member, as in bgzip; the output's bytes depend on it
 END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 
 

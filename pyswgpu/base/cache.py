@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 def folders() -> Iterator[Path]:
-    """The usual one, and then a spare for those who cannot write there."""
+    """Yields the usual cache folder, and then a spare for those who cannot write there."""
     if chosen := os.environ.get("PYSWGPU_CACHE_DIR"):
         yield Path(chosen)
     else:
@@ -27,7 +27,8 @@ def folders() -> Iterator[Path]:
 
 
 def _spare() -> Path | None:
-    """Code is loaded from it, so it must be this user's alone."""
+    """Returns a cache folder in the temporary one, or None. Code is loaded from it, so it must be
+    this user's alone."""
     if os.name != "posix":
         return None
     try:
@@ -63,7 +64,8 @@ def cached(kind: str, key: str, make: Callable[[], bytes]) -> bytes:
 
 
 def is_writable(folder: Path) -> bool:
-    """Makes it if need be. Only trying tells, because of quotas and read-only mounts."""
+    """Says whether files can be written in a folder, which it makes if need be. Only trying tells,
+    because of quotas and read-only mounts."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as file:

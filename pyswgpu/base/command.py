@@ -14,7 +14,8 @@ from typing import NoReturn
 from pyswgpu.base import interrupts
 from pyswgpu.errors import DeviceError, OptionError, PyswgpuError
 
-# glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX.
+# glibc's M_TRIM_THRESHOLD, M_MMAP_THRESHOLD and M_ARENA_MAX. The values are estimates, not tuned,
+# and no result depends on them.
 _MALLOC_SETTINGS = {-1: 1 << 30, -3: 32 << 20, -8: 1}
 # At Python's usual 700, the cycle collector goes through all that the imports make several times.
 # This was timed on the run that benchmarks/run.py calls `example`. No result depends on it.
@@ -72,7 +73,8 @@ def run_and_exit(main: Callable[[Sequence[str]], int]) -> NoReturn:
 
 
 def _reuse_freed_memory() -> None:
-    """Otherwise each batch's arrays go back to the system, to be faulted in again."""
+    """Has glibc keep freed memory. Otherwise each batch's arrays go back to the system, to be
+    faulted in again."""
     if sys.platform == "linux" and (mallopt := getattr(ctypes.CDLL(None), "mallopt", None)):
         for setting, value in _MALLOC_SETTINGS.items():
             mallopt(setting, value)

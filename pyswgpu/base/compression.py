@@ -27,7 +27,7 @@ class Compression:
     end_marker: bytes = b""
 
     def whole_blocks(self, text: bytes) -> tuple[bytes, bytes]:
-        """The compressed full blocks, and the text that is left over."""
+        """Returns the full blocks compressed, and the text that is left over."""
         size = self.block_bytes
         full = len(text) - len(text) % size
         with Pool(LIMITS.compressing_threads) as pool:
@@ -35,7 +35,7 @@ class Compression:
             return b"".join(block.result() for block in blocks), text[full:]
 
     def batches(self, chunks: Iterable[bytes]) -> Iterator[bytes]:
-        """The same text, joined so that `whole_blocks` has work for all its threads."""
+        """Yields the same text, joined so that `whole_blocks` has work for all its threads."""
         held, size = [], 0
         for chunk in chunks:
             held.append(chunk)
@@ -45,12 +45,15 @@ class Compression:
         yield b"".join(held)
 
     def ending(self, left_over: bytes) -> bytes:
-        """Never nothing, since no decompressor takes an empty file."""
+        """Returns the file's last bytes. There always are some, since no decompressor takes an
+        empty file."""
         if self.end_marker and not left_over:
             return self.end_marker
         return self.block(left_over) + self.end_marker
 
 
+# The sizes of blocks and the levels decide an output's bytes and where a run resumes. Those with no
+# reason beside them are estimates, not tuned.
 _GZIP = Compression(bgzf.BLOCK, bgzf.block, bgzf.END)
 # Without the checksum, most damage would pass unseen.
 _ZSTD = Compression(

@@ -11,13 +11,14 @@ _MEMBERSHIPS, _GROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def available() -> int:
-    """Those of its affinity, or fewer under a quota such as a container's."""
+    """Counts the cores of this process's affinity, or fewer under a quota such as a container's."""
     affinity = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
     return min([len(affinity) or os.cpu_count() or 1, *_quotas()])
 
 
 def _quotas() -> Iterator[int]:
-    """Of its control group and of each above that, in either version's files."""
+    """Yields the cores allowed to this process's control group and to each above that, from either
+    version's files."""
     try:
         memberships = _MEMBERSHIPS.read_text(errors="surrogateescape").splitlines()
     except OSError:

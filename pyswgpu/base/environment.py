@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def variable(name: str, value: str) -> Iterator[None]:
-    """Only while a library reads it, so that child processes inherit nothing."""
+    """Sets a variable only while a library reads it, so that child processes inherit nothing."""
     earlier = os.environ.get(name)
     os.environ[name] = value
     try:

@@ -6,7 +6,7 @@ from pyswgpu.errors import DeviceError
 
 
 def refuse_if_inherited(what: str, owner: int) -> None:
-    """`owner` is the process that started it."""
+    """Raises DeviceError unless this process is `owner`, the one that started the driver."""
     if owner != os.getpid():
         raise DeviceError(
             f"{what} was started before this process was forked, and cannot work in it; start "

@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from types import FrameType
 
+# A Ctrl-C that was put off is sent again after this time. It is an estimate, not tuned, and no
+# result depends on it.
 _RETRY_SECONDS = 0.02
 
 
@@ -21,7 +23,8 @@ def interruptibly(command: Callable[[], int]) -> int:
 
 
 def _raise_or_put_off(_signal: int, frame: FrameType | None) -> None:
-    """An import would turn it into an ImportError, print it and go on, or abort."""
+    """Raises KeyboardInterrupt, or sends the signal again later if this is no place for it. An
+    import would turn it into an ImportError, print it and go on, or abort."""
     while frame and not frame.f_code.co_filename.startswith("<frozen importlib"):
         if frame.f_code is interruptibly.__code__:
             raise KeyboardInterrupt

@@ -30,7 +30,7 @@ def count(name: str, value: object, least: int = 0) -> int:
 
 
 def number(name: str, value: object) -> Fraction:
-    """The value as it is written, so 0.1 is exactly a tenth."""
+    """Returns the value as it is written, so that 0.1 is exactly a tenth."""
     real = isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool)
     if not real or not math.isfinite(value):  # type: ignore[arg-type]
         raise OptionError(f"{name} must be a finite number, not {value!r}")
@@ -94,7 +94,7 @@ def _device_numbers(value: object) -> DeviceNumbers:
 
 
 def memory_cap(value: object) -> float | int:
-    """A share of the free memory as a float, or bytes as an int."""
+    """Returns a share of the free memory as a float, or bytes as an int."""
     match = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(?:([KMGT])I?)?(B?)", str(value).strip().upper())
     if match and (size := float(match[1])) > 0:
         if match[2]:

@@ -9,7 +9,9 @@ from numpy.typing import DTypeLike
 from pyswgpu.base.arrays import Array
 from pyswgpu.errors import InputError
 
-_BELIEVABLE_BYTES = 1 << 30  # an estimate from an odd first block may be far too high
+# The most room that is reserved on a forecast, since one from an odd first block may be far too
+# high. It is an estimate, not tuned, and no result depends on it.
+_BELIEVABLE_BYTES = 1 << 30
 
 
 class Spool:
@@ -21,8 +23,8 @@ class Spool:
         self.length = 0
 
     def append(self, values: Array, growth: float = 2) -> None:
-        """`growth` is how many times as long the whole is expected to become. Room that is never
-        used costs nothing, whereas moving does."""
+        """Adds values at the end. `growth` is how many times as long the whole is expected to
+        become. Room that is never used costs nothing, whereas moving does."""
         start, self.length = self.length, self.length + len(values)
         most = self._limit // self.dtype.itemsize
         if self.length <= most:
@@ -49,7 +51,8 @@ class Spool:
                 ) from error
 
     def read(self, start: int, stop: int) -> Array:
-        """A stretch, which unlike a mapping leaves nothing of a file resident. Ends appending."""
+        """Returns these items, and ends appending. Unlike a mapping, it leaves nothing of a file
+        resident."""
         if self._file is None:
             return self.finish()[start:stop]
         size = self.dtype.itemsize
@@ -57,7 +60,7 @@ class Spool:
         return np.frombuffer(self._file.read((stop - start) * size), self.dtype)
 
     def finish(self) -> Array:
-        """All that was appended. From a file, the system pages it in as it is used."""
+        """Returns all that was appended. From a file, the system pages it in as it is used."""
         if self._file is None:
             return self._memory[: self.length]
         with self._file:

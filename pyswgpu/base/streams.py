@@ -29,9 +29,15 @@ _GzipError = cast(type[Exception], isal_zlib.error)  # which its stubs take for 
 # What reading a `Stream` can raise.
 READ_ERRORS = (OSError, EOFError, _GzipError, lzma.LZMAError, zstd.ZstdError, UnicodeError)
 
+# A file's format and encoding are told from so many of its first bytes. It is an estimate, not
+# tuned, and results depend on it.
 _HEAD_BYTES = 1 << 16
-_INFLATED_AT_ONCE = 1 << 18  # of compressed bytes; each call must win the GIL back
-_MOST_TEXT = 1 << 24  # of a matrix or a config file
+# The compressed bytes in one call, after each of which the GIL must be won back. It is an estimate,
+# not tuned, and no result depends on it.
+_INFLATED_AT_ONCE = 1 << 18
+# A matrix or config file with more characters is refused, and so many bytes after a gzip stream are
+# searched for records. It is an estimate, far above any real need.
+_MOST_TEXT = 1 << 24
 _GZIP = b"\x1f\x8b\x08"
 _BZIP2, _XZ, _ZSTD = b"BZh", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"
 
@@ -190,23 +196,25 @@ class Stream:
         return self.head_bytes.startswith(signature)
 
     def read_into(self, buffer: memoryview) -> int:
-        """Fills it, unless the file ends. A plain file's bytes are not copied on the way."""
+        """Fills the buffer, unless the file ends. A plain file's bytes are not copied on the
+        way."""
         return self._content.readinto(buffer)
 
     def put_back(self, parts: Iterable[memoryview]) -> None:
-        """`binary` and `text` then begin with these, and let go of each once it is read."""
+        """Has `binary` and `text` begin with these parts, each of which is let go once it is
+        read."""
         self._put_back.extend(filter(None, parts))
 
     def binary(self) -> io.BufferedReader:
         return _peekable(self._read_rest)
 
     def text(self) -> io.TextIOWrapper:
-        """What is not UTF-8 survives as surrogates."""
+        """Returns the content as text, in which bytes that are not UTF-8 survive as surrogates."""
         errors = "surrogateescape" if self.is_utf8 else "strict"
         return io.TextIOWrapper(self.binary(), self._encoding, errors)
 
     def share_read(self) -> float:
-        """0 for a pipe."""
+        """Returns the share of the file that has been read, or 0 for a pipe."""
         size = self._size or 0
         return self._bytes_read / size if size and size >= self._bytes_read else 0
 
@@ -256,7 +264,8 @@ def _bytes_of(file: IO[Any]) -> Callable[[memoryview], int]:
 
 @contextmanager
 def opened(source: str | os.PathLike[str] | IO[Any]) -> Iterator[Stream]:
-    """Only the string "-" is standard input. A file that is already open stays so."""
+    """Opens a source as a Stream. Only the string "-" is standard input. A file that is already
+    open stays so."""
     if not isinstance(source, str | os.PathLike):
         yield Stream(_bytes_of(source), None)
         return
@@ -271,7 +280,7 @@ def opened(source: str | os.PathLike[str] | IO[Any]) -> Iterator[Stream]:
 
 
 def small_text(path: os.PathLike[str], name: str) -> str:
-    """All of a file of settings or scores."""
+    """Returns the whole text of a file of settings or scores."""
     try:
         with opened(path) as stream:
             text = stream.text().read(_MOST_TEXT + 1)

@@ -9,7 +9,7 @@ _FLANKS = "ACGGTCATTGCAAGTC", "GGATACCGTTAGCTAG"
 
 
 def report() -> bool:
-    """True if any device passed its self-test."""
+    """Prints each device with its self-test, and returns whether any passed."""
     any_usable = False
     for framework, list_devices in LISTERS.items():
         print(f"--framework {framework}", flush=True)
@@ -38,7 +38,7 @@ def report() -> bool:
 
 
 def _self_test(info: DeviceInfo) -> None:
-    """32 matches around a gap of 2, through every kernel."""
+    """Aligns 32 matches around a gap of 2, and raises DeviceError if the result is wrong."""
     query, target = "".join(_FLANKS), "TT".join(_FLANKS)
     with Aligner(framework=info.framework, device=info.number) as aligner:
         hits = aligner.search([query], ["ACGT", target], top=1)

@@ -15,8 +15,8 @@ def give(words: Sequence[str]) -> None:
 
 
 def cuda_device(words: Sequence[str]) -> int | None:
-    """None unless these words would have CUDA tried on this machine. The real parser needs NumPy,
-    and is the one to refuse mistakes."""
+    """Returns the CUDA device that these words would have tried first on this machine, or None. The
+    real parser needs NumPy, and is the one to refuse mistakes."""
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     defaults = {"framework": "auto", "device": "all", "device-type": "gpu", "scheduler": None}
     for name, default in defaults.items():

@@ -7,7 +7,7 @@ from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS, feature_sides
 from pyswgpu.model.results import Results
 
-_HIGHEST_SCORE = 1000
+_HIGHEST_SCORE = 1000  # fixed by BED's specification
 # bedtools skips a line that begins so, even if the word goes on, as in track1.
 HEADER_MARKS = b"#", b"track", b"browser"
 

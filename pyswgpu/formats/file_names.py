@@ -5,6 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+# A file's name has at most so many characters of an id, and so many digits of its hash. The names
+# depend on both. They are not tuned, but leave room for an ending within the usual 255 bytes.
 _LONGEST_STEM = 150
 _HASH_DIGITS = 16
 _UNSAFE = re.compile(rb"[^\w.+-]|^[.-]")

@@ -10,6 +10,8 @@ from pyswgpu.formats.base import Writer
 from pyswgpu.model import cigars
 from pyswgpu.model.results import Results
 
+# The columns in a line, as in BLAST, and the most characters of an id beside them. They are not
+# tuned, and the output depends on them.
 _WIDTH = 60
 _LONGEST_NAME = 20
 

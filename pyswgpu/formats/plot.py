@@ -18,11 +18,12 @@ from pyswgpu.model.sequences import Sequences, printable
 
 log = logging.getLogger(__name__)
 
+# These decide only what the picture shows, and how large. They are estimates, not tuned.
 MOST_QUERIES = 8
 MOST_HITS = 20  # of each query
 _COLOURS = "viridis"
 _INCHES_PER_HIT = 0.19
-_DEPTH_ROWS = 4
+_DEPTH_ROWS = 4  # the height of the panel of depth, in rows of hits
 _BRIDGE = {"color": "0.5", "linewidth": 0.8, "linestyle": ":", "zorder": 0}  # between pieces
 
 

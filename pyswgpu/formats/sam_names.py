@@ -13,7 +13,7 @@ from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
 
-_LONGEST_READ_NAME = 254
+_LONGEST_READ_NAME = 254  # fixed by SAM's specification
 _PRINTABLE = bytes(range(ord("!"), ord("~") + 1))
 
 

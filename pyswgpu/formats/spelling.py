@@ -8,6 +8,8 @@ from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.model.sequences import Sequences
 
 _T, _U = b"TU"
+# RNA is told from so many first letters of a record, and after a tie from so many times more. They
+# are estimates, not tuned, and how a record with both T and U is spelled depends on them.
 _FIRST_GLANCE, _GROWTH = 32, 16
 
 

@@ -16,8 +16,12 @@ from pyswgpu.model import cigars as cigar_runs
 
 Field = bytes | Ragged | Array
 
+# The most lines, and bytes, that are put together at once. They are estimates, not tuned, and no
+# result depends on them.
 _LINES_AT_ONCE = 1 << 16
 _CHUNK_BYTES = 1 << 23
+# CIGAR runs shorter than 1,000 are spelled from a table. It is an estimate, not tuned, and no
+# result depends on it.
 _SHORT_RUNS = cigar_runs.run(1000, 0)
 
 

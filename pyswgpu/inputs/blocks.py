@@ -11,6 +11,8 @@ from pyswgpu.model.sequences import Sequences
 Blocks = Generator[Sequences, None, None]
 Range = tuple[int, int | None]
 Sides = tuple[Sequences, Sequences]
+# Blocks of pairs are joined until they hold so many pairs, or so many letters. They are estimates,
+# not tuned, and no result depends on them.
 _ENOUGH_PAIRS = 1 << 12
 _MOST_JOINED_LETTERS = 1 << 28
 
@@ -21,7 +23,7 @@ def chained(first: Sequences, rest: Blocks | None = None) -> Blocks:
 
 
 def within(blocks: Blocks, records: Range) -> Blocks:
-    """The blocks' records in this range. If there are none, one empty block."""
+    """Yields the blocks' records in this range, or one empty block if there are none."""
     start, stop = records
     any_found = False
     with closing(blocks):
@@ -68,7 +70,8 @@ def _joined(held: list[Sides]) -> Sides:
 
 
 def in_step(query_blocks: Blocks, target_blocks: Blocks) -> Iterator[Sides]:
-    """Blocks of equal counts. Looking a block ahead refuses most unequal files before any work."""
+    """Yields blocks of queries and targets with equal counts. Looking a block ahead refuses most
+    unequal files before any work."""
     sides = [query_blocks, target_blocks]
     current = [next(side) for side in sides]
     following = [next(side, None) for side in sides]

@@ -36,9 +36,9 @@ def read_file(
     from_prepared: FromPrepared,
     special: Special | None = None,
 ) -> Iterator[Sequences]:
-    """`may_be_empty` holds for what an earlier step wrote to its end: a pipe or a compressed file.
-    An empty plain file is as likely to be left by a step that failed. `special` reads first, if
-    it knows the content."""
+    """Yields a file's records in blocks. `may_be_empty` holds for what an earlier step wrote to its
+    end: a pipe or a compressed file. An empty plain file is as likely to be left by a step that
+    failed. `special` reads first, if it knows the content."""
     done, letters = 0, 0
     try:
         with streams.opened(file) as stream:
@@ -73,7 +73,8 @@ def _is_bare_sequences(head: str) -> bool:
 def _blocks(
     source: str, stream: streams.Stream, may_be_empty: bool
 ) -> Iterator[tuple[Sequences, float]]:
-    """Each with the share of the file that has been used so far, or 0 if that is unknown."""
+    """Yields each block with the share of the file that has been used so far, or 0 if that is
+    unknown."""
     found = sniff(source, stream)
     if found is None:
         if not may_be_empty or stream.is_plain_file:

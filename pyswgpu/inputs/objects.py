@@ -11,7 +11,8 @@ _BASES_NOT_QUALITIES = r"(?i)(?=.*[TU])[ACGTURYKMSWBDHVN]{8,}"  # a T would be a
 
 
 def collection(source: str, given: Any) -> Iterable[object]:
-    """A single record or Seq, which would iterate over its letters, is a collection of one."""
+    """Returns the items of a source. A single record or Seq, which would iterate over its letters,
+    is a collection of one."""
     if hasattr(type(given), "reverse_complement") or _is_read(given):
         return [given]
     if hasattr(type(given), "fetch") and hasattr(type(given), "get_reference_length"):
@@ -26,14 +27,15 @@ def collection(source: str, given: Any) -> Iterable[object]:
 
 
 def records(source: str, items: Iterable[object]) -> Iterator[Record]:
-    """An item with no id of its own is named by its index."""
+    """Yields a record for each item. An item with no id of its own is named by its index."""
     for index, item in enumerate(entries(source, items)):
         yield record(f"{source}, record {index + 1}", item, str(index))
 
 
 def entries(source: str, collection: Any) -> Iterable[object]:
-    """Its items, with their keys as ids if it is a mapping. A pandas Series acts as one, though it
-    iterates over its values. A DataFrame would iterate over the names of its columns."""
+    """Returns a collection's items, with their keys as ids if it is a mapping. A pandas Series acts
+    as one, though it iterates over its values. A DataFrame would iterate over the names of its
+    columns."""
     kind = type(collection)  # since pandas makes attributes of an object's labels
     if hasattr(kind, "columns"):
         raise InputError(
@@ -45,7 +47,7 @@ def entries(source: str, collection: Any) -> Iterable[object]:
 
 
 def _is_seq_record(item: object) -> bool:
-    """A table's row may have a field named seq too."""
+    """Says whether it is a SeqRecord, and not a table's row with a field named seq."""
     return hasattr(item, "seq") and hasattr(item, "letter_annotations")
 
 

@@ -42,6 +42,8 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ALL_RECORDS: Range = 0, None
+# A block with no more letters than this is not searched for its repertoire. It is an estimate, not
+# tuned, and no result depends on it.
 _FEW_LETTERS = 1 << 12
 PATTERNS = "patterns"  # the role whose letters may have a supplier's marks
 PRIMERS = "primers"  # patterns in pairs, for which a table's probes are left out
@@ -53,7 +55,8 @@ Source = str | os.PathLike[str] | Database | Iterable[object]
 
 
 def read_one(item: object, role: str) -> Sequences:
-    """A single sequence. Here a string is the sequence itself, and a file is a Path or is open."""
+    """Reads a single sequence. Here a string is the sequence itself, and a file is a Path or is
+    open."""
     if isinstance(item, str) and (plain := plain_record(f"the {role}", role, item)):
         return plain
     if isinstance(item, str) or not (isinstance(item, os.PathLike) or is_open_file(item)):
@@ -69,13 +72,14 @@ def read_one(item: object, role: str) -> Sequences:
 def read_blocks(
     source: Source, role: str, profiles: "ProfileQueries | None" = None, used: Range = ALL_RECORDS
 ) -> Blocks:
-    """At least one block. `role` names a source that is not a file. Records that are not `used`
-    may be left out."""
+    """Yields a source in blocks, of which there is at least one. `role` names a source that is not
+    a file. Records that are not `used` may be left out."""
     return _read(source, role, lambda file: file.blocks(used), profiles)
 
 
 def read_joined(paths: list[str]) -> Blocks:
-    """The targets of several files in turn. `sample` and `letters_after` are for them all."""
+    """Yields the targets of several files in turn. `sample` and `letters_after` are for them
+    all."""
     sizes = [os.path.getsize(path) if os.path.isfile(path) else math.inf for path in paths]
     sample, kinds, letters = b"", {}, 0
     with closing(
@@ -126,7 +130,7 @@ def _repertoire(block: Sequences) -> bytes:
 
 
 def read_all(source: Source, role: str, used: Range = ALL_RECORDS) -> Sequences:
-    """The letters of records that are not `used` may be unchecked."""
+    """Reads a whole source. The letters of records that are not `used` may be unchecked."""
     blocks = _read(source, role, lambda file: [file.whole(used)], None)
     first = next(blocks)
     second = next(blocks, None)
@@ -161,7 +165,7 @@ def read_all(source: Source, role: str, used: Range = ALL_RECORDS) -> Sequences:
 
 
 def path_of(source: object) -> str | None:
-    """Of the file that a source may come from."""
+    """Returns the path of the file that a source may come from."""
     if isinstance(source, Database):
         return input_of(source)
     path = getattr(source, "name", None) if is_open_file(source) else source
@@ -202,7 +206,8 @@ def _blocks(
 
 
 def refuse_if_sequence(name: str, text: str) -> None:
-    """A string is a path, and one that is a sequence by mistake deserves a better message."""
+    """Raises InputError for a string that names no file and looks like sequences. A string is a
+    path, and this mistake deserves a message of its own."""
     if os.path.exists(text) or unreadable.by_name(text):
         return
     if text.lstrip().startswith((">", "@")) and "\n" in text:

@@ -7,8 +7,9 @@ from pyswgpu.inputs.oligos import marks
 
 Row = list[str]
 
-_SHORTEST = 4
-LONGER_THAN_A_GENES_NAME = 8
+# These lengths are estimates, not tuned, and results depend on them.
+_SHORTEST = 4  # a cell with fewer letters is an oligo only if it is plain bases
+LONGER_THAN_A_GENES_NAME = 8  # so many letters that could be bases are not taken for a name
 _RUN_OF_BASES = re.compile(r"(?i)([rdm+*]?[ACGTU]){4}")
 _NO_OLIGO = re.compile(r"(?i)[\W\d]+|tb[acd]|#?n/?a")
 _NO_NUCLEOTIDE_CODE = re.compile(r"(?i)[EFJLOPQZ]")
@@ -37,7 +38,8 @@ def is_oligo(cell: str) -> bool:
 
 
 def is_long_oligo(cell: str) -> bool:
-    """Too long for a gene's name, or for one of the tens in which bases are grouped."""
+    """Says whether a cell is an oligo too long for a gene's name, or for one of the tens in which
+    bases are grouped."""
     return len(cell) > 11 and bool(_RUN_OF_BASES.search(cell)) and is_oligo(cell)
 
 
@@ -52,7 +54,8 @@ def is_peptide(cell: str) -> bool:
 
 
 def is_listed_peptide(cell: str) -> bool:
-    """With no names beside it, it may also be short or in small letters."""
+    """Says whether a cell of a plain list is a peptide. With no names beside it, it may also be
+    short or in small letters."""
     in_one_case = re.fullmatch(r"[A-Z][A-Z.*-]*|[a-z][a-z.*-]*", cell)
     return bool(in_one_case) and not OLIGO_HEADING.match(cell)
 

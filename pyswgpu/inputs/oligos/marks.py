@@ -43,15 +43,17 @@ _SURE_SUGARS = re.compile(rf"{_SUGAR}[ACGTU]\*?[rdmf+][ACGTU]|{_SUGAR}U|f[ACG]")
 _SUGARS_IN_ONE_CASE = re.compile(r"(?i)(?:r[ACGU]){8,}")
 _JOINED_LABEL = re.compile(r"(VIC)[ACGT]{12,}(?:MGB|TAMRA)?|[ACGT]{12,}(MGB|TAMRA)")
 _CODE_LETTERS = (NUCLEOTIDE_CODES + INOSINE).decode()
-_SURELY_BASES = 8
+# These tell oligos and their marks from other text. They are estimates, not tuned, and results
+# depend on them.
+_SURELY_BASES = 8  # so many nucleotide codes in a row are hardly a word
 _LONGEST_LABEL = 3  # in words, as in Alexa Fluor 488
 _LONGEST_WRITTEN = 2000  # no supplier makes so long an oligo
 
 
 def bases(text: str, is_nucleotides: bool = False) -> str:
-    """Without a supplier's marks, but with its dots and whatever else is not ours to judge. Unless
-    it `is_nucleotides`, what looks like a peptide stays as it is. Raises ValueError for a mark
-    whose meaning is not clear."""
+    """Returns an oligo without a supplier's marks, but with its dots and whatever else is not ours
+    to judge. Unless it `is_nucleotides`, what looks like a peptide stays as it is. Raises
+    ValueError for a mark whose meaning is not clear."""
     if len(text) > _LONGEST_WRITTEN:
         return text
     if text.isalpha() and (text.isupper() or text.islower()):
@@ -112,7 +114,7 @@ def _key(name: str) -> str:
 
 
 def _without_outer_labels(text: str) -> str:
-    """As in FAM-5'-...-3'-TAMRA."""
+    """Removes the labels outside the marks of the ends, as in FAM-5'-...-3'-TAMRA."""
     if (first := _BEFORE_FIRST_END.match(text)) and _is_label(first[1]):
         text = text[first.start(2) :]
     if (last := _AFTER_LAST_END.search(text)) and _is_label(last[2]):
@@ -134,7 +136,8 @@ def _without_ends(text: str) -> tuple[str, bool]:
 
 
 def _bases_of_group(group: re.Match[str]) -> str:
-    """For /5Phos/, [FAM], [dT] or (A/G). IDT begins a name with 5, 3 or i, for its place."""
+    """Returns the bases that a group such as /5Phos/, [FAM], [dT] or (A/G) stands for. IDT begins a
+    name with 5, 3 or i, for its place."""
     name = _key(group[0][1:-1])
     if re.fullmatch(r"[ACGTU]([/,][ACGTU])+", name):
         choices = "".join(sorted(set(name[::2].replace("U", "T"))))
@@ -152,7 +155,8 @@ def _bases_of_group(group: re.Match[str]) -> str:
 
 
 def _without_labels(text: str) -> str:
-    """Dashes or blanks set the labels apart from the bases, which may themselves be in groups."""
+    """Removes the labels at either end. Dashes or blanks set the labels apart from the bases, which
+    may themselves be in groups."""
     words = _WORD.findall(re.sub(r"^\s*p(?=[ACGTU]{4})", "", text))  # a phosphate
     for from_start in (True, False):
         while count := _words_of_label(words, from_start):
@@ -184,8 +188,8 @@ def _words_of_label(words: list[str], from_start: bool) -> int:
 
 
 def _without_sugars(text: str) -> str:
-    """A small r, d, m or f before a capital names that base's sugar. But the first three are also
-    ambiguity codes, which some write small among capitals."""
+    """Removes the marks of sugars. A small r, d, m or f before a capital names that base's sugar.
+    But the first three are also ambiguity codes, which some write small among capitals."""
     if not (marked := _MARKED_BASE.search(text)):
         return text
     unmarked = _MARKED_BASE.sub("", text)

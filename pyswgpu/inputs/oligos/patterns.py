@@ -16,8 +16,8 @@ _FIRST_BLANK = re.compile(r"\s")
 
 
 def as_written(source: str, stream: Stream, only_primers: bool = False) -> Iterator[Record] | None:
-    """The records of FASTA, a list or a table, with a tab after each id. None for any other file,
-    since that has no room for marks."""
+    """Returns the records of FASTA, a list or a table, with a tab after each id. Any other file has
+    no room for marks, and gives None."""
     if sniffing.is_bare_text(source, stream) and (
         listed := tables.records(source, stream, only_primers)
     ):

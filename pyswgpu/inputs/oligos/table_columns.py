@@ -22,7 +22,8 @@ _REVERSE = re.compile(r"(?i)(?<![a-z])(reverse|rev|rv|r|rp|right|antisense)(?![a
 
 @dataclass(frozen=True)
 class Column:
-    """Of oligos. Each is named by its row's cell in the column `named_by`, plus the `suffix`."""
+    """A column of oligos. Each is named by its row's cell in the column `named_by`, plus the
+    `suffix`."""
 
     number: int
     named_by: int | None
@@ -30,9 +31,9 @@ class Column:
 
 
 def numbers_of(rows: list[Row], is_oligo: Callable[[str], bool], letter: str) -> list[int]:
-    """A name such as ACTB or FLAG may pass for an oligo or a peptide, but the pattern `letter`
-    matches less often in it. A column that is mostly empty, as one of probes may be, counts only
-    under a heading."""
+    """Returns the numbers of the columns that hold the patterns. A name such as ACTB or FLAG may
+    pass for an oligo or a peptide, but the pattern `letter` matches less often in it. A column that
+    is mostly empty, as one of probes may be, counts only under a heading."""
     body = [row for row in rows if any(map(is_oligo, row))]
     above = rows[: rows.index(body[0])] if body else []
     shares, sizes = {}, {}
@@ -79,7 +80,7 @@ def _heads_oligos(cell: str) -> bool:
 
 
 def of_primers(source: str, numbers: list[int], heading: Row) -> list[int]:
-    """Without those of probes and the like, which would shift the pairs."""
+    """Returns the columns without those of probes and the like, which would shift the pairs."""
     numbers = [at for at in numbers if not _PROBE.search(cell_of(heading, at))] or numbers
     directions = {at: _suffix(cell_of(heading, at)) for at in numbers}
     primers = [at for at in numbers if directions[at] in ("F", "R")]
@@ -129,7 +130,8 @@ def _suffix(title: str) -> str:
 
 
 def check_heading(source: str, heading: Row, numbers: list[int]) -> None:
-    """A mistyped first oligo would otherwise pass for a heading, and be lost."""
+    """Warns of a heading that does not name oligos. A mistyped first oligo would otherwise pass for
+    a heading, and be lost."""
     for title in (cell_of(heading, number) for number in numbers):
         if title and not _heads_oligos(title):
             log.warning("%s: %r is taken for a heading, not an oligo", source, printable(title))

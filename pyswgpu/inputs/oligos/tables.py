@@ -29,13 +29,16 @@ from pyswgpu.model.sequences import printable
 log = logging.getLogger(__name__)
 
 _DELIMITERS = "\t,;"
+# A table's delimiter and columns are told from so many first lines. It is an estimate, not tuned,
+# and results depend on it.
 _JUDGED_LINES = 100
-_USUAL_WRAPS = 60, 70, 80
+_USUAL_WRAPS = 60, 70, 80  # the widths at which programs wrap FASTA; only a warning uses them
 _COMMENT = re.compile(r"\s*#(?!\d)|;\s[^;]*$")  # but #1 is a name
 
 
 def records(source: str, stream: Stream, only_primers: bool) -> Iterator[Record] | None:
-    """None if its first lines hold no oligo. A title is an id, a tab, and the row's other cells."""
+    """Returns a table's records, or None if its first lines hold no oligo. A title is an id, a tab,
+    and the row's other cells."""
     head = re.split(r"\r\n?|\n", stream.head.lstrip("\ufeff"))[: None if stream.head_is_all else -1]
     head = list(islice(filter(_has_content, head), _JUDGED_LINES))
     delimiter, is_pattern = _best_reading(source, head)
@@ -120,7 +123,7 @@ def _has_content(line: str) -> bool:
 def _rows(
     source: str, text: Iterable[str], delimiter: str, has_names: bool = False, strict: bool = False
 ) -> Iterator[tuple[int, Row]]:
-    """Those that hold anything, each with the number of its line."""
+    """Yields the rows that hold anything, each with the number of its line."""
     kept = (line.rstrip("\n") + "\n" if _has_content(line) else "\n" for line in text)
     reader = csv.reader(kept, delimiter=delimiter, skipinitialspace=True, strict=strict)
     try:
@@ -134,7 +137,8 @@ def _rows(
 
 
 def _warn_if_names_are_bases(source: str, rows: list[Row]) -> None:
-    """A short word before a long oligo may be a tail or a gene's name, unless it is a PAM."""
+    """Warns if what may be a name is taken for bases. A short word before a long oligo may be a
+    tail or a gene's name, unless it is a PAM."""
     name, _, rest = rows[0][0].partition(" ")
     may_be_name = re.fullmatch(r"(?!TTT[VN]$)[A-Za-z]{3,8}", name)
     is_bases = not marks.begins_with_label(rows[0][0])

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from pyswgpu.inputs.parsers import fasta
-from pyswgpu.inputs.records.lines import stretches
+from pyswgpu.inputs.records.lines import chunks
 from pyswgpu.inputs.records.packing import Record
 from pyswgpu.model.sequences import printable
 
@@ -18,23 +18,26 @@ _NAME_LINE = re.compile(r"(?m)^#[^\s>#].*\n(?=\s*>)")  # HH-suite and ColabFold 
 _END = re.compile(r"(?m)(?<!\0)\0++(?=\s*(?:[>#]|\Z))|^//[ \t]*$")  # MMseqs2 writes a NUL
 _SPAN = re.compile(r" (\d{1,12})-(\d{1,12})(?!\S)")  # in the header of a hit that we wrote
 _NOT_MATCHES = str.maketrans("", "", ".abcdefghijklmnopqrstuvwxyz")
-_CHANCE_IDENTITY = 0.14  # unrelated proteins have about 0.06
-_FAMILY_IDENTITY = 0.25
-_FEWEST_JUDGED_COLUMNS = 30
-_JUDGED_ROWS = 5
+# These tell where another alignment begins in joined files. They are estimates, not tuned, and
+# results depend on them.
+_CHANCE_IDENTITY = 0.14  # up to which rows count as unrelated; such proteins have about 0.06
+_FAMILY_IDENTITY = 0.25  # from which two rows count as relatives
+_FEWEST_JUDGED_COLUMNS = 30  # in fewer, identity says too little
+_JUDGED_ROWS = 5  # below a row, which are compared with the query
 
 
 def rows(text: str) -> list[Record]:
-    """All of them but HH-suite's annotations."""
+    """Returns all the rows but HH-suite's annotations."""
     first = re.search(r"(?m)^\0*>", text)
-    found = list(fasta.records(stretches(io.StringIO(text[first.end() - 1 :])))) if first else []
+    found = list(fasta.records(chunks(io.StringIO(text[first.end() - 1 :])))) if first else []
     found = [(title, "".join(letters.split())) for title, letters in found]
     return [row for row in found if not _ANNOTATION.match(row[0])] or found
 
 
 def alignments(source: str, text: str, named_a3m: bool) -> Iterator[list[Record]]:
-    """The rows of each. Only in a file that is `named_a3m` may whole sequences of several lengths
-    be as many alignments. Elsewhere they are more likely to have been left unaligned."""
+    """Yields the rows of each alignment. Only in a file that is `named_a3m` may whole sequences of
+    several lengths be as many alignments. Elsewhere they are more likely to have been left
+    unaligned."""
     for ended in _END.split(text):
         for found in _named(ended.lstrip()):
             starts = _queries_we_wrote(found) or _queries_of_joined_files(source, found, named_a3m)
@@ -44,7 +47,8 @@ def alignments(source: str, text: str, named_a3m: bool) -> Iterator[list[Record]
 
 
 def _named(text: str) -> list[list[Record]]:
-    """The rows under each line that names an alignment. Other lines with '#' are comments."""
+    """Returns the rows under each line that names an alignment. Other lines with '#' are
+    comments."""
     groups: list[list[Record]] = []
     for found in filter(None, map(rows, _NAME_LINE.split(text) if text[:1] == "#" else [text])):
         if groups and not (_is_whole(groups[-1][0]) and _is_whole(found[0])):
@@ -60,7 +64,8 @@ def _is_whole(row: Record) -> bool:
 
 
 def _queries_we_wrote(found: list[Record]) -> list[int]:
-    """The queries' rows if this is our output, in which each other row says what it spans."""
+    """Returns the numbers of the queries' rows if this is our output, in which each other row says
+    what it spans."""
     starts: list[int] = []
     width = -1
     for number, row in enumerate(found):
@@ -77,7 +82,8 @@ def _queries_we_wrote(found: list[Record]) -> list[int]:
 
 
 def _queries_of_joined_files(source: str, found: list[Record], named_a3m: bool) -> list[int]:
-    """The first row, and each whole one that belongs with the rows below it and not those above."""
+    """Returns the numbers of the rows that begin an alignment: the first, and each whole one that
+    belongs with the rows below it and not those above."""
     starts, whole = [0], list(map(_is_whole, found))
     only_whole = all(whole)
     for number in range(1, len(found) if whole[0] else 0):
@@ -109,6 +115,6 @@ def _begins_another_family(query: str, row: str, below: list[str], may_be_alone:
 
 
 def _identity(query: str, others: list[str]) -> float:
-    """The share of their letters that are the query's."""
+    """Returns the share of the others' letters that equal the query's."""
     same = sum(sum(map(str.__eq__, query, other)) for other in others)
     return same / max(sum(len(other) - other.count("-") for other in others), 1)

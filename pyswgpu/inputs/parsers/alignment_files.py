@@ -12,14 +12,17 @@ from pyswgpu.model.sequences import printable
 
 LAST_LINE = r"//\s*$"  # of an entry in Stockholm or HMMER's format
 CUT = "the file ends inside it; it is truncated"
-_MOST_CHARACTERS = 1 << 31  # of one entry's text
+# An entry with more text is refused, which bounds the memory. It is an estimate, not tuned.
+_MOST_CHARACTERS = 1 << 31
+# A row of so many columns may go on in another block. It is an estimate, not tuned, and results
+# depend on it.
 _FULL_LINE = 50
-_GROUP = 10
+_GROUP = 10  # letters between blanks, as aligners group them
 _BETWEEN_BLOCKS = re.compile(r"[\s*:.]*")  # Clustal's marks of conservation, or nothing
 
 
 def entries(text: TextIO, last_line: str | None = None) -> Iterator[str]:
-    """The text up to each `last_line`, or else all of it."""
+    """Yields the text up to each `last_line`, or else all of it."""
     lines: list[str] = []
     size = 0
     while line := text.readline(_MOST_CHARACTERS + 1).replace("\xa0", " "):  # as from a web page
@@ -93,8 +96,8 @@ def _interleaved(text: str) -> list[Record]:
 
 
 def _piece(line: str) -> tuple[str, str]:
-    """A line has a name and any description, then letters, which may come in groups of ten, and
-    perhaps their count."""
+    """Returns the title and the letters of a line. A line has a name and any description, then
+    letters, which may come in groups of ten, and perhaps their count."""
     words = line.split()
     if len(words) < 2:
         raise ValueError(f"the line {printable(words[0])!r} is not a name and its letters")

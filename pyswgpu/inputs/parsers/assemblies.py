@@ -6,21 +6,21 @@ from itertools import chain
 from typing import TextIO
 
 from pyswgpu.inputs.parsers import biopython, fasta
-from pyswgpu.inputs.records.lines import TOO_LONG, stretches
+from pyswgpu.inputs.records.lines import TOO_LONG, chunks
 from pyswgpu.inputs.records.packing import Record
 from pyswgpu.model.sequences import MAX_HEADER, MAX_LENGTH, printable
 
 
 def gff3(text: TextIO) -> Iterator[Record]:
-    """They follow the features, as a rule under the line ##FASTA."""
+    """Yields the sequences, which follow the features, as a rule under the line ##FASTA."""
     return fasta.records(_without_features(text))
 
 
 def _without_features(text: TextIO) -> Iterator[str]:
-    """Several files may have been joined."""
+    """Yields the FASTA parts of the text. Several files may have been joined."""
     in_features = True
-    for stretch in stretches(text):
-        for part in re.split(r"(?m)^(?=>|##gff-version)", stretch):
+    for chunk in chunks(text):
+        for part in re.split(r"(?m)^(?=>|##gff-version)", chunk):
             if part.startswith((">", "##gff-version")):
                 in_features = part[0] != ">"
             if not in_features:
@@ -32,7 +32,7 @@ def _without_features(text: TextIO) -> Iterator[str]:
 
 
 def gfa(text: TextIO) -> Iterator[Record]:
-    """The segments, and not the paths through them."""
+    """Yields the segments, and not the paths through them."""
     segments = (line.rstrip().split("\t") for line in _lines(text) if line.startswith("S\t"))
     if (first := next(segments, None)) is None:
         raise ValueError("this GFA file has no segments")
@@ -43,7 +43,8 @@ def gfa(text: TextIO) -> Iterator[Record]:
 
 
 def _untagged(fields: list[str], letters_at: int) -> str:
-    """Biopython would print a warning for each odd tag, but go on after a wrong length."""
+    """Returns a segment's line without its tags, once they are checked. Biopython would print a
+    warning for each odd tag, but go on after a wrong length."""
     name, letters = printable("".join(fields[1:2])), "".join(fields[letters_at : letters_at + 1])
     if letters in ("", "*"):
         raise ValueError(f"the segment {name} holds no sequence; give the assembly's FASTA file")

@@ -27,7 +27,8 @@ def two_bit(stream: Stream) -> Iterator[Record]:
 
 
 class _Complete(io.BufferedReader):
-    """Biopython takes the numbers that a cut file lacks for zeros, and so gives empty records."""
+    """A file that refuses a read past its end. Biopython takes the numbers that a cut file lacks
+    for zeros, and so gives empty records."""
 
     name = ""  # it would take a file descriptor for a path
 
@@ -40,7 +41,8 @@ class _Complete(io.BufferedReader):
 
 @contextmanager
 def _seekable(stream: Stream) -> Iterator[IO[bytes]]:
-    """Both formats have an index, so a pipe or a compressed file is first copied."""
+    """Gives the stream as a file that can seek. Both formats have an index, so a pipe or a
+    compressed file is first copied."""
     with ExitStack() as stack:
         file: IO[bytes] | None = stream.mappable
         if file is None:

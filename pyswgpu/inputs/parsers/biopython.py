@@ -27,8 +27,9 @@ _FASTQ_CAUSES = {
 
 
 def phylip(text: str) -> list[Record]:
-    """Nothing in a file says whether its names are ten bytes wide or end at a blank, or whether
-    its rows are interleaved. Only the right reading gives the sizes in its first line."""
+    """Returns the rows of a PHYLIP alignment. Nothing in a file says whether its names are ten
+    bytes wide or end at a blank, or whether its rows are interleaved. Only the right reading gives
+    the sizes in its first line."""
     with _IMPORTING:
         from Bio.AlignIO import PhylipIO
 
@@ -67,8 +68,9 @@ def msf(text: str) -> list[Record]:
 
 
 def _standard_msf(text: str) -> str:
-    """Biopython needs a first line that it knows, and takes a ruler's 1 for the
-    row of that name. Kalign puts a description after each name, and states too few columns."""
+    """Rewrites MSF so that Biopython reads it. Biopython needs a first line that it knows, and
+    takes a ruler's 1 for the row of that name. Kalign puts a description after each name, and
+    states too few columns."""
     head, _, body = "\n".join(map(str.strip, text.split("\n"))).partition("\n//\n")
     titles = {title.split()[0]: title for title in re.findall(r"Name: +(\S.*?) +Len:", head)}
     rows, widths = [], Counter[str]()
@@ -103,7 +105,8 @@ def gfa(segments: Iterator[str], version: int) -> Iterator[Record]:
 
 
 def binary(file: IO[bytes], file_format: str) -> Iterator[Record]:
-    """A record that the file does not name has an empty title."""
+    """Yields the records of a trace or a 2bit file. A record that the file does not name has an
+    empty title."""
     with _IMPORTING:
         from Bio import SeqIO
     with _failures(file_format):
@@ -148,7 +151,8 @@ def _recoded(text: str, encoding: str, decoding: str) -> str:
 
 @contextmanager
 def _failures(file_format: str, *own_errors: type[Exception]) -> Iterator[None]:
-    """A damaged file stops a parser with whatever error it happens to cause."""
+    """Turns a parser's failure into a ValueError. A damaged file stops a parser with whatever error
+    it happens to cause."""
     explained: tuple[type[Exception], ...] = ValueError, RuntimeError, *own_errors
     try:
         yield
@@ -182,5 +186,5 @@ class _Handle:
         return next(self._lines, "")
 
     def read(self, _size: int) -> str:
-        """It reads nothing, to tell text from bytes."""
+        """Reads nothing: parsers call it only to tell text from bytes."""
         return ""

@@ -26,7 +26,9 @@ CHUNK_BYTES = 1 << 24  # the text that one thread splits at a time
 LONGEST_RECORD = 1 << 29
 _PIR_CODES = np.array(PIR_CODES, bytes)
 _NEWLINE = ord("\n")
-_SCANNED_AT_ONCE = 1 << 22  # stays in the processor's cache; each call must win the GIL back
+# So many bytes stay in the processor's cache, and fewer would have to win the GIL back more often.
+# It is an estimate, not tuned, and no result depends on it.
+_SCANNED_AT_ONCE = 1 << 22
 
 
 class Splitter:
@@ -98,7 +100,8 @@ def _newlines(data: Array) -> Array:
 
 
 def _line_starts_from_the_end(data: Array) -> Iterator[Array]:
-    """Of ever longer tails. The first line is left out, and so is the empty one at the end."""
+    """Yields where the lines start in ever longer tails of the data. The first line is left out,
+    and so is the empty one at the end."""
     size, start = 1 << 12, len(data)
     while start:
         start, size = max(len(data) - size, 0), 16 * size
@@ -114,8 +117,8 @@ def _last_fasta_start(data: Array) -> int:
 
 
 def _last_fastq_start(data: Array) -> int:
-    """Taking each record for four lines, which `_fastq` then checks. A quality line may begin with
-    '@' too, but then the line after next does not begin with '+'."""
+    """Returns where the last record starts, taking each for four lines, which `_fastq` then checks.
+    A quality line may begin with '@' too, but then the line after next does not begin with '+'."""
     for starts in _line_starts_from_the_end(data):
         titled = (data[starts[:-2]] == ord("@")) & (data[starts[2:]] == ord("+"))
         if len(titles := starts[:-2][titled]):
@@ -124,7 +127,7 @@ def _last_fastq_start(data: Array) -> int:
 
 
 def _lines(data: Array) -> Ragged:
-    """Each with its newline."""
+    """Splits the data into lines, each with its newline."""
     ends = _newlines(data) + 1
     if (returns := data[ends - 2] == ord("\r")).any():
         data, ends = np.delete(data, ends[returns] - 2), ends - np.cumsum(returns)
@@ -172,7 +175,8 @@ def _only_between(text: Array, lowest: str, highest: str, exceptions: int) -> bo
 def _block(
     titles: Array, letters: Array, counts: Array, qualities: Array | None
 ) -> Sequences | None:
-    """`titles` still have their marks."""
+    """Packs a chunk's records, or returns None if any is not plain. `titles` still begin with '>'
+    or '@'."""
     repertoire = mostly_bases(letters, len(counts))
     if not repertoire and not _only_between(letters, "A", "Z", len(counts)):
         upper = letters & 0xDF

@@ -14,19 +14,23 @@ _HEADER_OR_COMMENT = re.compile(r"\n([>;#])(.*)")
 # MMseqs2 ends each entry so. A longer run that begins inside a line is damage.
 _NUL_BETWEEN_RECORDS = re.compile(r"(?:(?<=\n)\0+|\0)(?=[>#])")
 _PIR_ANNOTATION = re.compile(r"(?m)^[A-Z];.*")
+# A shorter line under a header like PIR's is more likely a description than wrapped letters. It is
+# an estimate, not tuned, and results depend on it.
 _SHORTEST_FULL_LINE = 40
 
 
-def records(stretches: Iterator[str], blank: str = "") -> Iterator[Record]:
-    """The text begins with a header. A space among the letters becomes `blank`."""
-    for title, body in biopython.fasta(_filtered(stretches, blank)):
+def records(text: Iterator[str], blank: str = "") -> Iterator[Record]:
+    """Yields the records of text that begins with a header. A space among the letters becomes
+    `blank`."""
+    for title, body in biopython.fasta(_filtered(text, blank)):
         may_be_pir = title.startswith(PIR_CODES)
         body = (unquote(body, errors="surrogateescape") if may_be_pir else body).removesuffix("\0")
         yield (may_be_pir and _pir_record(title, body)) or (title, body)
 
 
 def _filtered(text: Iterator[str], blank: str) -> Iterator[str]:
-    """Headers, and their letters in long lines, since the parser keeps each line as an object."""
+    """Yields the headers and letters for the parser, within the limits and without comments. The
+    letters come in long lines, since the parser keeps each line as an object."""
     count, may_be_pir, header_commented_out = 0, False, False
     for mark, content in _parts(text):
         if mark == ">":
@@ -46,15 +50,16 @@ def _filtered(text: Iterator[str], blank: str) -> Iterator[str]:
 
 
 def _parts(text: Iterator[str]) -> Iterator[tuple[str, str]]:
-    """Headers and comments with their marks, and what lies between them with none."""
+    """Yields each header and comment with its first character as a mark, and the text between them
+    with no mark."""
     line_end = "\n"
-    for stretch in filter(None, text):
-        stretch = line_end + stretch
-        line_end = "\n" * stretch.endswith("\n")
-        stretch = stretch.removesuffix("\n")
-        if "\0" in stretch:
-            stretch = _NUL_BETWEEN_RECORDS.sub("\n", stretch)
-        before, *parts = _HEADER_OR_COMMENT.split(stretch)
+    for chunk in filter(None, text):
+        chunk = line_end + chunk
+        line_end = "\n" * chunk.endswith("\n")
+        chunk = chunk.removesuffix("\n")
+        if "\0" in chunk:
+            chunk = _NUL_BETWEEN_RECORDS.sub("\n", chunk)
+        before, *parts = _HEADER_OR_COMMENT.split(chunk)
         yield "", before
         for mark, line, after in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
             yield mark, line
@@ -62,7 +67,8 @@ def _parts(text: Iterator[str]) -> Iterator[tuple[str, str]]:
 
 
 def _pir_record(header: str, body: str) -> Record | None:
-    """None if the line under the header is sequence, as in FASTA with an id like F1;size=9."""
+    """Returns the record read as PIR, or None if the line under the header is sequence, as in FASTA
+    with an id like F1;size=9."""
     description, _, rest = body.removeprefix("\n").partition("\n")
     letters = "".join(_PIR_ANNOTATION.sub("", rest).split())
     description = description.strip()

@@ -11,12 +11,13 @@ _BETWEEN_RECORDS = ("", "--")  # grep -A3 writes the second
 
 
 def records(text: TextIO) -> Iterator[Record]:
-    """The text begins with a header."""
+    """Yields the records of text that begins with a header."""
     return biopython.fastq(_filtered(lines(text)))
 
 
 def _filtered(rest: Iterator[str]) -> Iterator[str]:
-    """Without what lies between records. Only a count tells that from qualities."""
+    """Yields the lines without what lies between records. Only counting the letters tells that from
+    qualities."""
     for line in rest:
         line = line.removeprefix("\0").rstrip()
         if line[:1] != "@":

@@ -41,7 +41,7 @@ def records(text: TextIO) -> Iterator[Record]:
 
 
 def _entry(rest: Iterator[str], is_genbank: bool) -> tuple[dict[str, str], str]:
-    """The fields that matter, under EMBL's codes, and the letters."""
+    """Reads one entry, and returns the fields that matter, under EMBL's codes, and the letters."""
     codes, first_word = (_GENBANK_FIELDS, "LOCUS ") if is_genbank else (_EMBL_FIELDS, "ID   ")
     fields: dict[str, str] = defaultdict(str)
     letters, code = bytearray(), None  # a list of lines would take twice the memory
@@ -96,7 +96,7 @@ def _embl_id(first_line: str, fields: dict[str, str], count: int) -> str:
 
 
 def _first_word(text: str) -> str:
-    """Editors write '.' for a field that they do not have."""
+    """Returns a field's first word, or nothing for the '.' that editors write in an empty field."""
     word = "".join(text.replace(";", " ").split()[:1])
     return "" if word == "." else word
 

@@ -8,7 +8,7 @@ from pyswgpu.base import compression, streams
 from pyswgpu.errors import InputError
 from pyswgpu.inputs.parsers import fasta, fastq, flat_files
 from pyswgpu.inputs.parsers.sniffing import Sniffed
-from pyswgpu.inputs.records.lines import stretches
+from pyswgpu.inputs.records.lines import chunks
 from pyswgpu.inputs.records.packing import Record
 
 log = logging.getLogger(__name__)
@@ -17,8 +17,8 @@ log = logging.getLogger(__name__)
 def parse(
     source: str, first: int, stream: streams.Stream, found: Sniffed, blank: str = ""
 ) -> Iterator[Record]:
-    """`first` is the number of the stream's next record in its source. A space among the letters
-    of FASTA becomes `blank`."""
+    """Yields a stream's records. `first` is the number of the stream's next record in its source. A
+    space among the letters of FASTA becomes `blank`."""
     if found.title_lines:
         warn_of_title(source, found.title_lines)
     done = first
@@ -36,7 +36,7 @@ def warn_of_title(source: str, lines: int) -> None:
 
 
 def default_id(source: str) -> str:
-    """The id of what has no name but its file's."""
+    """Returns the id for a record that has no name but its file's."""
     return "_".join(Path(compression.split_name(source)[0]).stem.split())
 
 
@@ -46,7 +46,7 @@ def _records(source: str, stream: streams.Stream, found: Sniffed, blank: str) ->
         text.readline()
     match found.format:
         case "fasta":
-            return fasta.records(stretches(text), blank)
+            return fasta.records(chunks(text), blank)
         case "fastq":
             return fastq.records(text)
         case "flat":

@@ -10,6 +10,7 @@ from pyswgpu.inputs.parsers import unreadable
 from pyswgpu.inputs.parsers.flat_files import FIRST_LINE
 from pyswgpu.model.alphabets import NUCLEOTIDE_CODES
 
+# A file with more lines of text above its first record is refused. It is an estimate, not tuned.
 MOST_TITLE_LINES = 20
 # The line with which an alignment begins.
 ALIGNMENTS = {
@@ -47,7 +48,8 @@ _BINARY = r"[\0-\x08\x0e-\x1f]"
 
 @dataclass(frozen=True)
 class Sniffed:
-    """The first record is on the line after `lines_before`, `title_lines` of which hold text."""
+    """A file's format, and where its records begin. The first record is on the line after
+    `lines_before`, `title_lines` of which hold text."""
 
     format: str
     lines_before: int = 0
@@ -55,7 +57,7 @@ class Sniffed:
 
 
 def sniff(source: str, stream: Stream) -> Sniffed | None:
-    """None for a file with nothing but blank lines and comments."""
+    """Returns a file's format, or None if it has nothing but blank lines and comments."""
     if kind := _named_format(stream):
         if kind in _ONLY_PROFILES:
             raise _refusal(
@@ -82,7 +84,7 @@ def is_bare_text(source: str, stream: Stream) -> bool:
 
 
 def profile_format(head: str) -> str | None:
-    """That of an alignment or a model, if its first lines say so."""
+    """Returns the format of an alignment or a model, if its first lines show one."""
     start = _start(head)
     if re.match(_HH_SUITE, start):
         return "A3M"

@@ -91,7 +91,8 @@ def by_content(source: str, stream: Stream) -> str | None:
 
 
 def by_name(path: str) -> str | None:
-    """The same for a path that could not be read, if it names a database or one of its files."""
+    """Says what a path that could not be read is and what to do, if it names a database or one of
+    its files."""
     stem, suffix = os.path.splitext(path)
     for _, advice, suffixes in _FORMATS:
         if any(os.path.exists(path + each) for each in suffixes):

@@ -21,7 +21,7 @@ from pyswgpu.model.sequences import Sequences
 
 
 class PreparedFile:
-    """`path` is where others may find the same bytes, if anywhere."""
+    """An open prepared database. `path` is where others may find the same bytes, if anywhere."""
 
     def __init__(self, source: str, content: Array, path: str | None) -> None:
         self.source, self.path = source, path
@@ -49,14 +49,15 @@ class PreparedFile:
         self.letters = self.sections["letters"].data[: counts.letter_bytes]
 
     def whole(self, used: Range) -> Sequences:
-        """All the records, of which only those that are `used` have their letters checked."""
+        """Returns all the records, of which only those that are `used` have their letters
+        checked."""
         every = range(self._counts.records)
         self._checked_letters(every[slice(*used)])
         qualities = self.sections["qualities"].data[: self._counts.quality_bytes]
         return self._sequences(every, Ragged(self.letters, *self._places(every)), qualities)
 
     def part(self, records: range) -> Sequences:
-        """With no more of the file's letters than their own."""
+        """Returns these records, with no more of the file's letters than their own."""
         letters, qualities = self._checked_letters(records)
         starts, lengths = self._places(records)
         after = len(self.letters) - len(letters) - int(starts[:1].sum()) if records else 0
@@ -64,7 +65,7 @@ class PreparedFile:
         return replace(own, letters_after=after)
 
     def blocks(self, used: Range) -> Iterator[Sequences]:
-        """At least one."""
+        """Yields the records that are `used` in blocks, of which there is at least one."""
         left = range(self._counts.records)[slice(*used)]
         while True:
             starts, _ = self._places(left[: LIMITS.prepared_block_records])
@@ -81,10 +82,11 @@ class PreparedFile:
         return starts, lengths
 
     def _checked_letters(self, records: range) -> tuple[Array, Array]:
-        """And their qualities, which are empty in a file that has none."""
+        """Returns these records' letters and qualities, once checked. The qualities are empty in a
+        file that has none."""
         starts, lengths = self._places(records)
         extent = (int(starts[0]), int(starts[-1] + lengths[-1]) + 1) if records else (0, 0)
-        return self.sections["letters"].stretch(*extent), self.sections["qualities"].stretch(
+        return self.sections["letters"].checked(*extent), self.sections["qualities"].checked(
             *(extent if self._counts.quality_bytes else (0, 0))
         )
 
@@ -123,7 +125,8 @@ def _ends(source: str, content: Array) -> tuple[layout.Counts, bytes, bytes]:
 
 
 def in_stream(source: str, stream: streams.Stream) -> PreparedFile | None:
-    """None for any other content. What cannot be mapped is first copied to a temporary file."""
+    """Opens the prepared file in a stream, or returns None for any other content. What cannot be
+    mapped is first copied to a temporary file."""
     if not stream.begins_with(layout.SIGNATURE):
         return None
     if file := stream.mappable:
@@ -136,7 +139,8 @@ def in_stream(source: str, stream: streams.Stream) -> PreparedFile | None:
 
 
 def at_path(path: str, key: bytes | None = None) -> PreparedFile | None:
-    """None unless a prepared file lies there, readable, not compressed, and stating any `key`."""
+    """Opens the prepared file at a path. Returns None unless one lies there that is readable, not
+    compressed, and has the `key` if that is given."""
     if not (os.path.isfile(path) and os.access(path, os.R_OK)):
         return None
     with open(path, "rb") as file:
@@ -154,7 +158,8 @@ def _mapped(source: str, descriptor: int, path: str) -> PreparedFile:
 
 
 def origin(sequences: Sequences) -> tuple[PreparedFile, range] | None:
-    """The file and the records there, if these are a range of its `whole`."""
+    """Returns the prepared file and the records there, if these sequences are a range of its
+    `whole`."""
     ids = sequences.ids
     if not (isinstance(ids, Titles) and isinstance(ids.file, PreparedFile)):
         return None

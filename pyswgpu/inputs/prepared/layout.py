@@ -17,7 +17,8 @@ END = struct.Struct("<16s8s")  # the content key and the mark
 NUMBER, CHECKSUM = np.dtype("<i8"), np.dtype("<u8")
 NAME = np.dtype([("start", "<i8"), ("id", "<u4"), ("description", "<u4")])
 
-# What is read whole has large blocks, since each must win the GIL back.
+# The bytes under one checksum, which the stored format fixes. What is read whole has large blocks,
+# since each must win the GIL back.
 _LARGE, _SMALL = 1 << 22, 1 << 16
 BLOCK_BYTES = {
     "letters": _LARGE,
@@ -38,7 +39,7 @@ class Counts:
     sample_bytes: int
 
     def sections(self) -> dict[str, int]:
-        """Their sizes without padding, in the file's order."""
+        """Returns the sections' sizes without padding, in the file's order."""
         columns = [self.records * each.itemsize for each in (NUMBER, NUMBER, NAME)]
         sizes = self.letter_bytes, self.quality_bytes, *columns[:2], self.title_bytes, columns[2]
         return dict(zip(BLOCK_BYTES, sizes, strict=True))
@@ -55,5 +56,6 @@ def checksum(block: Array) -> int:
 
 
 def content_key(head: bytes, summary: bytes) -> bytes:
-    """The summary has every block's checksum, so this stands for the whole file."""
+    """Returns a hash that stands for the whole file, since the summary has every block's
+    checksum."""
     return xxhash.xxh3_128_digest(head + summary)

@@ -9,7 +9,9 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.errors import InputError
 from pyswgpu.inputs.prepared import layout
 
-_MOST_THREADS = 12  # which use up the memory's bandwidth
+# So many threads that check blocks use up the memory's bandwidth. It is an estimate, not tuned, and
+# no result depends on it.
+_MOST_THREADS = 12
 
 
 def damaged(place: str, cause: str) -> InputError:
@@ -17,7 +19,7 @@ def damaged(place: str, cause: str) -> InputError:
 
 
 class Section:
-    """`data` has its padding, and lies at `offset` in the file."""
+    """One section of a prepared file. `data` has its padding, and lies at `offset` in the file."""
 
     def __init__(self, source: str, name: str, offset: int, data: Array, checksums: Array) -> None:
         self.data = data
@@ -25,16 +27,16 @@ class Section:
         self._checksums, self._block_bytes = checksums, layout.BLOCK_BYTES[name]
         self._unchecked = np.ones(len(checksums), bool)
 
-    def stretch(self, start: int, stop: int) -> Array:
+    def checked(self, start: int, stop: int) -> Array:
         if start < stop:
             self._check(np.arange(start // self._block_bytes, -(-stop // self._block_bytes)))
         return self.data[start:stop]
 
     def column(self, dtype: np.dtype, start: int, stop: int) -> Array:
-        return self.stretch(start * dtype.itemsize, stop * dtype.itemsize).view(dtype)
+        return self.checked(start * dtype.itemsize, stop * dtype.itemsize).view(dtype)
 
     def check_items(self, starts: Array, lengths: Array | int) -> None:
-        """None of them is empty."""
+        """Checks the blocks in which these items lie. No item may be empty."""
         if self._unchecked.any():
             firsts, lasts = starts // self._block_bytes, (starts + lengths - 1) // self._block_bytes
             begun, ended = (

@@ -17,8 +17,8 @@ class Sectioned(Protocol):
 
 
 class Titles(Ragged):
-    """Of consecutive records. A slice reads nothing, a choice of rows only those, and any other
-    use all of them."""
+    """The ids or descriptions of consecutive records. A slice reads nothing, a choice of rows only
+    those, and any other use all of them."""
 
     def __init__(
         self, file: Sectioned, records: range, field: Literal["id", "description"]
@@ -65,7 +65,7 @@ class Titles(Ragged):
             return Ragged.blank(0)
         names = self.file.sections["names"].column(NAME, self.records.start, self.records.stop)
         first, end = names["start"][0], names["start"][-1] + _title_lengths(names[-1:])[0]
-        text = self.file.sections["titles"].stretch(int(first), int(end))
+        text = self.file.sections["titles"].checked(int(first), int(end))
         return self._within(text, names["start"] - first, names)
 
     def _within(self, text: Array, starts: Array, names: Array) -> Ragged:

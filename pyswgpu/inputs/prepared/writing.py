@@ -15,12 +15,14 @@ from pyswgpu.inputs.prepared import layout
 from pyswgpu.inputs.records.packing import READABLE
 from pyswgpu.model.sequences import TERMINATOR, Sequences
 
-_SCANNED_AT_ONCE = 1 << 18  # stays in the processor's cache
-_BYTES_BETWEEN_SYNCS = 1 << 25
+# These sizes are estimates, not tuned, and no stored byte depends on them.
+_SCANNED_AT_ONCE = 1 << 18  # letters, which stay in the processor's cache
+_BYTES_BETWEEN_SYNCS = 1 << 25  # written before the disk is told to catch up
 
 
 def write(output: Output, blocks: Iterable[Sequences]) -> None:
-    """All or nothing. The last block's `sample` stands for them all."""
+    """Writes the blocks as a prepared file, or on a failure discards the output. The last block's
+    `sample` stands for them all."""
     try:
         output.start()
         with ExitStack() as stack:
@@ -38,7 +40,8 @@ def write(output: Output, blocks: Iterable[Sequences]) -> None:
 
 
 def _synced(output: Output, chunks: Iterator[bytes]) -> Generator[bytes, None, None]:
-    """Has the disk work meanwhile, so that little is left to wait for at the end."""
+    """Passes the chunks on, and has the disk work meanwhile, so that little is left to wait for at
+    the end."""
     with Pool(1, waiting=True) as pool:
         syncing, synced = pool.submit(lambda: None), 0
         for chunk in chunks:
@@ -120,7 +123,8 @@ class _Writer:
         return letters
 
     def _add_titles(self, ids: Ragged, descriptions: Ragged) -> None:
-        """A description follows its id in the same array, after the header's own blank."""
+        """Spools the titles, and where each lies. A description follows its id in the same array,
+        after the header's own blank."""
         lengths = ids.lengths + (descriptions.lengths > 0) + descriptions.lengths
         names = np.empty(len(ids), layout.NAME)
         names["start"] = starts_of(lengths) + self._spools["titles"].length
@@ -129,7 +133,7 @@ class _Writer:
         self._spools["titles"].append(ids.part(0, lengths).flat())
 
     def _note_repertoire(self, letters: Array, possible: bytes) -> None:
-        """Exactly, so that no scoring has to look at the letters again."""
+        """Notes exactly which letters occur, so that no scoring has to look at them again."""
         for start in range(0, len(letters), _SCANNED_AT_ONCE):
             if unseen := [
                 each for each in READABLE if each in possible and not self._present[each]

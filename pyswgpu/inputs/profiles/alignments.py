@@ -12,9 +12,12 @@ from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.sequences import printable
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 
+# A profile with a score beyond this is refused. It is an estimate, far above any matrix's scores.
 _LARGEST_SCORE = 1000
 _GAPS = b"-.~"
 _ANNOTATIONS = ("ss_dssp", "sa_dssp", "ss_pred", "ss_conf", "aa_dssp", "aa_pred")  # HH-suite's
+# An alignment is refused as DNA only on the evidence of so many letters. It is an estimate, not
+# tuned.
 _SURELY_DNA = 30
 
 
@@ -42,8 +45,8 @@ class Columns:
 
 
 def columns_of(records: list[Record], name: str | None, marks: str | None = None) -> Columns:
-    """The columns that `marks` has no gap in, else those of the first row's letters. Where rows are
-    not equally long, lower case letters are insertions, as in A3M."""
+    """Makes a profile of the columns that `marks` has no gap in, or else those of the first row's
+    letters. Where rows are not equally long, lower case letters are insertions, as in A3M."""
     records = [record for record in records if not record[0].startswith(_ANNOTATIONS)]
     if not records:
         raise ValueError("it has no rows")

@@ -49,7 +49,8 @@ class Profile:
 
     @classmethod
     def from_alignment(cls, rows: Iterable[object], *, id: str | None = None) -> "Profile":
-        """From a Biopython alignment or any sequences with gaps. The first is the query."""
+        """Build a profile from a Biopython alignment or any sequences with gaps. The first is the
+        query."""
         items = _rows_of(rows) if hasattr(rows, "coordinates") else rows
         records = list(objects.records("the alignment", items))
         try:
@@ -59,7 +60,7 @@ class Profile:
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> "Profile":
-        """The one alignment, PSSM or HMM in a file."""
+        """Read the one alignment, PSSM or HMM in a file."""
         found = list(reading.read(os.fspath(path)))
         if len(found) != 1:
             raise InputError(
@@ -83,7 +84,7 @@ class Profile:
 
     @property
     def scores(self) -> Array:
-        """With the columns ARNDCQEGHILKMFPSTWYV."""
+        """The scores, with a row for each position and the columns ARNDCQEGHILKMFPSTWYV."""
         return self._columns.scores.astype(np.int64)
 
     def __len__(self) -> int:
@@ -98,6 +99,7 @@ def columns_in(profile: Profile) -> Columns:
 
 
 def _rows_of(alignment: Any) -> list[tuple[str, str]]:
-    """Of a `Bio.Align.Alignment`, which iterates without its ids."""
+    """Returns the rows of a `Bio.Align.Alignment` with their ids, which iterating over it leaves
+    out."""
     names = (getattr(record, "id", number) for number, record in enumerate(alignment.sequences))
     return [(str(name), row) for name, row in zip(names, alignment, strict=True)]

@@ -15,12 +15,14 @@ from pyswgpu.model import profiles
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 
+# A block of queries ends at so many positions. It is an estimate, not tuned. Results can depend on
+# it, as on packing.BLOCK_LETTERS.
 _BLOCK_POSITIONS = 1 << 18
 
 
 @dataclass(frozen=True)
 class ProfileQueries:
-    """With `msa`, the records are the rows of an alignment."""
+    """Reads queries that may be profiles. With `msa`, the records are the rows of an alignment."""
 
     msa: bool
 

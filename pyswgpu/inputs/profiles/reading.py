@@ -19,6 +19,8 @@ from pyswgpu.model import profiles
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 
+# This keeps the score finite for a letter that a model never emits. It is an estimate, not tuned,
+# and only such scores depend on it.
 _SMALLEST_ODDS = 1e-9
 
 
@@ -37,7 +39,8 @@ def is_named_a3m(source: str) -> bool:
 
 
 def in_stream(source: str, stream: streams.Stream) -> Iterator[Columns]:
-    """What no first line gives away is taken for alignments in FASTA, A3M or PIR."""
+    """Yields the profiles in a stream. What no first line gives away is taken for alignments in
+    FASTA, A3M or PIR."""
     if not (kind := sniffing.profile_format(stream.head)):
         found = sniffing.sniff(source, stream)
         if not found or found.format != "fasta":
@@ -97,7 +100,7 @@ def _pssm(text: str, name: str) -> Columns:
 
 
 def _hmm(text: str) -> Columns:
-    """Only its match states count."""
+    """Makes a profile of an HMM's match states."""
     if find_spec("pyhmmer") is None:
         raise ValueError("HMMER's models need pyhmmer; install pyswgpu with its [hmm] extra")
     from pyhmmer import plan7

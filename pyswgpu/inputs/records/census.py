@@ -12,13 +12,16 @@ from pyswgpu.model.sequences import Sequences, printable
 
 log = logging.getLogger(__name__)
 
+# These two sizes are estimates, not tuned, and no result depends on them.
+_BYTES_IN_MEMORY = 1 << 20  # more hashes wait in a temporary file
+_HASHES_AT_ONCE = 1 << 17  # about so many are sorted together, to find the repeats
 _BUCKET_STARTS = np.arange(-128, 128, dtype=np.int64) << 56
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which spreads bits well
 
 
 def _hashes(ids: Ragged) -> Array:
-    """Eight bytes at a time."""
+    """Returns a 64-bit hash of each id, taking eight bytes at a time."""
     words = records_at_every_offset(np.append(ids.data, np.zeros(8, np.uint8)), 8)
     hashes, rows = np.zeros(len(ids), np.uint64), np.arange(len(ids))
     for offset in range(0, ids.longest, 8):
@@ -32,13 +35,14 @@ def _hashes(ids: Ragged) -> Array:
 
 
 class Census:
-    """Ids are kept as 64-bit hashes, sorted block by block, and compared one bucket at a time."""
+    """Counts empty records and repeated ids. Ids are kept as 64-bit hashes, sorted block by block,
+    and compared one bucket at a time."""
 
     def __init__(self, source: str) -> None:
         self._source = source
         self._empty = 0
         self._first_empty = ""
-        self._hashes = Spool(np.int64, 1 << 20)
+        self._hashes = Spool(np.int64, _BYTES_IN_MEMORY)
         self._bucket_bounds: list[Array] = []
 
     def add(self, block: Sequences) -> None:
@@ -68,7 +72,7 @@ class Census:
 
     def _repeats(self) -> int:
         buckets = len(_BUCKET_STARTS)
-        step = max(1, min(buckets, buckets * (1 << 17) // max(self._hashes.length, 1)))
+        step = max(1, min(buckets, buckets * _HASHES_AT_ONCE // max(self._hashes.length, 1)))
         repeats = 0
         with closing(self):
             for bucket in range(0, buckets if self._bucket_bounds else 0, step):

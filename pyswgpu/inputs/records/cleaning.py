@@ -10,11 +10,14 @@ from pyswgpu.model.sequences import place
 
 log = logging.getLogger(__name__)
 
+# The alphabet, and with it the meaning of '.' and '?', is guessed from so many letters. It is an
+# estimate, not tuned, and results depend on it.
 _JUDGED_LETTERS = 1 << 16
 
 
 class Cleaner:
-    """For one source. The first block that needs cleaning settles what holds for all of them."""
+    """Cleans the letters of one source. The first block that needs cleaning settles what holds for
+    all of them."""
 
     def __init__(self, source: str) -> None:
         self._source = source
@@ -83,7 +86,8 @@ def _has_dashes(letters: str) -> bool:
 
 
 def _numbers_are_positions(letters: str) -> bool:
-    """As in text copied from GenBank (before each line) or EMBL (after it)."""
+    """Says whether the numbers count the letters, as in text copied from GenBank (before each line)
+    or EMBL (after it)."""
     offsets, digits = set(), 0
     for number in re.finditer(r"[0-9]{1,12}", letters):
         offsets.add(int(number[0]) - (number.start() - digits))

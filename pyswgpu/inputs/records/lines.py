@@ -1,4 +1,4 @@
-"""Text in pieces of bounded size, so that no line is held before its length is judged."""
+"""Text in chunks of bounded size, so that no line is held before its length is judged."""
 
 import re
 from collections.abc import Iterator
@@ -15,19 +15,20 @@ _MARK_AT_LINE_START = re.compile(r"(?m)^\ufeff+")
 _MARK_AFTER_UNENDED_LINE = re.compile(r"\ufeff+(?=[>@]|LOCUS|ID   )")
 
 
-def stretches(text: TextIO) -> Iterator[str]:
-    """Whole lines, save that one too long for a header comes in several stretches."""
-    while stretch := text.read(LIMITS.text_chunk_characters):
-        if not stretch.endswith("\n"):
-            stretch += text.readline(MAX_HEADER + 2)
-        if _BYTE_ORDER_MARK in stretch:  # of files that were joined
-            stretch = _MARK_AFTER_UNENDED_LINE.sub("\n", _MARK_AT_LINE_START.sub("", stretch))
-        yield stretch
+def chunks(text: TextIO) -> Iterator[str]:
+    """Yields the text in chunks of whole lines. Only a line too long for a header is divided."""
+    while chunk := text.read(LIMITS.text_chunk_characters):
+        if not chunk.endswith("\n"):
+            chunk += text.readline(MAX_HEADER + 2)
+        if _BYTE_ORDER_MARK in chunk:  # of files that were joined
+            chunk = _MARK_AFTER_UNENDED_LINE.sub("\n", _MARK_AT_LINE_START.sub("", chunk))
+        yield chunk
 
 
 def lines(text: TextIO) -> Iterator[str]:
-    """Each with its newline. A piece without one is continued by the next, if there is any."""
-    return chain.from_iterable(map(_LINE.findall, stretches(text)))
+    """Yields each line with its newline. A piece without one is continued by the next, if there is
+    any."""
+    return chain.from_iterable(map(_LINE.findall, chunks(text)))
 
 
 def checked_header(header: str) -> str:

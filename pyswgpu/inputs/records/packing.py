@@ -38,7 +38,8 @@ _UNICODE_BLANK_AFTER_ID = re.compile(r"^(\S+)[^\S\0-\x7f]")  # a web page's no-b
 def in_blocks(
     source: str, first: int, records: Iterable[Record], spaces_in_ids: bool
 ) -> Iterator[Sequences]:
-    """At least one block. All but the last have unknown `letters_after`."""
+    """Packs the records into blocks, of which there is at least one. All but the last have unknown
+    `letters_after`."""
     batch: list[Record] = []
     letters, cleaner = 0, Cleaner(source)
     for record in records:
@@ -58,8 +59,8 @@ def pack(
     spaces_in_ids: bool,
     cleaner: Cleaner | None = None,
 ) -> Sequences:
-    """Raises InputError for the first bad record. An id ends at the title's first blank, or with
-    `spaces_in_ids` at its first tab."""
+    """Packs the records into one block, or raises InputError for the first bad one. An id ends at
+    the title's first blank, or with `spaces_in_ids` at its first tab."""
     sequences = [record[1] for record in records]
     text = _joined(sequences).translate(_UPPER_CASE)
     if _NOT_A_LETTER in text or text.count(TERMINATOR) != len(records):
@@ -82,7 +83,7 @@ def pack(
 
 
 def plain_record(source: str, name: str, text: str) -> Sequences | None:
-    """What `pack` gives, far sooner. None unless there are only letters."""
+    """Returns what `pack` would, far sooner, or None unless the text is only letters."""
     if not (text.isascii() and text.isalpha() and len(text) <= SAMPLE_LETTERS):
         return None
     letters = text.upper().encode()
@@ -102,7 +103,7 @@ def _joined(texts: list[str]) -> bytes:
 
 
 def quality_text(phred: Iterable[int]) -> str:
-    """As FASTQ spells the scores."""
+    """Spells Phred scores as FASTQ does."""
     return "".join(chr(min(score, 93) + 33) for score in phred)
 
 

@@ -5,12 +5,14 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.model.sequences import TERMINATOR
 
-_SCANNED_AT_ONCE = 1 << 22
-_GLANCE = 1 << 16  # enough to tell proteins
+# These sizes are estimates, not tuned, and no result depends on them.
+_SCANNED_AT_ONCE = 1 << 22  # letters, which stay in the processor's cache
+_GLANCE = 1 << 16  # the first letters, which are enough to give up on proteins
 
 
 def mostly_bases(letters: Array, terminators: int) -> bytes | None:
-    """Their repertoire, if it is of capitals and quickly found."""
+    """Returns the letters that may occur, if all are capitals and nearly all are bases. For any
+    others, finding out would be slow, so it returns None."""
     others = []
     for chunk in np.split(letters, range(_GLANCE, len(letters), _SCANNED_AT_ONCE)):
         unusual = chunk | 2 != ord("C")  # nor A
