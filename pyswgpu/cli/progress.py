@@ -67,9 +67,9 @@ class Progress(Bar):
         if cut := self._cut_short:
             written += f"; --top cut the list for {cut:,} {'query' if cut == 1 else 'queries'}"
         log.info(
-            "%s; searched %s pairs, %.3g cells, %.2f s, %s",
+            "%s; searched %s, %.3g cells, %.2f s, %s",
             written,
-            f"{self.pairs:,}",
+            f"{self.pairs:,} {'pair' if self.pairs == 1 else 'pairs'}",
             self._cells,
             seconds,
             self._gcups(),
