@@ -47,7 +47,8 @@ ALL_RECORDS: Range = 0, None
 _FEW_LETTERS = 1 << 12
 PATTERNS = "patterns"  # the role whose letters may have a supplier's marks
 PRIMERS = "primers"  # patterns in pairs, for which a table's probes are left out
-_MAY_BE_EMPTY = ("queries", "reads", PATTERNS, PRIMERS)  # an earlier step's filter may leave none
+READS = "reads"  # a sequencer's, whose ids may repeat, as those of mates do
+_MAY_BE_EMPTY = ("queries", READS, PATTERNS, PRIMERS)  # an earlier step's filter may leave none
 _SEQUENCE = r"(5\W+)?([A-Z][A-Z*\s-]{2,}|(?i:[ACGTUN\s-]{4,})|[A-Za-z*\s-]{40,})(\W*3\W)?"
 
 
@@ -113,7 +114,7 @@ def _read(
         return
     name, blocks = _blocks(source, role, from_prepared, profiles)
     sample = None
-    with closing(Census(name)) as census:
+    with closing(Census(name, counts_repeats=role != READS)) as census:
         for block in blocks:
             sample = block.sample if sample is None else sample
             if not isinstance(block.ids, Titles):  # which were counted when they were prepared

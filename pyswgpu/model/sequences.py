@@ -24,6 +24,7 @@ class Sequences:
     `sample` holds the source's first letters, so the alphabet never depends on a record range.
     `letters_after` estimates the letters still to come, and is infinite if a pipe hides that.
     No letter is outside the `repertoire`. `profiles`, if any, are as in profiles.py.
+    With a `mates_source`, the even records come from `source`, and the odd ones from that file.
     """
 
     source: str
@@ -36,6 +37,7 @@ class Sequences:
     letters_after: float = 0
     repertoire: bytes = bytes(range(256))
     profiles: Ragged | None = None
+    mates_source: str | None = None
 
     @classmethod
     def nameless(cls, source: str, letters: Ragged) -> "Sequences":
@@ -96,6 +98,19 @@ class Sequences:
     def stop(self) -> int:
         return self.first + len(self)
 
+    @property
+    def titles(self) -> Ragged:
+        """The whole headers. A description follows its id in the same array, after the header's own
+        blank."""
+        rest = self.descriptions.lengths
+        return self.ids.part(0, self.ids.lengths + (rest > 0) + rest)
+
+    def compacted(self) -> "Sequences":
+        """The same records, without the titles of the others that lay in their block."""
+        titles = self.titles.compacted()
+        descriptions = titles.part(titles.lengths - self.descriptions.lengths, titles.lengths)
+        return replace(self, ids=titles.part(0, self.ids.lengths), descriptions=descriptions)
+
     def between(self, start: int, stop: int | None) -> "Sequences":
         """The records here whose numbers in the source are in this range."""
         return self[
@@ -110,7 +125,14 @@ class Sequences:
 
     def place(self, row: int) -> str:
         """Names a record in a message, counting from 1."""
-        return place(self.source, self.first + row, self.ids.text(row))
+        source, record = self.source, self.first + row
+        if self.mates_source:
+            source, record = self.mates_source if record % 2 else source, record // 2
+        return place(source, record, self.ids.text(row))
+
+    def name(self, row: int) -> str:
+        """Returns a record's id as a message may show it."""
+        return printable(self.ids.text(row))
 
 
 def place(source: str, record: int, title: str) -> str:

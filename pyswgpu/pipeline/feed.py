@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from pyswgpu.base.background import THREADS, at_most, bounded, prefetched
 from pyswgpu.inputs.blocks import Blocks, Range, chained
+from pyswgpu.inputs.mates import Reads
 from pyswgpu.inputs.reading import ALL_RECORDS, Source, read_all, read_blocks
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.job import R
@@ -24,12 +25,13 @@ class Feed:
 
     Targets are read whole, but `paired` ones stream like the queries, unless `whole_targets` are
     asked for. The pipeline must keep to the ranges of queries and targets that are `used`, since
-    other records may be left out. `role` tells the readers what the queries are.
+    other records may be left out. `role` tells the readers what the queries are. They may come as
+    `Reads`, which are then the whole source.
     """
 
     def __init__(
         self,
-        queries: Source,
+        queries: Source | Reads,
         targets: Source | Sequences,
         paired: bool = False,
         whole_targets: bool = False,
@@ -45,7 +47,11 @@ class Feed:
         else:
             blocks = _whole(targets, used[1])
         with at_most(bounded(_THREADS_IN_STEP if paired else THREADS)):
-            self._queries = prefetched(read_blocks(queries, role, profiles, used[0]), _BLOCKS_AHEAD)
+            if isinstance(queries, Reads):
+                self._queries = queries.blocks()
+            else:
+                own = read_blocks(queries, role, profiles, used[0])
+                self._queries = prefetched(own, _BLOCKS_AHEAD)
             self._targets = prefetched(blocks, _BLOCKS_AHEAD)
 
     @cached_property

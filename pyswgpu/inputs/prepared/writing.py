@@ -6,7 +6,7 @@ from dataclasses import astuple
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, starts_of
+from pyswgpu.base.arrays import Array, cut_by_cost, starts_of
 from pyswgpu.base.background import Pool
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.output import Output
@@ -116,21 +116,19 @@ class _Writer:
         starts = block.letters.starts + (self._letter_bytes - extent.start)
         for name, column in (("starts", starts), ("lengths", block.lengths)):
             self._spools[name].append(column.astype(layout.NUMBER).view(np.uint8))
-        self._add_titles(block.ids, block.descriptions)
+        self._add_titles(block)
         self._note_repertoire(letters, block.repertoire)
         self._records += len(block)
         self._letter_bytes += len(letters)
         return letters
 
-    def _add_titles(self, ids: Ragged, descriptions: Ragged) -> None:
-        """Spools the titles, and where each lies. A description follows its id in the same array,
-        after the header's own blank."""
-        lengths = ids.lengths + (descriptions.lengths > 0) + descriptions.lengths
-        names = np.empty(len(ids), layout.NAME)
-        names["start"] = starts_of(lengths) + self._spools["titles"].length
-        names["id"], names["description"] = ids.lengths, descriptions.lengths
+    def _add_titles(self, block: Sequences) -> None:
+        """Spools the titles, and where each lies."""
+        titles, names = block.titles, np.empty(len(block), layout.NAME)
+        names["start"] = starts_of(titles.lengths) + self._spools["titles"].length
+        names["id"], names["description"] = block.ids.lengths, block.descriptions.lengths
         self._spools["names"].append(names.view(np.uint8))
-        self._spools["titles"].append(ids.part(0, lengths).flat())
+        self._spools["titles"].append(titles.flat())
 
     def _note_repertoire(self, letters: Array, possible: bytes) -> None:
         """Notes exactly which letters occur, so that no scoring has to look at them again."""

@@ -38,8 +38,8 @@ class Census:
     """Counts empty records and repeated ids. Ids are kept as 64-bit hashes, sorted block by block,
     and compared one bucket at a time."""
 
-    def __init__(self, source: str) -> None:
-        self._source = source
+    def __init__(self, source: str, counts_repeats: bool = True) -> None:
+        self._source, self._counts_repeats = source, counts_repeats
         self._empty = 0
         self._first_empty = ""
         self._hashes = Spool(np.int64, _BYTES_IN_MEMORY)
@@ -50,7 +50,8 @@ class Census:
         if len(empty) and not self._empty:
             self._first_empty = printable(block.ids.text(int(empty[0])))
         self._empty += len(empty)
-
+        if not self._counts_repeats:
+            return
         hashes = np.sort(_hashes(block.ids))
         bounds = np.append(np.searchsorted(hashes, _BUCKET_STARTS), len(hashes))
         self._bucket_bounds.append(bounds + self._hashes.length)

@@ -52,10 +52,7 @@ class Trimmed:
         return {n: whole[a:b] for n, (a, b) in zip(numbers.tolist(), borders, strict=True)}
 
     def _fields(self, rows: Array, with_qualities: bool) -> list[bytes | Ragged]:
-        reads, letters = self.reads, self.rest[rows]
-        # A description follows its id in the same array, after the header's own blank.
-        title_ends = reads.descriptions.starts + reads.descriptions.lengths
-        titles = reads.ids.part(0, title_ends - reads.ids.starts)[rows]
+        reads, titles, letters = self.reads, self.reads.titles[rows], self.rest[rows]
         if reads.qualities is None or not with_qualities:
             return [b">", titles, b"\n", letters, b"\n"]
         qualities = replace(letters, data=reads.qualities)
