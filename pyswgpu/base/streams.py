@@ -38,6 +38,7 @@ _INFLATED_AT_ONCE = 1 << 18
 # A matrix or config file with more characters is refused, and so many bytes after a gzip stream are
 # searched for records. It is an estimate, far above any real need.
 _MOST_TEXT = 1 << 24
+_NO_END_BLOCK = "has no BGZF end block, so check that the file is complete"
 _GZIP = b"\x1f\x8b\x08"
 _BZIP2, _XZ, _ZSTD = b"BZh", b"\xfd7zXZ\0", b"\x28\xb5\x2f\xfd"
 
@@ -143,7 +144,7 @@ class _Gzip:
             if self._member_bytes >= bgzf.BLOCK and not self._ends_a_line:
                 raise EOFError
             self._end_block_due = False
-            self._remarks.append("has no BGZF end block, so check that the file is complete")
+            self._remarks.append(_NO_END_BLOCK)
 
 
 def _may_hold_records(rest: bytes) -> bool:
@@ -217,6 +218,11 @@ class Stream:
         """Returns the share of the file that has been read, or 0 for a pipe."""
         size = self._size or 0
         return self._bytes_read / size if size and size >= self._bytes_read else 0
+
+    @property
+    def lacks_end_block(self) -> bool:
+        """Whether it is BGZF that has ended without the block that marks the end."""
+        return _NO_END_BLOCK in self._remarks
 
     def report(self, name: str) -> None:
         """Warns of what was odd. Call it last, so that a file that is refused gets one message."""

@@ -13,7 +13,7 @@ from pyswgpu.inputs import objects
 from pyswgpu.inputs.parsers import bulk, unreadable
 from pyswgpu.inputs.parsers.flat_files import FIRST_LINE
 from pyswgpu.inputs.parsers.parsing import parse
-from pyswgpu.inputs.parsers.sniffing import profile_format, sniff
+from pyswgpu.inputs.parsers.sniffing import Sniffed, profile_format, sam_format, sniff
 from pyswgpu.inputs.prepared.file import PreparedFile, in_stream
 from pyswgpu.inputs.records.packing import in_blocks
 from pyswgpu.model.sequences import Sequences
@@ -75,7 +75,22 @@ def _blocks(
 ) -> Iterator[tuple[Sequences, float]]:
     """Yields each block with the share of the file that has been used so far, or 0 if that is
     unknown."""
-    found = sniff(source, stream)
+    if not (kind := sam_format(stream)):
+        yield from _parsed(source, stream, sniff(source, stream), may_be_empty)
+        return
+    from pyswgpu.inputs.parsers.sam_files import SamFile  # the usual formats need not wait for it
+
+    file = SamFile(source, stream, kind)
+    with file.as_fastq() as text:
+        found = Sniffed("fastq") if text.head else None
+        for block, share_read in _parsed(source, text, found, may_be_empty):
+            qualities = block.qualities if file.has_qualities else None
+            yield replace(block, qualities=qualities, read_groups=file.read_groups), share_read
+
+
+def _parsed(
+    source: str, stream: streams.Stream, found: Sniffed | None, may_be_empty: bool
+) -> Iterator[tuple[Sequences, float]]:
     if found is None:
         if not may_be_empty or stream.is_plain_file:
             raise InputError(f"{source}: the file is empty")

@@ -25,6 +25,8 @@ class Sequences:
     `letters_after` estimates the letters still to come, and is infinite if a pipe hides that.
     No letter is outside the `repertoire`. `profiles`, if any, are as in profiles.py.
     With a `mates_source`, the even records come from `source`, and the odd ones from that file.
+    `read_groups` are the `@RG` lines of a BAM, CRAM or SAM file, and None for any other source. If
+    they are not None, each description is the record's tags, as SAM fields with tabs between.
     """
 
     source: str
@@ -38,6 +40,7 @@ class Sequences:
     repertoire: bytes = bytes(range(256))
     profiles: Ragged | None = None
     mates_source: str | None = None
+    read_groups: tuple[str, ...] | None = None
 
     @classmethod
     def nameless(cls, source: str, letters: Ragged) -> "Sequences":

@@ -82,7 +82,6 @@ def test_any_blank_ends_an_id(from_bytes, blank):
 
 
 REFUSED = {
-    "bam-named-fq.fq.gz": "BAM",
     "binary.fa": "binary data",
     "empty.fa": "is empty",
     "git-lfs-pointer.fa": "Git LFS",
@@ -128,7 +127,7 @@ def test_fastq_conformance_suite():
         (b">a\nACGT\n@b\nACGT\n+\nIIII\n", "record 1 .a.: '@' after letter 4"),
         (b">a\nAC\xc3\xa9GT\n", "record 1 .a.: .* after letter 2"),
         (b"@a\nAC-T\n+\nIIII\n", "record 1 .a.: '-' after letter 2"),
-        (b"@HD\tVN:1.6\n", "SAM"),
+        (b"@HD\tVN:1.6\na\t4\t*\n", "SAM data is damaged"),
         (zstd_compress(b">a\nAC\n")[:-2], "truncated"),
         (bz2.compress(b">a\nAC\n") + b"garbage", "damaged"),
         (lzma.compress(b">a\nAC\n") + lzma.compress(b">b\nAC\n")[:-9], "truncated"),

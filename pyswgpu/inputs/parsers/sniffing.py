@@ -76,6 +76,12 @@ def sniff(source: str, stream: Stream) -> Sniffed | None:
         raise
 
 
+def sam_format(stream: Stream) -> str | None:
+    """Returns "BAM", "CRAM" or "SAM" for a file that htslib is to read."""
+    beginnings = unreadable.SAM_FORMATS.items()
+    return next((kind for kind, each in beginnings if re.match(each, stream.head_bytes)), None)
+
+
 def is_bare_text(source: str, stream: Stream) -> bool:
     """Whether it is text of no known format, in which no record begins."""
     if _named_format(stream) or unreadable.by_content(source, stream):

@@ -18,11 +18,23 @@ class _Format(NamedTuple):
     suffixes: tuple[str, ...] = ()
 
 
+# These are read, but only as plain sequences.
+SAM_FORMATS = {
+    "BAM": rb"BAM\x01",
+    "CRAM": rb"CRAM[\x01-\x04]",
+    "SAM": rb"@((HD|SQ|RG|PG)\t[A-Z]{2}:|CO\t)",
+}
 _TO_DATABASE = "| pyswgpu prepare - -o NAME.pswdb"
 _BLAST_PARTS = "al", "in", "hr", "sq", "db", "ot", "tf", "to", "os", "og", "js"
 _FORMATS = [
-    _Format(rb"BAM\x01|CRAM[\x01-\x04]", "a BAM or CRAM file; convert it with `samtools fastq {}`"),
-    _Format(r"@(HD|SQ|RG|PG)\t[A-Z]{2}:", "a SAM file; convert it with `samtools fastq {}`"),
+    *(
+        _Format(
+            beginning,
+            f"a {kind} file, which cannot give patterns, adapters or profiles; "
+            "convert it with `samtools fasta {}`",
+        )
+        for kind, beginning in SAM_FORMATS.items()
+    ),
     _Format(
         rb"PK\x03\x04", "a zip archive or an Office document; unpack it or save it as plain text"
     ),
