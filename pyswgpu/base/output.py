@@ -47,7 +47,7 @@ class Output:
                 self._descriptor = os.dup(sys.stdout.fileno())
             elif path == "/dev/stdout":  # opening it anew would not share its position
                 self._descriptor = os.dup(1)
-            elif _is_stream(path):
+            elif is_stream(path):
                 self._descriptor = os.open(path, os.O_WRONLY | os.O_APPEND)
             else:
                 self.path = os.path.realpath(path)
@@ -169,11 +169,14 @@ class Output:
                 os.remove(self.path + PARTIAL_SUFFIX)
             elif self.path:
                 os.fsync(self._descriptor)
-                if os.name == "nt":  # which renames no open file; elsewhere the lock must last
-                    self._close()
-                os.replace(self.path + PARTIAL_SUFFIX, self.path)
+                self._put_in_place(self.path + PARTIAL_SUFFIX, self.path)
             if self._open:
                 self._close()
+
+    def _put_in_place(self, partial: str, path: str) -> None:
+        if os.name == "nt":  # which renames no open file; elsewhere the lock must last
+            self._close()
+        os.replace(partial, path)
 
     def discard(self) -> None:
         """For a file of which a part is worth nothing."""
@@ -206,7 +209,7 @@ class Output:
             raise InputError(f"{self.name}: cannot write: {error.strerror}") from error
 
 
-def _is_stream(path: str) -> bool:
+def is_stream(path: str) -> bool:
     if os.path.abspath(path).startswith(("/dev/fd/", "/dev/std", "/proc/")):
         return True
     return os.path.exists(path) and stat.S_IFMT(os.stat(path).st_mode) not in (
