@@ -3,6 +3,7 @@
 typedef unsigned char u8;
 typedef unsigned int u32;
 typedef long long i64;
+typedef unsigned long long u64;
 
 #define KERNEL(threads, resident_blocks) \
   extern "C" __global__ void __launch_bounds__(threads, resident_blocks)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from pyswgpu.hits import Hit, Hits
     from pyswgpu.inputs.database import Database
     from pyswgpu.inputs.profiles.profile import Profile
+    from pyswgpu.mapped import MappedRead, MappedReads
     from pyswgpu.trimmed import TrimmedReads
 
 __version__ = VERSION
@@ -28,6 +29,8 @@ __all__ = [
     "InputError",
     "KernelCompileError",
     "KernelFault",
+    "MappedRead",
+    "MappedReads",
     "OptionError",
     "Profile",
     "PyswgpuError",
@@ -38,6 +41,8 @@ _MODULES = {
     "Database": "inputs.database",
     "Hit": "hits",
     "Hits": "hits",
+    "MappedRead": "mapped",
+    "MappedReads": "mapped",
     "Profile": "inputs.profiles.profile",
     "TrimmedReads": "trimmed",
 }

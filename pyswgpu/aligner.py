@@ -34,6 +34,8 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from pyswgpu.inputs.profiles.profile import Profile
+    from pyswgpu.jobs.map.options import MapOptions
+    from pyswgpu.mapped import MappedReads
     from pyswgpu.trimmed import TrimmedReads
 
 _Public = TypeVar("_Public")
@@ -198,6 +200,45 @@ class Aligner:
         with self._working():
             sides = read_all(patterns, job.query_role), read_all(targets, "targets")
             return Hits(Pipeline(self._workers, job).whole(*sides))
+
+    def map(
+        self,
+        reads: Source,
+        targets: Source,
+        *,
+        mates: Source | None = None,
+        interleaved: bool = False,
+        **options: Unpack["MapOptions"],
+    ) -> "MappedReads":
+        """Each short read where it aligns best in a genome, and whether that is proven. The scores
+        are bwa's, except for those that this Aligner was given; its mode does not count."""
+        from pyswgpu.mapped import joined
+
+        batches = self.stream_map(reads, targets, mates=mates, interleaved=interleaved, **options)
+        return joined(list(batches))
+
+    def stream_map(
+        self,
+        reads: Source,
+        targets: Source,
+        *,
+        mates: Source | None = None,
+        interleaved: bool = False,
+        **options: Unpack["MapOptions"],
+    ) -> Iterator["MappedReads"]:
+        """`map` in batches of whole pairs. Memory does not grow with the number of reads."""
+        from pyswgpu import mapped
+        from pyswgpu.inputs.mates import Reads
+        from pyswgpu.jobs.map.job import Map, check_targets
+        from pyswgpu.jobs.map.options import settings_of
+
+        settings = settings_of(self._scoring, options)
+        with self._working():
+            job = Map(settings, source := Reads(reads, mates, interleaved))
+            genome = read_all(targets, "targets")
+            check_targets(settings, genome)
+        public = partial(mapped.of_batch, job.header(genome), _paths(reads, mates, targets))
+        return self._stream(Pipeline(self._workers, job), partial(Feed, source, genome), public)
 
     def stream(
         self,

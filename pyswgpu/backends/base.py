@@ -86,6 +86,10 @@ class Backend(Protocol):
 
     def allocate(self, size: int) -> Buffer: ...
 
+    def borrow(self, array: Array) -> Buffer:
+        """Returns a buffer from which kernels can read these bytes, but which lies in the host's
+        memory. A CPU reads the array itself, and a GPU a copy, over its bus."""
+
     def free(self, buffer: Buffer) -> None: ...
 
     def upload(self, buffer: Buffer, array: Array, offset: int) -> None: ...

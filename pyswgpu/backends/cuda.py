@@ -190,6 +190,16 @@ class CudaBackend:
             self._allocations[int(allocation)] = allocation
             return Buffer(int(allocation), size)
 
+    def borrow(self, array: Array) -> Buffer:
+        with self._current():
+            mapped = self._driver.host_alloc_flags.DEVICEMAP
+            copy = self._driver.pagelocked_empty(array.shape, array.dtype, mem_flags=mapped)
+            address = int(copy.base.get_device_pointer())
+            self._allocations[address] = copy.base
+            copy[:] = array
+            del copy  # it must not outlive the context
+            return Buffer(address, array.nbytes)
+
     def free(self, buffer: Buffer) -> None:
         with self._current():
             self._allocations.pop(buffer.handle).free()

@@ -28,10 +28,11 @@ from pyswgpu.backends.sources import errors_first
 from pyswgpu.base import environment, forks
 from pyswgpu.base.arrays import Array
 from pyswgpu.base.cache import cached
-from pyswgpu.errors import KernelCompileError
+from pyswgpu.errors import DeviceError, KernelCompileError
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
+_ON_THE_HOST = 1  # CL_MEM_LOCATION_HOST_NV
 # An upload of up to this size is not waited for. It is an estimate, not tuned, and no result
 # depends on it.
 _SMALL_COPY_BYTES = 1 << 16
@@ -157,6 +158,19 @@ def _describe(device: Any, number: int) -> DeviceInfo:
     )
 
 
+def _nvidia_host_buffer(context: Any, platform: Any, size: int) -> Any:
+    """Calls clCreateBufferNV, which PyOpenCL does not offer, through the loader that it links."""
+    cl, pointer, bits = _pyopencl(), ctypes.c_void_p, ctypes.c_uint64
+    find = ctypes.CDLL(cl._cl.__file__).clGetExtensionFunctionAddressForPlatform
+    find.restype = pointer
+    kind = ctypes.CFUNCTYPE(pointer, pointer, bits, bits, ctypes.c_size_t, pointer, pointer)
+    create = kind(find(pointer(platform.int_ptr), b"clCreateBufferNV"))
+    made = create(context.int_ptr, cl.mem_flags.READ_ONLY, _ON_THE_HOST, size, None, None)
+    if not made:
+        raise DeviceError(f"the driver cannot lock {size >> 20:,}M of the host's memory")
+    return cl.Buffer.from_int_ptr(made, retain=False)
+
+
 class OpenClBackend:
     """Runs kernels on one OpenCL device. Programs are cached on disk by the driver (NVIDIA, PoCL)
     or else by us."""
@@ -234,6 +248,22 @@ class OpenClBackend:
                 self._cl.Buffer(self._context, self._cl.mem_flags.READ_WRITE, size), size
             )
         self._buffers.add(buffer)
+        return buffer
+
+    def borrow(self, array: Array) -> Buffer:
+        flags = self._cl.mem_flags
+        # NVIDIA's driver would move a buffer to the device, whatever the standard flags say.
+        is_nvidia = "cl_nv_create_buffer" in self._device.extensions
+        with self._translated_errors():
+            if is_nvidia:
+                handle = _nvidia_host_buffer(self._context, self._device.platform, array.nbytes)
+            else:
+                copied = flags.ALLOC_HOST_PTR | flags.COPY_HOST_PTR
+                where = flags.USE_HOST_PTR if self.info.kind == "cpu" else copied
+                handle = self._cl.Buffer(self._context, flags.READ_ONLY | where, hostbuf=array)
+        self._buffers.add(buffer := Buffer(handle, array.nbytes))
+        if is_nvidia:
+            self.upload(buffer, array, 0)
         return buffer
 
     def free(self, buffer: Buffer) -> None:

@@ -97,6 +97,14 @@ class Limits:
     # The most cells in one launch, for each compute unit, if the screen should spare none.
     adapter_cells_for_a_unit: int = 1 << 29
 
+    # --- Mapping ---
+    indexed_at_once: int = 1 << 22  # the most positions of a genome that one thread takes at once
+    held_entries: int = 1 << 30  # about the most entries of an index that wait to be sorted
+    narrow_entries: int = 1 << 32  # from so many on, an index needs 64 bits for each
+    bank_entries: int = 1 << 40  # the most entries of an index in one of a device's buffers
+    mapped_reads: int = 1 << 17  # the most reads in a batch
+    spelled_bytes: int = 24 << 20  # the SAM text that a device spells and hands back at once
+
     # --- Copying on the host ---
     hits_gathered_alone: int = 1 << 15  # more hits than this are copied by several threads
     long_interval_bytes: int = 1 << 14  # a longer interval of an array is copied by itself

@@ -16,13 +16,15 @@ from pyswgpu.errors import InputError, OptionError
 from pyswgpu.inputs.parsers import unreadable
 from pyswgpu.inputs.prepared import writing
 from pyswgpu.inputs.reading import read_joined
+from pyswgpu.model import alphabets
 from pyswgpu.model.sequences import Sequences
 
 log = logging.getLogger(__name__)
 
 _EXAMPLES = """\
 pyswgpu prepare uniprot.fa.gz -o uniprot.pswdb
-pyswgpu homologs queries.fa uniprot.pswdb"""
+pyswgpu homologs queries.fa uniprot.pswdb
+pyswgpu prepare --index genome.fa -o genome.pswdb"""
 _ABOUT = """\
 Stores the records of all TARGET files as one database, which opens at once.
 Give it to any command in their place, with any scoring. - is standard input."""
@@ -33,6 +35,7 @@ def parser() -> arguments.Parser:
     made.add_argument("targets", metavar="TARGET", nargs="+", help=argparse.SUPPRESS)
     about = "the database; - is standard output"
     made.add_argument("-o", "--output", metavar="FILE", required=True, help=about)
+    arguments.switch(made, "--index", "add a genome's index, so that `map` need not build it")
     arguments.add_threads(made)
     arguments.add_messages(made)
     return made
@@ -45,6 +48,8 @@ def run(given: argparse.Namespace) -> None:
     def counted(blocks: Iterator[Sequences]) -> Iterator[Sequences]:
         nonlocal records, letters
         for block in blocks:
+            if given.index and alphabets.guess(block.sample) == "protein":
+                raise InputError(f"{block.source}: holds protein, and an index is for DNA")
             records, letters = records + len(block), letters + block.letters.total
             bar.advance(block.letters.total, block.letters_after, f"{records:,} records")
             yield block
@@ -53,7 +58,7 @@ def run(given: argparse.Namespace) -> None:
         if output.is_terminal():
             raise OptionError("a prepared database is not text; send it to a file or a pipe")
         with Bar(False) as bar, closing(prefetched(read_joined(given.targets))) as blocks:
-            writing.write(output, counted(blocks))
+            writing.write(output, counted(blocks), bool(given.index))
     seconds = time.monotonic() - began
     log.info(
         "%s: %s records, %s letters, %.2f s", output.name, f"{records:,}", f"{letters:,}", seconds

@@ -26,7 +26,7 @@ T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 # No result depends on these, and no benchmark for them is on record.
-_UPLOAD_BYTES = 1 << 28  # letters are uploaded this many at a time, so that Ctrl-C is served soon
+_UPLOAD_BYTES = 1 << 28  # so many are uploaded at a time, so that Ctrl-C is served soon
 _LETTERS_PER_THREAD = 16  # each thread of kernels/encode.h encodes this many
 
 
@@ -71,7 +71,9 @@ class Device:
                 )
             cap = max(min(cap, free), MIN_CAP)
             self._memory = Memory(self.info, cap, self._allocate, self._free)
-            self.residents = Residents(self._memory)
+            self.residents = Residents(
+                self._memory, partial(self._driver, backend.borrow), self._free
+            )
             self._status, self._tables = map(self._memory.take, FIXED_SIZES.values())
             backend.upload(self._status, np.zeros(1, np.int32), 0)
         except BaseException as error:
@@ -186,6 +188,18 @@ class Device:
                 self._thread.epoch = self._epoch = self._epoch + 1
             return self.residents.bring(letters, scoring.codes, upload)
 
+    def installed(self, owner: object, arrays: Mapping[str, Array]) -> dict[str, Buffer | None]:
+        """Returns buffers from which kernels can read the owner's arrays. They stay for later
+        calls, and lie on the host where the cap leaves no room."""
+        if buffers := self.residents.installed(owner):
+            return buffers  # without waiting for a turn
+        with self._turn:
+            self._check_plan()
+            if buffers := self.residents.installed(owner):
+                return buffers
+            self._thread.epoch = self._epoch = self._epoch + 1
+            return self.residents.install(owner, arrays, self._upload_in_steps)
+
     def _allocate(self, size: int) -> Buffer:
         return self._driver(self._backend.allocate, size)
 
@@ -203,14 +217,17 @@ class Device:
             self._driver(self._backend.upload, buffer, raw, offset)
         return buffer
 
+    def _upload_in_steps(self, buffer: Buffer, raw: Array) -> None:
+        for start in range(0, len(raw), _UPLOAD_BYTES):
+            stop_if_abandoned()
+            self.upload(buffer, raw[start : start + _UPLOAD_BYTES], start)
+
     def upload_letters(
         self, buffer: Buffer, letters: Array, scoring: Scoring, mirrored: bool = False
     ) -> Buffer:
         """Uploads letters, and turns them into the scoring's codes on the device. If `mirrored`, a
         separator and their reverse complement follow."""
-        for start in range(0, len(letters), _UPLOAD_BYTES):
-            stop_if_abandoned()
-            self.upload(buffer, letters[start : start + _UPLOAD_BYTES], start)
+        self._upload_in_steps(buffer, letters)
         if self._encoding != scoring.codes:
             self.upload(self._tables, scoring.tables)
             self._encoding = scoring.codes

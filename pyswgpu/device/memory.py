@@ -32,6 +32,10 @@ class Memory:
     def resident_room(self) -> int:
         return budget.resident_room(self._info, self.cap)
 
+    @property
+    def installing_room(self) -> int:
+        return budget.installing_room(self._info, self.cap)
+
     def take(self, size: int) -> Buffer:
         size = budget.rounded(size)
         for buffer in self._spare:

@@ -23,14 +23,28 @@ def _escaped(ids: Ragged, forbidden: bytes, forbidden_first: bytes) -> tuple[Rag
     illegal = np.ones(256, bool)
     illegal[list(_PRINTABLE.translate(None, forbidden))] = False
     bad = illegal[ids.data]
-    bad[ids.starts] |= np.isin(ids.data[ids.starts], list(forbidden_first))
+    firsts = ids.starts[ids.lengths > 0]  # a Dask worker may have no ids
+    bad[firsts] |= np.isin(ids.data[firsts], list(forbidden_first))
     if not bad.any():
         return ids, np.zeros(len(ids), bool)
     return percent_escaped(ids, bad), ids.sums(bad) > 0
 
 
+def legal_reference_names(ids: Ragged) -> tuple[Ragged, Array]:
+    """Returns the names as SAM allows them for references, and which ids that changed."""
+    return _escaped(ids, b"\\,\"`'()[]{}<>", b"*=")
+
+
+def legal_read_names(ids: Ragged) -> tuple[Ragged, Array]:
+    """Returns the same for reads."""
+    names, changed = _escaped(ids, b"@", b"")
+    changed |= names.lengths > _LONGEST_READ_NAME
+    return names.part(0, names.lengths.clip(max=_LONGEST_READ_NAME)), changed
+
+
 def reference_names(targets: Sequences) -> Ragged:
-    names, changed = _escaped(targets.ids, b"\\,\"`'()[]{}<>", b"*=")
+    """Returns the targets' legal names, with a warning if any changed. Refuses equal ones."""
+    names, changed = legal_reference_names(targets.ids)
     if changed.any():
         row = int(changed.argmax())
         log.warning(
@@ -57,8 +71,11 @@ class ReadNames:
         self._warned = False
 
     def of(self, queries: Sequences) -> Ragged:
-        names, changed = _escaped(queries.ids, b"@", b"")
-        changed |= names.lengths > _LONGEST_READ_NAME
+        names, changed = legal_read_names(queries.ids)
+        self.warn(queries, changed)
+        return names
+
+    def warn(self, queries: Sequences, changed: Array) -> None:
         if changed.any() and not self._warned:
             self._warned = True
             log.warning(
@@ -66,4 +83,3 @@ class ReadNames:
                 queries.place(int(changed.argmax())),
                 _LONGEST_READ_NAME,
             )
-        return names.part(0, names.lengths.clip(max=_LONGEST_READ_NAME))

@@ -32,9 +32,11 @@ class Pass(Generic[T]):
     most_queries: Callable[[], int]
     checked: Callable[[Sequences], Sequences] = lambda queries: queries  # may refuse a block
     needs_ids: bool = False  # whether the step reads ids, which must then travel to the workers
+    needs_whole_queries: bool = False  # whether their descriptions and qualities must travel too
     score_rows: bool = False  # whether queries become PSSMs, of which a CPU needs many at once
     together: int = 1  # no batch divides a group of so many queries; `most_queries` counts groups
     sharded: bool = True  # whether the targets may be divided among the devices
+    columns: float | None = None  # the cells that a query's letter costs, if targets are not swept
 
 
 class Batcher:
@@ -56,7 +58,8 @@ class Batcher:
             setup.scoring.check_letters(queries)
             setup.scoring.check_range(queries, targets, paired=False)
             parts = self._shards_for(queries, targets) if work.sharded else [targets]
-            columns = (targets.letters.total + len(targets) + 1) * len(setup.strands)
+            swept = (targets.letters.total + len(targets) + 1) * len(setup.strands)
+            columns = work.columns or swept
             costs = (queries.lengths + 1.0).reshape(-1, group).sum(axis=1) * (columns / len(parts))
             filling = work.score_rows * workers.filling_rows * columns / len(parts)
             for rows, cells in pacer.batches(costs, work.most_queries, len(parts), filling):
@@ -64,7 +67,8 @@ class Batcher:
                 short = pacer.is_short(cells, some.letters.total)
                 for number, part in enumerate(parts):
                     shard = Shard(targets, number, len(parts))
-                    yield Batch(work.order, some, part, shard, short, work.needs_ids, cells)
+                    batch = Batch(work.order, some, part, shard, short, work.needs_ids, cells)
+                    yield replace(batch, needs_whole_queries=work.needs_whole_queries)
 
     def _shards_for(self, queries: Sequences, targets: Sequences) -> list[Sequences]:
         """The run's first queries decide, so that each shard travels to its worker only once."""

@@ -67,6 +67,14 @@ def working_budget(info: DeviceInfo, cap: int, in_use: int) -> Budget:
     return Budget(size, _rounded_down(min(info.largest_buffer, size)))
 
 
+def installing_room(info: DeviceInfo, cap: int) -> int:
+    """Returns how many bytes of an index may stay on the device. It may take all but what a step
+    needs, since reading it from the host is far slower. A CPU reads it where it lies."""
+    if info.kind == "cpu" or cap < 2 * MIN_CAP:
+        return 0
+    return max(cap // 2, cap - (1 << 30))
+
+
 def resident_room(info: DeviceInfo, cap: int) -> int:
     """Returns how many bytes of targets may stay on the device between steps."""
     if cap < 2 * MIN_CAP:

@@ -19,7 +19,7 @@
 static struct { int x; } threadIdx, blockIdx, gridDim;
 
 namespace emulator {
-constexpr int MOST_THREADS = 512, STACK_BYTES = 1 << 16, MOST_ARGUMENTS = 40;
+constexpr int MOST_THREADS = 512, STACK_BYTES = 1 << 16, MOST_ARGUMENTS = 64;
 static jmp_buf scheduler, threads[MOST_THREADS];
 static bool running[MOST_THREADS];
 static int places[MOST_THREADS], shuffles[MOST_THREADS], started;
@@ -85,6 +85,7 @@ inline void* __cvta_shared_to_generic(unsigned address) { return (char*)&gridDim
 
 template <typename T> T max(T a, T b) { return a > b ? a : b; }
 template <typename T> T min(T a, T b) { return a < b ? a : b; }
+inline int __clzll(long long word) { return __builtin_clzll(word); }
 inline int atomicAdd(int* at, int number) { return (*at += number) - number; }
 inline void atomicMax(int* at, int number) { *at = max(*at, number); }
 

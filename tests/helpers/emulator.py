@@ -60,6 +60,9 @@ class Emulator:
     def allocate(self, size):
         return Buffer(np.empty(size, np.uint8), size)
 
+    def borrow(self, array):
+        return Buffer(array, array.nbytes)
+
     def free(self, buffer):
         pass
 
@@ -72,7 +75,7 @@ class Emulator:
             each.handle.ctypes.data if isinstance(each, Buffer) else each for each in arguments
         )
         with _ONE_AT_A_TIME:
-            if line := emulate(function, blocks, threads, (ctypes.c_int64 * 40)(*words)):
+            if line := emulate(function, blocks, threads, (ctypes.c_int64 * 64)(*words)):
                 raise DriverError(f"threads parted at a barrier ({line})")
 
     def download(self, buffer, array, offset):

@@ -14,9 +14,11 @@ from pyswgpu.base.spool import Spool
 from pyswgpu.errors import InputError
 from pyswgpu.inputs.blocks import Range
 from pyswgpu.inputs.prepared import layout
-from pyswgpu.inputs.prepared.layout import CHECKSUM, COUNTS, END, HEAD, NUMBER
+from pyswgpu.inputs.prepared.layout import CHECKSUM, COUNTS, END, HEAD, INDEX_COUNTS, NUMBER
 from pyswgpu.inputs.prepared.sections import Section, damaged
 from pyswgpu.inputs.prepared.titles import Titles
+from pyswgpu.model.mapping import index
+from pyswgpu.model.mapping.index import GenomeIndex
 from pyswgpu.model.sequences import Sequences
 
 
@@ -25,12 +27,16 @@ class PreparedFile:
 
     def __init__(self, source: str, content: Array, path: str | None) -> None:
         self.source, self.path = source, path
-        counts, repertoire, self.key = _ends(source, content)
-        sizes = {name: layout.padded(size) for name, size in counts.sections().items()}
+        counts, self._index_counts, repertoire, self.key = _ends(source, content)
+        self._sizes, ending = counts.sections(), COUNTS.size + END.size
+        if self._index_counts:
+            self._sizes |= self._index_counts.sections(counts.letter_bytes)
+            ending += INDEX_COUNTS.size
+        sizes = {name: layout.padded(size) for name, size in self._sizes.items()}
         blocks = {name: -(-size // layout.BLOCK_BYTES[name]) for name, size in sizes.items()}
         table = HEAD.size + sum(sizes.values())
         sample = table + sum(blocks.values()) * CHECKSUM.itemsize
-        if len(content) != (size := sample + counts.sample_bytes + COUNTS.size + END.size):
+        if len(content) != (size := sample + counts.sample_bytes + ending):
             cause = f"its summary is for a file of {size:,} bytes, so one of them is damaged"
             raise damaged(f"{source}, byte {len(content):,}", cause)
         head, summary = content[: HEAD.size].tobytes(), content[table : -END.size].tobytes()
@@ -74,6 +80,18 @@ class PreparedFile:
             if not (left := left[count:]):
                 return
 
+    def index(self, records: range) -> GenomeIndex | None:
+        """Returns the stored index, once checked, if there is one and these are all its records."""
+        if not self._index_counts or len(records) != self._counts.records:
+            return None
+        entry = index.WIDE if self._index_counts.entry_bytes == 8 else index.NARROW
+        kinds = index.PLANES, index.SPELLING, index.ODD_LETTER, entry, entry
+        arrays = (
+            self.sections[name].checked(0, self._sizes[name]).view(kind)
+            for name, kind in zip(layout.INDEX_SECTIONS, kinds, strict=True)
+        )
+        return GenomeIndex(self._counts.letter_bytes, *arrays)
+
     def _places(self, records: range) -> tuple[Array, Array]:
         starts, lengths = (
             self.sections[name].column(NUMBER, records.start, records.stop)
@@ -103,25 +121,32 @@ class PreparedFile:
         )
 
 
-def _ends(source: str, content: Array) -> tuple[layout.Counts, bytes, bytes]:
+def _ends(
+    source: str, content: Array
+) -> tuple[layout.Counts, layout.IndexCounts | None, bytes, bytes]:
     """The counts, repertoire and content key that the file states, none of them checked yet."""
+    version = layout.VERSION
     if len(content) >= HEAD.size:
         mark, version = HEAD.unpack_from(content.data)
         if mark != layout.MARK or not version:
             raise damaged(f"{source}, bytes 0 to {HEAD.size - 1}", "the head there is damaged")
-        if version > layout.VERSION:
+        if version > layout.INDEXED_VERSION:
             raise InputError(
                 f"{source}, byte {len(mark)}: a prepared database of version {version} needs a "
-                f"later pyswgpu; this one reads version {layout.VERSION}"
+                f"later pyswgpu; this one reads up to version {layout.INDEXED_VERSION}"
             )
-    too_short = len(content) < HEAD.size + COUNTS.size + END.size
+    is_indexed = version == layout.INDEXED_VERSION
+    ending = INDEX_COUNTS.size * is_indexed + COUNTS.size + END.size
+    too_short = len(content) < HEAD.size + ending
     if too_short or content[-len(layout.MARK) :].tobytes() != layout.MARK:
         cause = "the file ends without its end mark, so it is truncated or damaged"
         raise damaged(f"{source}, byte {len(content):,}", cause)
     *counts, bits = COUNTS.unpack_from(content.data, len(content) - END.size - COUNTS.size)
     present = np.unpackbits(np.frombuffer(bits, np.uint8), bitorder="little")
     key, _ = END.unpack_from(content.data, len(content) - END.size)
-    return layout.Counts(*counts), bytes(np.flatnonzero(present).tolist()), key
+    more = INDEX_COUNTS.unpack_from(content.data, len(content) - ending)
+    index_counts = layout.IndexCounts(*more) if is_indexed else None
+    return layout.Counts(*counts), index_counts, bytes(np.flatnonzero(present).tolist()), key
 
 
 def in_stream(source: str, stream: streams.Stream) -> PreparedFile | None:
@@ -155,6 +180,14 @@ def at_path(path: str, key: bytes | None = None) -> PreparedFile | None:
 def _mapped(source: str, descriptor: int, path: str) -> PreparedFile:
     content = np.frombuffer(mmap.mmap(descriptor, 0, access=mmap.ACCESS_READ), np.uint8)
     return PreparedFile(source, content, os.path.realpath(path))
+
+
+def stored_index(sequences: Sequences) -> GenomeIndex | None:
+    """Returns their index, if these are all the records of a prepared file that has one."""
+    ids = sequences.ids
+    if isinstance(ids, Titles) and isinstance(ids.file, PreparedFile):
+        return ids.file.index(ids.records)
+    return None
 
 
 def origin(sequences: Sequences) -> tuple[PreparedFile, range] | None:

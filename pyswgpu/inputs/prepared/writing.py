@@ -1,4 +1,4 @@
-"""Writes a prepared file from front to back, in memory that does not grow with it."""
+"""Writes a prepared file from front to back, in memory that grows only with an index."""
 
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
@@ -13,6 +13,8 @@ from pyswgpu.base.output import Output
 from pyswgpu.base.spool import Spool
 from pyswgpu.inputs.prepared import layout
 from pyswgpu.inputs.records.packing import READABLE
+from pyswgpu.model.mapping.indexing import Builder
+from pyswgpu.model.mapping.packing import Packer
 from pyswgpu.model.sequences import TERMINATOR, Sequences
 
 # These sizes are estimates, not tuned, and no stored byte depends on them.
@@ -20,18 +22,19 @@ _SCANNED_AT_ONCE = 1 << 18  # letters, which stay in the processor's cache
 _BYTES_BETWEEN_SYNCS = 1 << 25  # written before the disk is told to catch up
 
 
-def write(output: Output, blocks: Iterable[Sequences]) -> None:
+def write(output: Output, blocks: Iterable[Sequences], indexed: bool = False) -> None:
     """Writes the blocks as a prepared file, or on a failure discards the output. The last block's
-    `sample` stands for them all."""
+    `sample` stands for them all. If it is `indexed`, they must be DNA."""
     try:
         output.start()
         with ExitStack() as stack:
             spools = {
                 name: stack.enter_context(closing(Spool(np.uint8, LIMITS.unspilled_section_bytes)))
-                for name in layout.BLOCK_BYTES
+                for name in layout.OF_SEQUENCES
                 if name != "letters"
             }
-            chunks = stack.enter_context(closing(_synced(output, _Writer(spools).file(blocks))))
+            writer = _Writer(spools, Packer() if indexed else None)
+            chunks = stack.enter_context(closing(_synced(output, writer.file(blocks))))
             output.write(chunks)
         output.finish()
     except BaseException:
@@ -55,15 +58,17 @@ def _synced(output: Output, chunks: Iterator[bytes]) -> Generator[bytes, None, N
 class _Writer:
     """The letters go straight out, while the other sections wait in their spools."""
 
-    def __init__(self, spools: dict[str, Spool]) -> None:
-        self._spools = spools
+    def __init__(self, spools: dict[str, Spool], packer: Packer | None) -> None:
+        self._spools, self._packer = spools, packer
         self._checksums: list[int] = []
         self._records = self._letter_bytes = 0
         self._sample = b""
         self._present = np.zeros(256, bool)
 
     def file(self, blocks: Iterable[Sequences]) -> Iterator[bytes]:
-        head = layout.HEAD.pack(layout.MARK, layout.VERSION)
+        head = layout.HEAD.pack(
+            layout.MARK, layout.INDEXED_VERSION if self._packer else layout.VERSION
+        )
         yield head
         yield from self._section("letters", self._letters(blocks))
         has_qualities = self._spools["qualities"].length == self._letter_bytes
@@ -78,10 +83,22 @@ class _Writer:
         for name, spool in self._spools.items():
             starts = range(0, sizes[name], step)
             yield from self._section(name, (spool.read(at, at + step) for at in starts))
+        index_counts = (yield from self._index(self._packer)) if self._packer else b""
         repertoire = np.packbits(self._present, bitorder="little").tobytes()
         summary = np.array(self._checksums, layout.CHECKSUM).tobytes() + self._sample
-        summary += layout.COUNTS.pack(*astuple(counts), repertoire)
+        summary += index_counts + layout.COUNTS.pack(*astuple(counts), repertoire)
         yield summary + layout.END.pack(layout.content_key(head, summary), layout.MARK)
+
+    def _index(self, packer: Packer) -> Generator[bytes, None, bytes]:
+        """Yields the index's sections, and returns their counts. The entries are written as they
+        are sorted, and never all held at once."""
+        builder = Builder(genome := packer.finish())
+        whole = [genome.planes], [builder.spellings], [genome.odd_letters]
+        parts = *whole, builder.entries(), [builder.table]
+        for name, arrays in zip(layout.INDEX_SECTIONS, parts, strict=True):
+            yield from self._section(name, (array.view(np.uint8) for array in arrays))
+        table, lists = builder.table, (len(builder.spellings), len(genome.odd_letters))
+        return layout.INDEX_COUNTS.pack(*lists, int(table[-1]), table.itemsize, len(table))
 
     def _section(self, name: str, chunks: Iterable[Array]) -> Iterator[bytes]:
         block, filled = np.empty(layout.BLOCK_BYTES[name], np.uint8), 0
@@ -118,6 +135,8 @@ class _Writer:
             self._spools[name].append(column.astype(layout.NUMBER).view(np.uint8))
         self._add_titles(block)
         self._note_repertoire(letters, block.repertoire)
+        if self._packer:
+            self._packer.add(letters)
         self._records += len(block)
         self._letter_bytes += len(letters)
         return letters

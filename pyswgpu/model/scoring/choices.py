@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -145,6 +145,13 @@ class ScoringOptions:
                 scheme = _Scheme(self._matrix.name, *_BLAST_GAPS[self._matrix.name])
             self._scorings[key] = self._build(alphabet, scheme)
         return self._scorings[key]
+
+    def for_mapping(self) -> Scoring:
+        """Returns the local scoring for mapping reads, whose defaults are bwa's."""
+        scheme = (PRESETS["bwa"] if self._defaults is _DEFAULTS else self._defaults).get("dna")
+        if self._matrix or self.named == "protein" or not scheme or isinstance(scheme.scores, str):
+            raise OptionError("mapping scores DNA by match and mismatch, and takes no matrix")
+        return replace(self._build("dna", scheme), mode=MODES["local"])
 
     def _build(self, alphabet: str, scheme: _Scheme) -> Scoring:
         by_matrix = self._matrix or (

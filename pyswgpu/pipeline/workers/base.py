@@ -27,7 +27,8 @@ class Batch(Generic[T]):
     `cells` estimates the cost in matrix cells. Targets that are a `shard` come again in other
     batches, and so are worth keeping where they are. Several `short` batches may share a device, so
     that the host's work for one hides behind the kernels of another. Unless a batch `needs_ids`,
-    the sequences' ids are not sent to another machine.
+    the sequences' ids are not sent to another machine, and unless it `needs_whole_queries`, neither
+    are their descriptions and qualities.
     """
 
     order: Order[T]
@@ -37,6 +38,7 @@ class Batch(Generic[T]):
     short: bool = False
     needs_ids: bool = False
     cells: float = 0
+    needs_whole_queries: bool = False
 
 
 class Workers(Protocol):

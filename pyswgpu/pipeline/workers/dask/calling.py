@@ -93,8 +93,8 @@ class ClusterWorkers:
         outcome. If the worker is lost it tries again, until `_MOST_DEATHS` have died with it."""
         if self._unannounced.acquire(blocking=False):  # logged at the first work, as by a device
             log.info("using %s", self)
-        sides = [batch.queries] if batch.shard else [batch.queries, batch.targets]
-        parcels = [Parcel.of(side, batch.needs_ids) for side in sides]
+        parcels = [Parcel.of(batch.queries, batch.needs_ids, batch.needs_whole_queries)]
+        parcels += [] if batch.shard else [Parcel.of(batch.targets, batch.needs_ids)]
         size = sum(map(sys.getsizeof, parcels))
         deaths: list[str] = []
         while True:

@@ -1,6 +1,6 @@
 """Packs sequences for a worker: only what a device needs of them, or else which file has them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
 
@@ -14,7 +14,7 @@ from pyswgpu.model.sequences import TERMINATOR, Sequences
 
 @dataclass(frozen=True, eq=False)
 class Parcel:
-    """Holds the letters and any profiles of some records, and their ids only if those are needed.
+    """Holds the letters and any profiles of some records, and the rest only if that is needed.
     `first` is the number of the first record in its source."""
 
     first: int
@@ -22,18 +22,23 @@ class Parcel:
     lengths: Array
     ids: Ragged | None
     profiles: Ragged | None
+    descriptions: Ragged | None = None
+    qualities: Array | None = None
 
     @classmethod
-    def of(cls, sequences: Sequences, with_ids: bool) -> "Parcel":
+    def of(cls, sequences: Sequences, with_ids: bool, whole: bool = False) -> "Parcel":
         """Packs the sequences. Their letters are not copied, and yet a pickle holds only those
         letters, not the whole block that they lie in."""
-        extent = sequences.letters.extent
+        extent, qualities = sequences.letters.extent, sequences.qualities
+        own = slice(extent.start, extent.stop + len(TERMINATOR))
         return cls(
             sequences.first,
-            sequences.letters.data[extent.start : extent.stop + len(TERMINATOR)],
+            sequences.letters.data[own],
             sequences.lengths.astype(np.int32),
             sequences.ids.compacted() if with_ids else None,
             sequences.profiles and sequences.profiles.compacted(),
+            sequences.descriptions.compacted() if whole else None,
+            qualities[own] if whole and qualities is not None else None,
         )
 
     @cached_property
@@ -44,18 +49,24 @@ class Parcel:
         letters = Ragged.packed(self.letters, lengths + len(TERMINATOR)).part(0, lengths)
         nameless = Sequences.nameless("a parcel", letters)
         return replace(
-            nameless, first=self.first, ids=self.ids or nameless.ids, profiles=self.profiles
+            nameless,
+            first=self.first,
+            ids=self.ids or nameless.ids,
+            descriptions=self.descriptions or nameless.descriptions,
+            qualities=self.qualities,
+            profiles=self.profiles,
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Leaves the cached `sequences` out of a pickle, as when Dask moves the parcel to disk."""
-        return Parcel, (self.first, self.letters, self.lengths, self.ids, self.profiles)
+        return Parcel, tuple(getattr(self, field.name) for field in fields(self))
 
     def __sizeof__(self) -> int:
         """Returns the bytes of the arrays, for Dask's account of a worker's memory."""
-        more = (each for each in (self.ids, self.profiles) if each)
+        more = (each for each in (self.ids, self.profiles, self.descriptions) if each)
         arrays = (array for each in more for array in (each.data, each.starts, each.lengths))
-        return sum(array.nbytes for array in (self.letters, self.lengths, *arrays))
+        every = self.letters, self.lengths, self.qualities, *arrays
+        return sum(array.nbytes for array in every if array is not None)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,4 @@
+// The code that both dialects share is in pyswgpu/kernels/mapping/.
+#include "dialect.cuh"
+#include "mapping/finding.h"
+#include "mapping/bands.h"

@@ -1,0 +1,1 @@
+"""Maps short reads to a genome."""

@@ -1,0 +1,109 @@
+// Places two mates together. A *proper* pair lies on both strands of one record, at a likely insert
+// size, and loses a few points for an unusual one. Any other two places lose `unpaired_cost`.
+
+// The keys of the diagonals on which the mate of a read at this place would end, in a proper pair.
+FUNCTION Rows mates_keys(const Rules* rules, Place place, const Read* read, const Read* mate) {
+  const i64 end = (place.key ^ REVERSE_KEY) + place.shift;
+  const Rows forward = {end + rules->shortest_insert - mate->length, end + rules->longest_insert - mate->length + 1};
+  const Rows reverse = {end + read->length - rules->longest_insert, end + read->length - rules->shortest_insert + 1};
+  return place.key < REVERSE_KEY ? forward : reverse;
+}
+
+// A normal distribution's loss of likelihood, where a mismatch is as unlikely as it is at 1% errors.
+FUNCTION int insert_cost(const Rules* rules, int insert) {
+  const i64 deviation = rules->insert_deviation, distance = insert - rules->mean_insert;
+  if (!deviation) return 0;
+  const i64 cost = distance * distance * (rules->match + rules->mismatch) / (14 * deviation * deviation);
+  return cost < rules->margin ? (int)cost : rules->margin;
+}
+
+// A *choice* packs a score, a hash that breaks ties, and two numbers of places, so that the best is the
+// highest.
+#define PLACE_BITS 13
+#define NO_CHOICE ((i64)-1)
+FUNCTION i64 choice_of(int score, u32 hash, int own, int mates) {
+  return score < 0 ? NO_CHOICE : (((i64)score << 20 | hash >> 12) << PLACE_BITS | own) << PLACE_BITS | mates;
+}
+FUNCTION int score_in(i64 choice) { return choice < 0 ? NO_SCORE : (int)(choice >> (20 + 2 * PLACE_BITS)); }
+FUNCTION int place_in(i64 choice, int mate) { return (int)(choice >> (mate ? 0 : PLACE_BITS)) & ((1 << PLACE_BITS) - 1); }
+
+FUNCTION i64 best_alone(const Team* team, const Read* read) {
+  i64 best = NO_CHOICE;
+  FOR_TEAM(at, 0, read->count) {
+    const Place place = read->places[at];
+    const i64 choice = choice_of(place.score, mixed(read->hash, place.key + place.shift), at, 0);
+    best = choice > best ? choice : best;
+  }
+  return team_max(team, best);
+}
+
+// Returns the best proper pair that has the read at its place `at`.
+FUNCTION i64 best_partner(const Team* team, const Read* read, int at, const Read* mate) {
+  const Place place = read->places[at];
+  const Rows keys = mates_keys(&team->rules, place, read, mate);
+  const int slack = team->most_chunks * CHUNK;  // the list is in the order of keys, not of ends
+  i64 best = NO_CHOICE;
+  for (int other = first_from(mate->places, mate->count, keys.first - slack); other < mate->count; other++) {
+    const Place partner = mate->places[other];
+    const i64 end = partner.key + partner.shift;
+    if (partner.key >= keys.stop + slack) break;
+    if (end < keys.first || end >= keys.stop) continue;
+    const int insert = team->rules.shortest_insert + (int)(place.key < REVERSE_KEY ? end - keys.first : keys.stop - 1 - end);
+    const int score = place.score + partner.score - insert_cost(&team->rules, insert);
+    const i64 choice = choice_of(score, mixed(mixed(read->hash, place.key + place.shift), end), at, other);
+    best = choice > best ? choice : best;
+  }
+  return best;
+}
+
+FUNCTION i64 best_pair(const Team* team, const Read* reads) {
+  i64 best = NO_CHOICE;
+  FOR_TEAM(at, 0, reads[0].count) {
+    const i64 choice = best_partner(team, reads, at, reads + 1);
+    best = choice > best ? choice : best;
+  }
+  return team_max(team, best);
+}
+
+// Adds the keys at which a word of the mate matches, among those that would make a proper pair.
+FUNCTION void add_beside(const Team* team, const Read* mate, Rows keys, i64 record_key, int listed, Effort effort) {
+  const Setting in = setting_of(team, mate, record_key);
+  const int loss = mate->perfect - effort.threshold, span = mate->length - 2 * team->rules.edge;
+  const int words = min_int(loss / team->rules.break_cost + 1, span / RESCUING_LETTERS), step = 65 - RESCUING_LETTERS;
+  const i64 middle = (keys.first + keys.stop) / 2;
+  if (keys.stop - keys.first > RESCUED_WIDTH) keys.first = middle - RESCUED_WIDTH / 2, keys.stop = middle + RESCUED_WIDTH / 2;
+  FOR_TEAM(part, 0, ((int)(keys.stop - keys.first) + step - 1) / step) {
+    const i64 first = keys.first + part * step, diagonal = in.record.start + offset_in(record_key) + (first - record_key);
+    u64 found = 0;
+    for (int word = 0; word < words; word++) {
+      const int start = team->rules.edge + word * span / words;
+      found |= copies_in(letters_at(&team->letters, diagonal + start), read_at(in.strand, start), RESCUING_LETTERS);
+    }
+    found &= first_bits(keys.stop - first) & bits_between(in.record.start - diagonal - in.length + 1, in.record.stop - diagonal);
+    for (; found; found &= found - 1)
+      if (!is_listed(mate->places, listed, first + lowest_bit(found))) add(team, mate, first + lowest_bit(found));
+  }
+}
+
+// Seeks the mate beside the read's best places, where its own search may have left a match unlisted that
+// would bring the pair within the margin of `score`. Returns false if some places were left out.
+FUNCTION bool rescue(const Team* team, const Read* read, Read* mate, int score) {
+  const Rules* const rules = &team->rules;
+  const int listed = mate->count;
+  int tries = 0;
+  if (!read->count || max_int(score - rules->margin - read->best, rules->least) > mate->bound) return true;
+  i64 last_end = 0;
+  // The best places go first. Both rounds begin at a hash, so that no copy of a repeat is favoured.
+  for (int turn = 0; turn < 2 * read->count && tries <= MOST_RESCUES; turn++) {
+    const Place place = read->places[(turn + read->hash % read->count) % read->count];
+    const Effort effort = {max_int(score - rules->margin - place.score, rules->least), 0, PROPOSING_WIDTH};
+    if ((place.score == read->best) != (turn < read->count) || place.score < read->best - rules->margin) continue;
+    if (effort.threshold > mate->bound || place.key + place.shift == last_end || tries++ == MOST_RESCUES) continue;
+    last_end = place.key + place.shift;
+    begin_adding(team, mate);
+    add_beside(team, mate, mates_keys(rules, place, read, mate), place.key ^ REVERSE_KEY, listed, effort);
+    if (!settle(team, mate, effort, MOST_PLACES)) tries = MOST_RESCUES + 1;
+  }
+  if (mate->count > listed) tidy(team, mate);
+  return tries <= MOST_RESCUES;
+}

@@ -1,0 +1,137 @@
+// Turns the diagonals that seeds point to into a read's list of places.
+
+// A key orders places by strand, record and diagonal. The bias keeps a diagonal before its record's
+// start from borrowing.
+#define REVERSE_KEY ((i64)1 << 62)
+#define DEAD_KEY (REVERSE_KEY - 1 + REVERSE_KEY)
+#define BIAS (1 << 20)
+
+FUNCTION i64 key_of(int reverse, int record, i64 offset) { return reverse * REVERSE_KEY + ((i64)record << 32) + BIAS + offset; }
+FUNCTION int record_in(i64 key) { return (int)(key >> 32) & 0x3FFFFFFF; }
+FUNCTION i64 offset_in(i64 key) { return (key & 0xFFFFFFFF) - BIAS; }
+
+FUNCTION Setting setting_of(const Team* team, const Read* read, i64 key) {
+  const Setting in = {read->strands + (key >= REVERSE_KEY), read->length, record_numbered(&team->letters, record_in(key))};
+  return in;
+}
+
+// Marks where in the text a word of the read begins. An ambiguous letter of the text matches any, unless
+// it lies so deep in a run of them that the word would hold too many.
+FUNCTION u64 copies_in(Planes text, Planes word, int length) {
+  const u64 unknown = text.ambiguous, wild = unknown & ~(unknown >> 1 & unknown >> 2 & unknown << 1 & unknown << 2);
+  u64 differing = 0;
+  UNROLL for (int at = 0; at < length; at++) {
+    const Planes letter = {0 - (word.low >> at & 1), 0 - (word.high >> at & 1), 0};
+    differing |= (differences(letter, text) & ~wild) >> at;
+  }
+  return ~differing & first_bits(65 - length);
+}
+
+// Returns false only if every alignment within `half_width` of the diagonal loses more than `loss`. It
+// counts short pieces of the read that match nowhere in that band, each of which costs `break_cost`.
+// The pieces begin at the diagonal's own mismatches, since the letters between those do match.
+FUNCTION bool may_reach(const Team* team, SHARED const Strand* strand, int length, i64 diagonal, int loss, int half_width) {
+  const int stop = length - team->rules.edge;
+  for (int at = 0, next = team->rules.edge; at < stop; at += 64) {
+    const Planes own = strand->words[at >> 6], text = letters_at(&team->letters, diagonal + at);
+    u64 mismatches = differences(own, text) & ~(own.ambiguous | text.ambiguous) & first_bits(stop - at);
+    while (mismatches &= ~first_bits(next - at)) {
+      const int start = min_int(at + lowest_bit(mismatches), stop - PIECE);
+      if (start < next) return true;
+      next = start + PIECE;
+      const Planes piece = read_at(strand, start);
+      u64 found = piece.ambiguous & first_bits(PIECE);
+      for (int shift = -half_width; shift <= half_width && !found; shift += 65 - PIECE)
+        found = copies_in(letters_at(&team->letters, diagonal + start + shift), piece, PIECE) & first_bits(half_width - shift + 1);
+      if (!found && (loss -= team->rules.break_cost) < 0) return false;
+    }
+  }
+  return true;
+}
+
+// How a search treats its diagonals: the least score that matters, and the narrowest and widest band.
+typedef struct { int threshold, added_width, most_width; } Effort;
+
+FUNCTION int half_width_for(const Team* team, Effort effort, int loss) {
+  return min_int(reach(&team->rules, loss) + effort.added_width, effort.most_width);
+}
+
+// Returns the place at a key. A band is filled only if it may beat the best alignment without gaps.
+FUNCTION Place place_at(const Team* team, const Read* read, i64 key, Effort effort) {
+  const Setting in = setting_of(team, read, key);
+  const i64 diagonal = in.record.start + offset_in(key);
+  Place place = {key, (short)ungapped(team, in, diagonal).score, 0, 0, 0};
+  const int wanted = max_int(effort.threshold, place.score + 1), loss = read->perfect - wanted;
+  const int half_width = half_width_for(team, effort, loss);
+  if (loss >= 0 && half_width && may_reach(team, in.strand, in.length, diagonal, loss, half_width)) {
+    const End end = filled(team, in, band_around(team, diagonal, half_width), wanted, team->own_rows, 0);
+    if (end.row) place.score = (short)end.score, place.shift = (short)(end.at - half_width), place.band = (short)half_width;
+  }
+  if (place.score < effort.threshold) place.key = DEAD_KEY;
+  return place;
+}
+
+// New keys are added between `begin_adding` and `settle`, by any threads in any order.
+FUNCTION void begin_adding(const Team* team, const Read* read) {
+  block_barrier();
+  if (THREAD == 0) team->shared->count = read->count;
+  block_barrier();
+}
+
+FUNCTION void add(const Team* team, const Read* read, i64 key) {
+  const int slot = THREADS == 1 ? team->shared->count++ : atomic_add_int(&team->shared->count, 1);
+  if (slot < MOST_PLACES) read->places[slot].key = key;
+}
+
+// Finds the places at the added keys. If the list would grow beyond `room`, it takes none of them and
+// returns false, since which came first is a matter of chance.
+FUNCTION bool settle(const Team* team, Read* read, Effort effort, int room) {
+  block_barrier();
+  const int count = team->shared->count;
+  if (count > room || count == read->count) return count == read->count;
+  int best = read->best;
+  FOR_TEAM(at, read->count, count) {
+    const Place place = read->places[at] = place_at(team, read, read->places[at].key, effort);
+    if (place.key != DEAD_KEY) best = max_int(best, place.score);
+  }
+  read->best = (int)team_max(team, best), read->count = count;
+  return true;
+}
+
+FUNCTION bool comes_before(Place a, Place b) {
+  if (a.key != b.key) return a.key < b.key;
+  return a.score != b.score ? a.score > b.score : a.band != b.band ? a.band < b.band : a.shift < b.shift;
+}
+
+// Returns the first of so many sorted places whose key is not below this one.
+FUNCTION int first_from(GLOBAL const Place* places, int count, i64 key) {
+  int first = 0;
+  while (first < count) {
+    const int middle = (first + count) / 2;
+    if (places[middle].key < key) first = middle + 1;
+    else count = middle;
+  }
+  return first;
+}
+
+FUNCTION bool is_listed(GLOBAL const Place* places, int count, i64 key) {
+  const int at = first_from(places, count, key);
+  return at < count && places[at].key == key;
+}
+
+// Sorts the places with Batcher's bitonic network, and drops those that reached no threshold.
+FUNCTION void tidy(const Team* team, Read* read) {
+  for (int size = 2; size < 2 * read->count; size *= 2) {
+    for (int distance = size / 2; distance; distance /= 2) {
+      block_barrier();
+      for (int pair = THREAD, at; (at = 2 * pair - (pair & (distance - 1))) < read->count; pair += THREADS) {
+        const int other = at ^ (2 * distance == size ? size - 1 : distance);
+        if (other >= read->count) continue;
+        const Place a = read->places[at], b = read->places[other];
+        if (comes_before(b, a)) read->places[at] = b, read->places[other] = a;
+      }
+    }
+  }
+  block_barrier();
+  read->count = first_from(read->places, read->count, DEAD_KEY);
+}

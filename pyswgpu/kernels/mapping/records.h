@@ -1,0 +1,38 @@
+// The records that the host and the mapping kernels exchange. plan/mapping.py has the same layouts.
+
+// All but `match` are costs. `unknown` is that of a column with an ambiguous letter. docs/mapping.md
+// explains the others, and model/mapping/rules.py works them out.
+typedef struct {
+  int match, mismatch, unknown, open, extend, clip;
+  int break_cost, edge, margin, least, floor_loss, strands, proposing_letters, chance_bits;
+  int paired, unpaired_cost, shortest_insert, longest_insert, mean_insert, insert_deviation;
+} Rules;
+
+// Says where a read's parts lie in their buffers. `given` is -1 unless the read has been swept.
+typedef struct { int letters, length, name, name_length, tags, tags_length, given, given_count; } Span;
+
+#define OPTIMAL 0
+#define PAIRED 1
+#define WEAK 2
+#define UNPROVEN 3
+
+// A read's alignment, from its letter `first` to `last` as the genome's strand has them, and from
+// `start` to `stop` in a record. That is -1 for an unmapped read. No alignment scores above `bound`.
+typedef struct {
+  int record, start, stop;
+  short score, rival, bound, first, last, runs, edits;
+  u8 reverse, quality, proof, proper;
+} Placed;
+
+// A run of a CIGAR is four times its length, plus one of these. A read's runs are listed last first.
+#define PAIRS 0
+#define INSERTION 1
+#define DELETION 2
+typedef unsigned short Run;
+
+// Letters are capitals in ASCII, and U is as T.
+#define UNKNOWN_CODE 4
+FUNCTION int code_of(u8 letter) {
+  const u32 bases = 1 << 'A' % 32 | 1 << 'C' % 32 | 1 << 'G' % 32 | 1 << 'T' % 32 | 1 << 'U' % 32;
+  return bases >> letter % 32 & 1 ? (letter >> 1 & 3) ^ (letter >> 2 & 1) : UNKNOWN_CODE;
+}

@@ -1,0 +1,170 @@
+// A *team* is the threads that map one read or pair: a warp of a GPU, or one core of a CPU. All its
+// threads take the same branches, and share out the loops over seeds, hits and places. No result
+// depends on how many they are.
+
+#define FOR_TEAM(at, first, stop) for (int at = (first) + THREAD; at < (stop); at += THREADS)
+#define NO_SCORE (-16384)  // below any score, also with another added
+
+typedef struct { Planes words[LONGEST_READ / 64 + 2]; } Strand;
+
+// A seed's `count` hits lie in the index from row `first` on. `rank` orders seeds by that count.
+typedef struct { i64 first; int count; short start; u8 length, rank; } Seed;
+
+// A *place* is the best alignment near one diagonal, the `key`. It ends `shift` diagonals from there,
+// and was sought within `band` of it; a band of 0 means that it has no gap.
+typedef struct { i64 key; short score, shift, band, is_variant; } Place;
+
+typedef struct {
+  Strand strands[2][2];
+  i64 exchange[THREADS];
+  Placed placed[2];
+  int count, lowest_diagonal[2], highest_diagonal[2];
+} Shared;
+
+// What a team keeps in the device's memory. After it come the rows of band.h.
+typedef struct {
+  Place places[2][MOST_PLACES];
+  Seed seeds[2][MOST_SEEDS], tried[MOST_SEEDS];
+} Desk;
+
+typedef struct {
+  Rules rules;
+  Letters letters;
+  Index index;
+  SHARED Shared* shared;
+  GLOBAL Desk* desk;
+  GLOBAL Chunk *own_rows, *matrix;
+  int most_chunks;
+} Team;
+
+// Every alignment that scores above `bound` is among the `count` places, or a variant of one. If the
+// read is `exhausted`, a budget ran out before the bound was as low as wanted.
+typedef struct {
+  SHARED const Strand* strands;
+  GLOBAL Place* places;
+  int length, perfect, count, best, bound, exhausted;
+  u32 hash;
+} Read;
+
+FUNCTION i64 team_max(const Team* team, i64 own) {
+  if (THREADS == 1) return own;
+  block_barrier();
+  team->shared->exchange[THREAD] = own;
+  block_barrier();
+  NO_UNROLL for (int at = 0; at < THREADS; at++) own = team->shared->exchange[at] > own ? team->shared->exchange[at] : own;
+  return own;
+}
+
+FUNCTION i64 team_sum(const Team* team, i64 own) {
+  if (THREADS == 1) return own;
+  block_barrier();
+  team->shared->exchange[THREAD] = own;
+  block_barrier();
+  i64 sum = 0;
+  NO_UNROLL for (int at = 0; at < THREADS; at++) sum += team->shared->exchange[at];
+  return sum;
+}
+
+// Returns the number of the next read or pair that no team has taken.
+FUNCTION int next_task(const Team* team, GLOBAL int* taken) {
+  return (int)team_max(team, THREAD == 0 ? atomic_add_int(taken, 1) : -1);
+}
+
+FUNCTION u32 mixed(u32 hash, i64 number) {
+  const u64 product = (hash ^ (u64)number) * 0x9E3779B97F4A7C15;
+  return (u32)((product ^ product >> 32) * 0x9E3779B97F4A7C15 >> 32);
+}
+
+FUNCTION Planes read_at(SHARED const Strand* strand, int at) {
+  return shifted(strand->words[at >> 6], strand->words[(at >> 6) + 1], at & 63);
+}
+
+// Packs both strands of a read into planes, for the first or the second `mate`.
+FUNCTION Read loaded(const Team* team, int mate, GLOBAL const u8* letters, int length) {
+  SHARED Strand* const strands = team->shared->strands[mate];
+  const int words = length / 64 + 2;
+  block_barrier();
+  FOR_TEAM(word, 0, words) {
+    Planes planes = {0, 0, 0};
+    for (int at = min_int(length - 64 * word, 64) - 1; at >= 0; at--) {
+      const int code = code_of(letters[64 * word + at]);
+      planes.low += planes.low + (code & 1);
+      planes.high += planes.high + (code >> 1 & 1);
+      planes.ambiguous += planes.ambiguous + (code >> 2);
+    }
+    strands[0].words[word] = planes;
+  }
+  block_barrier();
+  FOR_TEAM(word, 0, words) {
+    const int count = min_int(length - 64 * word, 64);
+    Planes planes = {0, 0, 0};
+    if (count > 0) {
+      const Planes forward = read_at(strands, length - 64 * word - count);
+      planes.low = reversed_bits(~forward.low) >> (64 - count);
+      planes.high = reversed_bits(~forward.high) >> (64 - count);
+      planes.ambiguous = reversed_bits(forward.ambiguous) >> (64 - count);
+    }
+    strands[1].words[word] = planes;
+  }
+  block_barrier();
+  const int perfect = length * team->rules.match;
+  const Read read = {strands, team->desk->places[mate], length, perfect, 0, NO_SCORE, perfect, 0, 0};
+  return read;
+}
+
+// The arguments that every kernel with teams begins with, and the team that they make.
+#define TEAM_ARGUMENTS                                                                                        \
+  GLOBAL int* status, ARRAY(const Planes, words), ARRAY(const i64, starts), ARRAY(const Spelling, spellings), \
+      ARRAY(const Entry, table), BANK(0), BANK(1), BANK(2), BANK(3), BANK(4), BANK(5), BANK(6), BANK(7),      \
+      ARRAY(const Sizes, sizes), ARRAY(const Rules, rules), ARRAY(u8, desks), ARRAY(int, taken),              \
+      ARRAY(const u8, text), ARRAY(const Span, spans)
+#define BANK(number) ARRAY(const Entry, bank##number)
+#define HOLDS_BANK(number) HOLDS(bank##number, 0, entries_in_bank(sizes, number))
+
+typedef struct {
+  i64 words, records, spellings, entries, prefix_letters, bank_bits;
+  i64 desk_bytes, longest_read, most_chunks, most_runs;
+} Sizes;
+
+FUNCTION i64 entries_in_bank(GLOBAL const Sizes* sizes, i64 bank) {
+  const i64 left = sizes->entries - (bank << sizes->bank_bits), room = (i64)1 << sizes->bank_bits;
+  return left < 0 ? 0 : left < room ? left : room;
+}
+
+#define FORM_TEAM(team)                                                                                          \
+  SHARED_VARIABLE Shared shared;                                                                                 \
+  if (!HOLDS(sizes, 0, 1) || !HOLDS(rules, 0, 1) || !HOLDS(taken, 0, 1) || !HOLDS(words, 0, sizes->words) ||     \
+      !HOLDS(starts, 0, sizes->records + 1) || !HOLDS(spellings, 0, sizes->spellings) ||                         \
+      !HOLDS(table, 0, ((i64)1 << 2 * sizes->prefix_letters) + 1) || !HOLDS_BANK(0) || !HOLDS_BANK(1) ||         \
+      !HOLDS_BANK(2) || !HOLDS_BANK(3) || !HOLDS_BANK(4) || !HOLDS_BANK(5) || !HOLDS_BANK(6) || !HOLDS_BANK(7) || \
+      !HOLDS(desks, BLOCK * sizes->desk_bytes, sizes->desk_bytes) ||                                             \
+      !within(status, __LINE__, 0, desk_bytes(sizes), sizes->desk_bytes))                                        \
+    return;                                                                                                      \
+  GLOBAL const Entry* const banks[] = {bank0, bank1, bank2, bank3, bank4, bank5, bank6, bank7};                  \
+  Team team = formed(sizes, rules, words, starts, spellings, table, desks, &shared);                             \
+  UNROLL for (int bank = 0; bank < BANKS; bank++) team.index.banks[bank] = banks[bank]
+
+// Each thread has two rows of a band, and the team one whole matrix. A row has a chunk to spare.
+FUNCTION i64 desk_bytes(GLOBAL const Sizes* sizes) {
+  return sizeof(Desk) + sizeof(Chunk) * (sizes->most_chunks + 1) * (2 * THREADS + sizes->longest_read + 1);
+}
+
+FUNCTION Team formed(GLOBAL const Sizes* sizes, GLOBAL const Rules* rules, GLOBAL const Planes* words,
+                     GLOBAL const i64* starts, GLOBAL const Spelling* spellings, GLOBAL const Entry* table,
+                     GLOBAL u8* desks, SHARED Shared* shared) {
+  Team team;
+  team.rules = *rules;
+  team.letters.words = words, team.letters.last_word = sizes->words - 2;
+  team.letters.starts = starts, team.letters.records = sizes->records;
+  team.index.table = table, team.index.spellings = spellings, team.index.spelling_count = sizes->spellings;
+  team.index.length = starts[sizes->records], team.index.entry_count = sizes->entries;
+  team.index.prefix_letters = (int)sizes->prefix_letters, team.index.bank_bits = (int)sizes->bank_bits;
+  team.shared = shared, team.most_chunks = (int)sizes->most_chunks;
+  team.desk = (GLOBAL Desk*)(desks + BLOCK * sizes->desk_bytes);
+  team.own_rows = (GLOBAL Chunk*)(team.desk + 1) + 2 * THREAD * (team.most_chunks + 1);
+  team.matrix = (GLOBAL Chunk*)(team.desk + 1) + 2 * THREADS * (team.most_chunks + 1);
+  return team;
+}
+
+#define HOLDS_READ(span) \
+  (HOLDS(text, (span).letters, (span).length) && within(status, __LINE__, 0, (span).length, sizes->longest_read))

@@ -1,0 +1,1 @@
+"""What mapping reads works with: a genome's index, the rules, and the places found."""

@@ -1,0 +1,90 @@
+"""The scores and limits by which reads are mapped, and what follows from them.
+
+Results depend on every number here. docs/mapping.md states them as part of the promise.
+"""
+
+from dataclasses import dataclass
+
+from pyswgpu.model.mapping.index import SPELLED_LETTERS
+from pyswgpu.model.scoring.scheme import Scoring
+
+LONGEST_READ = 1024
+PIECE = 6  # the letters of the shortest seed, and of the pieces by which a hit is checked
+DEFAULT_CLIP = 5  # as in bwa
+# The largest values for which every score fits the kernels' 16 bits.
+MOST_MATCH, MOST_COST, MOST_CLIP = 15, 100, 1000
+# The floor allows so many mismatches in 1,000 letters, for genomes of up to so many letters. Deeper
+# floors need shorter seeds, whose chance hits grow with the genome. See benchmarks/mapping.py.
+_FLOORS = {10**7: 100, 2 * 10**8: 80}
+_FLOOR_OF_LARGE_GENOMES = 60
+_MARGIN_MISMATCHES = 2  # rivals are known down to so many mismatches below the best
+# By default a read is mapped by 30 matches, as in bwa, and never with a score below 20 matches.
+_ENOUGH_MATCHES, _LEAST_MATCHES = 30, 20
+
+
+@dataclass(frozen=True)
+class Rules:
+    """All but `match` are costs, and `unknown` is that of a column with an ambiguous letter.
+
+    `floor` is a share of the perfect score. Where it or `min_score` is None, the default applies.
+    """
+
+    match: int
+    mismatch: int
+    unknown: int
+    open: int
+    extend: int
+    clip: int
+    min_score: int | None = None
+    floor: float | None = None
+
+    @classmethod
+    def of(
+        cls, scoring: Scoring, clip: int, min_score: int | None = None, floor: float | None = None
+    ) -> "Rules":
+        """Takes the scores from a scoring by match and mismatch."""
+        scores = scoring.matrix[scoring.codes[ord("A")]]
+        match, mismatch, unknown = (int(scores[scoring.codes[letter]]) for letter in b"ACN")
+        return cls(match, -mismatch, -unknown, scoring.open, scoring.extend, clip, min_score, floor)
+
+    @property
+    def break_cost(self) -> int:
+        """The least that an alignment loses for each seed that it does not match whole."""
+        return min(
+            self.match + self.mismatch,
+            (SPELLED_LETTERS + 1) * (self.match + self.unknown),
+            self.open + self.extend,  # a deletion
+            self.open // 2 + self.match + self.extend,  # an insertion that breaks two seeds
+            PIECE * self.match,  # a seed that is clipped or inserted whole
+        )
+
+    @property
+    def edge(self) -> int:
+        """How far seeds keep from a read's ends, so that clipping into one costs `break_cost`."""
+        return max(-((self.clip - self.break_cost) // self.match) - 1, 0)
+
+    @property
+    def margin(self) -> int:
+        return _MARGIN_MISMATCHES * (self.match + self.mismatch)
+
+    @property
+    def unpaired_cost(self) -> int:
+        """What two mates lose for not being a proper pair. For bwa's scores it is bwa's 17."""
+        return 17 * (self.match + self.mismatch) // 5
+
+    @property
+    def least(self) -> int:
+        """The lowest score of a mapped read."""
+        by_default = max(_ENOUGH_MATCHES * self.match - 2 * self.clip, _LEAST_MATCHES * self.match)
+        return by_default if self.min_score is None else self.min_score
+
+    def floor_loss(self, genome_length: int) -> int:
+        """Returns by how much the floor lies below the perfect score, for 1,000 letters of read."""
+        if self.floor is not None:
+            return round(1000 * self.match * (1 - self.floor))
+        shares = (share for most, share in _FLOORS.items() if genome_length <= most)
+        return self.break_cost * next(shares, _FLOOR_OF_LARGE_GENOMES)
+
+    def reach(self, loss: int) -> int:
+        """Returns how far an alignment that loses no more can stray from one of its diagonals."""
+        return max(loss - self.open, 0) // self.extend

@@ -1,0 +1,78 @@
+"""Every claim that `map` makes of a read holds against a plain matrix over the whole genome."""
+
+import random
+from collections import Counter
+
+import pytest
+from mapping_reference import (
+    Costs,
+    best_scores,
+    hard_genome,
+    hard_reads,
+    mutated,
+    rescored,
+    rival_score,
+)
+
+COSTS = {
+    "bwa": Costs(),
+    "no-clip": Costs(clip=0),
+    "blastn": Costs(2, 3, 5, 2, 0),
+    "end-to-end": Costs(clip=200),
+    "linear": Costs(2, 4, 0, 3, 3),
+    "harsh": Costs(1, 9, 16, 1, 2),
+}
+
+
+def checked(found, reads, genome, costs, least, share):
+    """Checks each read, and counts the kinds of case that came up. The floor is this `share` of the
+    perfect score."""
+    seen, margin = Counter(), 2 * (costs.match + costs.mismatch)
+    for read, own in zip(reads, found, strict=True):
+        scores = best_scores(read, genome, costs)
+        optimum, floor = max(scores.values()), max(share * costs.match * len(read) + 1, least)
+        seen[own.proof] += 1
+        if own.target:
+            assert rescored(own, read, genome, costs) == (own.score, own.end), own
+            assert least <= own.score <= optimum, own
+        if own.proof != "optimal":
+            assert optimum <= int(own.sam.rpartition("ZU:i:")[2]), own
+            assert own.proof == "unproven" or optimum < floor, own
+            continue
+        rival = rival_score(own, read, genome, costs, scores)
+        assert own.score == optimum and own.rival_score <= max(rival, 0), own
+        if rival == optimum:
+            assert (own.rival_score, own.mapq) == (optimum, 0), own
+            seen["tie"] += 1
+        elif rival >= max(optimum - margin, floor):
+            assert own.rival_score == rival or own.mapq < 60, own
+            seen["near rival"] += own.rival_score == rival
+            seen["hidden rival"] += own.rival_score != rival
+        seen["gapped"] += bool(set("ID") & set(own.cigar))
+    return seen
+
+
+@pytest.mark.emulated(name="bwa")
+@pytest.mark.parametrize("name", COSTS)
+def test_a_proven_read_has_the_best_score_and_its_rivals(device, name):
+    costs, rng = COSTS[name], random.Random(name)
+    genome = hard_genome(rng)
+    reads, least = hard_reads(rng, genome, 70), 20 * costs.match
+    with device.aligner(**costs.scoring) as aligner:
+        found = aligner.map(reads, genome, clip=costs.clip, min_score=least, floor=0.7)
+    seen = checked(found, reads, genome, costs, least, 0.7)
+    assert seen["optimal"] > 20 and seen["near rival"] and seen["tie"] and seen["gapped"]
+
+
+@pytest.mark.emulated(name="bwa")
+@pytest.mark.parametrize("name", ["bwa", "blastn", "end-to-end"])
+def test_exhaustive_leaves_no_read_open(device, name):
+    costs, rng = COSTS[name], random.Random(f"exhaustive {name}")
+    genome = hard_genome(rng)
+    reads = [mutated(rng, read, len(read) // 12) for read in hard_reads(rng, genome, 30)]
+    with device.aligner(**costs.scoring) as aligner:
+        options = {"clip": costs.clip, "min_score": 14 * costs.match}
+        by_seeds, found = (aligner.map(reads, genome, exhaustive=it, **options) for it in (0, 1))
+    checked(found, reads, genome, costs, options["min_score"], 0)
+    assert ((found.proof == "optimal") == found.mapped).all()
+    assert (found.proof == "optimal").sum() > (by_seeds.proof == "optimal").sum()
