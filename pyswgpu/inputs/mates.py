@@ -12,14 +12,14 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, starts_of
 from pyswgpu.base.background import THREADS, bounded, in_order, prefetched
 from pyswgpu.errors import InputError, OptionError
-from pyswgpu.inputs.blocks import Blocks, Sides, chained
+from pyswgpu.inputs.blocks import Blocks, Sides
 from pyswgpu.inputs.reading import READS, Source, read_blocks
 from pyswgpu.model.sequences import TERMINATOR, Sequences
 
 log = logging.getLogger(__name__)
 
 _BLOCKS_AHEAD = 2  # so many are read before they are asked for; it is an estimate, not tuned
-_BEFORE_THE_NUMBER = np.frombuffer(b"/._", np.uint8)  # as in read/1, SRR1.5.1 and read_1
+_BEFORE_THE_NUMBER = b"/._"  # as in read/1, SRR1.5.1 and read_1
 # A file counts as interleaved if so many of its first records are pairs. Results depend on it only
 # for a file that stops being pairs later, which is refused. It is an estimate, not tuned.
 _GLANCE = 1000
@@ -40,30 +40,40 @@ class Reads:
 
     @cached_property
     def are_pairs(self) -> bool:
-        """Waits for the first block, and tells whether records 2i and 2i + 1 are mates."""
-        first = next(self._blocks)
-        are_pairs = self._said_to_be_pairs or look_interleaved(first)
-        if are_pairs and not self._said_to_be_pairs:
+        """Tells whether records 2i and 2i + 1 are mates. That may wait for the first records."""
+        are_pairs = self._said_to_be_pairs
+        if not are_pairs and (are_pairs := look_interleaved(first := self._first(_GLANCE))):
             log.info("%s holds interleaved mates, which are taken in pairs", first.source)
-        self._blocks = chained(first, self._blocks)
         if are_pairs and self._is_one_file:
-            self._blocks = prefetched(of_one_file(self._blocks))
+            self._blocks, self._held = prefetched(of_one_file(_after(self._held, self._blocks))), []
         return are_pairs
 
     def leading(self, count: int) -> Sequences:
         """Returns the first so many records, or all if there are fewer. `blocks` has them too."""
         self.are_pairs  # noqa: B018
-        while sum(map(len, self._held)) < count and (block := next(self._blocks, None)) is not None:
-            self._held.append(block)
-        return Sequences.concatenate([block.between(0, count).compacted() for block in self._held])
+        return self._first(count)
 
     def blocks(self) -> Blocks:
         """Yields all the records, in blocks that divide no pair."""
         self.are_pairs  # noqa: B018
-        with closing(self._blocks):
-            while self._held:
-                yield self._held.pop(0)
-            yield from self._blocks
+        yield from _after(self._held, self._blocks)
+
+    def _first(self, count: int) -> Sequences:
+        held = self._held
+        while not held or held[-1].stop < count:
+            if (block := next(self._blocks, None)) is None:
+                break
+            held.append(block)
+        wanted = [block.between(0, count) for block in held if block.first < max(count, 1)]
+        return Sequences.concatenate([block.compacted() for block in wanted])
+
+
+def _after(held: list[Sequences], rest: Blocks) -> Blocks:
+    """Yields the held blocks, letting go of each, and then the rest."""
+    with closing(rest):
+        while held:
+            yield held.pop(0)
+        yield from rest
 
 
 def _begun(source: Source) -> Blocks:
@@ -97,41 +107,49 @@ def of_one_file(blocks: Blocks) -> Blocks:
         raise InputError(f"{odd[0].place(0)}: the file ends before this read's mate")
 
 
-def look_interleaved(first_block: Sequences) -> bool:
-    """Tells whether a file begins with pairs: two records of one name, and then two of another."""
-    ids = first_block.ids[: min(len(first_block) // 2 * 2, _GLANCE)]
+def look_interleaved(leading: Sequences) -> bool:
+    """Tells whether a file's first records are pairs: two of one name, and then two of another."""
+    ids = leading.ids[: len(leading) // 2 * 2]
     firsts, seconds = ids[::2], ids[1::2]
     if not len(ids) or not are_mates(firsts, seconds).all():
         return False
-    if len(firsts) == 1:  # read_1 and read_2 may simply be a file's only two reads
-        return not ids.text(0).endswith((".1", "_1")) or ids.text(0) == ids.text(1)
-    return not _equal(firsts[:-1], firsts[1:]).all()
+    if len(firsts) == 1:  # read_1 and read_2 may simply be the first reads of a series
+        is_series = ids.text(0).endswith((".1", "_1")) and ids.text(0) != ids.text(1)
+        return len(leading) == 2 and not is_series
+    return not are_equal(ids[:-1], ids[1:]).all()
 
 
 def are_mates(firsts: Ragged, seconds: Ragged) -> Array:
-    """Tells for each pair of ids whether they are equal, apart from a closing /1 and /2."""
-    return _equal(*without_numbers(firsts, seconds))
+    """Tells for each pair of ids whether they are equal, apart from a closing /1 and /2. A dot or
+    an underscore may stand for the slash."""
+    return are_equal(*without_numbers(firsts, seconds))
 
 
 def without_numbers(firsts: Ragged, seconds: Ragged) -> tuple[Ragged, Ragged]:
     """Returns the ids without their closing /1 and /2, where a pair has both."""
-    numbered = _ends_in(firsts, "1") & _ends_in(seconds, "2")
+    numbered = ends_in(firsts, "1") & ends_in(seconds, "2")
+    marks = [ids.data.take(ids.starts + ids.lengths - 2, mode="clip") for ids in (firsts, seconds)]
+    numbered &= marks[0] == marks[1]
     first, second = (ids.part(0, ids.lengths - 2 * numbered) for ids in (firsts, seconds))
     return first, second
 
 
-def _ends_in(ids: Ragged, digit: str) -> Array:
+def ends_in(ids: Ragged, digit: str, marks: bytes = _BEFORE_THE_NUMBER) -> Array:
+    """Tells for each id whether it is a name, then one of the `marks`, and then the digit."""
     ends = ids.starts + ids.lengths
-    marked = np.isin(ids.data.take(ends - 2, mode="clip"), _BEFORE_THE_NUMBER)
+    marked = np.isin(ids.data.take(ends - 2, mode="clip"), list(marks))
     return np.asarray((ids.lengths > 2) & marked & (ids.data[ends - 1] == ord(digit)))
 
 
-def _equal(firsts: Ragged, seconds: Ragged) -> Array:
-    if firsts.equals(seconds):
-        return np.ones(len(firsts), bool)
-    equal: Array = firsts.lengths == seconds.lengths
-    differences = firsts[equal].flat() != seconds[equal].flat()
-    equal[equal.copy()] = Ragged.packed(differences, firsts.lengths[equal]).sums(differences) == 0
+def are_equal(firsts: Ragged, seconds: Ragged) -> Array:
+    """Tells for each pair of names, of which none is empty, whether they are the same."""
+    # Most names that differ do so in their last letter, and then need not be copied.
+    lasts = [ids.data[ids.starts + ids.lengths - 1] for ids in (firsts, seconds)]
+    equal: Array = (firsts.lengths == seconds.lengths) & (lasts[0] == lasts[1])
+    rows = np.flatnonzero(equal)
+    differences = firsts[rows].flat() != seconds[rows].flat()
+    if differences.any():
+        equal[rows] = ~np.logical_or.reduceat(differences, starts_of(firsts.lengths[rows]))
     return equal
 
 
@@ -141,7 +159,8 @@ def _in_step(firsts: Blocks, seconds: Blocks) -> Generator[Sides, None, None]:
         first, second = next(firsts), next(seconds)
         while True:
             count = min(len(first), len(second))
-            yield first[:count], second[:count]
+            if count or not (first or second):
+                yield first[:count], second[:count]
             first = next(filter(None, chain([first[count:]], firsts)), first[count:])
             second = next(filter(None, chain([second[count:]], seconds)), second[count:])
             if not (first and second):
