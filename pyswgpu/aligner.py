@@ -257,29 +257,49 @@ class Aligner:
     def trim(
         self,
         reads: Source,
-        adapters: Source,
+        adapters: Source | None = None,
         *,
+        mates: Source | None = None,
+        interleaved: bool = False,
+        quality_cutoff: int | tuple[int, int] | None = None,
         min_overlap: int = 3,
         max_error_rate: float = 0.1,
         min_length: int = 0,
         discard_untrimmed: bool = False,
     ) -> "TrimmedReads":
-        """The reads that stay, each without the adapter that matches it best. Adapters are written
-        in cutadapt's notation. None of this Aligner's scoring options count."""
+        """The reads that stay, each without its poor ends and the adapter that matches it best.
+        Mates stay or go together. Adapters are written in cutadapt's notation. None of this
+        Aligner's scoring options count."""
         from pyswgpu import trimmed
+        from pyswgpu.inputs.mates import Reads
         from pyswgpu.jobs.trim import job as trim
 
         with self._working():
-            job = trim.job_of(adapters, min_overlap, max_error_rate, min_length, discard_untrimmed)
-            whole = read_all(reads, "reads")
+            job = trim.job_of(
+                adapters,
+                mates=mates,
+                interleaved=interleaved,
+                quality_cutoff=quality_cutoff,
+                min_overlap=min_overlap,
+                max_error_rate=max_error_rate,
+                min_length=min_length,
+                discard_untrimmed=discard_untrimmed,
+            )
+            if isinstance(source := job.reads(reads, mates), Reads):
+                whole = Sequences.concatenate(list(source.blocks()))
+            else:
+                whole = read_all(source, "reads")
             batches = Pipeline(self._workers, job).stream(chained(whole), chained(job.targets))
-            return trimmed.joined(job, _paths(reads, adapters), whole, list(batches))
+            return trimmed.joined(job, _paths(reads, mates, adapters), whole, list(batches))
 
     def stream_trim(
         self,
         reads: Source,
-        adapters: Source,
+        adapters: Source | None = None,
         *,
+        mates: Source | None = None,
+        interleaved: bool = False,
+        quality_cutoff: int | tuple[int, int] | None = None,
         min_overlap: int = 3,
         max_error_rate: float = 0.1,
         min_length: int = 0,
@@ -289,9 +309,21 @@ class Aligner:
         from pyswgpu import trimmed
         from pyswgpu.jobs.trim import job as trim
 
-        job = trim.job_of(adapters, min_overlap, max_error_rate, min_length, discard_untrimmed)
-        feed = partial(Feed, reads, job.targets, role="reads")
-        public = partial(trimmed.of_batch, job, _paths(reads, adapters))
+        job = trim.job_of(
+            adapters,
+            mates=mates,
+            interleaved=interleaved,
+            quality_cutoff=quality_cutoff,
+            min_overlap=min_overlap,
+            max_error_rate=max_error_rate,
+            min_length=min_length,
+            discard_untrimmed=discard_untrimmed,
+        )
+
+        def feed() -> Feed:
+            return Feed(job.reads(reads, mates), job.targets, role="reads")
+
+        public = partial(trimmed.of_batch, job, _paths(reads, mates, adapters))
         return self._stream(Pipeline(self._workers, job), feed, public)
 
     def _stream(

@@ -26,6 +26,8 @@ FILTERS = tuple(name for name in Filters.__annotations__ if name != "correction"
 _NOT_AFFECTING_RESULTS = frozenset(
     ("query", "target", "output", "plot", "format", "resume", *DEVICE, "quiet", "verbose", "debug")
 )
+# Of these files only the presence counts. The resume record checks their content by itself.
+_FURTHER_FILES = "mates", "mates_output"
 
 
 class Parser(argparse.ArgumentParser):
@@ -49,7 +51,10 @@ def chosen(given: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
 def affecting_results(given: argparse.Namespace) -> dict[str, Any]:
     """Returns the given options that a resumed run must share with the unfinished one. A new option
     counts unless it is listed as harmless, so that none can be forgotten."""
-    return chosen(given, tuple(name for name in vars(given) if name not in _NOT_AFFECTING_RESULTS))
+    names = tuple(name for name in vars(given) if name not in _NOT_AFFECTING_RESULTS)
+    return chosen(given, names) | {
+        name: "given" for name in _FURTHER_FILES if vars(given).get(name)
+    }
 
 
 def ranges(given: argparse.Namespace) -> tuple[Range, Range]:
@@ -161,6 +166,12 @@ def add_output(group: Any, format_names: Sequence[str] = formats.NAMES) -> None:
     group.add_argument("--columns", metavar="A,B", help=about)
     group.add_argument("--plot", metavar="FILE", help="a .png or .svg picture of the first hits")
     add_resume(group)
+
+
+def add_mates(group: Any) -> None:
+    about = "the second read of each pair, in the order of READS"
+    group.add_argument("--mates", metavar="READS2", help=about)
+    switch(group, "--interleaved", "READS holds only pairs, each read followed by its mate")
 
 
 def add_resume(group: Any) -> None:

@@ -1,4 +1,4 @@
-"""A file for each adapter's reads and one for the rest, named by a template as in cutadapt."""
+"""The files among which reads are divided: by adapter, as cutadapt names them, and by mate."""
 
 import logging
 import os
@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from pyswgpu.base import compression
-from pyswgpu.base.background import THREADS, Pool
+from pyswgpu.base.background import THREADS, Pool, bounded
 from pyswgpu.base.output import PARTIAL_SUFFIX, RECORD_SUFFIX, Output, spare_inputs
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.formats import extensions, file_names
@@ -22,23 +22,28 @@ _REST = "unknown"
 
 
 class AdapterOutputs(ExitStack):
-    """Opens a file for each adapter; adapters of one name share theirs. `numbers` has the number of
+    """Opens a file for each template and adapter. Adapters of one name share theirs, and all do if
+    the templates have no placeholder. `numbers` has a row for each template, with the number of
     each adapter's file, and last that of the file for the other reads.
 
-    The `first` file stays open, so that its lock keeps a second run out, and has the resume record
-    beside it. The `others` are open only while they are written, so there may be more of them than
-    a process may have open.
+    A template's first file stays open, so that its lock keeps a second run out. The very `first`
+    has the resume record beside it. The rest are open only while they are written, so there may be
+    more of them than a process may have open.
     """
 
     def __init__(
-        self, template: str, names: Sequence[str], with_rest: bool, inputs: Sequence[str]
+        self, templates: list[str], names: Sequence[str], with_rest: bool, inputs: Sequence[str]
     ) -> None:
         super().__init__()
-        paths = _paths(template, names)
-        number_of = {name: number for number, name in enumerate(paths)}
-        self.numbers = np.array([*(number_of[name] for name in names), len(paths)])
-        every = [*paths.values(), *[template.replace(PLACEHOLDER, _REST)] * with_rest]
-        _check(every, inputs)
+        stems, numbers = [""], [0] * (len(names) + 1)
+        if PLACEHOLDER in templates[0]:
+            stem_of = _stems(templates, names)
+            number_of = {name: number for number, name in enumerate(stem_of)}
+            stems = [*stem_of.values(), *[_REST] * with_rest]
+            numbers = [*(number_of[name] for name in names), len(stem_of)]
+        self.numbers = np.add.outer(len(stems) * np.arange(len(templates)), numbers)
+        every = [template.replace(PLACEHOLDER, stem) for template in templates for stem in stems]
+        check_distinct(every, inputs)
         self._outputs: list[Output] = []
         self._written = False
         with ExitStack() as opened:
@@ -46,10 +51,12 @@ class AdapterOutputs(ExitStack):
                 output = Output(path, inputs)
                 opened.callback(self._leave, output)
                 output.outlive_reader()  # a closed pipe must not cost the other files
-                if self._outputs:
+                if len(self._outputs) % len(stems):
                     output.set_aside()
                 self._outputs.append(output)
-            self._pool = opened.enter_context(Pool(THREADS))
+            # A program that reads both mates' pipes in step needs both to be written at once.
+            threads = max(bounded(THREADS), len(templates))
+            self._pool = opened.enter_context(Pool(threads, waiting=True))
             self.push(opened.pop_all())
         self.first = self._outputs[0]
         self.others = {str(number): each for number, each in enumerate(self._outputs[1:], 1)}
@@ -83,24 +90,27 @@ class AdapterOutputs(ExitStack):
             future.result()
 
 
-def _paths(template: str, names: Sequence[str]) -> dict[str, str]:
-    """Returns the file for each distinct name."""
-    stems, paths, changed = file_names.FileNames("", ()), {}, []
+def _stems(templates: list[str], names: Sequence[str]) -> dict[str, str]:
+    """Returns what replaces the placeholder for each distinct name."""
+    stems, stem_of, changed = file_names.FileNames("", ()), {}, []
     stems.take(_REST)
     for name in dict.fromkeys(names):
         spelled = name.encode(errors="surrogateescape")
         stem = stems.stem_for(spelled)
-        if stem == _REST or _meaning(template.replace(PLACEHOLDER, stem)) != _meaning(template):
+        if stem == _REST or any(
+            _meaning(each.replace(PLACEHOLDER, stem)) != _meaning(each) for each in templates
+        ):
             stem = file_names.hashed_stem(spelled)
         stems.take(stem)
-        paths[name] = template.replace(PLACEHOLDER, stem)
+        stem_of[name] = stem
         changed += [name] * (stem != name)
     if changed:
+        path = templates[0].replace(PLACEHOLDER, stem_of[changed[0]])
         log.warning(
             "%d adapter name(s) cannot stand in a file's name; the reads of %s go to %s",
-            *(len(changed), printable(changed[0]), paths[changed[0]]),
+            *(len(changed), printable(changed[0]), path),
         )
-    return paths
+    return stem_of
 
 
 def _meaning(path: str) -> tuple[object, ...]:
@@ -109,10 +119,16 @@ def _meaning(path: str) -> tuple[object, ...]:
     return extensions.promised(path), compression.split_name(path)[1], is_unfinished
 
 
-def _check(paths: list[str], inputs: Sequence[str]) -> None:
+def check_distinct(paths: list[str], inputs: Sequence[str]) -> None:
+    """Refuses outputs that would land on an input or on each other, also while they are partial."""
     seen: dict[str, str] = {}
     for path in paths:
         spare_inputs(path, inputs)
-        earlier = seen.setdefault(real := os.path.realpath(path), path)
-        if earlier != path and real != os.devnull:
-            raise OptionError(f"{earlier} and {path} are one file, but each adapter needs its own")
+        if (real := os.path.realpath(path)) == os.devnull:
+            continue
+        for used in real, real + PARTIAL_SUFFIX:
+            if used in seen:
+                raise OptionError(
+                    f"{seen[used]} and {path} would use one file, but must hold different reads"
+                )
+            seen[used] = path
