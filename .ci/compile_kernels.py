@@ -8,6 +8,8 @@ import itertools
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+import numpy as np
+
 from pyswgpu.backends import nvrtc
 from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.backends.sources import assemble
@@ -16,10 +18,12 @@ from pyswgpu.device.device import encode_constants
 from pyswgpu.engine.pairs.kernels import Blocking, pair_constants
 from pyswgpu.engine.search.near import near_constants
 from pyswgpu.engine.search.sweeping import sweep_constants
+from pyswgpu.model.mapping.indexing import index_of
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import MODES, Ties
 from pyswgpu.plan.adapters import adapter_constants
 from pyswgpu.plan.bounds import suited
+from pyswgpu.plan.mapping import sam_constants, team_constants
 from pyswgpu.plan.probes import probe_constants
 from pyswgpu.plan.shapes import flat_threads, for_long_pairs, pair_shapes, sweep_shapes
 from pyswgpu.plan.sites import site_constants
@@ -36,6 +40,7 @@ PAIR_VARIANTS = [
     (False, Ties(), Blocking.BY_BAND, False),
 ]
 SHARED_KILOBYTES = {60: 48, 75: 64, 80: 163, 89: 99, 90: 227, 120: 99}
+SMALL_INDEX = index_of(np.frombuffer(b"ACGT\n", np.uint8))
 OLD_CARD_NOTICE = "nvrtc: warning: Architectures prior to"  # no option turns it off
 
 
@@ -45,11 +50,14 @@ def scoring_for(mode, alphabet):
 
 def variants(architecture, every):
     shared, dpx = SHARED_KILOBYTES[architecture] << 10, architecture >= 90
-    info = DeviceInfo("cuda", 0, "", "gpu", "", 0, 0, 1, shared, shared + 1024, 1024, True, dpx)
+    info = DeviceInfo("cuda", 0, "", "gpu", "", 0, 1 << 33, 1, shared, shared + 1024, 1024, True, dpx)
     found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
     found += [("near", near_constants(info)), ("sites", site_constants(info))]
     found += [("probes", probe_constants(info, mismatches)) for mismatches in (None, 1, 9)]
     found.append(("adapters", adapter_constants(info)))
+    found.append(("sam", sam_constants(info)))
+    if not every:  # these take long, and have hardly any variants
+        found += [(file, team_constants(info, SMALL_INDEX)) for file in ("map", "bands")]
     for alphabet in ("dna", "protein")[not every :]:
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
         letters = schemes[0].letters

@@ -84,6 +84,8 @@ inline long __cvta_generic_to_shared(const void* pointer) { return (const char*)
 inline void* __cvta_shared_to_generic(unsigned address) { return (char*)&gridDim + (int)address; }
 
 template <typename T> T max(T a, T b) { return a > b ? a : b; }
+inline int max(int a, short b) { return max<int>(a, b); }
+inline int max(short a, int b) { return max<int>(a, b); }
 template <typename T> T min(T a, T b) { return a < b ? a : b; }
 inline int __clzll(long long word) { return __builtin_clzll(word); }
 inline int atomicAdd(int* at, int number) { return (*at += number) - number; }

@@ -45,9 +45,8 @@ def checked(found, reads, genome, costs, least, share):
             assert (own.rival_score, own.mapq) == (optimum, 0), own
             seen["tie"] += 1
         elif rival >= max(optimum - margin, floor):
-            assert own.rival_score == rival or own.mapq < 60, own
-            seen["near rival"] += own.rival_score == rival
-            seen["hidden rival"] += own.rival_score != rival
+            assert own.rival_score == rival, own
+            seen["near rival"] += 1
         seen["gapped"] += bool(set("ID") & set(own.cigar))
     return seen
 

@@ -68,6 +68,9 @@ FUNCTION End filled(const Team* team, Setting in, Band band, int threshold, GLOB
       advance(rules, rows + chunk, rows + stride + chunk, inserting + chunk, &carried, (u32)equal & 0xFFFF,
               (u32)unknown & 0xFFFF, (u32)outside & 0xFFFF);
     }
+    // A deletion must not leave the record, and go on as an insertion that ends the read.
+    for (int at = band.chunks * CHUNK - 1; overhangs && at >= 0 && band.first + row + at >= in.record.stop; at--)
+      ((GLOBAL Cell*)inserting)[at] = OUTSIDE;
     const int highest = highest_of(&carried), left = in.length - row - 1, score = highest - (left ? rules->clip : 0);
     if (score >= max_int(end.score, threshold)) {
       GLOBAL const Cell* const scores = (GLOBAL const Cell*)(rows + stride);

@@ -30,6 +30,11 @@ typedef struct {
 #define DELETION 2
 typedef unsigned short Run;
 
+// A band is filled in chunks of so many diagonals, whose cells are also read one by one.
+#define CHUNK 16
+typedef short __attribute__((may_alias)) Cell;
+#define OUTSIDE (-20000)  // the score of a column beyond the record, which no alignment can make up for
+
 // Letters are capitals in ASCII, and U is as T.
 #define UNKNOWN_CODE 4
 FUNCTION int code_of(u8 letter) {
