@@ -50,7 +50,9 @@ def scoring_for(mode, alphabet):
 
 def variants(architecture, every):
     shared, dpx = SHARED_KILOBYTES[architecture] << 10, architecture >= 90
-    info = DeviceInfo("cuda", 0, "", "gpu", "", 0, 1 << 33, 1, shared, shared + 1024, 1024, True, dpx)
+    info = DeviceInfo(
+        "cuda", 0, "", "gpu", "", 0, 1 << 33, 1, shared, shared + 1024, 1024, True, dpx
+    )
     found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
     found += [("near", near_constants(info)), ("sites", site_constants(info))]
     found += [("probes", probe_constants(info, mismatches)) for mismatches in (None, 1, 9)]

@@ -30,6 +30,7 @@ _SEARCH = {
     "FEW_ROWS": 8,  # so many rows of the index are looked at rather than searched
     "HITS_FOR_A_SEED": 16,  # with more on average, the read is also cut into shorter seeds
     "MOST_CUTS": 3,  # in so many ways at most
+    "NARROWINGS": 3,  # the most times that a band is narrowed before it is filled
     "GIVEN_STRIDE": 32,  # the diagonals between two keys that a sweep gives
     "MOST_PLACES": 6144,
 }
@@ -40,6 +41,7 @@ _PROPOSING_LETTERS = 4, 11  # its seeds are so much longer than the index's pref
 # The kernels fix these.
 BANKS, _CHUNK, _CHUNK_BYTES, _MOST_SEEDS = 8, 16, 32, 256
 _DESK_BYTES = 16 * (2 * _SEARCH["MOST_PLACES"] + 3 * _MOST_SEEDS)
+SPARE_BYTES = 8  # after the reads' letters, which are loaded eight at a time
 SPAN = np.dtype(
     [
         (name, "i4")
@@ -93,6 +95,7 @@ def sam_constants(info: DeviceInfo) -> dict[str, int]:
         "LINES_FOR_A_THREAD": 1 if info.wavefront else _LINES_FOR_A_CORE,
         "FEW_ROWS": _SEARCH["FEW_ROWS"],
         "BANKS": 1,
+        "VECTORS": not info.wavefront,
     }
 
 
@@ -111,7 +114,8 @@ def kernel_rules(
     return np.array(
         [
             *(rules.match, rules.mismatch, rules.unknown, rules.open, rules.extend, rules.clip),
-            *(rules.break_cost, rules.edge, rules.margin, min(rules.least, 2**14)),
+            *(rules.break_cost, rules.bare_break_cost, rules.edge, rules.margin),
+            min(rules.least, 2**14),
             rules.floor_loss(index.length),
             sum(1 << reverse for reverse in strands),
             max(index.prefix_letters + longer, least),

@@ -29,7 +29,7 @@ from pyswgpu.engine.task import Task
 from pyswgpu.model.mapping.placed import WEAK
 from pyswgpu.model.mapping.rules import Rules
 from pyswgpu.model.sequences import terminated
-from pyswgpu.plan.mapping import GIVEN_STRIDE, MOST_GIVEN, SPAN, keys_of
+from pyswgpu.plan.mapping import GIVEN_STRIDE, MOST_GIVEN, SPAN, SPARE_BYTES, keys_of
 
 _KEYS_FOR_A_TEAM = 64  # a team scores so many bands of one read at a time; no result depends on it
 
@@ -116,6 +116,7 @@ def _scores(task: Task, rules: Rules, query: Array, keys: Array) -> Array:
         spans = teams.spans_of(some, given[rows])
         arrays = {"text": some.data[some.extent], "spans": spans, "given": own}
         sizes = {name: array.nbytes for name, array in arrays.items()}
+        sizes["text"] += SPARE_BYTES
         with device.workspace({**sizes, "scores": 2 * len(own)}) as buffers:
             for name, array in arrays.items():
                 device.upload(buffers[name], array)

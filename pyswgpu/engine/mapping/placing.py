@@ -19,7 +19,7 @@ from pyswgpu.model.mapping.inserts import Inserts
 from pyswgpu.model.mapping.placed import PLACED, Mapped
 from pyswgpu.model.mapping.rules import Rules
 from pyswgpu.model.sequences import COMPLEMENT
-from pyswgpu.plan.mapping import SPAN, sam_constants, too_little_memory
+from pyswgpu.plan.mapping import SPAN, SPARE_BYTES, sam_constants, too_little_memory
 
 _SPELLED = np.frombuffer(PLAINLY_SPELLED + COMPLEMENT.translate(PLAINLY_SPELLED), np.uint8)
 _OF_THE_GENOME = "words", "starts", "odd_letters", "record_names", "name_starts"
@@ -90,6 +90,7 @@ class Mapper:
             arrays |= {} if reads.qualities is None else {"qualities": reads.qualities[extent]}
         sizes = {name: array.nbytes for name, array in arrays.items()}
         sizes |= {"results": PLACED.itemsize * count, "runs": 2 * teams.plan.most_runs * count}
+        sizes["text"] += SPARE_BYTES
         with device.workspace({**sizes, "ends": 8 * count}) as buffers:
             for name, array in arrays.items():
                 device.upload(buffers[name], array)
@@ -129,6 +130,6 @@ class Mapper:
             *map(buffers.get, own),
             lines,
             *(len(genome.index.planes), genome.records, len(genome.index.odd_letters)),
-            *(teams.plan.most_runs, bool(self.inserts), self.rules.match, len(self.tags.common)),
+            *(teams.plan.most_runs, bool(self.inserts), len(self.tags.common)),
             *(rows.start, rows.stop),
         )

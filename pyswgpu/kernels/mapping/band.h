@@ -28,9 +28,6 @@ FUNCTION Ungapped ungapped(const Team* team, Setting in, i64 diagonal) {
   return open.score >= best.score ? open : best;
 }
 
-// How far an alignment that loses no more than this can stray from one of its diagonals.
-FUNCTION int reach(const Rules* rules, int loss) { return max_int(loss - rules->open, 0) / rules->extend; }
-
 typedef struct { i64 first; int chunks; } Band;
 // The best alignment in a band ends after `row` letters of the read, on the band's diagonal `at`.
 typedef struct { int score, row, at; } End;

@@ -4,5 +4,6 @@
 #include "mapping/genome.h"
 #include "mapping/team.h"
 #include "mapping/band.h"
+#include "mapping/pieces.h"
 #include "mapping/places.h"
 #include "mapping/seeds.h"

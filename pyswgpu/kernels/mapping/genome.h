@@ -23,6 +23,37 @@ FUNCTION Planes shifted(Planes first, Planes second, int shift) {
   return planes;
 }
 
+// Packs up to 64 letters of a read, eight at a time, so its buffer must have seven bytes to spare. They
+// are capitals in ASCII, where two bits tell A, C, G and T apart, and U is as T.
+FUNCTION Planes packed(GLOBAL const u8* letters, int count) {
+  const u64 ones = 0x0101010101010101, gathering = 0x0102040810204080;
+  Planes planes = {0, 0, 0};
+  for (int at = 0; at < count; at += 8) {
+    u64 eight = 0;
+    UNROLL for (int byte = 0; byte < 8; byte++) eight |= (u64)letters[at + byte] << 8 * byte;
+    const u64 high = eight >> 2 & ones, low = (eight >> 1 & ones) ^ high;
+    const u64 as_bases = 'A' * ones + ('C' - 'A') * low + ('G' - 'A') * high + ('T' - 'G' - 'C' + 'A') * (low & high);
+    const u64 ambiguous = (((eight ^ as_bases) & 0x7F * ones & ~(low & high)) + 0x7F * ones) >> 7 & ones;
+    planes.low |= low * gathering >> 56 << at;
+    planes.high |= high * gathering >> 56 << at;
+    planes.ambiguous |= ambiguous * gathering >> 56 << at;
+  }
+  planes.low &= first_bits(count), planes.high &= first_bits(count), planes.ambiguous &= first_bits(count);
+  return planes;
+}
+
+// Returns up to 64 letters of one strand of a read, from its letter `at` on.
+FUNCTION Planes strand_at(GLOBAL const u8* letters, int length, bool reverse, int at) {
+  const int count = min_int(length - at, 64);
+  Planes planes = packed(letters + (reverse ? length - at - count : at), count);
+  if (reverse && count > 0) {
+    planes.low = reversed_bits(~planes.low) >> (64 - count);
+    planes.high = reversed_bits(~planes.high) >> (64 - count);
+    planes.ambiguous = reversed_bits(planes.ambiguous) >> (64 - count);
+  }
+  return planes;
+}
+
 // `starts` has each record's first position, and then the genome's length.
 typedef struct {
   GLOBAL const Planes* words;
@@ -87,20 +118,37 @@ FUNCTION int compared(const Index* index, const Letters* letters, i64 row, Plane
   return ((key.high ^ word.high) & first ? key.high : key.low) & first ? 1 : -1;
 }
 
+// Has a CPU fetch both keys at which a search between these rows may look after the middle one.
+FUNCTION void prefetch_keys(const Index* index, const Letters* letters, i64 first, i64 stop) {
+  const i64 middle = (first + stop) / 2;
+  prefetch_at(word_at(letters, *entry_at(index, (first + middle) / 2)));
+  prefetch_at(word_at(letters, *entry_at(index, (middle + 1 + stop) / 2)));
+}
+
 typedef struct { i64 first, stop; } Rows;
+
+// Returns a word's row in the table. The bits of both planes are spread out, and interleaved.
+FUNCTION i64 prefix_of(const Index* index, Planes word) {
+  u64 both = (word.high & 0xFFFF) << 32 | (word.low & 0xFFFF);
+  both = (both | both << 8) & 0x00FF00FF00FF00FF;
+  both = (both | both << 4) & 0x0F0F0F0F0F0F0F0F;
+  both = (both | both << 2) & 0x3333333333333333;
+  both = (both | both << 1) & 0x5555555555555555;
+  return (i64)(reversed_bits(both << 1 | both >> 32) >> (64 - 2 * index->prefix_letters));
+}
 
 // Returns rows that hold every copy of a word, and up to FEW_ROWS others. Checking those few with the
 // copies is quicker than searching on, since each step of a search waits for memory.
-FUNCTION Rows rows_of(const Index* index, const Letters* letters, Planes word, int length) {
+FUNCTION Rows rows_of(const Index* index, const Letters* letters, i64 prefix, Planes word, int length) {
   const int known = min_int(length, index->prefix_letters), open_bits = 2 * (index->prefix_letters - known);
-  i64 prefix = 0;
-  for (int at = 0; at < known; at++) prefix = 4 * prefix + 2 * (word.high >> at & 1) + (word.low >> at & 1);
+  prefix >>= open_bits;
   Rows rows = {(i64)index->table[prefix << open_bits], (i64)index->table[(prefix + 1) << open_bits]};
   if (rows.stop > index->entry_count || rows.stop < rows.first) rows.first = rows.stop = 0;
   if (length == known || rows.stop - rows.first <= FEW_ROWS) return rows;
   i64 beyond_copies = rows.first;
   for (i64 stop = rows.stop; stop - rows.first > FEW_ROWS / 2;) {
     const i64 middle = (rows.first + stop) / 2;
+    if (VECTORS) prefetch_keys(index, letters, rows.first, stop);
     const int order = compared(index, letters, middle, word, length);
     if (order < 0) rows.first = middle + 1;
     else stop = middle;
@@ -109,6 +157,7 @@ FUNCTION Rows rows_of(const Index* index, const Letters* letters, Planes word, i
   }
   while (rows.stop - beyond_copies > FEW_ROWS / 2) {
     const i64 middle = (beyond_copies + rows.stop) / 2;
+    if (VECTORS) prefetch_keys(index, letters, beyond_copies, rows.stop);
     if (compared(index, letters, middle, word, length) > 0) rows.stop = middle;
     else beyond_copies = middle + 1;
   }

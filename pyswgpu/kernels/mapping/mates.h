@@ -9,12 +9,13 @@ FUNCTION Rows mates_keys(const Rules* rules, Place place, const Read* read, cons
   return place.key < REVERSE_KEY ? forward : reverse;
 }
 
-// A normal distribution's loss of likelihood, where a mismatch is as unlikely as it is at 1% errors.
+// A normal distribution's loss of likelihood in sixteenths of a point, where a mismatch is as unlikely as
+// it is at 1% errors.
 FUNCTION int insert_cost(const Rules* rules, int insert) {
   const i64 deviation = rules->insert_deviation, distance = insert - rules->mean_insert;
   if (!deviation) return 0;
-  const i64 cost = distance * distance * (rules->match + rules->mismatch) / (14 * deviation * deviation);
-  return cost < rules->margin ? (int)cost : rules->margin;
+  const i64 cost = 16 * distance * distance * (rules->match + rules->mismatch) / (14 * deviation * deviation);
+  return cost < 16 * rules->margin ? (int)cost : 16 * rules->margin;
 }
 
 // A *choice* packs a score, a hash that breaks ties, and two numbers of places, so that the best is the
@@ -49,8 +50,10 @@ FUNCTION i64 best_partner(const Team* team, const Read* read, int at, const Read
     if (partner.key >= keys.stop + slack) break;
     if (end < keys.first || end >= keys.stop) continue;
     const int insert = team->rules.shortest_insert + (int)(place.key < REVERSE_KEY ? end - keys.first : keys.stop - 1 - end);
-    const int score = place.score + partner.score - insert_cost(&team->rules, insert);
-    const i64 choice = choice_of(score, mixed(mixed(read->hash, place.key + place.shift), end), at, other);
+    const int cost = insert_cost(&team->rules, insert);
+    // The likelier insert breaks a tie, and only then the hash.
+    const u32 hash = (u32)(15 - cost % 16) << 28 | mixed(mixed(read->hash, place.key + place.shift), end) >> 4;
+    const i64 choice = choice_of(place.score + partner.score - cost / 16, hash, at, other);
     best = choice > best ? choice : best;
   }
   return best;
@@ -68,17 +71,17 @@ FUNCTION i64 best_pair(const Team* team, const Read* reads) {
 // Adds the keys at which a word of the mate matches, among those that would make a proper pair.
 FUNCTION void add_beside(const Team* team, const Read* mate, Rows keys, i64 record_key, int listed, Effort effort) {
   const Setting in = setting_of(team, mate, record_key);
-  const int loss = mate->perfect - effort.threshold, span = mate->length - 2 * team->rules.edge;
-  const int words = min_int(loss / team->rules.break_cost + 1, span / RESCUING_LETTERS), step = 65 - RESCUING_LETTERS;
+  const int step = 65 - RESCUING_LETTERS;
   const i64 middle = (keys.first + keys.stop) / 2;
   if (keys.stop - keys.first > RESCUED_WIDTH) keys.first = middle - RESCUED_WIDTH / 2, keys.stop = middle + RESCUED_WIDTH / 2;
   FOR_TEAM(part, 0, ((int)(keys.stop - keys.first) + step - 1) / step) {
     const i64 first = keys.first + part * step, diagonal = in.record.start + offset_in(record_key) + (first - record_key);
-    u64 found = 0;
-    for (int word = 0; word < words; word++) {
-      const int start = team->rules.edge + word * span / words;
-      found |= copies_in(letters_at(&team->letters, diagonal + start), read_at(in.strand, start), RESCUING_LETTERS);
+    Pieces matching = 0;
+    for (int start = 0; start + RESCUING_LETTERS <= in.length; start += PIECES * RESCUING_LETTERS) {
+      const Pieces own = matches(&team->letters, diagonal + start, read_at(in.strand, start), RESCUING_LETTERS);
+      matching |= PIECE_NUMBERS < (Pieces)((in.length - start) / RESCUING_LETTERS) ? own : (Pieces)0;
     }
+    u64 found = ACROSS(matching, |);
     found &= first_bits(keys.stop - first) & bits_between(in.record.start - diagonal - in.length + 1, in.record.stop - diagonal);
     for (; found; found &= found - 1)
       if (!is_listed(mate->places, listed, first + lowest_bit(found))) add(team, mate, first + lowest_bit(found));

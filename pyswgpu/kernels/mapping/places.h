@@ -15,55 +15,15 @@ FUNCTION Setting setting_of(const Team* team, const Read* read, i64 key) {
   return in;
 }
 
-// Marks where in the text a word of the read begins. An ambiguous letter of the text matches any, unless
-// it lies so deep in a run of them that the word would hold too many.
-FUNCTION u64 copies_in(Planes text, Planes word, int length) {
-  const u64 unknown = text.ambiguous, wild = unknown & ~(unknown >> 1 & unknown >> 2 & unknown << 1 & unknown << 2);
-  u64 differing = 0;
-  UNROLL for (int at = 0; at < length; at++) {
-    const Planes letter = {0 - (word.low >> at & 1), 0 - (word.high >> at & 1), 0};
-    differing |= (differences(letter, text) & ~wild) >> at;
-  }
-  return ~differing & first_bits(65 - length);
-}
-
-// Returns false only if every alignment within `half_width` of the diagonal loses more than `loss`. It
-// counts short pieces of the read that match nowhere in that band, each of which costs `break_cost`.
-// The pieces begin at the diagonal's own mismatches, since the letters between those do match.
-FUNCTION bool may_reach(const Team* team, SHARED const Strand* strand, int length, i64 diagonal, int loss, int half_width) {
-  const int stop = length - team->rules.edge;
-  for (int at = 0, next = team->rules.edge; at < stop; at += 64) {
-    const Planes own = strand->words[at >> 6], text = letters_at(&team->letters, diagonal + at);
-    u64 mismatches = differences(own, text) & ~(own.ambiguous | text.ambiguous) & first_bits(stop - at);
-    while (mismatches &= ~first_bits(next - at)) {
-      const int start = min_int(at + lowest_bit(mismatches), stop - PIECE);
-      if (start < next) return true;
-      next = start + PIECE;
-      const Planes piece = read_at(strand, start);
-      u64 found = piece.ambiguous & first_bits(PIECE);
-      for (int shift = -half_width; shift <= half_width && !found; shift += 65 - PIECE)
-        found = copies_in(letters_at(&team->letters, diagonal + start + shift), piece, PIECE) & first_bits(half_width - shift + 1);
-      if (!found && (loss -= team->rules.break_cost) < 0) return false;
-    }
-  }
-  return true;
-}
-
-// How a search treats its diagonals: the least score that matters, and the narrowest and widest band.
-typedef struct { int threshold, added_width, most_width; } Effort;
-
-FUNCTION int half_width_for(const Team* team, Effort effort, int loss) {
-  return min_int(reach(&team->rules, loss) + effort.added_width, effort.most_width);
-}
-
 // Returns the place at a key. A band is filled only if it may beat the best alignment without gaps.
 FUNCTION Place place_at(const Team* team, const Read* read, i64 key, Effort effort) {
   const Setting in = setting_of(team, read, key);
   const i64 diagonal = in.record.start + offset_in(key);
   Place place = {key, (short)ungapped(team, in, diagonal).score, 0, 0, 0};
   const int wanted = max_int(effort.threshold, place.score + 1), loss = read->perfect - wanted;
-  const int half_width = half_width_for(team, effort, loss);
-  if (loss >= 0 && half_width && may_reach(team, in.strand, in.length, diagonal, loss, half_width)) {
+  const bool may_gain = loss >= (effort.added_width ? 0 : team->rules.open + team->rules.extend);
+  const int half_width = may_gain ? half_width_at(team, in.strand, in.length, diagonal, loss, effort, NARROWINGS) : 0;
+  if (half_width > 0) {
     const End end = filled(team, in, band_around(team, diagonal, half_width), wanted, team->own_rows, 0);
     if (end.row) place.score = (short)end.score, place.shift = (short)(end.at - half_width), place.band = (short)half_width;
   }

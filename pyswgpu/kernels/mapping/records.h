@@ -4,7 +4,7 @@
 // explains the others, and model/mapping/rules.py works them out.
 typedef struct {
   int match, mismatch, unknown, open, extend, clip;
-  int break_cost, edge, margin, least, floor_loss, strands, proposing_letters, chance_bits;
+  int break_cost, bare_break_cost, edge, margin, least, floor_loss, strands, proposing_letters, chance_bits;
   int paired, unpaired_cost, shortest_insert, longest_insert, mean_insert, insert_deviation;
 } Rules;
 
@@ -34,10 +34,3 @@ typedef unsigned short Run;
 #define CHUNK 16
 typedef short __attribute__((may_alias)) Cell;
 #define OUTSIDE (-20000)  // the score of a column beyond the record, which no alignment can make up for
-
-// Letters are capitals in ASCII, and U is as T.
-#define UNKNOWN_CODE 4
-FUNCTION int code_of(u8 letter) {
-  const u32 bases = 1 << 'A' % 32 | 1 << 'C' % 32 | 1 << 'G' % 32 | 1 << 'T' % 32 | 1 << 'U' % 32;
-  return bases >> letter % 32 & 1 ? (letter >> 1 & 3) ^ (letter >> 2 & 1) : UNKNOWN_CODE;
-}

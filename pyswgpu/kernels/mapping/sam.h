@@ -1,5 +1,6 @@
 // Spells mapped reads as lines of SAM, one in each thread. A first launch only measures the lines.
 
+#include "mapping/bits.h"
 #include "mapping/records.h"
 #include "mapping/genome.h"
 
@@ -77,13 +78,14 @@ FUNCTION int put_differences(Line* line, const Genome* genome, Placed placed, GL
       put_number(line, matches), put(line, '^'), matches = 0;
       for (int at = 0; at < count; at++) put(line, letter_at(genome, position++));
     }
-    for (int left = count; kind == PAIRS && left > 0; left -= 64) {
-      Planes text = letters_at(&genome->letters, position);
-      for (int at = min_int(left, 64); at > 0; at--, row++, position++, text.low >>= 1, text.high >>= 1, text.ambiguous >>= 1) {
-        const int code = placed.reverse ? 3 ^ code_of(letters[length - 1 - row]) : code_of(letters[row]);
-        if (code == (int)(2 * (text.high & 1) + (text.low & 1)) && !(text.ambiguous & 1)) matches++;
-        else put_number(line, matches), put(line, letter_at(genome, position)), matches = 0, edits++;
+    for (int left = count, some; kind == PAIRS && left; left -= some, row += some, position += some) {
+      const Planes own = strand_at(letters, length, placed.reverse, row), text = letters_at(&genome->letters, position);
+      some = min_int(left, 64);
+      for (u64 flaws = (differences(own, text) | own.ambiguous | text.ambiguous) & first_bits(some); flaws; flaws &= flaws - 1) {
+        put_number(line, matches + lowest_bit(flaws)), put(line, letter_at(genome, position + lowest_bit(flaws)));
+        matches = -lowest_bit(flaws) - 1, edits++;
       }
+      matches += some;
     }
   }
   put_number(line, matches);
@@ -121,7 +123,7 @@ KERNEL(THREADS, 1) sam(GLOBAL int* status, ARRAY(const Planes, words), ARRAY(con
                        ARRAY(const u8, record_names), ARRAY(const i64, name_starts), ARRAY(const u8, spelled),
                        ARRAY(const u8, text), ARRAY(const u8, qualities), ARRAY(const u8, names), ARRAY(const u8, tags),
                        ARRAY(const Span, spans), ARRAY(Placed, results), ARRAY(const Run, runs), ARRAY(i64, ends),
-                       ARRAY(u8, lines), i64 word_count, i64 records, i64 odd_count, i64 most_runs, i64 paired, i64 match,
+                       ARRAY(u8, lines), i64 word_count, i64 records, i64 odd_count, i64 most_runs, i64 paired,
                        i64 common_tags, i64 first, i64 stop) {
   if (!HOLDS(words, 0, word_count) || !HOLDS(starts, 0, records + 1) || !HOLDS(odd_letters, 0, odd_count) ||
       !HOLDS(name_starts, 0, records + 1) || !HOLDS(record_names, 0, name_starts[records]) || !HOLDS(spelled, 0, 512) ||
@@ -138,7 +140,7 @@ KERNEL(THREADS, 1) sam(GLOBAL int* status, ARRAY(const Planes, words), ARRAY(con
     const Placed placed = results[number], mate = results[other];
     // An unmapped read is listed at its mate's position, so that sorting keeps them together.
     const Placed listed = placed.record < 0 ? mate : placed, mate_listed = mate.record < 0 ? placed : mate;
-    if (!HOLDS(text, span.letters, span.length) || !HOLDS(names, span.name, span.name_length) ||
+    if (!HOLDS(text, span.letters, span.length + 7) || !HOLDS(names, span.name, span.name_length) ||
         !HOLDS(tags, span.tags, span.tags_length) || !within(status, __LINE__, 0, max_int(placed.record, mate.record) + 1, records) ||
         !within(status, __LINE__, 0, max_int(placed.runs, mate.runs), most_runs) ||
         (qualities_bytes && !(HOLDS(qualities, span.letters, span.length) && HOLDS(qualities, mates_span.letters, mates_span.length))))
@@ -171,9 +173,7 @@ KERNEL(THREADS, 1) sam(GLOBAL int* status, ARRAY(const Planes, words), ARRAY(con
 
     if (placed.record >= 0) {
       put_word(&line, TAG('M', 'D', 'Z'));
-      int edits = 0;
-      if (placed.score == span.length * match) put_number(&line, span.length);
-      else edits = put_differences(&line, &genome, placed, text + span.letters, span.length, runs + number * most_runs);
+      const int edits = put_differences(&line, &genome, placed, text + span.letters, span.length, runs + number * most_runs);
       if (!lines_bytes) results[number].edits = (short)edits;
       put_field(&line, TAG('N', 'M', 'i'), edits);
       put_field(&line, TAG('A', 'S', 'i'), placed.score), put_field(&line, TAG('X', 'S', 'i'), placed.rival);

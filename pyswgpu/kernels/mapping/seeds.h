@@ -4,18 +4,28 @@
 
 #define UNUSABLE (1 << 29)  // as the count of a seed's hits
 
-// Looks up the longest run of known letters in an interval of the read.
-FUNCTION Seed looked_up(const Team* team, SHARED const Strand* strand, int start, int length) {
+// Returns the longest run of known letters in an interval of the read, with its prefix as `first`.
+FUNCTION Seed seed_in(const Team* team, SHARED const Strand* strand, int start, int length) {
   length = min_int(length, KEY_LETTERS);
   Seed seed = {0, UNUSABLE, (short)start, 0, 0};
   u64 ends = (read_at(strand, start).ambiguous & first_bits(length)) | (u64)1 << length;
   for (int from = 0; ends; from = lowest_bit(ends) + 1, ends &= ends - 1)
     if (lowest_bit(ends) - from > seed.length) seed.start = (short)(start + from), seed.length = (u8)(lowest_bit(ends) - from);
-  if (seed.length < PIECE) return seed;
-  const Rows rows = rows_of(&team->index, &team->letters, read_at(strand, seed.start), seed.length);
-  seed.first = rows.first, seed.count = rows.stop - rows.first < UNUSABLE ? (int)(rows.stop - rows.first) : UNUSABLE;
-  if (seed.count) prefetch_at(entry_at(&team->index, rows.first));
+  seed.first = prefix_of(&team->index, read_at(strand, seed.start));
+  prefetch_at(team->index.table + seed.first);
   return seed;
+}
+
+// Finds the hits of the seeds that are tried. A CPU has by now been asked for their rows of the table.
+FUNCTION void look_up(const Team* team, SHARED const Strand* strand, int count) {
+  FOR_TEAM(at, 0, count) {
+    Seed seed = team->desk->tried[at];
+    if (seed.length < PIECE) continue;
+    const Rows rows = rows_of(&team->index, &team->letters, seed.first, read_at(strand, seed.start), seed.length);
+    seed.first = rows.first, seed.count = rows.stop - rows.first < UNUSABLE ? (int)(rows.stop - rows.first) : UNUSABLE;
+    if (seed.count) prefetch_at(entry_at(&team->index, rows.first));
+    team->desk->tried[at] = seed;
+  }
 }
 
 // Ranks the tried seeds by their hits, and returns the hits of the `needed` rarest.
@@ -46,8 +56,9 @@ FUNCTION int choose_seeds(const Team* team, const Read* read, int reverse, int n
   for (int count = min_int(needed, most), tries = 0; count > 0; count = min_int(count + (needed + 1) / 2, most)) {
     FOR_TEAM(at, 0, count) {
       const int start = at * span / count;
-      team->desk->tried[at] = looked_up(team, read->strands + reverse, edge + start, (at + 1) * span / count - start);
+      team->desk->tried[at] = seed_in(team, read->strands + reverse, edge + start, (at + 1) * span / count - start);
     }
+    look_up(team, read->strands + reverse, count);
     const i64 hits = ranked(team, count, needed);
     if (hits < fewest) keep_tried(team, reverse, count), chosen = count, fewest = hits;
     const bool shorter_are_common = span < (count + (needed + 1) / 2) * (team->index.prefix_letters - 1);
@@ -63,8 +74,9 @@ FUNCTION int propose_seeds(const Team* team, const Read* read, int reverse) {
   const int gaps = (read->length - length + PROPOSING_STRIDE - 1) / PROPOSING_STRIDE;
   FOR_TEAM(at, 0, gaps + 1) {
     const int start = min_int(at * PROPOSING_STRIDE, read->length - length);
-    team->desk->tried[at] = looked_up(team, read->strands + reverse, start, length);
+    team->desk->tried[at] = seed_in(team, read->strands + reverse, start, length);
   }
+  look_up(team, read->strands + reverse, gaps + 1);
   ranked(team, gaps + 1, 0);
   keep_tried(team, reverse, gaps + 1);
   return gaps + 1;
@@ -89,7 +101,6 @@ FUNCTION void add_hits(const Team* team, const Read* read, int reverse, int rank
   SHARED const Strand* const strand = read->strands + reverse;
   const Seed seed = seeds[rank];
   const Planes word = read_at(strand, seed.start);
-  const int loss = read->perfect - effort.threshold, half_width = half_width_for(team, effort, loss);
   const int step = taken < seed.count ? seed.count / taken : 1;
   const i64 first = seed.first + (step > 1 ? read->hash % step : 0);
   FOR_TEAM(at, 0, taken) {
@@ -100,7 +111,7 @@ FUNCTION void add_hits(const Team* team, const Read* read, int reverse, int rank
     const i64 position = position_in(&team->index, first + (i64)at * step), diagonal = position - seed.start;
     const Planes text = letters_at(&team->letters, position);
     if (differences(text, word) & ~text.ambiguous & first_bits(seed.length)) continue;
-    if (!may_reach(team, strand, read->length, diagonal, loss, half_width)) continue;
+    if (half_width_at(team, strand, read->length, diagonal, read->perfect - effort.threshold, effort, 1) < 0) continue;
     const int number = record_at(&team->letters, position);
     const Record record = record_numbered(&team->letters, number);
     const i64 key = key_of(reverse, number, diagonal - record.start);

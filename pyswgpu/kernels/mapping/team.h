@@ -84,28 +84,7 @@ FUNCTION Read loaded(const Team* team, int mate, GLOBAL const u8* letters, int l
   SHARED Strand* const strands = team->shared->strands[mate];
   const int words = length / 64 + 2;
   block_barrier();
-  FOR_TEAM(word, 0, words) {
-    Planes planes = {0, 0, 0};
-    for (int at = min_int(length - 64 * word, 64) - 1; at >= 0; at--) {
-      const int code = code_of(letters[64 * word + at]);
-      planes.low += planes.low + (code & 1);
-      planes.high += planes.high + (code >> 1 & 1);
-      planes.ambiguous += planes.ambiguous + (code >> 2);
-    }
-    strands[0].words[word] = planes;
-  }
-  block_barrier();
-  FOR_TEAM(word, 0, words) {
-    const int count = min_int(length - 64 * word, 64);
-    Planes planes = {0, 0, 0};
-    if (count > 0) {
-      const Planes forward = read_at(strands, length - 64 * word - count);
-      planes.low = reversed_bits(~forward.low) >> (64 - count);
-      planes.high = reversed_bits(~forward.high) >> (64 - count);
-      planes.ambiguous = reversed_bits(forward.ambiguous) >> (64 - count);
-    }
-    strands[1].words[word] = planes;
-  }
+  FOR_TEAM(word, 0, 2 * words) strands[word % 2].words[word / 2] = strand_at(letters, length, word % 2, word / 2 * 64);
   block_barrier();
   const int perfect = length * team->rules.match;
   const Read read = {strands, team->desk->places[mate], length, perfect, 0, NO_SCORE, perfect, 0, 0};
@@ -167,4 +146,4 @@ FUNCTION Team formed(GLOBAL const Sizes* sizes, GLOBAL const Rules* rules, GLOBA
 }
 
 #define HOLDS_READ(span) \
-  (HOLDS(text, (span).letters, (span).length) && within(status, __LINE__, 0, (span).length, sizes->longest_read))
+  (HOLDS(text, (span).letters, (span).length + 7) && within(status, __LINE__, 0, (span).length, sizes->longest_read))

@@ -59,6 +59,11 @@ class Rules:
         )
 
     @property
+    def bare_break_cost(self) -> int:
+        """The same, but without what a gap costs for its length."""
+        return min(self.break_cost, self.open, self.open // 2 + self.match)
+
+    @property
     def edge(self) -> int:
         """How far seeds keep from a read's ends, so that clipping into one costs `break_cost`."""
         return max(-((self.clip - self.break_cost) // self.match) - 1, 0)
