@@ -9,7 +9,7 @@ from pyswgpu.backends.base import DeviceInfo
 from pyswgpu.base.arrays import Array, cut_by_cost
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.errors import DeviceError, OptionError
-from pyswgpu.model.mapping.index import KEY_LETTERS, WIDE, GenomeIndex
+from pyswgpu.model.mapping.index import KEY_LETTERS, WIDE, WORDS_BEFORE, GenomeIndex
 from pyswgpu.model.mapping.inserts import Inserts
 from pyswgpu.model.mapping.rules import LONGEST_READ, PIECE, Rules
 from pyswgpu.model.quality import HIGHEST
@@ -83,6 +83,7 @@ def team_constants(info: DeviceInfo, index: GenomeIndex) -> dict[str, int]:
         "MOST_SEEDS": _MOST_SEEDS,
         "KEY_LETTERS": KEY_LETTERS,
         "PIECE": PIECE,
+        "WORDS_BEFORE": WORDS_BEFORE,
         "HIGHEST_QUALITY": HIGHEST,
         "HITS_AHEAD": _HITS_AHEAD,
     }
@@ -95,6 +96,7 @@ def sam_constants(info: DeviceInfo) -> dict[str, int]:
         "LINES_FOR_A_THREAD": 1 if info.wavefront else _LINES_FOR_A_CORE,
         "FEW_ROWS": _SEARCH["FEW_ROWS"],
         "BANKS": 1,
+        "WORDS_BEFORE": WORDS_BEFORE,
         "VECTORS": not info.wavefront,
     }
 

@@ -61,9 +61,10 @@ typedef struct {
   i64 last_word, records;
 } Letters;
 
+// Two more words follow the one that this returns. Beyond the padding, any word will do.
 FUNCTION GLOBAL const Planes* word_at(const Letters* letters, i64 position) {
-  const i64 word = (position >> 6) + 1;
-  return letters->words + (word < 0 ? 0 : word > letters->last_word ? letters->last_word : word);
+  const u64 word = (u64)((position >> 6) + WORDS_BEFORE);
+  return letters->words + (word < (u64)letters->last_word ? word : (u64)letters->last_word);
 }
 
 // Any position may be asked for. What lies outside the genome has no meaning.

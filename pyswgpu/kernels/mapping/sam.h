@@ -129,7 +129,7 @@ KERNEL(THREADS, 1) sam(GLOBAL int* status, ARRAY(const Planes, words), ARRAY(con
       !HOLDS(name_starts, 0, records + 1) || !HOLDS(record_names, 0, name_starts[records]) || !HOLDS(spelled, 0, 512) ||
       !HOLDS(tags, 0, common_tags) || !HOLDS(ends, 0, stop))
     return;
-  const Genome genome = {{words, starts, word_count - 2, records}, odd_letters, odd_count, spelled};
+  const Genome genome = {{words, starts, word_count - 3, records}, odd_letters, odd_count, spelled};
   const i64 own_first = first + (BLOCK * THREADS + THREAD) * LINES_FOR_A_THREAD;
   for (i64 number = own_first; number < stop && number < own_first + LINES_FOR_A_THREAD; number++) {
     const i64 other = number ^ paired;

@@ -133,7 +133,7 @@ FUNCTION Team formed(GLOBAL const Sizes* sizes, GLOBAL const Rules* rules, GLOBA
                      GLOBAL u8* desks, SHARED Shared* shared) {
   Team team;
   team.rules = *rules;
-  team.letters.words = words, team.letters.last_word = sizes->words - 2;
+  team.letters.words = words, team.letters.last_word = sizes->words - 3;
   team.letters.starts = starts, team.letters.records = sizes->records;
   team.index.table = table, team.index.spellings = spellings, team.index.spelling_count = sizes->spellings;
   team.index.length = starts[sizes->records], team.index.entry_count = sizes->entries;

@@ -13,8 +13,9 @@ PIECE = 6  # the letters of the shortest seed, and of the pieces by which a hit 
 DEFAULT_CLIP = 5  # as in bwa
 # The largest values for which every score fits the kernels' 16 bits.
 MOST_MATCH, MOST_COST, MOST_CLIP = 15, 100, 1000
-# The floor allows so many mismatches in 1,000 letters, for genomes of up to so many letters. Deeper
-# floors need shorter seeds, whose chance hits grow with the genome. See benchmarks/mapping.py.
+# The floor allows just under so many mismatches in 1,000 letters, for genomes of up to so many
+# letters. A deeper one needs shorter seeds, whose chance hits grow with the genome. See
+# benchmarks/mapping.py.
 _FLOORS = {10**7: 100, 2 * 10**8: 80}
 _FLOOR_OF_LARGE_GENOMES = 60
 _MARGIN_MISMATCHES = 2  # rivals are known down to so many mismatches below the best
@@ -88,7 +89,7 @@ class Rules:
         if self.floor is not None:
             return round(1000 * self.match * (1 - self.floor))
         shares = (share for most, share in _FLOORS.items() if genome_length <= most)
-        return self.break_cost * next(shares, _FLOOR_OF_LARGE_GENOMES)
+        return self.break_cost * next(shares, _FLOOR_OF_LARGE_GENOMES) - 1  # which spares a seed
 
     def reach(self, loss: int) -> int:
         """Returns how far an alignment that loses no more can stray from one of its diagonals."""
