@@ -59,7 +59,7 @@ def variants(architecture, every):
     found.append(("adapters", adapter_constants(info)))
     found.append(("sam", sam_constants(info)))
     if not every:  # these take long, and have hardly any variants
-        found += [(file, team_constants(info, SMALL_INDEX)) for file in ("map", "bands")]
+        found += [(file, team_constants(info, SMALL_INDEX)) for file in ("map", "bands", "listing")]
     for alphabet in ("dna", "protein")[not every :]:
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
         letters = schemes[0].letters

@@ -4,7 +4,7 @@ No result depends on them. Tests lower them, so that small inputs cross every bo
 an estimate, not tuned on a benchmark. docs/architecture.md explains the steps that they belong to.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from pyswgpu.base import background, cores
 
@@ -104,6 +104,14 @@ class Limits:
     bank_entries: int = 1 << 40  # the most entries of an index in one of a device's buffers
     mapped_reads: int = 1 << 17  # the most reads in a batch
     spelled_bytes: int = 24 << 20  # the SAM text that a device spells and hands back at once
+
+    # --- Seeds in the plain search ---
+    # They are used for targets of at least so many letters. If those need an index built, the
+    # queries must have so many letters, and the targets at most so many, for the host's memory.
+    seeded_targets: dict[str, int] = field(default_factory=lambda: {"cpu": 10_000, "gpu": 300_000})
+    seeded_queries: dict[str, int] = field(default_factory=lambda: {"cpu": 5_000, "gpu": 300_000})
+    most_seeded_letters: int = 1 << 28
+    seeding_budget: int = 1 << 27  # under a lower cap, a long query's team might not fit
 
     # --- Copying on the host ---
     hits_gathered_alone: int = 1 << 15  # more hits than this are copied by several threads

@@ -47,7 +47,7 @@ class Progress(Bar):
     """Counts in query letters."""
 
     def __init__(self, results_on_terminal: bool) -> None:
-        self.pairs = self._cells = self._hits = self._cut_short = 0
+        self.pairs = self._cells = self._hits = self._cut_short = self._perhaps_cut = 0
         self._began = time.monotonic()
         super().__init__(results_on_terminal)
 
@@ -56,6 +56,7 @@ class Progress(Bar):
         if parts.unfinished(results):
             return
         self._cut_short += results.queries_cut_short
+        self._perhaps_cut += results.queries_perhaps_cut
         self.pairs += results.pair_count
         self._cells += results.cells
         label = f"{self.pairs:,} pairs, {self._gcups()}"
@@ -66,6 +67,11 @@ class Progress(Bar):
         written = f"wrote {self._hits:,} {'hit' if self._hits == 1 else 'hits'}"
         if cut := self._cut_short:
             written += f"; --top cut the list for {cut:,} {'query' if cut == 1 else 'queries'}"
+        if perhaps := self._perhaps_cut:
+            whom = f"{perhaps:,} {'more' if cut else 'query' if perhaps == 1 else 'queries'}"
+            written += (
+                f", and perhaps {whom}" if cut else f"; --top may have cut the list for {whom}"
+            )
         log.info(
             "%s; searched %s, %.3g cells, %.2f s, %s",
             written,

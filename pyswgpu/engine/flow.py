@@ -12,6 +12,7 @@ from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import identity, rivals, tracing
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
+from pyswgpu.engine.mapping import seeding
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.tables import ScoredPairs
 from pyswgpu.engine.search import halving, near, scan
@@ -19,7 +20,7 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import SweptWindows
 from pyswgpu.model import quality
-from pyswgpu.model.tables import HitTable
+from pyswgpu.model.tables import CUT, PERHAPS_CUT, HitTable
 from pyswgpu.plan import classes
 
 # No result depends on these. They are estimates, not tuned.
@@ -107,13 +108,14 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
     task = replace(task, mirror=mirror)
     if selection.filters_paths:
         return best_of(_best_passing(task, selection, queries, min_scores), selection)
-    ranked = _best_allowed(task, selection, queries, min_scores)
+    ranked, left_open = _best_allowed(task, selection, queries, min_scores)
     if selection.top and selection.max_evalue and tracing.judges(selection, task):
-        return best_of(_best_significant(task, selection, ranked, min_scores), selection)
+        hits = best_of(_best_significant(task, selection, ranked, left_open, min_scores), selection)
+        return _perhaps_cut(hits, left_open)
     best = ranked[ranks_in_groups(ranked.pairs.query) < selection.top] if selection.top else ranked
     hits = tracing.of_scored(task, selection, best, min_scores)
     cut_short = ranked.pairs.query[ranks_in_groups(ranked.pairs.query) == selection.top]
-    return _finished(hits, selection, cut_short)
+    return _perhaps_cut(_finished(hits, selection, cut_short), left_open)
 
 
 def paired(selection: Selection, task: Task) -> HitTable:
@@ -163,26 +165,27 @@ def _witness_suffices(selection: Selection) -> bool:
 
 def _best_allowed(
     task: Task, selection: Selection, queries: Array, min_scores: Array
-) -> ScoredPairs:
-    """Returns each query's best targets that `skip_self` allows, ranked. A query is swept again
-    only if many targets have its id."""
+) -> tuple[ScoredPairs, Array]:
+    """Returns each query's best targets that `skip_self` allows, ranked, and the queries for which
+    seeds have left open whether a target beyond the top would pass. A query is searched again only
+    if many targets have its id."""
     wanted, witness = _wanted(selection), _witness_suffices(selection)
-    best = partial(scan.best_targets, task, min_scores=min_scores, witness=witness)
+    best = partial(seeding.best_targets, task, min_scores=min_scores, witness=witness)
     if not selection.skip_self:
-        return task.device.replanning(partial(best, queries, wanted))
+        return best(queries, wanted, needed=selection.top)
     parts, width = [], wanted and wanted + 1
     while len(queries):
-        found = task.device.replanning(partial(best, queries, width))
+        found, _ = best(queries, width)
         allowed = found[selection.allows(task, found.pairs)]
         queries = _unsettled(task, found, allowed.pairs.query, width, wanted)
         parts.append(allowed[~np.isin(allowed.pairs.query, queries)])
         width *= _WIDENING
     scored = ScoredPairs.concatenate(parts)
-    return scored[np.argsort(scored.pairs.query, kind="stable")]
+    return scored[np.argsort(scored.pairs.query, kind="stable")], queries
 
 
 def _best_significant(
-    task: Task, selection: Selection, ranked: ScoredPairs, min_scores: Array
+    task: Task, selection: Selection, ranked: ScoredPairs, left_open: Array, min_scores: Array
 ) -> HitTable:
     """Returns the ranked hits whose corrected E-values pass, starting from each query's best
     targets. If composition explains one of those, any other target that reaches the threshold may
@@ -190,12 +193,14 @@ def _best_significant(
     hits, count = tracing.of_scored(task, selection, ranked, min_scores), len(task.queries)
     seen = np.bincount(ranked.pairs.query, minlength=count)
     kept = np.bincount(hits.query[hits.first_in_pairs()], minlength=count)
-    again = (seen > selection.top) & (kept < seen)
+    has_more = (seen > selection.top) | np.isin(np.arange(count), left_open)
+    again = has_more & (kept < seen)
     parts, queries = [hits[~again[hits.query]]], np.flatnonzero(again)
     step = _SPARSEST * LIMITS.batch_candidates // max(len(task.targets), 1) + 1
     task = replace(task, mirror=None)  # its bounds serve only the first scan
     for at in range(0, len(queries), step):
-        every = _best_allowed(task, replace(selection, top=0), queries[at : at + step], min_scores)
+        some = queries[at : at + step]
+        every, _ = _best_allowed(task, replace(selection, top=0), some, min_scores)
         parts.append(tracing.of_scored(task, selection, every, min_scores))
     return HitTable.concatenate(parts).ordered()
 
@@ -211,8 +216,11 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
 
     def look(queries: Array, width: int) -> Array:
         """Traces each query's best `width` targets. Returns the queries that need more."""
-        best = partial(scan.best_targets, task, queries, width, min_scores, near_identity)
-        found = task.device.replanning(best)
+        if exact:
+            found, _ = seeding.best_targets(task, queries, width, min_scores)
+        else:
+            best = partial(scan.best_targets, task, queries, width, min_scores, near_identity)
+            found = task.device.replanning(best)
         allowed = found[selection.allows(task, found.pairs)]
         if strict and _PAIR_COST * len(allowed) > len(queries) * targets:
             bounds = task.device.replanning(partial(scan.all_scores, strict, queries))
@@ -259,17 +267,25 @@ def _unsettled(
 
 def best_of(ranked: HitTable, selection: Selection) -> HitTable:
     """Keeps the ranked hits in each query's top targets. They may come from several shards."""
-    kept, cut_short = ranked, ranked.query[:0]
-    if selection.top:
-        in_top = ranked.in_top_targets(selection.top)
-        cut_in_a_shard = False if ranked.cut_short is None else ranked.cut_short
-        kept, cut_short = ranked[in_top], ranked.query[~in_top | cut_in_a_shard]
-    return _finished(kept, selection, cut_short)
+    if not selection.top:
+        return _finished(ranked, selection, ranked.query[:0])
+    in_top = ranked.in_top_targets(selection.top)
+    in_a_shard = np.zeros(len(ranked)) if ranked.cut_short is None else ranked.cut_short
+    kept = _finished(ranked[in_top], selection, ranked.query[~in_top | (in_a_shard == CUT)])
+    return _perhaps_cut(kept, ranked.query[in_a_shard == PERHAPS_CUT])
 
 
 def _finished(hits: HitTable, selection: Selection, cut_short: Array) -> HitTable:
     """Marks the hits of the queries whose lists `top` has `cut_short`, and drops any tracebacks
     that were not asked for."""
     if selection.top:
-        hits = replace(hits, cut_short=np.isin(hits.query, cut_short))
+        hits = replace(hits, cut_short=np.isin(hits.query, cut_short) * np.int8(CUT))
     return replace(hits, paths=None) if selection.score_only else hits
+
+
+def _perhaps_cut(hits: HitTable, queries: Array) -> HitTable:
+    """Marks the hits of these queries as perhaps cut short, unless they are known to be."""
+    if hits.cut_short is None or not len(queries):
+        return hits
+    in_doubt = np.isin(hits.query, queries) & (hits.cut_short != CUT)
+    return replace(hits, cut_short=np.where(in_doubt, np.int8(PERHAPS_CUT), hits.cut_short))

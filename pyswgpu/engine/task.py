@@ -22,12 +22,15 @@ class BoundsTally:
     """Counts how well upper bounds have served a run, so that it can stop using a loose one.
 
     It has `given_up` so many kinds of bound. The kind now in use has `screened` so many query
-    letters, and for `in_vain` of them it left too many candidates to save any time.
+    letters, and for `in_vain` of them it left too many candidates to save any time. Seeds have been
+    tried for so many `seeded` queries, and have left so many `unsettled`.
     """
 
     given_up: int = 0
     screened: int = 0
     in_vain: int = 0
+    seeded: int = 0
+    unsettled: int = 0
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import composition
 from pyswgpu.model.statistics.karlin_altschul import Statistics
-from pyswgpu.model.tables import HitTable
+from pyswgpu.model.tables import CUT, PERHAPS_CUT, HitTable
 
 _MOST_HITS = 1 << 17  # formatted at once, to limit memory; no result depends on it; not tuned
 
@@ -163,9 +163,17 @@ class Results:
     @property
     def queries_cut_short(self) -> int:
         """For how many queries a further target passed the filters, but `top` left it out."""
+        return self._queries_marked(CUT)
+
+    @property
+    def queries_perhaps_cut(self) -> int:
+        """For how many more that is not known, since seeds found their hits without a sweep."""
+        return self._queries_marked(PERHAPS_CUT)
+
+    def _queries_marked(self, mark: int) -> int:
         if self.hits.cut_short is None:
             return 0
-        return int(np.count_nonzero(begins_group(self.hits.query[self.hits.cut_short])))
+        return int(np.count_nonzero(begins_group(self.hits.query[self.hits.cut_short == mark])))
 
     @cached_property
     def evalue(self) -> Array:

@@ -15,6 +15,9 @@ def pair_keys(query: Array, target: Array, target_count: int | None = None) -> A
     return np.asarray(query.astype(np.int64) * target_count + target)
 
 
+CUT, PERHAPS_CUT = 1, 2
+
+
 @dataclass(frozen=True)
 class Paths(Table):
     """Holds where each hit lies, and its traceback.
@@ -73,10 +76,11 @@ class HitTable(Table):
     """`query` and `target` are rows of some sequences, and `frame` is -1 where the query's reverse
     complement was aligned, else 1; or it is the frame of the side that was translated. Scores are
     in the kernels' units. `quality` is the MAPQ of quality.py. That and `paths` are None unless
-    they were asked for. Only homologues are ranked by a `log_evalue`. A hit is marked `cut_short`
-    if `top` kept a further target from its query's list. In the plain search, a `discount` is the
-    part of a score that does not count for its E-value. In an iterated one, a hit entered
-    the profile in its `first_round`, with that `first_log_evalue`, or else they are 0 and NaN.
+    they were asked for. Only homologues are ranked by a `log_evalue`. A hit's `cut_short` is CUT
+    if `top` kept a further target from its query's list, and PERHAPS_CUT if that is not known.
+    In the plain search, a `discount` is the part of a score that does not count for its E-value.
+    In an iterated one, a hit entered the profile in its `first_round`, with that
+    `first_log_evalue`, or else they are 0 and NaN.
     A product of two primers has the forward one for its query, and that one's `forward_edits`."""
 
     query: Array

@@ -13,6 +13,7 @@ from pyswgpu.model.mapping.index import KEY_LETTERS, WIDE, WORDS_BEFORE, GenomeI
 from pyswgpu.model.mapping.inserts import Inserts
 from pyswgpu.model.mapping.rules import LONGEST_READ, PIECE, Rules
 from pyswgpu.model.quality import HIGHEST
+from pyswgpu.model.sequences import Sequences
 from pyswgpu.plan.budget import FIXED_BYTES, Budget, Sizes, total
 from pyswgpu.plan.shapes import flat_threads
 
@@ -41,6 +42,8 @@ _PROPOSING_LETTERS = 4, 11  # its seeds are so much longer than the index's pref
 # The kernels fix these.
 BANKS, _CHUNK, _CHUNK_BYTES, _MOST_SEEDS = 8, 16, 32, 256
 _DESK_BYTES = 16 * (2 * _SEARCH["MOST_PLACES"] + 3 * _MOST_SEEDS)
+_KEY_BIAS = 1 << 20
+LISTED = np.dtype([("key", "i8"), ("query", "i4"), ("score", "i4")])
 SPARE_BYTES = 8  # after the reads' letters, which are loaded eight at a time
 SPAN = np.dtype(
     [
@@ -53,6 +56,7 @@ SPAN = np.dtype(
 
 # No result depends on these. They were timed with benchmarks/mapping.py.
 _TEAM, _TEAMS_FOR_A_UNIT = 32, 16  # of a GPU
+MOST_LISTED = 1024  # a query of the plain search that has more places is swept
 _HITS_AHEAD = 8  # a CPU asks for the letters of a hit so many hits before it needs them
 _LINES_FOR_A_CORE = 256  # the lines of SAM in one piece of a CPU's work
 _MOST_UPLOAD = 1 << 30  # bytes of reads, which keeps their offsets within 32 bits
@@ -86,6 +90,7 @@ def team_constants(info: DeviceInfo, index: GenomeIndex) -> dict[str, int]:
         "WORDS_BEFORE": WORDS_BEFORE,
         "HIGHEST_QUALITY": HIGHEST,
         "HITS_AHEAD": _HITS_AHEAD,
+        "MOST_LISTED": MOST_LISTED,
     }
 
 
@@ -104,7 +109,26 @@ def sam_constants(info: DeviceInfo) -> dict[str, int]:
 def keys_of(reverse: Array, records: Array, diagonals: Array) -> Array:
     """Returns the keys of kernels/mapping/places.h, for diagonals counted within their records."""
     strands, numbers = reverse.astype(np.int64) << 62, records.astype(np.int64) << 32
-    return np.asarray(strands + numbers + (1 << 20) + diagonals)
+    return np.asarray(strands + numbers + _KEY_BIAS + diagonals)
+
+
+def in_keys(keys: Array) -> tuple[Array, Array, Array]:
+    """Returns what `keys_of` took."""
+    return keys >> 62 > 0, keys >> 32 & (1 << 30) - 1, (keys & (1 << 32) - 1) - _KEY_BIAS
+
+
+def seeds_pay(
+    info: DeviceInfo, budget: Budget, targets: Sequences, query_letters: float, has_index: bool
+) -> bool:
+    """Tells whether seeds are likely to be quicker than the sweep, for so many letters of queries.
+    No result depends on it."""
+    letters, least = targets.letters.total, LIMITS.seeded_targets[info.planned_as]
+    if letters < least or budget.size < LIMITS.seeding_budget:
+        return False
+    if has_index:
+        return True
+    repaid = query_letters >= LIMITS.seeded_queries[info.planned_as]
+    return repaid and letters <= LIMITS.most_seeded_letters
 
 
 def kernel_rules(

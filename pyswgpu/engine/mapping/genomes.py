@@ -10,7 +10,7 @@ from pyswgpu.backends.base import Buffer
 from pyswgpu.base.arrays import Array
 from pyswgpu.device.device import Device
 from pyswgpu.formats import sam_names
-from pyswgpu.inputs.prepared.file import stored_index
+from pyswgpu.inputs.prepared.file import indexed_file
 from pyswgpu.model.mapping.index import GenomeIndex
 from pyswgpu.model.mapping.indexing import index_of
 from pyswgpu.model.sequences import TERMINATOR, Sequences
@@ -52,6 +52,11 @@ _genomes: WeakKeyDictionary[Sequences, Genome] = WeakKeyDictionary()
 _building = threading.Lock()
 
 
+def has_index(targets: Sequences) -> bool:
+    """Tells whether the targets' index is there already, built or stored."""
+    return targets in _genomes or indexed_file(targets) is not None
+
+
 def genome_of(targets: Sequences) -> Genome:
     """Returns the targets with their index, which is kept for as long as they are."""
     if genome := _genomes.get(targets):
@@ -63,6 +68,6 @@ def genome_of(targets: Sequences) -> Genome:
             starts = np.append(letters.starts - extent.start, len(own))
             names = sam_names.legal_reference_names(targets.ids)[0]
             name_starts = np.append(0, np.cumsum(names.lengths))
-            index = stored_index(targets) or index_of(own)
+            index = file.index() if (file := indexed_file(targets)) else index_of(own)
             _genomes[targets] = Genome(index, starts, names.flat(), name_starts)
         return _genomes[targets]

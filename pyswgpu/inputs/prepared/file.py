@@ -80,10 +80,13 @@ class PreparedFile:
             if not (left := left[count:]):
                 return
 
-    def index(self, records: range) -> GenomeIndex | None:
-        """Returns the stored index, once checked, if there is one and these are all its records."""
-        if not self._index_counts or len(records) != self._counts.records:
-            return None
+    def indexes(self, records: range) -> bool:
+        """Tells whether the file has an index, and these are all its records."""
+        return self._index_counts is not None and len(records) == self._counts.records
+
+    def index(self) -> GenomeIndex:
+        """Returns the stored index, once it is checked."""
+        assert self._index_counts
         entry = index.WIDE if self._index_counts.entry_bytes == 8 else index.NARROW
         kinds = index.PLANES, index.SPELLING, index.ODD_LETTER, entry, entry
         arrays = (
@@ -182,11 +185,11 @@ def _mapped(source: str, descriptor: int, path: str) -> PreparedFile:
     return PreparedFile(source, content, os.path.realpath(path))
 
 
-def stored_index(sequences: Sequences) -> GenomeIndex | None:
-    """Returns their index, if these are all the records of a prepared file that has one."""
+def indexed_file(sequences: Sequences) -> PreparedFile | None:
+    """Returns the prepared file whose index is that of just these records, if there is one."""
     ids = sequences.ids
     if isinstance(ids, Titles) and isinstance(ids.file, PreparedFile):
-        return ids.file.index(ids.records)
+        return ids.file if ids.file.indexes(ids.records) else None
     return None
 
 

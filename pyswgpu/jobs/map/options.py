@@ -57,15 +57,8 @@ def _rules(scoring: Scoring, given: MapOptions) -> Rules:
         None if min_score is None else options.count("min-score", min_score, 1),
         None if floor is None else options.share("floor", floor),
     )
-    for name, value, least, most in (
-        ("match", made.match, 1, rules.MOST_MATCH),
-        ("mismatch", made.mismatch, 0, rules.MOST_COST),
-        ("gap-open", made.open, 0, rules.MOST_COST),
-        ("gap-extend", made.extend, 1, rules.MOST_COST),
-        ("clip", made.clip, 0, rules.MOST_CLIP),
-    ):
-        if not least <= value <= most:
-            raise OptionError(f"for mapping, {name} must be from {least} to {most}, not {value}")
+    if cause := made.out_of_range():
+        raise OptionError(f"for mapping, {cause}")
     return made
 
 

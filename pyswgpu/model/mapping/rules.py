@@ -27,7 +27,7 @@ _ENOUGH_MATCHES, _LEAST_MATCHES = 30, 20
 class Rules:
     """All but `match` are costs, and `unknown` is that of a column with an ambiguous letter.
 
-    `floor` is a share of the perfect score. Where it or `min_score` is None, the default applies.
+    `floor` is a share of the perfect score. Where an option is None, its default applies.
     """
 
     match: int
@@ -38,6 +38,7 @@ class Rules:
     clip: int
     min_score: int | None = None
     floor: float | None = None
+    rival_margin: int | None = None
 
     @classmethod
     def of(
@@ -47,6 +48,20 @@ class Rules:
         scores = scoring.matrix[scoring.codes[ord("A")]]
         match, mismatch, unknown = (int(scores[scoring.codes[letter]]) for letter in b"ACN")
         return cls(match, -mismatch, -unknown, scoring.open, scoring.extend, clip, min_score, floor)
+
+    def out_of_range(self) -> str | None:
+        """Says which score the kernels cannot take, if any."""
+        for name, value, least, most in (
+            ("match", self.match, 1, MOST_MATCH),
+            ("mismatch", self.mismatch, 0, MOST_COST),
+            ("the cost of N", self.unknown, 0, MOST_COST),
+            ("gap-open", self.open, 0, MOST_COST),
+            ("gap-extend", self.extend, 1, MOST_COST),
+            ("clip", self.clip, 0, MOST_CLIP),
+        ):
+            if not least <= value <= most:
+                return f"{name} must be from {least} to {most}, not {value}"
+        return None
 
     @property
     def break_cost(self) -> int:
@@ -71,7 +86,9 @@ class Rules:
 
     @property
     def margin(self) -> int:
-        return _MARGIN_MISMATCHES * (self.match + self.mismatch)
+        """How far below a read's best score its rivals are sought."""
+        usual = _MARGIN_MISMATCHES * (self.match + self.mismatch)
+        return usual if self.rival_margin is None else self.rival_margin
 
     @property
     def unpaired_cost(self) -> int:
