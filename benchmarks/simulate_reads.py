@@ -50,7 +50,7 @@ def sample_of(path, share, seed):
 
 
 def write_pairs(paths, sources, pairs, errors, length=150, insert=(400, 50), seed=1):
-    """`sources` lists samples with their shares. Only the first is the genome's own, so the others'
+    """`sources` lists samples, their shares, and whether they are of the genome. The others'
     reads are named as from record -1."""
     random = np.random.default_rng(seed)
     with open(paths[0], "wb") as first, open(paths[1], "wb") as second:

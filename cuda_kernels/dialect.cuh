@@ -9,6 +9,7 @@ typedef unsigned long long u64;
   extern "C" __global__ void __launch_bounds__(threads, resident_blocks)
 #define PAIR_KERNEL KERNEL(THREADS, RESIDENT_BLOCKS)
 #define FUNCTION __device__ __forceinline__
+#define SUBROUTINE FUNCTION
 #define GLOBAL
 #define SHARED
 #define SHARED_VARIABLE __shared__

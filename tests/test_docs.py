@@ -11,6 +11,7 @@ from support import DATA, ROOT
 
 from pyswgpu import aligner
 from pyswgpu.cli import align, find, homologs
+from pyswgpu.cli import map as map_verb
 from pyswgpu.cli.main import main
 from pyswgpu.formats.blast6 import FIELDS
 from pyswgpu.formats.tsv import COLUMNS
@@ -87,6 +88,8 @@ def test_every_option_and_column_is_documented():
     own = set(re.findall(r"--[a-z-]+", homologs.parser().format_help())) - flags - {"--help"}
     pages = "".join((ROOT / "docs" / name).read_text() for name in ("homologs.md", "profiles.md"))
     assert own <= set(re.findall(r"--[a-z-]+", pages))
+    own = set(re.findall(r"--[a-z-]+", map_verb.parser().format_help())) - flags - {"--help"}
+    assert own <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/mapping.md").read_text()))
     assert {*COLUMNS, *FIELDS} <= set(
         re.findall(r"`(\w+)`", (ROOT / "docs/formats.md").read_text())
     )

@@ -23,6 +23,7 @@ _BEFORE_THE_NUMBER = b"/._"  # as in read/1, SRR1.5.1 and read_1
 # A file counts as interleaved if so many of its first records are pairs. Results depend on it only
 # for a file that stops being pairs later, which is refused. It is an estimate, not tuned.
 _GLANCE = 1000
+_FEW_READS = 4  # among so few, read_1 and read_2 are more likely the start of a series
 
 
 class Reads:
@@ -119,6 +120,19 @@ def look_interleaved(leading: Sequences) -> bool:
     return not are_equal(ids[:-1], ids[1:]).all()
 
 
+def refuse_if_partly_paired(leading: Sequences) -> None:
+    """Refuses single reads of which most of the first have a mate beside them. Mapped alone, those
+    would lose their mates in silence."""
+    ids = leading.ids[:_GLANCE]
+    follows = np.append(are_mates(ids[:-1], ids[1:]), False) if len(ids) else np.zeros(0, bool)
+    has_one_neighbour = follows ^ np.roll(follows, 1)
+    if len(ids) > _FEW_READS and 2 * np.count_nonzero(has_one_neighbour) > len(ids):
+        raise InputError(
+            f"{leading.place(int(has_one_neighbour.argmin()))}: has no mate beside it, unlike most "
+            "of these reads; map the whole pairs and the single reads from separate files"
+        )
+
+
 def are_mates(firsts: Ragged, seconds: Ragged) -> Array:
     """Tells for each pair of ids whether they are equal, apart from a closing /1 and /2. A dot or
     an underscore may stand for the slash."""
@@ -204,7 +218,15 @@ def _interleaved(sides: Sides) -> Sequences:
         letters_after=first.letters_after + second.letters_after,
         repertoire=bytes(sorted({*first.repertoire, *second.repertoire})),
         mates_source=second.source,
+        read_groups=_read_groups(first, second),
     )
+
+
+def _read_groups(first: Sequences, second: Sequences) -> tuple[str, ...] | None:
+    """Returns those of both files. If only one is BAM, its tags count as mere comments."""
+    if first.read_groups is None or second.read_groups is None:
+        return None
+    return tuple(dict.fromkeys(first.read_groups + second.read_groups))
 
 
 def _in_turns(sides: list[Ragged]) -> Ragged:

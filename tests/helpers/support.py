@@ -24,6 +24,7 @@ CASES = ROOT / "tests/cases"
 SMALL_STEPS = """
 from pyswgpu.base.limits import LIMITS
 LIMITS.save_seconds, LIMITS.batch_candidates, LIMITS.batch_paths = 0, 1, 1
+LIMITS.mapped_reads = 1
 """
 DNA, PROTEIN = "ACGT", "ACDEFGHIKLMNPQRSTVWY"
 
@@ -92,7 +93,7 @@ def failing_after(queries):
         return begin(journal)
 
     with pytest.MonkeyPatch.context() as patch:
-        for name in ("batch_candidates", "batch_paths", "formatted_letters"):
+        for name in ("batch_candidates", "batch_paths", "formatted_letters", "mapped_reads"):
             patch.setattr(LIMITS, name, 1)
         patch.setattr(Journal, "begin", failing)
         yield

@@ -164,7 +164,7 @@ def test_every_cut_and_every_changed_byte_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda old: old[:8] + b"\2" + old[9:], "byte 8: a prepared database of version 2 needs"),
+        (lambda old: old[:8] + b"\3" + old[9:], "byte 8: a prepared database of version 3 needs"),
         (lambda old: old[:100], "byte 100: the file ends without its end mark, so it is truncated"),
         (lambda old: old.replace(b"GATT", b"GCTT", 1), "bytes 16 to 55: the letters there are"),
         (lambda old: old.replace(b"first", b"fIrst"), "the titles there are damaged"),

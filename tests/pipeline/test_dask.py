@@ -147,6 +147,16 @@ def test_the_other_methods_and_trimming(cpu, client, cli, tmp_path, monkeypatch)
         there.align("A", "A")
 
 
+@pytest.mark.parametrize("prepared", [False, True])
+def test_mapping(client, cli, tmp_path, monkeypatch, prepared):
+    assert main(["prepare", "--index", str(DATA / "lambda.fa"), "-o", str(tmp_path / "db")]) == 0
+    genome = tmp_path / "db" if prepared else DATA / "lambda.fa"
+    monkeypatch.setattr(LIMITS, "mapped_reads", 14)
+    words = "map", DATA / "mates_1.fq", genome, "--mates", DATA / "mates_2.fq", "--copy-comments"
+    here = cli(*words).out
+    assert cli(*words, *flags(client)).out == here and "CO:Z:" in here
+
+
 def _shard_objects():
     """For each batch, its shard's range and which object held its letters."""
     return [(batch[2], id(batch[3]())) for batch in spying.batches if batch[3]() is not None]

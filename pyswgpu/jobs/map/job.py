@@ -13,7 +13,7 @@ from pyswgpu.engine.mapping.placing import Mapper
 from pyswgpu.errors import InputError, OptionError
 from pyswgpu.formats import sam, sam_names
 from pyswgpu.inputs.blocks import Blocks, chained
-from pyswgpu.inputs.mates import Reads
+from pyswgpu.inputs.mates import Reads, refuse_if_partly_paired
 from pyswgpu.jobs.map.options import Settings
 from pyswgpu.model import alphabets
 from pyswgpu.model.mapping import inserts
@@ -43,7 +43,9 @@ class Map:
 
     def __init__(self, settings: Settings, reads: Reads) -> None:
         self._settings, self.are_pairs = settings, reads.are_pairs
-        self._leading = first = reads.leading(_LEADING_READS[-1] if self.are_pairs else 1)
+        self._leading = first = reads.leading(_LEADING_READS[self.are_pairs])
+        if not self.are_pairs:
+            refuse_if_partly_paired(first)
         _check_is_dna(first)
         if settings.inserts and not self.are_pairs:
             raise OptionError(f"insert-size is for mates, but {first.source} holds single reads")

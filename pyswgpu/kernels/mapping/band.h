@@ -7,7 +7,7 @@ typedef struct { SHARED const Strand* strand; int length; Record record; } Setti
 typedef struct { int score, first, last; } Ungapped;
 
 // Returns the best alignment on this diagonal alone, and of equals the longest.
-FUNCTION Ungapped ungapped(const Team* team, Setting in, i64 diagonal) {
+SUBROUTINE Ungapped ungapped(const Team* team, Setting in, i64 diagonal) {
   const Rules* const rules = &team->rules;
   const i64 before = in.record.start - diagonal, room = in.record.stop - diagonal;
   const int from = before > 0 ? (int)before : 0, to = room < in.length ? (int)room : in.length;
@@ -39,7 +39,7 @@ FUNCTION Band band_around(const Team* team, i64 diagonal, int half_width) {
 
 // Returns the band's best alignment if it reaches the threshold, and else a lower score. The scores of
 // each row go `stride` chunks after those of the row before, so a stride of 0 keeps only the last.
-FUNCTION End filled(const Team* team, Setting in, Band band, int threshold, GLOBAL Chunk* rows, int stride) {
+SUBROUTINE End filled(const Team* team, Setting in, Band band, int threshold, GLOBAL Chunk* rows, int stride) {
   const Rules* const rules = &team->rules;
   GLOBAL Chunk* const inserting = team->own_rows + team->most_chunks + 1;
   for (int at = 0; at < (band.chunks + 1) * CHUNK; at++) {
@@ -93,7 +93,7 @@ typedef struct { int row, at, lowest, highest, runs; } Traced;
 // Walks back through the team's matrix, which needs no other record of the way: a gap is as long as it
 // must be to explain a score. Pairs are preferred, so gaps lie as far left as they can. It returns more
 // than `most_runs` runs if the scores cannot be explained.
-FUNCTION Traced traced(const Team* team, Setting in, Band band, End end, GLOBAL Run* runs, int most_runs) {
+SUBROUTINE Traced traced(const Team* team, Setting in, Band band, End end, GLOBAL Run* runs, int most_runs) {
   const Rules* const rules = &team->rules;
   const int width = band.chunks * CHUNK, stride = width + CHUNK;
   Traced path = {end.row, end.at, end.at, end.at, 0};

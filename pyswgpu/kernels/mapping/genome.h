@@ -43,7 +43,7 @@ FUNCTION Planes packed(GLOBAL const u8* letters, int count) {
 }
 
 // Returns up to 64 letters of one strand of a read, from its letter `at` on.
-FUNCTION Planes strand_at(GLOBAL const u8* letters, int length, bool reverse, int at) {
+SUBROUTINE Planes strand_at(GLOBAL const u8* letters, int length, bool reverse, int at) {
   const int count = min_int(length - at, 64);
   Planes planes = packed(letters + (reverse ? length - at - count : at), count);
   if (reverse && count > 0) {

@@ -3,7 +3,7 @@
 
 // Marks the places that are only variants of the chosen one, whose keys span these `diagonals`. A place
 // whose band reaches into them is aligned again on its own side. Returns the best of the others.
-FUNCTION int set_apart(const Team* team, const Read* read, Rows diagonals, int threshold) {
+SUBROUTINE int set_apart(const Team* team, const Read* read, Rows diagonals, int threshold) {
   int best = NO_SCORE;
   FOR_TEAM(at, 0, read->count) {
     Place place = read->places[at];
@@ -28,7 +28,7 @@ FUNCTION int set_apart(const Team* team, const Read* read, Rows diagonals, int t
 typedef struct { int score, count; } Rivals;
 
 // With a `mate`, the scores are those of pairs.
-FUNCTION Rivals rivals_of(const Team* team, const Read* read, const Read* mate, bool has_mate) {
+SUBROUTINE Rivals rivals_of(const Team* team, const Read* read, const Read* mate, bool has_mate) {
   Rivals own = {NO_SCORE, 0};
   FOR_TEAM(at, 0, read->count) {
     const Place place = read->places[at];

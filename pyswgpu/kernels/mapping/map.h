@@ -16,7 +16,7 @@ FUNCTION void take_given(const Team* team, Read* read, GLOBAL const i64* keys, i
 }
 
 // Traces the alignment at a place, and notes it and its diagonals for the team. False means a fault.
-FUNCTION bool describe(const Team* team, const Read* read, int mate, Place place, GLOBAL Run* runs, int most_runs) {
+SUBROUTINE bool describe(const Team* team, const Read* read, int mate, Place place, GLOBAL Run* runs, int most_runs) {
   const Setting in = setting_of(team, read, place.key);
   const i64 offset = offset_in(place.key), diagonal = in.record.start + offset;
   End end = {place.score, 0, 0};

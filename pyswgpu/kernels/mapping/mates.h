@@ -39,7 +39,7 @@ FUNCTION i64 best_alone(const Team* team, const Read* read) {
 }
 
 // Returns the best proper pair that has the read at its place `at`.
-FUNCTION i64 best_partner(const Team* team, const Read* read, int at, const Read* mate) {
+SUBROUTINE i64 best_partner(const Team* team, const Read* read, int at, const Read* mate) {
   const Place place = read->places[at];
   const Rows keys = mates_keys(&team->rules, place, read, mate);
   const int slack = team->most_chunks * CHUNK;  // the list is in the order of keys, not of ends
@@ -90,7 +90,7 @@ FUNCTION void add_beside(const Team* team, const Read* mate, Rows keys, i64 reco
 
 // Seeks the mate beside the read's best places, where its own search may have left a match unlisted that
 // would bring the pair within the margin of `score`. Returns false if some places were left out.
-FUNCTION bool rescue(const Team* team, const Read* read, Read* mate, int score) {
+SUBROUTINE bool rescue(const Team* team, const Read* read, Read* mate, int score) {
   const Rules* const rules = &team->rules;
   const int listed = mate->count;
   int tries = 0;

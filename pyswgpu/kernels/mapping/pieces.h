@@ -45,7 +45,7 @@ FUNCTION Pieces matches(const Letters* letters, i64 position, Planes own, int le
 }
 
 // Counts the pieces that match on no diagonal within `half_width` of this one, but stops beyond `most`.
-FUNCTION int broken_pieces(const Team* team, SHARED const Strand* strand, int length, i64 diagonal, int half_width, int most) {
+SUBROUTINE int broken_pieces(const Team* team, SHARED const Strand* strand, int length, i64 diagonal, int half_width, int most) {
   const int stop = length - team->rules.edge;
   int broken = 0;
   for (int start = team->rules.edge; start + PIECE <= stop && broken <= most; start += PIECES * PIECE) {

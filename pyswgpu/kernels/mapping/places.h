@@ -45,7 +45,7 @@ FUNCTION void add(const Team* team, const Read* read, i64 key) {
 
 // Finds the places at the added keys. If the list would grow beyond `room`, it takes none of them and
 // returns false, since which came first is a matter of chance.
-FUNCTION bool settle(const Team* team, Read* read, Effort effort, int room) {
+SUBROUTINE bool settle(const Team* team, Read* read, Effort effort, int room) {
   block_barrier();
   const int count = team->shared->count;
   if (count > room || count == read->count) return count == read->count;
@@ -80,7 +80,7 @@ FUNCTION bool is_listed(GLOBAL const Place* places, int count, i64 key) {
 }
 
 // Sorts the places with Batcher's bitonic network, and drops those that reached no threshold.
-FUNCTION void tidy(const Team* team, Read* read) {
+SUBROUTINE void tidy(const Team* team, Read* read) {
   for (int size = 2; size < 2 * read->count; size *= 2) {
     for (int distance = size / 2; distance; distance /= 2) {
       block_barrier();

@@ -19,7 +19,7 @@ FUNCTION void put_word(Line* line, u64 word) {
 #define WORD(a, b, c, d) ((u64)(a) | (u64)(b) << 8 | (u64)(c) << 16 | (u64)(d) << 24)
 #define TAG(a, b, type) (WORD('\t', a, b, ':') | WORD(type, ':', 0, 0) << 32)
 
-FUNCTION void put_number(Line* line, int number) {
+SUBROUTINE void put_number(Line* line, int number) {
   if (number < 0) put(line, '-');
   u32 rest = number < 0 ? 0 - (u32)number : (u32)number;
   int digits = 1;
@@ -30,7 +30,7 @@ FUNCTION void put_number(Line* line, int number) {
 
 FUNCTION void put_field(Line* line, u64 before, int number) { put_word(line, before), put_number(line, number); }
 
-FUNCTION void put_text(Line* line, GLOBAL const u8* text, int length, bool backwards) {
+SUBROUTINE void put_text(Line* line, GLOBAL const u8* text, int length, bool backwards) {
   GLOBAL u8* const own = line->text + line->length;
   if ((line->length += length) > line->room) return;
   if (backwards) for (int at = 0; at < length; at++) own[at] = text[length - 1 - at];
@@ -38,14 +38,14 @@ FUNCTION void put_text(Line* line, GLOBAL const u8* text, int length, bool backw
 }
 
 // `spelled` has how SAM spells each letter, and then its complement.
-FUNCTION void put_letters(Line* line, GLOBAL const u8* letters, int length, bool reverse, GLOBAL const u8* spelled) {
+SUBROUTINE void put_letters(Line* line, GLOBAL const u8* letters, int length, bool reverse, GLOBAL const u8* spelled) {
   GLOBAL u8* const own = line->text + line->length;
   if ((line->length += length) > line->room) return;
   if (reverse) for (int at = 0; at < length; at++) own[at] = spelled[256 + letters[length - 1 - at]];
   else for (int at = 0; at < length; at++) own[at] = spelled[letters[at]];
 }
 
-FUNCTION void put_cigar(Line* line, Placed placed, int length, GLOBAL const Run* runs) {
+SUBROUTINE void put_cigar(Line* line, Placed placed, int length, GLOBAL const Run* runs) {
   if (placed.first) put_number(line, placed.first), put(line, 'S');
   for (int at = placed.runs - 1; at >= 0; at--) put_number(line, runs[at] / 4), put(line, WORD('M', 'I', 'D', 0) >> 8 * (runs[at] % 4) & 255);
   if (placed.last < length) put_number(line, length - placed.last), put(line, 'S');
@@ -66,7 +66,7 @@ FUNCTION int letter_at(const Genome* genome, i64 position) {
 }
 
 // Puts the value of MD, and returns that of NM.
-FUNCTION int put_differences(Line* line, const Genome* genome, Placed placed, GLOBAL const u8* letters, int length,
+SUBROUTINE int put_differences(Line* line, const Genome* genome, Placed placed, GLOBAL const u8* letters, int length,
                              GLOBAL const Run* runs) {
   i64 position = record_numbered(&genome->letters, placed.record).start + placed.start;
   int edits = 0, matches = 0, row = placed.first;

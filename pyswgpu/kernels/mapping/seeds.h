@@ -17,7 +17,7 @@ FUNCTION Seed seed_in(const Team* team, SHARED const Strand* strand, int start, 
 }
 
 // Finds the hits of the seeds that are tried. A CPU has by now been asked for their rows of the table.
-FUNCTION void look_up(const Team* team, SHARED const Strand* strand, int count) {
+SUBROUTINE void look_up(const Team* team, SHARED const Strand* strand, int count) {
   FOR_TEAM(at, 0, count) {
     Seed seed = team->desk->tried[at];
     if (seed.length < PIECE) continue;
@@ -29,7 +29,7 @@ FUNCTION void look_up(const Team* team, SHARED const Strand* strand, int count) 
 }
 
 // Ranks the tried seeds by their hits, and returns the hits of the `needed` rarest.
-FUNCTION i64 ranked(const Team* team, int count, int needed) {
+SUBROUTINE i64 ranked(const Team* team, int count, int needed) {
   GLOBAL Seed* const tried = team->desk->tried;
   i64 hits = 0;
   block_barrier();
@@ -49,7 +49,7 @@ FUNCTION void keep_tried(const Team* team, int reverse, int count) {
 
 // Cuts one strand into seeds, lists them from the rarest on, and returns how many there are. If the
 // `needed` ones are common, more and shorter seeds may leave a choice of rare ones.
-FUNCTION int choose_seeds(const Team* team, const Read* read, int reverse, int needed) {
+SUBROUTINE int choose_seeds(const Team* team, const Read* read, int reverse, int needed) {
   const int edge = team->rules.edge, span = read->length - 2 * edge, most = max_int(span / PIECE, 0);
   int chosen = 0;
   i64 fewest = DEAD_KEY;
@@ -69,7 +69,7 @@ FUNCTION int choose_seeds(const Team* team, const Read* read, int reverse, int n
 }
 
 // Lists overlapping seeds instead, which prove nothing but find a short or weak match.
-FUNCTION int propose_seeds(const Team* team, const Read* read, int reverse) {
+SUBROUTINE int propose_seeds(const Team* team, const Read* read, int reverse) {
   const int length = min_int(team->rules.proposing_letters, read->length);
   const int gaps = (read->length - length + PROPOSING_STRIDE - 1) / PROPOSING_STRIDE;
   FOR_TEAM(at, 0, gaps + 1) {
@@ -96,7 +96,7 @@ FUNCTION bool was_tried(const Team* team, SHARED const Strand* strand, GLOBAL co
 
 // Adds the keys of a seed's hits that may reach the threshold, and are not among the first `listed`
 // places. If fewer are `taken` than it has, they are spread evenly over its hits.
-FUNCTION void add_hits(const Team* team, const Read* read, int reverse, int rank, int taken, int listed, Effort effort) {
+SUBROUTINE void add_hits(const Team* team, const Read* read, int reverse, int rank, int taken, int listed, Effort effort) {
   GLOBAL const Seed* const seeds = team->desk->seeds[reverse];
   SHARED const Strand* const strand = read->strands + reverse;
   const Seed seed = seeds[rank];
@@ -130,7 +130,7 @@ FUNCTION void prefetch_hits(const Team* team, int reverse, int count) {
 
 // Tries the seeds of both strands from the rarest on, until every alignment is listed that loses at most
 // `loss` and is within the margin of the best, or until the `budget` of hits is used up.
-FUNCTION void try_seeds(const Team* team, Read* read, int loss, bool proposing, int* budget) {
+SUBROUTINE void try_seeds(const Team* team, Read* read, int loss, bool proposing, int* budget) {
   const Rules* const rules = &team->rules;
   const int listed = read->count, needed = proposing ? MOST_SEEDS : loss / rules->break_cost + 1;
   int count = needed, used = 0;

@@ -80,7 +80,7 @@ FUNCTION Planes read_at(SHARED const Strand* strand, int at) {
 }
 
 // Packs both strands of a read into planes, for the first or the second `mate`.
-FUNCTION Read loaded(const Team* team, int mate, GLOBAL const u8* letters, int length) {
+SUBROUTINE Read loaded(const Team* team, int mate, GLOBAL const u8* letters, int length) {
   SHARED Strand* const strands = team->shared->strands[mate];
   const int words = length / 64 + 2;
   block_barrier();
