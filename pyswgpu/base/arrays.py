@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from pyswgpu.base import copying
+from pyswgpu.base.limits import LIMITS
 
 Array = NDArray[Any]
 Index = slice | Array
@@ -164,6 +165,13 @@ class Ragged(Remembering):
 
     def flat(self) -> Array:
         """The items end to end."""
+        size, count = self.data.itemsize, np.count_nonzero(self.lengths)
+        if 0 < self.total == count * self.longest and self.longest <= LIMITS.long_interval_bytes:
+            starts = self.starts if count == len(self) else self.starts[self.lengths > 0]
+            source = np.ascontiguousarray(self.data).view(np.uint8)
+            return copying.gathered(source, starts * size, self.longest * size).view(
+                self.data.dtype
+            )
         packed = np.empty(self.total, self.data.dtype)
         self.copy_into(packed, starts_of(self.lengths))
         return packed

@@ -14,14 +14,28 @@ from pyswgpu.base.limits import LIMITS
 _Array = NDArray[Any]
 
 
+def gathered(source: _Array, starts: _Array, size: int) -> _Array:
+    """Returns intervals of one size end to end, with one copy of each byte."""
+    return np.asarray(records_at_every_offset(source, size)[starts].view(np.uint8))
+
+
 def copy_intervals(
     source: _Array, destination: _Array, starts: _Array, places: _Array, lengths: _Array
 ) -> None:
     size, longest = int(lengths.min()), int(lengths.max())
+    if size < longest <= LIMITS.long_interval_bytes:
+        # Full lines and untrimmed reads are the most of their kind, and need only one record each.
+        is_full = lengths == longest
+        if 2 * np.count_nonzero(is_full) > np.count_nonzero(lengths):
+            rows, rest = np.flatnonzero(is_full), np.flatnonzero(~is_full & (lengths > 0))
+            _copy_alike(source, destination, starts[rows], places[rows], lengths[rows], longest)
+            if len(rest):
+                copy_intervals(source, destination, starts[rest], places[rest], lengths[rest])
+            return
     if longest <= min(2 * size, LIMITS.long_interval_bytes):
         _copy_alike(source, destination, starts, places, lengths, size)
         return
-    size = max(size, 1)
+    size = size or int(lengths.min(where=lengths > 0, initial=longest))
     while size <= min(longest, LIMITS.long_interval_bytes):
         rows = np.flatnonzero((lengths >= size) & (lengths <= 2 * size))
         if len(rows):

@@ -116,7 +116,7 @@ class Limits:
     # --- Copying on the host ---
     hits_gathered_alone: int = 1 << 15  # more hits than this are copied by several threads
     long_interval_bytes: int = 1 << 14  # a longer interval of an array is copied by itself
-    copied_bytes: int = 1 << 23  # the bytes copied in one step, to stay in the processor's cache
+    copied_bytes: int = 1 << 21  # the bytes copied in one step, to stay in the processor's cache
 
     # --- Writing ---
     formatted_letters: int = 1 << 24  # the letters formatted at once; SAM repeats them for each hit

@@ -10,7 +10,8 @@ from pyswgpu.base.limits import LIMITS
 
 
 @given(
-    items=st.lists(st.tuples(st.integers(0, 200), st.integers(0, 5) | st.integers(0, 200))),
+    items=st.lists(st.tuples(st.integers(0, 200), st.integers(0, 5) | st.integers(0, 200)))
+    | st.lists(st.tuples(st.integers(0, 200), st.sampled_from([0, 0, 6, 6, 6, 5, 2]))),
     dtype=st.sampled_from([np.uint8, np.int32, np.int64]),
 )
 def test_ragged_items_are_copied_whole(items, dtype):

@@ -109,10 +109,13 @@ def _line_starts_from_the_end(data: Array) -> Iterator[Array]:
 
 
 def _last_fasta_start(data: Array) -> int:
-    for start in reversed(range(0, len(data), _SCANNED_AT_ONCE)):
-        text = data[start : start + _SCANNED_AT_ONCE + 1].tobytes()
+    size, stop = 1 << 12, len(data)
+    while stop:
+        start = max(stop - size, 0)
+        text = data[start : stop + 1].tobytes()
         if b">" in text and (at := text.rfind(b"\n>")) >= 0:  # one byte is found far faster
             return start + at + 1
+        size, stop = min(16 * size, _SCANNED_AT_ONCE), start
     return 0
 
 
