@@ -13,6 +13,7 @@ from support import CASES, DATA
 from pyswgpu.backends import discovery
 from pyswgpu.cli.main import main as pyswgpu
 from pyswgpu.pypaswas.main import main as pypaswas
+from pyswgpu.version import VERSION
 
 RECORDED = CASES / "released"
 COMMANDS = {
@@ -41,7 +42,8 @@ def test_commands(device, monkeypatch, name):
     else:
         choice = "--framework", device.info.framework, "--device_type", device.info.kind
         assert pypaswas([*words, *choice]) == 0
-    assert Path("out").read_bytes() == (RECORDED / name).read_bytes()
+    written = Path("out").read_bytes().replace(f"\tVN:{VERSION}\tCL:".encode(), b"\tCL:")
+    assert written == (RECORDED / name).read_bytes()
 
 
 @pytest.mark.parametrize("program", ["interface", "searches"])

@@ -5,7 +5,7 @@ VERBS = {
     "homologs": "in place of BLAST: corrected E-values, translation, profiles",
     "map": "short reads to a genome, proven optimal; SAM or BAM",
     "find": "every site of primers, guides or barcodes; in-silico PCR",
-    "trim": "remove adapters from reads",
+    "trim": "remove adapters and low-quality ends from reads",
     "prepare": "store targets as a database that opens at once",
     "devices": "what can run, why the rest cannot, and the remedy",
 }
