@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 import shlex
 import time
 from collections.abc import Generator
@@ -30,12 +31,12 @@ log = logging.getLogger(__name__)
 
 _EXAMPLES = """\
 pyswgpu map reads.fq.gz genome.fa -o reads.sam
-pyswgpu map r1.fq.gz genome.fa --mates r2.fq.gz --read-group sample1 --sort -o sample1.bam
+pyswgpu map r1.fq.gz genome.fa --mates r2.fq.gz --sort -o sample1.bam
 pyswgpu prepare --index genome.fa -o genome.pswdb && pyswgpu map reads.bam genome.pswdb"""
 _ABOUT = """\
 Places each short read where it aligns best, and writes SAM or BAM. The alignment is proven
-optimal whenever the optimum reaches the floor, unless a repeat uses up the budget; the tag ZP
-says which. READS may be FASTQ, FASTA, BAM or CRAM. - is standard input."""
+optimal whenever the optimum reaches the floor, unless a repeat or many N leave it unproven;
+the tag ZP says which. READS may be FASTQ, FASTA, BAM or CRAM. - is standard input."""
 _SCORES = "match", "mismatch", "gap_open", "gap_extend"
 
 
@@ -49,10 +50,11 @@ def parser() -> arguments.Parser:
     for name, default in zip(_SCORES, (1, -4, 6, 1), strict=True):
         add(f"--{name.replace('_', '-')}", type=arguments.number, metavar="N", help=f"({default})")
     add("--clip", type=int, metavar="N", help="the cost of leaving out either end of a read (5)")
-    add("--min-score", type=int, metavar="N", help="reads that score less are unmapped (20)")
+    about = "reads that score less are unmapped (by default 25, and 20 for the shortest)"
+    add("--min-score", type=int, metavar="N", help=about)
 
     group = made.add_argument_group("proof")
-    about = "share of the perfect score; 0.5 up to 10 Mb of genome, 0.6 up to 200 Mb, then 0.7"
+    about = "share of the perfect score (by the scores; with ours 0.5 to 0.7, by the genome's size)"
     group.add_argument("--floor", type=arguments.number, metavar="F", help=about)
     arguments.switch(group, "--exhaustive", "sweep the whole genome for reads that are not proven")
 
@@ -83,6 +85,8 @@ def run(given: argparse.Namespace) -> None:
     inputs |= {"READS2": given.mates} if given.mates else {}
     if list(inputs.values()).count("-") > 1:
         raise OptionError("only one of the input files can be standard input")
+    if given.mates and os.path.realpath(given.mates) == os.path.realpath(given.query):
+        raise OptionError(f"{given.mates} is given as both READS and --mates")
     path = None if given.output == "-" else given.output
     options = cast(MapOptions, arguments.chosen(given, tuple(MapOptions.__annotations__)))
     settings = settings_of(ScoringOptions(**arguments.chosen(given, _SCORES)), options)
@@ -113,7 +117,8 @@ def run(given: argparse.Namespace) -> None:
         with closing(Feed(reads, targets).through(pipeline)) as batches:
             consume(batches, write)
         journal.finish()
-    log.info("%s; %.2f s", summary.line(job.are_pairs), time.monotonic() - began)
+    floor = settings.rules.floor_share(targets.letters.total + len(targets))
+    log.info("%s; %.2f s", summary.line(job.are_pairs, floor), time.monotonic() - began)
     log.debug("peak device bytes: %d", workers.peak_bytes)
 
 

@@ -28,7 +28,7 @@ SITE_NAMES = (*NAMES, ProductFasta.name)
 def named_by(path: str, of_products: bool = False) -> str:
     """The format that the path's extension stands for, else tsv."""
     remedy = f"change it, or give --format {'|'.join(products.NAMES if of_products else NAMES)}"
-    if extensions.promised(path) == "BAM or CRAM" and not of_products:
+    if extensions.promised(path) in ("BAM", "CRAM") and not of_products:
         remedy = "pipe --format sam into samtools"
     return extensions.require(path, NAMES, remedy) or Tsv.name
 

@@ -11,7 +11,8 @@ _EXTENSIONS = {
     "stockholm": "stockholm sto stk sth",
     "FASTA": "fasta fa fas fna ffn frn fsa fst mfa faa",
     "FASTQ": "fastq fq",
-    "BAM or CRAM": "bam cram",
+    "BAM": "bam",
+    "CRAM": "cram",
     "another format of sequences": "gb gbk gbff genbank embl pir 2bit gfa pswdb",
     "another format of alignments": "a2m afa aln clustal clw msf phy phylip nex nexus maf xmfa "
     "psl axt chain delta gaf daa hhr",

@@ -41,7 +41,7 @@ _PROPOSING_LETTERS = 4, 11  # its seeds are so much longer than the index's pref
 
 # The kernels fix these.
 BANKS, _CHUNK, _CHUNK_BYTES, _MOST_SEEDS = 8, 16, 32, 256
-_DESK_BYTES = 16 * (2 * _SEARCH["MOST_PLACES"] + 3 * _MOST_SEEDS)
+_SCRATCH_BYTES = 16 * (2 * _SEARCH["MOST_PLACES"] + 3 * _MOST_SEEDS)
 _KEY_BIAS = 1 << 20
 LISTED = np.dtype([("key", "i8"), ("query", "i4"), ("score", "i4")])
 SPARE_BYTES = 8  # after the reads' letters, which are loaded eight at a time
@@ -141,7 +141,7 @@ def kernel_rules(
         [
             *(rules.match, rules.mismatch, rules.unknown, rules.open, rules.extend, rules.clip),
             *(rules.break_cost, rules.bare_break_cost, rules.edge, rules.margin),
-            min(rules.least, 2**14),
+            *(min(rules.least, 2**14), min(rules.enough, 2**14)),
             rules.floor_loss(index.length),
             sum(1 << reverse for reverse in strands),
             max(index.prefix_letters + longer, least),
@@ -159,21 +159,26 @@ class TeamPlan:
     `room` bytes together."""
 
     teams: int
-    desk_bytes: int
+    scratch_bytes: int
     most_runs: int
     kernel_sizes: Array
     room: int
 
     @property
     def sizes(self) -> Sizes:
-        return {"desks": self.teams * self.desk_bytes, "sizes": 128, "rules": 128, "taken": 4}
+        return {
+            "scratches": self.teams * self.scratch_bytes,
+            "sizes": 128,
+            "rules": 128,
+            "taken": 4,
+        }
 
     def uploads(self, read_bytes: Array, together: int = 1) -> Iterator[slice]:
         """Yields the reads of each upload, in whole groups of `together`. They take half of the
         room, which leaves the rest for rounding and for their lines of SAM."""
         costs, limit = read_bytes.reshape(-1, together).sum(axis=1), self.room // 2
         if len(costs) and costs.max() > limit:
-            raise too_little_memory(4 * int(costs.max()) + 2 * self.desk_bytes)
+            raise too_little_memory(4 * int(costs.max()) + 2 * self.scratch_bytes)
         for rows in cut_by_cost((costs, min(limit, _MOST_UPLOAD))):
             yield slice(rows.start * together, rows.stop * together)
 
@@ -193,18 +198,18 @@ def plan_teams(
     loss = most_loss if swept else min(longest * rules.floor_loss(index.length) // 1000, most_loss)
     half_width = max(rules.reach(loss) + GIVEN_STRIDE * swept, _SEARCH["PROPOSING_WIDTH"])
     chunks, threads = 2 * half_width // _CHUNK + 1, team_constants(info, index)["THREADS"]
-    desk_bytes = _DESK_BYTES + _CHUNK_BYTES * (chunks + 1) * (2 * threads + longest + 1)
+    scratch_bytes = _SCRATCH_BYTES + _CHUNK_BYTES * (chunks + 1) * (2 * threads + longest + 1)
     most_runs = 2 * min(most_loss // (rules.open + rules.extend), longest) + 1
 
-    fitting = min(budget.size // 2, budget.largest_buffer) // desk_bytes
+    fitting = min(budget.size // 2, budget.largest_buffer) // scratch_bytes
     if not fitting:
-        raise too_little_memory(2 * desk_bytes)
+        raise too_little_memory(2 * scratch_bytes)
     wanted = info.compute_units * (_TEAMS_FOR_A_UNIT if info.wavefront else 1)
     teams = min(wanted, fitting, max(len(lengths), 1))
     parts = len(index.planes), records, len(index.spellings), len(index.entries)
-    shape = index.prefix_letters, bank_bits(info, index), desk_bytes, longest, chunks, most_runs
-    room = min(budget.size - total({"desks": teams * desk_bytes}), budget.largest_buffer)
-    return TeamPlan(teams, desk_bytes, most_runs, np.array([*parts, *shape], np.int64), room)
+    shape = index.prefix_letters, bank_bits(info, index), scratch_bytes, longest, chunks, most_runs
+    room = min(budget.size - total({"scratches": teams * scratch_bytes}), budget.largest_buffer)
+    return TeamPlan(teams, scratch_bytes, most_runs, np.array([*parts, *shape], np.int64), room)
 
 
 def too_little_memory(needed: int) -> OptionError:

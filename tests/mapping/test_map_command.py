@@ -158,7 +158,7 @@ def test_odd_reads(cli):
 def test_the_closing_line_gives_the_shares(cli):
     assert (
         "120 reads: 98.33% mapped, 98.33% in proper pairs; 97.50% proven optimal, 0% moved to "
-        "their mates, 2.50% below the floor, 0% unproven"
+        "their mates, 2.50% weak (below the floor of 50%), 0% unproven"
     ) in cli(*MATES).err
 
 
@@ -178,6 +178,7 @@ def test_the_closing_line_gives_the_shares(cli):
         ((FIRSTS, LAMBDA, "--read-group=SM:x"), 2, "with an ID"),
         ((FIRSTS, LAMBDA, "--sort"), 2, "ends in .bam"),
         ((FIRSTS, LAMBDA, "-o", "x.cram"), 2, "map writes .sam or .bam"),
+        ((FIRSTS, LAMBDA, "--mates", FIRSTS), 2, "both READS and --mates"),
         (("-", LAMBDA, "--mates=-"), 2, "only one"),
         (("short.fq", LAMBDA, "--mates=long.fq", "-o", "long.fq"), 2, "map writes"),
     ],

@@ -116,6 +116,37 @@ def test_a_repeat_beyond_the_budget_is_placed_but_not_proven(aligner):
     assert (partly.proof, partly.start, partly.mapq) == ("optimal", 599_940, 60)
 
 
+def test_a_clipped_read_in_a_repeat_has_its_rivals(aligner):
+    rng = random.Random(10)
+    element = bases(rng, 60)
+    # Each of the read's words is in hundreds of copies, but only two copies are as good as it.
+    places = (range(rng.randrange(20), 60, 20) for _ in range(1000))
+    copies = [with_mismatches(element, each) for each in places]
+    copies[700] = copies[900] = element
+    genome = ["".join(bases(rng, 40) + copy + "N" for copy in copies)]
+    found = aligner.map([element + bases(rng, 90)] * 5, genome)
+    assert set((found.start // 101).tolist()) <= {700, 900} and (found.score >= 55).all()
+    assert (found.mapq < 10).all() and (found.proof == "weak").all()
+
+
+def test_a_few_matches_map_only_a_short_read(aligner):
+    letters, junk = FLANKS[0][100:], reverse_complement(FLANKS[0][100:150])[::-1]
+    reads = [letters[:count] + junk[count:] + "A" * 100 for count in (29, 30)] + [letters[:20]]
+    assert aligner.map(reads, GENOME).mapped.tolist() == [False, True, True]
+
+
+@pytest.mark.emulated
+def test_reads_over_the_genomes_ends_are_alike_on_every_device(device, cpu):
+    rng = random.Random(11)
+    with device.aligner() as aligner, cpu.aligner() as other:
+        for period in (1, 5, 11, 23):
+            unit = bases(rng, period)
+            genome = [unit * (130 // period) + bases(rng, 300) + unit * (130 // period)]
+            reads = [mutated(rng, (unit * 150)[:150], rng.randrange(6)) for _ in range(12)]
+            ours, theirs = (each.map(reads, genome) for each in (aligner, other))
+            assert [read.sam for read in ours] == [read.sam for read in theirs]
+
+
 @pytest.mark.emulated
 def test_the_claims_about_mates_hold(device, cpu):
     rng, costs, pairs = random.Random(9), Costs(), []

@@ -107,7 +107,7 @@ class Mapper:
         """Yields the text of the mapped reads, whose lines have these lengths."""
         device, longest = teams.task.device, int(lengths.max())
         if (room := device.budget.room_beside({})) < longest:
-            raise too_little_memory(4 * longest + 2 * teams.plan.desk_bytes)
+            raise too_little_memory(4 * longest + 2 * teams.plan.scratch_bytes)
         size = min(max(LIMITS.spelled_bytes, longest), int(lengths.sum()), room)
         device.upload(buffers["ends"], np.cumsum(lengths))
         with device.workspace({"lines": size}) as own:

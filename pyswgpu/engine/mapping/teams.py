@@ -46,7 +46,7 @@ class Teams:
                 *(self.installed[part] for part in _INDEX),
                 device.upload(own["sizes"], self.plan.kernel_sizes),
                 device.upload(own["rules"], self.rules),
-                own["desks"],
+                own["scratches"],
                 device.zero(own["taken"]),
                 buffers["text"],
                 buffers["spans"],

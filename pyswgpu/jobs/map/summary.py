@@ -5,8 +5,6 @@ import numpy as np
 from pyswgpu.base.arrays import Array
 from pyswgpu.model.mapping.placed import PROOFS
 
-_MEANINGS = "proven optimal", "moved to their mates", "below the floor", "unproven"
-
 
 class Summary:
     def __init__(self) -> None:
@@ -19,13 +17,15 @@ class Summary:
         self._proper += int(np.count_nonzero(placed["proper"]))
         self._proofs += np.bincount(placed["proof"], minlength=len(PROOFS))
 
-    def line(self, are_pairs: bool) -> str:
+    def line(self, are_pairs: bool, floor: float) -> str:
         """Returns the shares of all the reads, of which those after the semicolon add up to 1."""
         reads = f"{self.reads:,} {'read' if self.reads == 1 else 'reads'}"
         if not self.reads:
             return reads
         placed = [(self._mapped, "mapped"), *[(self._proper, "in proper pairs")] * are_pairs]
-        proofs = list(zip(self._proofs.tolist(), _MEANINGS, strict=True))
+        weak = f"weak (below the floor of {floor:.0%})"
+        meanings = "proven optimal", "moved to their mates", weak, "unproven"
+        proofs = list(zip(self._proofs.tolist(), meanings, strict=True))
         del proofs[1 : 1 if are_pairs else 2]
         shares = (
             ", ".join(f"{self._share(count)} {what}" for count, what in part)

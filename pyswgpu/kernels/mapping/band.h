@@ -2,19 +2,25 @@
 // position in the genome at which the read would begin. Leaving out either end of the read costs `clip`.
 
 // One strand of a read, and the record in which it is to be aligned.
-typedef struct { SHARED const Strand* strand; int length; Record record; } Setting;
+typedef struct {
+  SHARED const Strand* strand;
+  int length;
+  Record record;
+} Sides;
 
-typedef struct { int score, first, last; } Ungapped;
+typedef struct {
+  int score, first, last;
+} Ungapped;
 
 // Returns the best alignment on this diagonal alone, and of equals the longest.
-SUBROUTINE Ungapped ungapped(const Team* team, Setting in, i64 diagonal) {
+SUBROUTINE Ungapped ungapped(const Team* team, Sides sides, i64 diagonal) {
   const Rules* const rules = &team->rules;
-  const i64 before = in.record.start - diagonal, room = in.record.stop - diagonal;
-  const int from = before > 0 ? (int)before : 0, to = room < in.length ? (int)room : in.length;
+  const i64 before = sides.record.start - diagonal, room = sides.record.stop - diagonal;
+  const int from = before > 0 ? (int)before : 0, to = room < sides.length ? (int)room : sides.length;
   Ungapped best = {NO_SCORE, 0, 0}, open = {from ? -rules->clip : 0, from, from};
   if (from >= to) return best;
   for (int at = from & ~63; at < to; at += 64) {
-    const Planes own = in.strand->words[at >> 6], text = letters_at(&team->letters, diagonal + at);
+    const Planes own = sides.strand->words[at >> 6], text = letters_at(&team->letters, diagonal + at);
     const u64 unknown = own.ambiguous | text.ambiguous;
     for (u64 flaws = (differences(own, text) | unknown) & bits_between(from - at, to - at); flaws; flaws &= flaws - 1) {
       const int bit = lowest_bit(flaws);
@@ -24,13 +30,18 @@ SUBROUTINE Ungapped ungapped(const Team* team, Setting in, i64 diagonal) {
       if (open.score < -rules->clip) open.score = -rules->clip, open.first = open.last;
     }
   }
-  open.score += (to - open.last) * rules->match - (to < in.length ? rules->clip : 0), open.last = to;
+  open.score += (to - open.last) * rules->match - (to < sides.length ? rules->clip : 0), open.last = to;
   return open.score >= best.score ? open : best;
 }
 
-typedef struct { i64 first; int chunks; } Band;
+typedef struct {
+  i64 first;
+  int chunks;
+} Band;
 // The best alignment in a band ends after `row` letters of the read, on the band's diagonal `at`.
-typedef struct { int score, row, at; } End;
+typedef struct {
+  int score, row, at;
+} End;
 
 FUNCTION Band band_around(const Team* team, i64 diagonal, int half_width) {
   const Band band = {diagonal - half_width, min_int(2 * half_width / CHUNK + 1, team->most_chunks)};
@@ -39,18 +50,19 @@ FUNCTION Band band_around(const Team* team, i64 diagonal, int half_width) {
 
 // Returns the band's best alignment if it reaches the threshold, and else a lower score. The scores of
 // each row go `stride` chunks after those of the row before, so a stride of 0 keeps only the last.
-SUBROUTINE End filled(const Team* team, Setting in, Band band, int threshold, GLOBAL Chunk* rows, int stride) {
+SUBROUTINE End filled(const Team* team, Sides sides, Band band, int threshold, GLOBAL Chunk* rows, int stride) {
   const Rules* const rules = &team->rules;
   GLOBAL Chunk* const inserting = team->own_rows + team->most_chunks + 1;
   for (int at = 0; at < (band.chunks + 1) * CHUNK; at++) {
-    const bool inside = at < band.chunks * CHUNK && band.first + at >= in.record.start;
+    const bool inside = at < band.chunks * CHUNK && band.first + at >= sides.record.start;
     ((GLOBAL Cell*)rows)[at] = inside ? 0 : -rules->clip;
     ((GLOBAL Cell*)inserting)[at] = inside ? -rules->open - rules->extend : OUTSIDE;
   }
-  const bool overhangs = band.first < in.record.start || band.first + band.chunks * CHUNK + in.length > in.record.stop;
+  const bool overhangs =
+      band.first < sides.record.start || band.first + band.chunks * CHUNK + sides.length > sides.record.stop;
   End end = {threshold - 1, 0, 0};
-  for (int row = 0; row < in.length; row++, rows += stride) {
-    const Planes own = in.strand->words[row >> 6];
+  for (int row = 0; row < sides.length; row++, rows += stride) {
+    const Planes own = sides.strand->words[row >> 6];
     const Planes letter = {0 - (own.low >> (row & 63) & 1), 0 - (own.high >> (row & 63) & 1),
                            0 - (own.ambiguous >> (row & 63) & 1)};
     Carried carried = row_begun();
@@ -60,15 +72,15 @@ SUBROUTINE End filled(const Team* team, Setting in, Band band, int threshold, GL
         const i64 position = band.first + row + chunk * CHUNK;
         const Planes text = letters_at(&team->letters, position);
         equal = ~differences(letter, text), unknown = letter.ambiguous | text.ambiguous;
-        if (overhangs) outside = ~bits_between(in.record.start - position, in.record.stop - position);
+        if (overhangs) outside = ~bits_between(sides.record.start - position, sides.record.stop - position);
       }
       advance(rules, rows + chunk, rows + stride + chunk, inserting + chunk, &carried, (u32)equal & 0xFFFF,
               (u32)unknown & 0xFFFF, (u32)outside & 0xFFFF);
     }
     // A deletion must not leave the record, and go on as an insertion that ends the read.
-    for (int at = band.chunks * CHUNK - 1; overhangs && at >= 0 && band.first + row + at >= in.record.stop; at--)
+    for (int at = band.chunks * CHUNK - 1; overhangs && at >= 0 && band.first + row + at >= sides.record.stop; at--)
       ((GLOBAL Cell*)inserting)[at] = OUTSIDE;
-    const int highest = highest_of(&carried), left = in.length - row - 1, score = highest - (left ? rules->clip : 0);
+    const int highest = highest_of(&carried), left = sides.length - row - 1, score = highest - (left ? rules->clip : 0);
     if (score >= max_int(end.score, threshold)) {
       GLOBAL const Cell* const scores = (GLOBAL const Cell*)(rows + stride);
       if (!end.row || scores[end.at] != highest)
@@ -80,27 +92,29 @@ SUBROUTINE End filled(const Team* team, Setting in, Band band, int threshold, GL
   return end;
 }
 
-FUNCTION int column_score(const Team* team, Setting in, int row, i64 position) {
-  const Planes own = read_at(in.strand, row), text = letters_at(&team->letters, position);
-  if (position < in.record.start || position >= in.record.stop) return OUTSIDE;
+FUNCTION int column_score(const Team* team, Sides sides, int row, i64 position) {
+  const Planes own = read_at(sides.strand, row), text = letters_at(&team->letters, position);
+  if (position < sides.record.start || position >= sides.record.stop) return OUTSIDE;
   if ((own.ambiguous | text.ambiguous) & 1) return -team->rules.unknown;
   return differences(own, text) & 1 ? -team->rules.mismatch : team->rules.match;
 }
 
 // The alignment begins after `row` letters of the read on diagonal `at`, and keeps between two others.
-typedef struct { int row, at, lowest, highest, runs; } Traced;
+typedef struct {
+  int row, at, lowest, highest, runs;
+} Traced;
 
 // Walks back through the team's matrix, which needs no other record of the way: a gap is as long as it
 // must be to explain a score. Pairs are preferred, so gaps lie as far left as they can. It returns more
 // than `most_runs` runs if the scores cannot be explained.
-SUBROUTINE Traced traced(const Team* team, Setting in, Band band, End end, GLOBAL Run* runs, int most_runs) {
+SUBROUTINE Traced traced(const Team* team, Sides sides, Band band, End end, GLOBAL Run* runs, int most_runs) {
   const Rules* const rules = &team->rules;
   const int width = band.chunks * CHUNK, stride = width + CHUNK;
   Traced path = {end.row, end.at, end.at, end.at, 0};
   while (path.row) {
     GLOBAL const Cell* const cell = (GLOBAL const Cell*)team->matrix + path.row * stride + path.at;
     int kind = PAIRS, length = 1;
-    if (*cell != cell[-stride] + column_score(team, in, path.row - 1, band.first + path.at + path.row - 1)) {
+    if (*cell != cell[-stride] + column_score(team, sides, path.row - 1, band.first + path.at + path.row - 1)) {
       if (*cell == -rules->clip) break;
       for (;; length++) {
         const int source = *cell + rules->open + length * rules->extend;

@@ -1,10 +1,14 @@
 // Moves 16 neighbouring diagonals of a band on by one row, in one thread of a GPU.
 // opencl_kernels/chunk_cpu.clh does the same in a CPU's vector.
 
-typedef struct ALIGNED(16) { short each[CHUNK]; } Chunk;
+typedef struct ALIGNED(16) {
+  short each[CHUNK];
+} Chunk;
 
 // What passes along a row: the score of a deletion that goes on, and the highest score so far.
-typedef struct { int deleting, highest; } Carried;
+typedef struct {
+  int deleting, highest;
+} Carried;
 
 FUNCTION Carried row_begun(void) {
   const Carried carried = {OUTSIDE, OUTSIDE};
@@ -22,8 +26,9 @@ FUNCTION void advance(const Rules* rules, GLOBAL const Chunk* above, GLOBAL Chun
   int columns[CHUNK];
   UNROLL for (int at = 0; at < CHUNK; at++) columns[at] = equal >> at & 1 ? rules->match : -rules->mismatch;
   if (unknown | outside) {
-    UNROLL for (int at = 0; at < CHUNK; at++)
+    UNROLL for (int at = 0; at < CHUNK; at++) {
       columns[at] = outside >> at & 1 ? OUTSIDE : unknown >> at & 1 ? -rules->unknown : columns[at];
+    }
   }
   UNROLL for (int at = 0; at < CHUNK; at++) {
     const int inserted = at + 1 < CHUNK ? insertions.each[(at + 1) % CHUNK] : next_inserting;

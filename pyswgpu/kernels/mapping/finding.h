@@ -7,3 +7,4 @@
 #include "mapping/pieces.h"
 #include "mapping/places.h"
 #include "mapping/seeds.h"
+#include "mapping/search.h"

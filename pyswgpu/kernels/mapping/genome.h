@@ -1,9 +1,16 @@
 // Reads a genome's letters and its index, as model/mapping/index.py lays them out.
 
 // Holds 64 letters, a bit of each in every plane. A, C, G and T are 0 to 3.
-typedef struct { u64 low, high, ambiguous; } Planes;
-typedef struct { u32 low, high; i64 position; } Spelling;
-typedef struct { i64 start, stop; } Record;
+typedef struct {
+  u64 low, high, ambiguous;
+} Planes;
+typedef struct {
+  u32 low, high;
+  i64 position;
+} Spelling;
+typedef struct {
+  i64 start, stop;
+} Record;
 
 #if WIDE_ENTRIES
 typedef i64 Entry;
@@ -61,13 +68,12 @@ typedef struct {
   i64 last_word, records;
 } Letters;
 
-// Two more words follow the one that this returns. Beyond the padding, any word will do.
+// Two more words follow the one that this returns. Any position outside the genome reads as padding.
 FUNCTION GLOBAL const Planes* word_at(const Letters* letters, i64 position) {
   const u64 word = (u64)((position >> 6) + WORDS_BEFORE);
   return letters->words + (word < (u64)letters->last_word ? word : (u64)letters->last_word);
 }
 
-// Any position may be asked for. What lies outside the genome has no meaning.
 FUNCTION Planes letters_at(const Letters* letters, i64 position) {
   GLOBAL const Planes* const word = word_at(letters, position);
   return shifted(word[0], word[1], (int)position & 63);
@@ -126,7 +132,9 @@ FUNCTION void prefetch_keys(const Index* index, const Letters* letters, i64 firs
   prefetch_at(word_at(letters, *entry_at(index, (middle + 1 + stop) / 2)));
 }
 
-typedef struct { i64 first, stop; } Rows;
+typedef struct {
+  i64 first, stop;
+} Range;
 
 // Returns a word's row in the table. The bits of both planes are spread out, and interleaved.
 FUNCTION i64 prefix_of(const Index* index, Planes word) {
@@ -140,10 +148,10 @@ FUNCTION i64 prefix_of(const Index* index, Planes word) {
 
 // Returns rows that hold every copy of a word, and up to FEW_ROWS others. Checking those few with the
 // copies is quicker than searching on, since each step of a search waits for memory.
-FUNCTION Rows rows_of(const Index* index, const Letters* letters, i64 prefix, Planes word, int length) {
+FUNCTION Range rows_of(const Index* index, const Letters* letters, i64 prefix, Planes word, int length) {
   const int known = min_int(length, index->prefix_letters), open_bits = 2 * (index->prefix_letters - known);
   prefix >>= open_bits;
-  Rows rows = {(i64)index->table[prefix << open_bits], (i64)index->table[(prefix + 1) << open_bits]};
+  Range rows = {(i64)index->table[prefix << open_bits], (i64)index->table[(prefix + 1) << open_bits]};
   if (rows.stop > index->entry_count || rows.stop < rows.first) rows.first = rows.stop = 0;
   if (length == known || rows.stop - rows.first <= FEW_ROWS) return rows;
   i64 beyond_copies = rows.first;

@@ -7,8 +7,9 @@
 #define PIECES 8
 typedef ulong8 Pieces;
 #define PIECE_NUMBERS ((Pieces)(0, 1, 2, 3, 4, 5, 6, 7))
-#define ACROSS(pieces, operator) \
-  (pieces.s0 operator pieces.s1 operator pieces.s2 operator pieces.s3 operator pieces.s4 operator pieces.s5 operator pieces.s6 operator pieces.s7)
+#define ACROSS(pieces, operator)                                                                         \
+  (pieces.s0 operator pieces.s1 operator pieces.s2 operator pieces.s3 operator pieces.s4 operator pieces \
+       .s5 operator pieces.s6 operator pieces.s7)
 #else
 #define PIECES 1
 typedef u64 Pieces;
@@ -30,7 +31,8 @@ FUNCTION Pieces matches(const Letters* letters, i64 position, Planes own, int le
   GLOBAL const Planes* const word = word_at(letters, position);
   const Planes first = shifted(word[0], word[1], (int)position & 63);
   const Planes second = PIECES > 1 ? shifted(word[1], word[2], (int)position & 63) : first;
-  const Pieces low = for_each_piece(first.low, second.low, length), high = for_each_piece(first.high, second.high, length);
+  const Pieces low = for_each_piece(first.low, second.low, length),
+               high = for_each_piece(first.high, second.high, length);
   const Pieces own_low = for_each_piece(own.low, 0, length), own_high = for_each_piece(own.high, 0, length);
   Pieces wild = 0, differing = 0;
   if (first.ambiguous | second.ambiguous) {
@@ -45,10 +47,11 @@ FUNCTION Pieces matches(const Letters* letters, i64 position, Planes own, int le
 }
 
 // Counts the pieces that match on no diagonal within `half_width` of this one, but stops beyond `most`.
-SUBROUTINE int broken_pieces(const Team* team, SHARED const Strand* strand, int length, i64 diagonal, int half_width, int most) {
-  const int stop = length - team->rules.edge;
+SUBROUTINE int broken_pieces(const Team* team, SHARED const Strand* strand, Interval letters, i64 diagonal,
+                             int half_width, int most) {
+  const int stop = letters.stop;
   int broken = 0;
-  for (int start = team->rules.edge; start + PIECE <= stop && broken <= most; start += PIECES * PIECE) {
+  for (int start = letters.start; start + PIECE <= stop && broken <= most; start += PIECES * PIECE) {
     const Planes own = read_at(strand, start);
     Pieces found = for_each_piece(own.ambiguous | ~first_bits(stop - start), 0, PIECE) & first_bits(PIECE);
     for (int shift = -half_width; shift <= half_width; shift += 65 - PIECE)
@@ -59,20 +62,22 @@ SUBROUTINE int broken_pieces(const Team* team, SHARED const Strand* strand, int 
   return broken;
 }
 
-// How a search treats its diagonals: the least score that matters, how far from a diagonal an alignment
-// may pass, and the widest band.
-typedef struct { int threshold, added_width, most_width; } Effort;
+// How a search treats its diagonals. `threshold` is the least score that matters. An alignment may pass
+// up to `added_width` beside its diagonal without touching it, and no band reaches beyond `most_width`.
+typedef struct {
+  int threshold, added_width, most_width;
+} Effort;
 
 // Returns how far from the diagonal an alignment can stray that loses at most `loss`, or -1 if there is
 // none. A broken piece costs `bare_break_cost` apart from any gap's length, which leaves less for gaps.
 // So the band narrows, and more pieces break. That is repeated for up to so many `rounds`.
-FUNCTION int half_width_at(const Team* team, SHARED const Strand* strand, int length, i64 diagonal, int loss, Effort effort,
-                           int rounds) {
+FUNCTION int half_width_at(const Team* team, SHARED const Strand* strand, Interval letters, i64 diagonal, int loss,
+                           Effort effort, int rounds) {
   const Rules* const rules = &team->rules;
   const int most = loss / rules->break_cost;
   int half_width = min_int(max_int(loss - rules->open, 0) / rules->extend + effort.added_width, effort.most_width);
   for (; rounds; rounds--) {
-    const int broken = broken_pieces(team, strand, length, diagonal, half_width, most);
+    const int broken = broken_pieces(team, strand, letters, diagonal, half_width, most);
     if (broken > most) return -1;
     const int narrower = (loss - broken * rules->bare_break_cost) / rules->extend + effort.added_width;
     if (narrower >= half_width) break;

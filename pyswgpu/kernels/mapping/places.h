@@ -5,27 +5,33 @@
 #define REVERSE_KEY ((i64)1 << 62)
 #define DEAD_KEY (REVERSE_KEY - 1 + REVERSE_KEY)
 #define BIAS (1 << 20)
+#define ANY_WIDTH (1 << 20)  // as an Effort's `most_width`
 
-FUNCTION i64 key_of(int reverse, int record, i64 offset) { return reverse * REVERSE_KEY + ((i64)record << 32) + BIAS + offset; }
+FUNCTION i64 key_of(int reverse, int record, i64 offset) {
+  return reverse * REVERSE_KEY + ((i64)record << 32) + BIAS + offset;
+}
 FUNCTION int record_in(i64 key) { return (int)(key >> 32) & 0x3FFFFFFF; }
 FUNCTION i64 offset_in(i64 key) { return (key & 0xFFFFFFFF) - BIAS; }
 
-FUNCTION Setting setting_of(const Team* team, const Read* read, i64 key) {
-  const Setting in = {read->strands + (key >= REVERSE_KEY), read->length, record_numbered(&team->letters, record_in(key))};
-  return in;
+FUNCTION Sides sides_at(const Team* team, const Read* read, i64 key) {
+  const Sides sides = {read->strands + (key >= REVERSE_KEY), read->length,
+                       record_numbered(&team->letters, record_in(key))};
+  return sides;
 }
 
 // Returns the place at a key. A band is filled only if it may beat the best alignment without gaps.
 FUNCTION Place place_at(const Team* team, const Read* read, i64 key, Effort effort) {
-  const Setting in = setting_of(team, read, key);
-  const i64 diagonal = in.record.start + offset_in(key);
-  Place place = {key, (short)ungapped(team, in, diagonal).score, 0, 0, 0};
+  const Sides sides = sides_at(team, read, key);
+  const i64 diagonal = sides.record.start + offset_in(key);
+  Place place = {key, (short)ungapped(team, sides, diagonal).score, 0, 0, 0};
   const int wanted = max_int(effort.threshold, place.score + 1), loss = read->perfect - wanted;
+  const Interval letters = within_edges(team, read);
   const bool may_gain = loss >= (effort.added_width ? 0 : team->rules.open + team->rules.extend);
-  const int half_width = may_gain ? half_width_at(team, in.strand, in.length, diagonal, loss, effort, NARROWINGS) : 0;
+  const int half_width = may_gain ? half_width_at(team, sides.strand, letters, diagonal, loss, effort, NARROWINGS) : 0;
   if (half_width > 0) {
-    const End end = filled(team, in, band_around(team, diagonal, half_width), wanted, team->own_rows, 0);
-    if (end.row) place.score = (short)end.score, place.shift = (short)(end.at - half_width), place.band = (short)half_width;
+    const End end = filled(team, sides, band_around(team, diagonal, half_width), wanted, team->own_rows, 0);
+    if (end.row)
+      place.score = (short)end.score, place.shift = (short)(end.at - half_width), place.half_width = (short)half_width;
   }
   if (place.score < effort.threshold) place.key = DEAD_KEY;
   return place;
@@ -50,7 +56,7 @@ SUBROUTINE bool settle(const Team* team, Read* read, Effort effort, int room) {
   const int count = team->shared->count;
   if (count > room || count == read->count) return count == read->count;
   int best = read->best;
-  FOR_TEAM(at, read->count, count) {
+  FOR_TEAM (at, read->count, count) {
     const Place place = read->places[at] = place_at(team, read, read->places[at].key, effort);
     if (place.key != DEAD_KEY) best = max_int(best, place.score);
   }
@@ -60,7 +66,9 @@ SUBROUTINE bool settle(const Team* team, Read* read, Effort effort, int room) {
 
 FUNCTION bool comes_before(Place a, Place b) {
   if (a.key != b.key) return a.key < b.key;
-  return a.score != b.score ? a.score > b.score : a.band != b.band ? a.band < b.band : a.shift < b.shift;
+  return a.score != b.score             ? a.score > b.score
+         : a.half_width != b.half_width ? a.half_width < b.half_width
+                                        : a.shift < b.shift;
 }
 
 // Returns the first of so many sorted places whose key is not below this one.

@@ -1,15 +1,24 @@
 // The records that the host and the mapping kernels exchange. plan/mapping.py has the same layouts.
 
-// All but `match` are costs. `unknown` is that of a column with an ambiguous letter. docs/mapping.md
-// explains the others, and model/mapping/rules.py works them out.
+// model/mapping/rules.py works these out, and docs/mapping.md explains them.
 typedef struct {
-  int match, mismatch, unknown, open, extend, clip;
-  int break_cost, bare_break_cost, edge, margin, least, floor_loss, strands, proposing_letters, chance_bits;
+  int match, mismatch, unknown, open, extend, clip;  // all but the first are costs; `unknown` is that of an N
+  int break_cost, bare_break_cost;  // the least that a broken seed costs, with and without a gap's length
+  int edge;  // the letters at each end of a read that no seed may use
+  int margin;  // how far below the best score rivals are sought
+  int least, enough;  // a read is mapped from half its perfect score on, but kept between these two
+  int floor_loss;  // how far the floor lies below the perfect score, for 1,000 letters
+  int strands;  // has the bit 1 if the forward one is searched, and 2 if the reverse one is
+  int proposing_letters;  // the length of the seeds that prove nothing
+  int genome_bits;  // log2 of the positions on both strands
   int paired, unpaired_cost, shortest_insert, longest_insert, mean_insert, insert_deviation;
 } Rules;
 
-// Says where a read's parts lie in their buffers. `given` is -1 unless the read has been swept.
-typedef struct { int letters, length, name, name_length, tags, tags_length, given, given_count; } Span;
+// Says where a read's parts lie in their buffers. `given` is the first of the keys that a sweep of the whole
+// genome has found for it, or -1 if there was no such sweep.
+typedef struct {
+  int letters, length, name, name_length, tags, tags_length, given, given_count;
+} Span;
 
 #define OPTIMAL 0
 #define PAIRED 1

@@ -5,14 +5,24 @@
 #define FOR_TEAM(at, first, stop) for (int at = (first) + THREAD; at < (stop); at += THREADS)
 #define NO_SCORE (-16384)  // below any score, also with another added
 
-typedef struct { Planes words[LONGEST_READ / 64 + 2]; } Strand;
+typedef struct {
+  Planes words[LONGEST_READ / 64 + 2];
+} Strand;
 
 // A seed's `count` hits lie in the index from row `first` on. `rank` orders seeds by that count.
-typedef struct { i64 first; int count; short start; u8 length, rank; } Seed;
+typedef struct {
+  i64 first;
+  int count;
+  short start;
+  u8 length, rank;
+} Seed;
 
 // A *place* is the best alignment near one diagonal, the `key`. It ends `shift` diagonals from there,
-// and was sought within `band` of it; a band of 0 means that it has no gap.
-typedef struct { i64 key; short score, shift, band, is_variant; } Place;
+// and was sought within `half_width` of it; a width of 0 means that it has no gap.
+typedef struct {
+  i64 key;
+  short score, shift, half_width, is_variant;
+} Place;
 
 typedef struct {
   Strand strands[2][2];
@@ -25,33 +35,51 @@ typedef struct {
 typedef struct {
   Place places[2][MOST_PLACES];
   Seed seeds[2][MOST_SEEDS], tried[MOST_SEEDS];
-} Desk;
+} Scratch;
 
 typedef struct {
   Rules rules;
   Letters letters;
   Index index;
   SHARED Shared* shared;
-  GLOBAL Desk* desk;
+  GLOBAL Scratch* scratch;
   GLOBAL Chunk *own_rows, *matrix;
   int most_chunks;
 } Team;
 
 // Every alignment that scores above `bound` is among the `count` places, or a variant of one. If the
-// read is `exhausted`, a budget ran out before the bound was as low as wanted.
+// read is `exhausted`, a budget ran out before the bound was as low as wanted. A rival that a budget
+// has hidden scores at most `hidden`. A score of `least` maps the read.
 typedef struct {
   SHARED const Strand* strands;
   GLOBAL Place* places;
-  int length, perfect, count, best, bound, exhausted;
+  int length, perfect, least, count, best, bound, exhausted, hidden;
   u32 hash;
 } Read;
+
+// Some consecutive letters of one strand of a read.
+typedef struct {
+  int start, stop;
+} Interval;
+
+FUNCTION Interval within_edges(const Team* team, const Read* read) {
+  const Interval letters = {team->rules.edge, read->length - team->rules.edge};
+  return letters;
+}
+
+FUNCTION Interval on_strand(const Read* read, Interval letters, int reverse) {
+  const Interval mirrored = {read->length - letters.stop, read->length - letters.start};
+  return reverse ? mirrored : letters;
+}
 
 FUNCTION i64 team_max(const Team* team, i64 own) {
   if (THREADS == 1) return own;
   block_barrier();
   team->shared->exchange[THREAD] = own;
   block_barrier();
-  NO_UNROLL for (int at = 0; at < THREADS; at++) own = team->shared->exchange[at] > own ? team->shared->exchange[at] : own;
+  NO_UNROLL for (int at = 0; at < THREADS; at++) {
+    if (team->shared->exchange[at] > own) own = team->shared->exchange[at];
+  }
   return own;
 }
 
@@ -84,25 +112,27 @@ SUBROUTINE Read loaded(const Team* team, int mate, GLOBAL const u8* letters, int
   SHARED Strand* const strands = team->shared->strands[mate];
   const int words = length / 64 + 2;
   block_barrier();
-  FOR_TEAM(word, 0, 2 * words) strands[word % 2].words[word / 2] = strand_at(letters, length, word % 2, word / 2 * 64);
+  FOR_TEAM (word, 0, 2 * words) strands[word % 2].words[word / 2] = strand_at(letters, length, word % 2, word / 2 * 64);
   block_barrier();
   const int perfect = length * team->rules.match;
-  const Read read = {strands, team->desk->places[mate], length, perfect, 0, NO_SCORE, perfect, 0, 0};
+  const int least = min_int(max_int(perfect / 2, team->rules.least), team->rules.enough);
+  const Read read = {strands, team->scratch->places[mate], length, perfect, least, 0, NO_SCORE, perfect, 0, NO_SCORE,
+                     0};
   return read;
 }
 
 // The arguments that every kernel with teams begins with, and the team that they make.
 #define TEAM_ARGUMENTS                                                                                        \
-  GLOBAL int* status, ARRAY(const Planes, words), ARRAY(const i64, starts), ARRAY(const Spelling, spellings), \
+  GLOBAL int *status, ARRAY(const Planes, words), ARRAY(const i64, starts), ARRAY(const Spelling, spellings), \
       ARRAY(const Entry, table), BANK(0), BANK(1), BANK(2), BANK(3), BANK(4), BANK(5), BANK(6), BANK(7),      \
-      ARRAY(const Sizes, sizes), ARRAY(const Rules, rules), ARRAY(u8, desks), ARRAY(int, taken),              \
+      ARRAY(const Sizes, sizes), ARRAY(const Rules, rules), ARRAY(u8, scratches), ARRAY(int, taken),          \
       ARRAY(const u8, text), ARRAY(const Span, spans)
 #define BANK(number) ARRAY(const Entry, bank##number)
 #define HOLDS_BANK(number) HOLDS(bank##number, 0, entries_in_bank(sizes, number))
 
 typedef struct {
   i64 words, records, spellings, entries, prefix_letters, bank_bits;
-  i64 desk_bytes, longest_read, most_chunks, most_runs;
+  i64 scratch_bytes, longest_read, most_chunks, most_runs;
 } Sizes;
 
 FUNCTION i64 entries_in_bank(GLOBAL const Sizes* sizes, i64 bank) {
@@ -110,27 +140,27 @@ FUNCTION i64 entries_in_bank(GLOBAL const Sizes* sizes, i64 bank) {
   return left < 0 ? 0 : left < room ? left : room;
 }
 
-#define FORM_TEAM(team)                                                                                          \
-  SHARED_VARIABLE Shared shared;                                                                                 \
-  if (!HOLDS(sizes, 0, 1) || !HOLDS(rules, 0, 1) || !HOLDS(taken, 0, 1) || !HOLDS(words, 0, sizes->words) ||     \
-      !HOLDS(starts, 0, sizes->records + 1) || !HOLDS(spellings, 0, sizes->spellings) ||                         \
-      !HOLDS(table, 0, ((i64)1 << 2 * sizes->prefix_letters) + 1) || !HOLDS_BANK(0) || !HOLDS_BANK(1) ||         \
+#define FORM_TEAM(team)                                                                                           \
+  SHARED_VARIABLE Shared shared;                                                                                  \
+  if (!HOLDS(sizes, 0, 1) || !HOLDS(rules, 0, 1) || !HOLDS(taken, 0, 1) || !HOLDS(words, 0, sizes->words) ||      \
+      !HOLDS(starts, 0, sizes->records + 1) || !HOLDS(spellings, 0, sizes->spellings) ||                          \
+      !HOLDS(table, 0, ((i64)1 << 2 * sizes->prefix_letters) + 1) || !HOLDS_BANK(0) || !HOLDS_BANK(1) ||          \
       !HOLDS_BANK(2) || !HOLDS_BANK(3) || !HOLDS_BANK(4) || !HOLDS_BANK(5) || !HOLDS_BANK(6) || !HOLDS_BANK(7) || \
-      !HOLDS(desks, BLOCK * sizes->desk_bytes, sizes->desk_bytes) ||                                             \
-      !within(status, __LINE__, 0, desk_bytes(sizes), sizes->desk_bytes))                                        \
-    return;                                                                                                      \
-  GLOBAL const Entry* const banks[] = {bank0, bank1, bank2, bank3, bank4, bank5, bank6, bank7};                  \
-  Team team = formed(sizes, rules, words, starts, spellings, table, desks, &shared);                             \
+      !HOLDS(scratches, BLOCK * sizes->scratch_bytes, sizes->scratch_bytes) ||                                    \
+      !within(status, __LINE__, 0, scratch_bytes(sizes), sizes->scratch_bytes))                                   \
+    return;                                                                                                       \
+  GLOBAL const Entry* const banks[] = {bank0, bank1, bank2, bank3, bank4, bank5, bank6, bank7};                   \
+  Team team = formed(sizes, rules, words, starts, spellings, table, scratches, &shared);                          \
   UNROLL for (int bank = 0; bank < BANKS; bank++) team.index.banks[bank] = banks[bank]
 
 // Each thread has two rows of a band, and the team one whole matrix. A row has a chunk to spare.
-FUNCTION i64 desk_bytes(GLOBAL const Sizes* sizes) {
-  return sizeof(Desk) + sizeof(Chunk) * (sizes->most_chunks + 1) * (2 * THREADS + sizes->longest_read + 1);
+FUNCTION i64 scratch_bytes(GLOBAL const Sizes* sizes) {
+  return sizeof(Scratch) + sizeof(Chunk) * (sizes->most_chunks + 1) * (2 * THREADS + sizes->longest_read + 1);
 }
 
 FUNCTION Team formed(GLOBAL const Sizes* sizes, GLOBAL const Rules* rules, GLOBAL const Planes* words,
                      GLOBAL const i64* starts, GLOBAL const Spelling* spellings, GLOBAL const Entry* table,
-                     GLOBAL u8* desks, SHARED Shared* shared) {
+                     GLOBAL u8* scratches, SHARED Shared* shared) {
   Team team;
   team.rules = *rules;
   team.letters.words = words, team.letters.last_word = sizes->words - 3;
@@ -139,9 +169,9 @@ FUNCTION Team formed(GLOBAL const Sizes* sizes, GLOBAL const Rules* rules, GLOBA
   team.index.length = starts[sizes->records], team.index.entry_count = sizes->entries;
   team.index.prefix_letters = (int)sizes->prefix_letters, team.index.bank_bits = (int)sizes->bank_bits;
   team.shared = shared, team.most_chunks = (int)sizes->most_chunks;
-  team.desk = (GLOBAL Desk*)(desks + BLOCK * sizes->desk_bytes);
-  team.own_rows = (GLOBAL Chunk*)(team.desk + 1) + 2 * THREAD * (team.most_chunks + 1);
-  team.matrix = (GLOBAL Chunk*)(team.desk + 1) + 2 * THREADS * (team.most_chunks + 1);
+  team.scratch = (GLOBAL Scratch*)(scratches + BLOCK * sizes->scratch_bytes);
+  team.own_rows = (GLOBAL Chunk*)(team.scratch + 1) + 2 * THREAD * (team.most_chunks + 1);
+  team.matrix = (GLOBAL Chunk*)(team.scratch + 1) + 2 * THREADS * (team.most_chunks + 1);
   return team;
 }
 

@@ -13,7 +13,8 @@ from pyswgpu.base.arrays import Array
 KEY_LETTERS = 32  # a position is sorted by so many letters, its *key*
 PLANE_LETTERS = 64  # each has one bit in a word of each plane
 # The planes have so many words of padding, so that reading any 128 letters needs no special case.
-WORDS_BEFORE = WORDS_AFTER = 2
+# Those after also stand for whatever lies outside the genome.
+WORDS_BEFORE, WORDS_AFTER = 2, 3
 # A, C, G and T are 0 to 3, in a low and a high bit. Any other letter is 0, and `ambiguous`.
 PLANES = np.dtype([("low", "<u8"), ("high", "<u8"), ("ambiguous", "<u8")])
 # A key is listed in every spelling of its first so many ambiguous letters.

@@ -19,7 +19,7 @@ MOST_MATCH, MOST_COST, MOST_CLIP = 15, 100, 1000
 _FLOORS = {10**7: 100, 2 * 10**8: 80}
 _FLOOR_OF_LARGE_GENOMES = 60
 _MARGIN_MISMATCHES = 2  # rivals are known down to so many mismatches below the best
-# By default a read is mapped by 30 matches, as in bwa, and never with a score below 20 matches.
+# By default 30 matches at one end map a read, as in bwa. A very short read needs only 20.
 _ENOUGH_MATCHES, _LEAST_MATCHES = 30, 20
 
 
@@ -97,8 +97,13 @@ class Rules:
 
     @property
     def least(self) -> int:
-        """The lowest score of a mapped read."""
-        by_default = max(_ENOUGH_MATCHES * self.match - 2 * self.clip, _LEAST_MATCHES * self.match)
+        """The lowest score of any mapped read."""
+        return _LEAST_MATCHES * self.match if self.min_score is None else self.min_score
+
+    @property
+    def enough(self) -> int:
+        """The score that maps any read. Between `least` and this, half the perfect score does."""
+        by_default = max(_ENOUGH_MATCHES * self.match - self.clip, self.least)
         return by_default if self.min_score is None else self.min_score
 
     def floor_loss(self, genome_length: int) -> int:
@@ -106,7 +111,11 @@ class Rules:
         if self.floor is not None:
             return round(1000 * self.match * (1 - self.floor))
         shares = (share for most, share in _FLOORS.items() if genome_length <= most)
-        return self.break_cost * next(shares, _FLOOR_OF_LARGE_GENOMES) - 1  # which spares a seed
+        # To prove a loss of n whole breaks takes n + 1 seeds, and a point less only n.
+        return self.break_cost * next(shares, _FLOOR_OF_LARGE_GENOMES) - 1
+
+    def floor_share(self, genome_length: int) -> float:
+        return 1 - self.floor_loss(genome_length) / (1000 * self.match)
 
     def reach(self, loss: int) -> int:
         """Returns how far an alignment that loses no more can stray from one of its diagonals."""
