@@ -44,6 +44,11 @@ SUBROUTINE void add_hits(const Team* team, const Read* read, int reverse, int ra
     if (half_width_at(team, strand, letters, diagonal, attempt.loss, attempt.effort, 1) < 0) continue;
     const int number = record_at(&team->letters, position);
     const Record record = record_numbered(&team->letters, number);
+    // A common seed that proves nothing, such as one of poly-G, must show more than itself to be worth a band.
+    if (attempt.overlapping && seed.count > FEW_ROWS) {
+      const Sides sides = {strand, read->length, record};
+      if (4 * (ungapped(team, sides, diagonal).score + 2 * team->rules.clip) < 3 * attempt.effort.threshold) continue;
+    }
     const i64 key = key_of(reverse, number, diagonal - record.start);
     if (!was_tried(team, strand, seeds, rank, diagonal, record) && !is_listed(read->places, attempt.listed, key))
       add(team, read, key);
@@ -108,9 +113,9 @@ SUBROUTINE Tried try_seeds(const Team* team, Read* read, Try attempt, int* budge
   return tried;
 }
 
-// Returns a try at the letters that the read's best place matches without a gap. A rival of a clipped read
-// matches about the same letters, so longer and rarer seeds than before can find it.
-FUNCTION Try at_best_part(const Team* team, const Read* read) {
+// Narrows a try to the letters that the read's best place matches, if that is much clipped and has hardly any
+// gap. A rival matches about the same letters, so seeds within them can find it.
+FUNCTION bool aim_at_best_part(const Team* team, const Read* read, Try* attempt) {
   const Rules* const rules = &team->rules;
   int at = 0;
   while (read->places[at].score != read->best) at++;
@@ -118,13 +123,10 @@ FUNCTION Try at_best_part(const Team* team, const Read* read) {
   const Sides sides = sides_at(team, read, key);
   const Ungapped part = ungapped(team, sides, sides.record.start + offset_in(key));
   const Interval letters = {part.first, part.last};
-  const int score = part.score + rules->clip * ((part.first > 0) + (part.last < read->length));
-  const Try attempt = {on_strand(read, letters, key >= REVERSE_KEY),
-                       (part.last - part.first) * rules->match - score + rules->margin,
-                       false,
-                       read->count,
-                       {max_int(read->best - rules->margin, read->least), 0, PROPOSING_WIDTH}};
-  return attempt;
+  const int length = part.last - part.first, clips = (part.first > 0) + (part.last < read->length);
+  attempt->letters = on_strand(read, letters, key >= REVERSE_KEY), attempt->overlapping = false;
+  attempt->loss = length * rules->match - (part.score + clips * rules->clip) + rules->margin;
+  return part.score >= read->best - rules->margin && 4 * length <= 3 * read->length;
 }
 
 // The stages of a search. The first is repeated with ever shorter seeds, until the places are proven down to
@@ -150,8 +152,10 @@ FUNCTION void search(const Team* team, Read* read, int last_stage) {
       attempt.loss = loss, attempt.overlapping = false;
       attempt.effort.threshold = read->perfect - loss, attempt.effort.most_width = ANY_WIDTH;
     } else if (stage == SEEKING_RIVALS) {
-      attempt = at_best_part(team, read);
-      if (4 * (attempt.letters.stop - attempt.letters.start) > 3 * read->length) break;  // the first stage has done it
+      const bool aimed = aim_at_best_part(team, read, &attempt);
+      // If its rivals cannot be sought, a poor find among sampled hits may have any.
+      if (!aimed && 3 * read->best < read->perfect) read->hidden = read->best;
+      if (!aimed) break;
     }
     const int best_before = read->best;
     const Tried tried = try_seeds(team, read, attempt, &budget);
