@@ -46,13 +46,19 @@ SUBROUTINE Rivals rivals_of(const Team* team, const Read* read, const Read* mate
   return all;
 }
 
+// Returns what the read may score at a place that was not seen. A poor find in a sampled repeat is likely
+// to have equals.
+FUNCTION int unseen(const Read* read) {
+  return read->sampled && 3 * read->best < read->perfect ? max_int(read->hidden, read->best) : read->hidden;
+}
+
 // Returns the most that an unseen pair could score with the read, which is mate `number`, elsewhere: at a place
 // that a budget has hidden, or at its `rival` with a mate that was not sought there.
 FUNCTION int unseen_pair(const Rules* rules, const Read* read, const Read* mate, int number, Together together,
                          int rival) {
   const bool sought_beside_read = together.all_tried & 1 << number,
              sought_beside_mate = together.all_tried & 2 >> number;
-  const int hidden = read->hidden + max_int(mate->best - (sought_beside_mate ? rules->unpaired_cost : 0), mate->hidden);
+  const int hidden = unseen(read) + max_int(mate->best - (sought_beside_mate ? rules->unpaired_cost : 0), unseen(mate));
   return sought_beside_read ? hidden : max_int(hidden, rival + mate->bound);
 }
 

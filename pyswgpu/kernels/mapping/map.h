@@ -12,7 +12,7 @@ FUNCTION void take_given(const Team* team, Read* read, GLOBAL const i64* keys, i
   settle(team, read, effort, MOST_PLACES);
   tidy(team, read);
   read->bound = min_int(read->bound, max_int(read->best - team->rules.margin, read->least) - 1);
-  read->exhausted = false, read->hidden = NO_SCORE;
+  read->exhausted = false, read->hidden = NO_SCORE, read->sampled = false;
 }
 
 // Traces the alignment at a place, and notes it and its diagonals for the team. False means a fault.
@@ -45,7 +45,7 @@ FUNCTION Placed graded(const Team* team, const Read* read, const Read* mate, int
   if (read->count) {
     const bool has_mate = mate != read && mate->count;
     const Rivals rivals = rivals_of(team, read, mate, has_mate);
-    const int hidden = has_mate ? unseen_pair(&team->rules, read, mate, number, together, rival) : read->hidden;
+    const int hidden = has_mate ? unseen_pair(&team->rules, read, mate, number, together, rival) : unseen(read);
     const int lead = (has_mate ? together.score : read->best) - max_int(rivals.score, hidden);
     placed = team->shared->placed[number];
     placed.proper = together.proper != NO_CHOICE, placed.rival = (short)max_int(rival, 0), placed.edits = 0;

@@ -152,21 +152,19 @@ FUNCTION void search(const Team* team, Read* read, int last_stage) {
       attempt.loss = loss, attempt.overlapping = false;
       attempt.effort.threshold = read->perfect - loss, attempt.effort.most_width = ANY_WIDTH;
     } else if (stage == SEEKING_RIVALS) {
-      const bool aimed = aim_at_best_part(team, read, &attempt);
-      // If its rivals cannot be sought, a poor find among sampled hits may have any.
-      if (!aimed && 3 * read->best < read->perfect) read->hidden = read->best;
-      if (!aimed) break;
+      if (!aim_at_best_part(team, read, &attempt)) break;
     }
     const int best_before = read->best;
     const Tried tried = try_seeds(team, read, attempt, &budget);
     const int proven_loss = tried.used * rules->break_cost;
+    read->sampled = stage == PROPOSING && tried.cut_short;
     if (stage == PROVING) {
       const int threshold = max_int(attempt.effort.threshold, read->best - rules->margin);
       read->bound = min_int(read->bound, max_int(read->perfect - proven_loss, threshold - 1));
       read->exhausted = read->perfect - proven_loss >= threshold, loss += step;
       if (read->exhausted) read->hidden = read->bound;
       if (read->exhausted || read->bound < floor) stage = PROPOSING, budget = PROPOSING_HITS;
-    } else if (stage == PROPOSING && tried.cut_short && read->count && !read->exhausted) {
+    } else if (read->sampled && read->count && !read->exhausted) {
       stage = SEEKING_RIVALS, budget = HIT_BUDGET;
     } else {
       if (stage == SEEKING_RIVALS && tried.cut_short)

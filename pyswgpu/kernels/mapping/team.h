@@ -49,11 +49,12 @@ typedef struct {
 
 // Every alignment that scores above `bound` is among the `count` places, or a variant of one. If the
 // read is `exhausted`, a budget ran out before the bound was as low as wanted. A rival that a budget
-// has hidden scores at most `hidden`. A score of `least` maps the read.
+// has hidden scores at most `hidden`. If it is `sampled`, its places come from only some of a repeat's copies.
+// A score of `least` maps the read.
 typedef struct {
   SHARED const Strand* strands;
   GLOBAL Place* places;
-  int length, perfect, least, count, best, bound, exhausted, hidden;
+  int length, perfect, least, count, best, bound, exhausted, hidden, sampled;
   u32 hash;
 } Read;
 
@@ -116,8 +117,8 @@ SUBROUTINE Read loaded(const Team* team, int mate, GLOBAL const u8* letters, int
   block_barrier();
   const int perfect = length * team->rules.match;
   const int least = min_int(max_int(perfect / 2, team->rules.least), team->rules.enough);
-  const Read read = {strands, team->scratch->places[mate], length, perfect, least, 0, NO_SCORE, perfect, 0, NO_SCORE,
-                     0};
+  GLOBAL Place* const places = team->scratch->places[mate];
+  const Read read = {strands, places, length, perfect, least, 0, NO_SCORE, perfect, false, NO_SCORE, false, 0};
   return read;
 }
 
