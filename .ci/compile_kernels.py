@@ -25,7 +25,13 @@ from pyswgpu.plan.adapters import adapter_constants
 from pyswgpu.plan.bounds import suited
 from pyswgpu.plan.mapping import sam_constants, team_constants
 from pyswgpu.plan.probes import probe_constants
-from pyswgpu.plan.shapes import flat_threads, for_long_pairs, pair_shapes, sweep_shapes
+from pyswgpu.plan.shapes import (
+    flat_threads,
+    for_long_pairs,
+    line_constants,
+    pair_shapes,
+    sweep_shapes,
+)
 from pyswgpu.plan.sites import site_constants
 
 # Local, the tie rule, blocking, and huge scores.
@@ -57,7 +63,7 @@ def variants(architecture, every):
     found += [("near", near_constants(info)), ("sites", site_constants(info))]
     found += [("probes", probe_constants(info, mismatches)) for mismatches in (None, 1, 9)]
     found.append(("adapters", adapter_constants(info)))
-    found.append(("sam", sam_constants(info)))
+    found += [("sam", sam_constants(info)), ("lines", line_constants(info))]
     if not every:  # these take long, and have hardly any variants
         found += [(file, team_constants(info, SMALL_INDEX)) for file in ("map", "bands", "listing")]
     for alphabet in ("dna", "protein")[not every :]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from pyswgpu.formats import text
+from pyswgpu.formats import joining, text
 from pyswgpu.inputs.reading import read_all
 
 BASES = np.frombuffer(b"ACGT", np.uint8)
@@ -64,12 +64,13 @@ def write_pairs(paths, sources, pairs, errors, length=150, insert=(400, 50), see
             codes, places = (np.concatenate(column)[order] for column in zip(*parts, strict=True))
             wrong = random.random(codes.shape, np.float32) < errors
             codes[wrong] = (codes[wrong] + random.integers(1, 4, wrong.sum())) % 4
-            qualities = np.where(wrong & (random.random(codes.shape, np.float32) < 0.5), 44, 70)
+            doubted = wrong & (random.random(codes.shape, np.float32) < 0.5)
+            qualities = np.where(doubted, np.uint8(44), np.uint8(70))
             numbers = np.arange(done, done + count), *places.T
             name = [part for column in numbers for part in (b"_", text.integers(column))]
             for mate, file in enumerate((first, second)):
                 fields = b"@r", *name[1:], b"/%d\n" % (mate + 1), BASES[codes[:, mate]], b"\n+\n"
-                file.writelines(text.lines([*fields, qualities[:, mate], b"\n"], count))
+                file.writelines(joining.lines([*fields, qualities[:, mate], b"\n"], count))
 
 
 def _fragments(random, sample, count, length, insert, is_own):

@@ -12,7 +12,7 @@ import numpy as np
 from pyswgpu import formats
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.output import Output, spare_inputs
-from pyswgpu.formats import aligned, pairwise, products, pssm, text, tsv
+from pyswgpu.formats import aligned, joining, pairwise, products, pssm, tsv
 from pyswgpu.formats.base import QueryWriter
 from pyswgpu.formats.query_files import QueryFiles
 from pyswgpu.model import cigars, circles
@@ -211,7 +211,7 @@ class Hits(Sequence[Hit]):
     query_end = _Column(lambda results: _wide(_alignments(results).hits.traced.query_end))
     target_start = _Column(lambda results: _wide(results.hits.traced.target_start))
     target_end = _Column(lambda results: _wide(results.hits.traced.target_end))
-    cigar = _Column(lambda results: _strings(text.cigars(_alignments(results).runs)))
+    cigar = _Column(lambda results: _tsv_column(_alignments(results), "cigar"))
     identity = _Column(lambda results: _read_only(_alignments(results).identity))
     edits = _Column(lambda results: _wide(results.hits.traced.edits))
     evalue = _Column(lambda results: _read_only(results.evalue))
@@ -328,7 +328,7 @@ def _wide(column: Array) -> Array:
 
 
 def _strings(items: Ragged) -> Array:
-    lines = b"".join(text.lines([items, b"\n"], len(items)))
+    lines = b"".join(joining.lines([items, b"\n"], len(items)))
     return np.array(lines.decode(errors="surrogateescape").split("\n")[:-1], object)
 
 

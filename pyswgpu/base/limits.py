@@ -121,6 +121,10 @@ class Limits:
     # --- Writing ---
     formatted_letters: int = 1 << 24  # the letters formatted at once; SAM repeats them for each hit
     formatted_bytes_ahead: int = 1 << 25  # the text that a batch formats before its turn to write
+    # A batch's lines are spelled on the host if they are fewer, or if one may be longer than this.
+    device_lines: dict[str, int] = field(default_factory=lambda: {"cpu": 1 << 15, "gpu": 1 << 12})
+    device_line_bytes: int = 1 << 14
+    device_text_bytes: int = 1 << 27  # the most text that a device might spell at once
     sites_in_a_part: int = 1 << 16  # the sites that are formatted at once
     compressing_threads: int = min(cores.available(), 16)  # each compresses one block of output
     sorted_bam_bytes: int = 1 << 30  # the records that are sorted at once, by all threads together

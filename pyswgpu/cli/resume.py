@@ -26,6 +26,7 @@ _FIRST_RELEASE = "0.1.0"  # it wrote versions 1 and 2, which name no release
 # A save that takes longer, as with hundreds of outputs, puts the next one off in proportion. No
 # result depends on it; it keeps saving to about a tenth of a run's time.
 _QUICK_SAVE_SECONDS = 0.1
+_HASHED_AT_ONCE = 1 << 23  # bytes; hashlib's own small steps would each have to win the GIL back
 _AFRESH = "run without --resume to start afresh"
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,10 @@ class _Fingerprint:
             return
         # The reader reports a file that cannot be read, and a missing hash matches no other.
         with suppress(OSError), open(self.path, "rb", buffering=0) as file:
-            self.facts["sha256"] = hashlib.file_digest(file, "sha256").hexdigest()
+            digest = hashlib.sha256()
+            while chunk := file.read(_HASHED_AT_ONCE):
+                digest.update(chunk)
+            self.facts["sha256"] = digest.hexdigest()
 
     def matches(self, recorded: Mapping[str, Any]) -> bool:
         if recorded["size"] != self.facts["size"]:

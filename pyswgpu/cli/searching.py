@@ -105,7 +105,7 @@ def run(command: Command) -> None:
         outdated = [old for each in files if journal.outdated for old in each.unfinished_files()]
         workers = open_workers(**arguments.chosen(given, arguments.DEVICE))
         stack.callback(workers.close)
-        whole = Pipeline(workers, job, *ranges)
+        whole, writer.lines = Pipeline(workers, job, *ranges), workers.lines
         if writer.lists_targets:
             _prepare_header(job, feed.targets, ranges[1], writer)
 

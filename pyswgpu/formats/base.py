@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
 
+from pyswgpu.formats import joining
+from pyswgpu.formats.text import Joiner
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
@@ -14,6 +16,7 @@ class Writer(ABC):
     shows_quality: ClassVar[bool] = False
     omits_unaligned: ClassVar[bool] = False
     lists_targets = shows_evalues = False
+    lines: Joiner = staticmethod(joining.lines)  # a run replaces it with that of its devices
 
     def check(self, scoring: Scoring) -> None:  # noqa: B027
         """Refuses alignments of a kind that the format cannot hold. It comes before the header."""

@@ -30,4 +30,4 @@ class Bed(Writer):
             text.rounded(scores.clip(0, _HIGHEST_SCORE), 0),
             COLUMNS["strand"](found),
         ]
-        return text.lines(text.tab_separated(fields), len(found))
+        return self.lines(text.tab_separated(fields), len(found))

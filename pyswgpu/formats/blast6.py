@@ -7,7 +7,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, begins_group
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, escaping, text, tsv
+from pyswgpu.formats import aligned, escaping, joining, text, tsv
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.text import Field
 from pyswgpu.formats.tsv import COLUMNS, counted_from_1
@@ -44,15 +44,15 @@ class Blast6(Writer):
     def rows(self, results: Results) -> Iterable[bytes]:
         if results.hits.log_evalue is not None:  # as in BLAST, and as its parsers expect
             results = results[np.argsort(_first_of_pairs(results), kind="stable")]
-        unaligned = results.runs.lengths == 0
+        unaligned = results.hits.traced.runs.lengths == 0
         parts: list[Field] = []
         for name in self._names:
             field = FIELDS[name](results)
             if not parts and isinstance(field, Ragged):
                 field = escaping.at_line_start(field)
             no_hit = _NO_HIT.get(name)
-            parts += [b"\t", *(text.replaced(unaligned, [field], [no_hit]) if no_hit else [field])]
-        return text.lines([*parts[1:], b"\n"], len(results))
+            parts += [b"\t", text.replaced(unaligned, field, no_hit) if no_hit else field]
+        return self.lines([*parts[1:], b"\n"], len(results))
 
 
 def _first_of_pairs(results: Results) -> Array:
@@ -77,7 +77,7 @@ def _coordinate(of_query: bool, is_start: bool, results: Results) -> Field:
     return text.integers(np.where(_turned(results, of_query) == is_start, last, first))
 
 
-def _frame(of_query: bool, results: Results) -> Array:
+def _frame(of_query: bool, results: Results) -> Field:
     if results.scoring.translation:
         return text.integers(results.frame * (results.scoring.translation.of_queries == of_query))
     return text.integers(1 - 2 * _turned(results, of_query))
@@ -126,12 +126,12 @@ def _operations(results: Results) -> Ragged:
     begins = begins_group(same) | ~same
     begins[query.starts[query.lengths > 0]] = True
     firsts = np.flatnonzero(begins)
-    counts = text.where(same[firsts], text.integers(np.diff(firsts, append=len(same))))
-    pairs = text.where(~same[firsts], np.column_stack([query.data[firsts], target.data[firsts]]))
-    return text.grouped(np.column_stack([counts, pairs]), query.sums(begins))
+    counts = text.Where(same[firsts], text.integers(np.diff(firsts, append=len(same))))
+    pairs = text.Where(~same[firsts], np.column_stack([query.data[firsts], target.data[firsts]]))
+    return joining.grouped((counts, pairs), query.sums(begins))
 
 
-def _evalues(evalues: Array) -> Array:
+def _evalues(evalues: Array) -> Field:
     band = np.searchsorted([1e-180, 0.0009, 0.1, 1, 10], evalues, "right")
     forms = [
         text.rounded(0 * evalues, 1),
@@ -141,7 +141,7 @@ def _evalues(evalues: Array) -> Array:
     return text.one_of(band, forms)
 
 
-def _bit_scores(bits: Array) -> Array:
+def _bit_scores(bits: Array) -> Field:
     forms = [
         text.rounded(bits, 1),
         text.integers(bits.astype(np.int64)),
@@ -159,9 +159,7 @@ FIELDS: dict[str, Callable[[Results], Field]] = {
     **{"qstart": partial(_coordinate, True, True), "qend": partial(_coordinate, True, False)},
     **{"sstart": partial(_coordinate, False, True), "send": partial(_coordinate, False, False)},
     **{"qframe": partial(_frame, True), "sframe": partial(_frame, False), "sstrand": _strand},
-    "frames": lambda r: np.column_stack(
-        [_frame(True, r), np.full(len(r), ord("/")), _frame(False, r)]
-    ),
+    "frames": lambda r: (_frame(True, r), b"/", _frame(False, r)),
     "evalue": lambda r: _evalues(r.evalue) if r.statistics else b"-1",
     "bitscore": lambda r: _bit_scores(r.bitscore) if r.statistics else b"0",
     **{"score": COLUMNS["score"], "length": COLUMNS["length"], "nident": COLUMNS["matches"]},

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, translate
-from pyswgpu.formats import text
+from pyswgpu.formats import joining, text
 
 COMMENT = (b"#",)
 _LOWER_CASE = 0x20
@@ -15,7 +15,7 @@ _QUOTE, _HASH, _TAB, _NEWLINE = b'"#\t\n'
 def percent_escaped(packed: Ragged, bad: Array) -> Ragged:
     """With %XX for each byte that is `bad`."""
     spellings = [bytes([byte]) for byte in range(256)] + [b"%%%02X" % byte for byte in range(256)]
-    return text.grouped(text.choose(packed.data + 256 * bad, spellings), packed.lengths)
+    return joining.grouped(text.choose(packed.data + 256 * bad, spellings), packed.lengths)
 
 
 def anywhere(items: Ragged, reserved: bytes) -> Ragged:

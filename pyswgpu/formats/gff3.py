@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from pyswgpu.base.arrays import Ragged
-from pyswgpu.formats import escaping, text
+from pyswgpu.formats import escaping, joining, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS, feature_sides
 from pyswgpu.model.results import Results
@@ -46,7 +46,9 @@ class Gff3(Writer):
                 lengths,
                 b"\t.\t.\t.",
             ]
-            yield from text.lines([*place, b"\tID=", names(ids), b";Is_circular=true\n"], len(ids))
+            yield from joining.lines(
+                [*place, b"\tID=", names(ids), b";Is_circular=true\n"], len(ids)
+            )
 
     def rows(self, results: Results) -> Iterable[bytes]:
         found, scoring = results[results.mapped], results.scoring
@@ -71,4 +73,4 @@ class Gff3(Writer):
             *((b";bitscore=", COLUMNS["bitscore"](found)) if found.statistics else ()),
             *((b";frame=", COLUMNS["frame"](found)) if scoring.translation else ()),
         ]
-        return text.lines([*text.tab_separated(fields)[:-1], *attributes, b"\n"], len(found))
+        return self.lines([*text.tab_separated(fields)[:-1], *attributes, b"\n"], len(found))

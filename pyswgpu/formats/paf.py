@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import escaping, origins, sam, text
+from pyswgpu.formats import escaping, origins, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.model.results import Results
@@ -32,12 +32,12 @@ class Paf(Writer):
             text.integers(qualities[rows]),
         ]
         tags: list[text.Field] = [
-            *(b"\tNM:i:", text.integers(paths.edits), b"\tAS:i:", sam.whole_scores(results)),
+            *(b"\tNM:i:", text.integers(paths.edits), b"\tAS:i:", text.rounded(results.score, 0)),
             *(b"\ttp:A:", text.choose(primary[rows], [b"S", b"P"])),
-            *(b"\tcg:Z:", text.cigars(results.runs), b"\n"),
+            *(b"\tcg:Z:", text.Cigars(paths.runs), b"\n"),
         ]
-        hit = [*text.tab_separated(fields)[:-1], *tags]
+        hit = *text.tab_separated(fields)[:-1], *tags
         ids = escaping.at_line_start(COLUMNS["query"].values(results))
         query: list[text.Field] = [ids, b"\t", COLUMNS["query_length"](results), b"\t"]
-        rest = text.replaced(results.runs.lengths == 0, hit, [_NO_HIT])
-        return text.lines([*query, *rest], len(results))
+        rest = text.replaced(paths.runs.lengths == 0, hit, _NO_HIT)
+        return self.lines([*query, rest], len(results))

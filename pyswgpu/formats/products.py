@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, bed, escaping, gff3, text, tsv
+from pyswgpu.formats import aligned, bed, escaping, gff3, joining, text, tsv
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.text import Field
 from pyswgpu.model.results import Results
@@ -55,7 +55,7 @@ def _in_pieces(results: Results) -> Iterator[Results]:
 def _pair_names(results: Results) -> Ragged:
     """As in 27F/1492R."""
     forward, reverse = (COLUMNS[name].values(results) for name in DEFAULT_COLUMNS[:2])
-    return text.joined(forward, b"/", reverse)
+    return joining.joined(forward, b"/", reverse)
 
 
 def _facts(results: Results, separator: bytes) -> Iterator[Field]:
@@ -75,7 +75,7 @@ class ProductTsv(Writer):
     def rows(self, results: Results) -> Iterator[bytes]:
         for some in _in_pieces(results) if "product" in self._columns else [results]:
             fields = [COLUMNS[name](some) for name in self._columns]
-            yield from map(escaping.quoted, text.lines(text.tab_separated(fields), len(some)))
+            yield from map(escaping.quoted, self.lines(text.tab_separated(fields), len(some)))
 
 
 class ProductFasta(Writer):
@@ -89,7 +89,7 @@ class ProductFasta(Writer):
             )
             title = [target, b":", start, b"-", end, b"/", _pair_names(some), b" strand=", strand]
             fields = [b">", *title, *_facts(some, b" "), b"\n", letters, b"\n"]
-            yield from text.lines(fields, len(some))
+            yield from self.lines(fields, len(some))
 
 
 class ProductBed(bed.Bed):
@@ -106,7 +106,7 @@ class ProductGff3(gff3.Gff3):
             b".\tName=",
         ]
         attributes = [gff3.names(_pair_names(results)), *_facts(results, b";"), b"\n"]
-        return text.lines([*text.tab_separated(fields)[:-1], *attributes], len(results))
+        return self.lines([*text.tab_separated(fields)[:-1], *attributes], len(results))
 
 
 def writer(name: str, columns: str | Sequence[str] | None, circular: bool) -> Writer:

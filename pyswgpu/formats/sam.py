@@ -7,7 +7,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, ranks_within, starts_of, translate
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, sam_names, text
+from pyswgpu.formats import aligned, joining, sam_names, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.model import ambiguity, cigars
 from pyswgpu.model.results import Results
@@ -44,21 +44,16 @@ class Sam(Writer):
         unmapped = np.flatnonzero(np.bincount(found.hits.query, minlength=len(queries)) == 0)
         order = np.argsort(np.concatenate([found.hits.query, unmapped]), kind="stable")
         query, mapped = np.concatenate([found.hits.query, unmapped])[order], order < len(found)
+        places_found = order.clip(max=len(found))
 
         def spread(values: Array, otherwise: int = 0) -> Array:
-            padded = np.concatenate(
-                [values, np.full((1, *values.shape[1:]), otherwise, values.dtype)]
-            )
-            chosen: Array = padded[order.clip(max=len(found))]
+            chosen: Array = np.append(values, otherwise)[places_found]
             return chosen
 
         def spread_text(items: Ragged) -> Ragged:
             return Ragged(items.data, spread(items.starts), spread(items.lengths))
 
-        def tag(name: bytes) -> Array:
-            return text.choose(mapped, [b"", b"\t" + name])
-
-        reverse = spread(found.hits.reverse)
+        reverse = spread(found.hits.reverse, False)
         letters = aligned.on_strand(queries.letters[query], reverse)
         letters = Ragged(
             translate(letters.data, ambiguity.PLAINLY_SPELLED), letters.starts, letters.lengths
@@ -79,20 +74,23 @@ class Sam(Writer):
         flags = REVERSE * found.hits.reverse + SECONDARY * ~found.primary
         names = self._names[found.hits.target + found.targets.first - self._targets.first]
 
+        tags = (
+            *(b"\tAS:i:", text.rounded(spread(found.score), 0)),
+            *(b"\tNM:i:", text.integers(spread(edits))),
+            *(b"\tMD:Z:", spread_text(_md(found, runs))),
+        )
         fields = [
             *(self._read_names.of(queries)[query], b"\t", text.integers(spread(flags, UNMAPPED))),
             *(b"\t", text.or_else(spread_text(names), b"*")),
             *(b"\t", text.integers(spread(found.hits.traced.target_start + 1))),
             *(b"\t", text.integers(spread(found.mapping_quality)), b"\t"),
-            spread(soft_clips(clips[0])),
-            text.or_else(spread_text(text.cigars(runs)), b"*"),
-            spread(soft_clips(clips[1])),
+            soft_clips(spread(clips[0])),
+            text.Cigars(spread_text(runs)),
+            soft_clips(spread(clips[1])),
             *(b"\t*\t0\t0\t", text.or_else(letters, b"*"), b"\t", qualities),
-            *(tag(b"AS:i:"), spread(whole_scores(found))),
-            *(tag(b"NM:i:"), spread(text.integers(edits))),
-            *(tag(b"MD:Z:"), spread_text(_md(found, runs)), b"\n"),
+            *(text.Where(mapped, tags), b"\n"),
         ]
-        return text.lines(fields, len(query))
+        return self.lines(fields, len(query))
 
 
 def header(
@@ -100,17 +98,12 @@ def header(
 ) -> Iterator[bytes]:
     yield b"@HD\tVN:1.6\t%s\n" % order
     sizes = text.integers(lengths)
-    yield from text.lines([b"@SQ\tSN:", names, b"\tLN:", sizes, tags + b"\n"], len(names))
+    yield from joining.lines([b"@SQ\tSN:", names, b"\tLN:", sizes, tags + b"\n"], len(names))
     yield b"@PG\tID:%s\tPN:%s\n" % (program, program)
 
 
-def whole_scores(results: Results) -> Array:
-    return text.rounded(results.score, 0)
-
-
-def soft_clips(lengths: Array) -> Array:
-    letter = np.full(len(lengths), ord("S"), np.uint8)
-    return text.where(lengths > 0, np.column_stack([text.integers(lengths), letter]))
+def soft_clips(lengths: Array) -> text.Field:
+    return text.Where(lengths > 0, (text.integers(lengths), b"S"))
 
 
 def _md(found: Results, runs: Ragged) -> Ragged:
@@ -128,13 +121,9 @@ def _md(found: Results, runs: Ragged) -> Ragged:
     targets = found.targets.letters[np.repeat(found.hits.target, counts)[run]]
     # A site on a circle may go on past the end. A closing token's letter is not used.
     letters = targets.data[targets.starts + (places[run] + rank) % targets.lengths]
-    matrix = np.column_stack(
-        [
-            text.where(
-                ~deleted | (rank == 0), text.integers(np.diff(matches_before[run], prepend=0))
-            ),
-            text.choose(deleted & (rank == 0), [b"", b"^"]),
-            translate(letters, ambiguity.PLAINLY_SPELLED) * ~closing,
-        ]
+    token = (
+        text.Where(~deleted | (rank == 0), text.integers(np.diff(matches_before[run], prepend=0))),
+        text.Where(deleted & (rank == 0), b"^"),
+        text.Where(~closing, translate(letters, ambiguity.PLAINLY_SPELLED)[:, None]),
     )
-    return text.grouped(matrix, Ragged.packed(tokens, counts).sums(tokens))
+    return joining.grouped(token, Ragged.packed(tokens, counts).sums(tokens))

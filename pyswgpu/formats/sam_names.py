@@ -7,7 +7,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import InputError
-from pyswgpu.formats import text
+from pyswgpu.formats import joining
 from pyswgpu.formats.escaping import percent_escaped
 from pyswgpu.model.sequences import Sequences
 
@@ -53,7 +53,7 @@ def reference_names(targets: Sequences) -> Ragged:
             names.text(row),
             changed.sum(),
         )
-    listed = b"".join(text.lines([names, b"\n"], len(names))).split(b"\n")[:-1]
+    listed = b"".join(joining.lines([names, b"\n"], len(names))).split(b"\n")[:-1]
     if len(set(listed)) < len(listed):
         repeated = next(name for name, count in Counter(listed).items() if count > 1)
         first = listed.index(repeated)

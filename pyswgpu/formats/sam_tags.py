@@ -7,7 +7,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import text
+from pyswgpu.formats import joining, text
 from pyswgpu.formats.escaping import percent_escaped
 from pyswgpu.model.sequences import Sequences
 
@@ -59,7 +59,7 @@ class Tags:
 
 
 def _joined(fields: list[text.Field], count: int) -> bytes:
-    return b"".join(text.lines([*fields, b"\n"], count))
+    return b"".join(joining.lines([*fields, b"\n"], count))
 
 
 def _split(lines: bytes) -> Ragged:

@@ -6,7 +6,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, translate
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, spelling, text, tsv
+from pyswgpu.formats import aligned, joining, spelling, text, tsv
 from pyswgpu.formats.base import QueryWriter
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
@@ -52,7 +52,7 @@ class A3m(_Stacked):
         ]
         title = b" ".join(filter(None, _names(one)))
         return b"".join(
-            [b">%s\n%s\n" % (title, _query(one).tobytes()), *text.lines(fields, len(found))]
+            [b">%s\n%s\n" % (title, _query(one).tobytes()), *joining.lines(fields, len(found))]
         )
 
 

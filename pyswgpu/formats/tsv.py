@@ -9,7 +9,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, escaping, text
+from pyswgpu.formats import aligned, escaping, joining, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.formats.text import Field
 from pyswgpu.model import cigars
@@ -55,15 +55,13 @@ def _start(starts: Callable[[Results], Array], ends: Callable[[Results], Array])
     return Column(starts, lambda r: text.integers(counted_from_1(starts(r), ends(r))))
 
 
-def _statistic(values: Callable[[Results], Array], show: Callable[[Array], Array]) -> Column:
+def _statistic(values: Callable[[Results], Array], show: Callable[[Array], Field]) -> Column:
     return Column(values, lambda r: show(values(r)) if r.statistics else b"NA")
 
 
-def _of_entry(values: Callable[[Results], Array], show: Callable[[Array], Array]) -> Column:
-    def shown(results: Results) -> Array:
-        entered = results.first_round > 0
-        known = text.where(entered, show(np.nan_to_num(values(results))))
-        return np.column_stack([known, text.choose(entered, [b"NA", b""])])
+def _of_entry(values: Callable[[Results], Array], show: Callable[[Array], Field]) -> Column:
+    def shown(results: Results) -> Field:
+        return text.replaced(results.first_round == 0, show(np.nan_to_num(values(results))), b"NA")
 
     return Column(values, shown)
 
@@ -103,7 +101,7 @@ _FROM_PATHS = {
     ),
     "target_end": integers(lambda r: r.hits.traced.target_end),
     "identity": _share(lambda r: r.identity),
-    "cigar": words(lambda r: text.cigars(r.runs)),
+    "cigar": Column(lambda r: joining.cigars(r.runs), lambda r: text.Cigars(r.hits.traced.runs)),
     "length": integers(lambda r: r.hits.traced.length),
     "matches": integers(lambda r: r.hits.traced.matches),
     "edits": integers(lambda r: r.hits.traced.edits),
@@ -166,4 +164,4 @@ class Tsv(Writer):
 
     def rows(self, results: Results) -> Iterable[bytes]:
         fields = [COLUMNS[name](results) for name in self._columns]
-        return map(escaping.quoted, text.lines(text.tab_separated(fields), len(results)))
+        return map(escaping.quoted, self.lines(text.tab_separated(fields), len(results)))

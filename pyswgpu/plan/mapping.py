@@ -15,7 +15,7 @@ from pyswgpu.model.mapping.rules import LONGEST_READ, PIECE, Rules
 from pyswgpu.model.quality import HIGHEST
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.plan.budget import FIXED_BYTES, Budget, Sizes, total
-from pyswgpu.plan.shapes import flat_threads
+from pyswgpu.plan.shapes import line_constants
 
 # Results depend on these, so they are the same on every device. They were chosen for time and
 # accuracy in benchmarks/mapping.py.
@@ -58,7 +58,6 @@ SPAN = np.dtype(
 _TEAM, _TEAMS_FOR_A_UNIT = 32, 16  # of a GPU
 MOST_LISTED = 1024  # a query of the plain search that has more places is swept
 _HITS_AHEAD = 8  # a CPU asks for the letters of a hit so many hits before it needs them
-_LINES_FOR_A_CORE = 256  # the lines of SAM in one piece of a CPU's work
 _MOST_UPLOAD = 1 << 30  # bytes of reads, which keeps their offsets within 32 bits
 
 
@@ -97,8 +96,7 @@ def team_constants(info: DeviceInfo, index: GenomeIndex) -> dict[str, int]:
 def sam_constants(info: DeviceInfo) -> dict[str, int]:
     """Returns the constants with which the kernel that spells SAM is compiled."""
     return {
-        "THREADS": flat_threads(info) if info.wavefront else 1,
-        "LINES_FOR_A_THREAD": 1 if info.wavefront else _LINES_FOR_A_CORE,
+        **line_constants(info),
         "FEW_ROWS": _SEARCH["FEW_ROWS"],
         "BANKS": 1,
         "WORDS_BEFORE": WORDS_BEFORE,

@@ -29,6 +29,7 @@ _ROWS, _SHARING_ROWS, TALL_ROWS = 32, 40, 48
 _SHARED_OVERHEAD = 1280  # bytes of a block's shared memory, for the driver and our few variables
 _CPU_PROFILE_BYTES = 1 << 15  # a CPU's query profile should fit its first-level cache
 # The rest are estimates: no benchmark of them is on record.
+_LINES_FOR_A_CORE = 256  # the lines of text in one piece of a CPU's work
 _LONG_STRIPES = 16  # pairs with so many stripes on average get taller ones
 # A block copies at most so many scores of its stripes' score rows to shared memory. More would
 # leave too few blocks resident.
@@ -241,3 +242,11 @@ def for_long_pairs(shape: PairShape, pairs: int, rows: int) -> PairShape:
 def flat_threads(info: DeviceInfo) -> int:
     """Returns the block size for kernels whose threads each work alone."""
     return min(64, info.max_threads)
+
+
+def line_constants(info: DeviceInfo) -> dict[str, int]:
+    """Returns the constants of a kernel in which each thread spells lines of text."""
+    return {
+        "THREADS": flat_threads(info) if info.wavefront else 1,
+        "LINES_FOR_A_THREAD": 1 if info.wavefront else _LINES_FOR_A_CORE,
+    }

@@ -11,7 +11,7 @@ import numpy as np
 from pyswgpu.base import streams
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.errors import InputError
-from pyswgpu.formats import aligned, text
+from pyswgpu.formats import aligned, joining
 from pyswgpu.inputs.reading import read_all
 from pyswgpu.model.sequences import TERMINATOR, Sequences, place, terminated, terminated_words
 from pyswgpu.pypaswas.schemes import Scheme
@@ -110,7 +110,7 @@ def _verbatim(path: str, records: list[Any]) -> Sequences:
 
 
 def _listed(items: Ragged, suffix: bytes = b"") -> list[bytes]:
-    return b"".join(text.lines([items, suffix + TERMINATOR], len(items))).split(TERMINATOR)[:-1]
+    return b"".join(joining.lines([items, suffix + TERMINATOR], len(items))).split(TERMINATOR)[:-1]
 
 
 def _wanted(sequences: Sequences, settings: Settings, scheme: Scheme) -> Sequences:

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, translate
-from pyswgpu.formats import aligned, sam, sam_names, text
+from pyswgpu.formats import aligned, joining, sam, sam_names, text
 from pyswgpu.model import cigars
 from pyswgpu.model.cigars import DELETION, IDENTICAL, INSERTION, MISMATCH
 from pyswgpu.model.tables import HitTable
@@ -56,13 +56,15 @@ class Txt(Writer):
             *(b"\n", replace(operations, data=translate(operations.data, _MARKERS))),
             *(b"\n", aligned.gapped(target_row, paths.runs, INSERTION), b"\n"),
         ]
-        return text.lines(fields, len(found))
+        return joining.lines(fields, len(found))
 
 
 class Fasta(Writer):
     def rows(self, queries: slice, found: HitTable) -> Iterable[bytes]:
         ids, letters = self._records.queries.ids, self._records.queries.letters
-        return text.lines([b">", ids[found.query], b"\n", letters[found.query], b"\n"], len(found))
+        return joining.lines(
+            [b">", ids[found.query], b"\n", letters[found.query], b"\n"], len(found)
+        )
 
 
 class TrimmedFasta(Writer):
@@ -74,7 +76,7 @@ class TrimmedFasta(Writer):
             *(b" ", records.targets.ids[records.original(found.target)], b"\n"),
             *(read.part(0, paths.query_start), read.part(paths.query_end, read.lengths), b"\n"),
         ]
-        return text.lines(fields, len(found))
+        return joining.lines(fields, len(found))
 
 
 class Sam(Writer):
@@ -95,8 +97,8 @@ class Sam(Writer):
             *(*self._letters_and_qualities(unmapped, np.zeros(len(unmapped), bool)), b"\n"),
         ]
         chunks = (
-            *text.lines(self._mapped(found), len(found)),
-            *text.lines(without_hit, len(unmapped)),
+            *joining.lines(self._mapped(found), len(found)),
+            *joining.lines(without_hit, len(unmapped)),
         )
         lines = np.array(b"".join(chunks).splitlines(keepends=True), object)
         ranks = self._records.query_ranks[np.append(found.query, unmapped)]
@@ -114,7 +116,7 @@ class Sam(Writer):
         )
         clips = np.array([found.traced.query_start, query_length - found.traced.query_end])
         before, after = map(sam.soft_clips, np.where(reverse, clips[::-1], clips))
-        cigar = text.cigars(aligned.on_strand(found.traced.runs, reverse, None).compacted())
+        cigar = text.Cigars(aligned.on_strand(found.traced.runs, reverse, None))
         score = found.score / self._scheme.units
         return [
             *(self._reads[found.query], b"\t", text.integers(flags)),

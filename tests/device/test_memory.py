@@ -9,6 +9,7 @@ from reference import MODES, Scheme, check_hit
 from support import DATA, PROTEIN, mutated, random_letters, related
 
 from pyswgpu import DeviceError, OptionError
+from pyswgpu.base.limits import LIMITS
 
 MEGABYTE = 1 << 20
 
@@ -75,8 +76,9 @@ def test_16m_searches_27_million_residues(counted):
     assert (hit.target_id, hit.cigar) == ("60000", "60=") and backend.peak <= 16 * MEGABYTE
 
 
-def test_memory_that_is_not_there_is_planned_around(counted):
+def test_memory_that_is_not_there_is_planned_around(counted, monkeypatch):
     files = DATA / "reads.fq", DATA / "lambda.fa"
+    monkeypatch.setattr(LIMITS, "most_seeded_letters", 0)  # with seeds, a CPU needs less than that
     roomy, _ = counted()
     cramped, backend = counted(room=MEGABYTE)
     with roomy, cramped:

@@ -208,6 +208,7 @@ def test_ordinary_reads_are_not_swept_again(cpu, tmp_path, monkeypatch, bounded)
     genome += changed(genome[:5000], *range(0, 5000, 70))
     reads = [changed(genome[at : at + rng.choice([36, 150])], 20) for at in range(0, 30_000, 500)]
     monkeypatch.setattr(screening, "worthwhile", lambda *_: bounded)
+    monkeypatch.setattr(LIMITS, "most_seeded_letters", 0)  # so the first pass is a sweep
     monkeypatch.setattr(rivals._Contest, "_sweep", None)
     with cpu.aligner() as aligner:
         found = qualities(aligner.search(reads, [genome], top=1, min_score=45), tmp_path)

@@ -28,7 +28,7 @@ from support import (
 )
 
 from pyswgpu.base.arrays import Ragged
-from pyswgpu.formats import text
+from pyswgpu.formats import joining, text
 
 READS, LAMBDA = DATA / "reads.fq", DATA / "lambda.fa"
 PROTEINS = DATA / "queries.fa", DATA / "proteins.fa"
@@ -203,7 +203,7 @@ def test_the_progress_bar_shows_on_a_terminal(cpu):
 
 
 def joined(field, count):
-    return b"".join(text.lines([field, b"\n"], count)).decode().split("\n")[:-1]
+    return b"".join(joining.lines([field, b"\n"], count)).decode().split("\n")[:-1]
 
 
 @given(
@@ -232,6 +232,6 @@ def test_cigars_are_spelled_alike_however_many_and_long_their_runs_are():
     rows = [[(rng.choice(lengths), at % 4) for at in range(rng.randrange(40))] for _ in range(400)]
     for some in (rows[:3], rows):
         runs = np.array([4 * length + kind for row in some for length, kind in row])
-        texts = text.cigars(Ragged.packed(runs, np.array([*map(len, some)])))
+        texts = joining.cigars(Ragged.packed(runs, np.array([*map(len, some)])))
         expected = ["".join(f"{n}{'=XDI'[kind]}" for n, kind in row) or "*" for row in some]
         assert [*map(texts.text, range(len(some)))] == expected

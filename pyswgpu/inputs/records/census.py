@@ -13,8 +13,8 @@ from pyswgpu.model.sequences import Sequences, printable
 log = logging.getLogger(__name__)
 
 # These two sizes are estimates, not tuned, and no result depends on them.
-_BYTES_IN_MEMORY = 1 << 20  # more hashes wait in a temporary file
-_HASHES_AT_ONCE = 1 << 17  # about so many are sorted together, to find the repeats
+_BYTES_IN_MEMORY = 1 << 25  # more hashes wait in a temporary file
+_HASHES_AT_ONCE = 1 << 21  # about so many are sorted together, to find the repeats
 _BUCKET_STARTS = np.arange(-128, 128, dtype=np.int64) << 56
 _LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2^64 over the golden ratio, which spreads bits well
@@ -79,6 +79,6 @@ class Census:
             for bucket in range(0, buckets if self._bucket_bounds else 0, step):
                 last = min(bucket + step, buckets)
                 parts = [self._hashes.read(at[bucket], at[last]) for at in self._bucket_bounds]
-                hashes = np.sort(np.concatenate(parts))
+                hashes = np.sort(np.concatenate(parts), kind="stable")  # which merges sorted runs
                 repeats += int(np.count_nonzero(hashes[1:] == hashes[:-1]))
         return repeats

@@ -6,7 +6,7 @@ from pyswgpu.base.arrays import Array
 from pyswgpu.model.sequences import TERMINATOR
 
 # These sizes are estimates, not tuned, and no result depends on them.
-_SCANNED_AT_ONCE = 1 << 20  # letters, which stay in the processor's cache
+_SCANNED_AT_ONCE = 1 << 21  # letters; they stay in the cache, and few steps must win the GIL back
 _GLANCE = 1 << 16  # the first letters, which are enough to give up on proteins
 
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, Table, starts_of
-from pyswgpu.formats import text
+from pyswgpu.formats import joining
 from pyswgpu.jobs.trim.finding import Cuts
 from pyswgpu.jobs.trim.neighbours import FIRST, SECOND
 from pyswgpu.model.sequences import Sequences
@@ -84,7 +84,7 @@ class Trimmed:
 
     def text(self, rows: Array, with_qualities: bool) -> list[bytes]:
         """Returns these reads as FASTQ, or as FASTA if they lack or are to lose their qualities."""
-        return list(text.lines(self._fields(rows, with_qualities), len(rows)))
+        return list(joining.lines(self._fields(rows, with_qualities), len(rows)))
 
     def sides(self, rows: Array, count: int) -> list[Array]:
         """Divides these rows among one output, or among two: the first reads and their mates."""
@@ -97,7 +97,7 @@ class Trimmed:
         own = files[self._owners[rows]]
         order = np.argsort(own, kind="stable")
         fields = self._fields(rows[order], with_qualities)
-        whole = b"".join(text.lines(fields, len(order)))
+        whole = b"".join(joining.lines(fields, len(order)))
         sizes = sum(each.lengths if isinstance(each, Ragged) else len(each) for each in fields)
         numbers, firsts = np.unique(own[order], return_index=True)
         borders = pairwise([*starts_of(np.asarray(sizes))[firsts].tolist(), len(whole)])

@@ -3,7 +3,7 @@
 #include "mapping/bits.h"
 #include "mapping/records.h"
 #include "mapping/genome.h"
-#include "mapping/line.h"
+#include "mapping/words.h"
 
 typedef struct {
   Letters letters;

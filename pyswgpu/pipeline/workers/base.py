@@ -1,9 +1,11 @@
 """Defines the interface between a run and the devices that it uses."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, Protocol, TypeVar
 
 from pyswgpu.engine.batches import Order, Outcome
+from pyswgpu.formats.text import Field
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 
@@ -76,6 +78,9 @@ class Workers(Protocol):
 
     def call(self, batch: Batch[T]) -> Outcome[T]:
         """Waits for a device, carries the batch out on it, and returns the outcome."""
+
+    def lines(self, fields: Sequence[Field], count: int) -> Iterator[bytes]:
+        """Yields the text of so many lines of these fields, spelled wherever that is quickest."""
 
     def load(self, targets: Sequences, scoring: Scoring) -> None:
         """Announces that these targets will serve many runs, and puts them on the devices now where

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -13,7 +13,9 @@ from pyswgpu.base.background import stop_if_abandoned
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.device.device import Device
 from pyswgpu.engine.batches import Outcome
+from pyswgpu.engine.lines import lines
 from pyswgpu.errors import KernelFault
+from pyswgpu.formats.text import Field
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.base import Batch, T
@@ -61,6 +63,10 @@ class LocalWorkers:
     def call(self, batch: Batch[T]) -> Outcome[T]:
         with self._device(batch) as device:
             return batch.order(device, batch.queries, batch.targets)
+
+    def lines(self, fields: Sequence[Field], count: int) -> Iterator[bytes]:
+        least_busy = max(self._free_slots, key=self._free_slots.__getitem__)
+        return lines(least_busy, fields, count)
 
     def load(self, targets: Sequences, scoring: Scoring) -> None:
         for device in self._free_slots:

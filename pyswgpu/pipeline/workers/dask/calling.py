@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
@@ -15,6 +15,8 @@ from pyswgpu.base.background import stop_if_abandoned
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.batches import Outcome
 from pyswgpu.errors import KernelFault, PyswgpuError
+from pyswgpu.formats import joining
+from pyswgpu.formats.text import Field
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.base import Batch, T
@@ -70,6 +72,10 @@ class ClusterWorkers:
         """Returns twice the calls that the workers take at once, since results leave in order and a
         call may have to wait for its shard."""
         return min(2 * sum(seat.short_calls for seat in self._placement.seats), self.most_width)
+
+    def lines(self, fields: Sequence[Field], count: int) -> Iterator[bytes]:
+        """Spells them here, since a worker's help would not repay two more journeys."""
+        return joining.lines(fields, count)
 
     def load(self, targets: Sequences, scoring: Scoring) -> None:
         """Marks the targets to be kept on the workers between runs. They are sent only with the
