@@ -11,7 +11,7 @@
 #endif
 FUNCTION int highest_bit(u64 word) { return 63 - (int)__clzll(word); }
 FUNCTION int lowest_bit(u64 word) { return highest_bit(word & (0 - word)); }
-#define prefetch_at(pointer) (void)0
+#define prefetch_at(pointer) (void)sizeof(pointer)
 #endif
 
 FUNCTION u64 reversed_bits(u64 word) {
