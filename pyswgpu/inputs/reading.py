@@ -71,11 +71,16 @@ def read_one(item: object, role: str) -> Sequences:
 
 
 def read_blocks(
-    source: Source, role: str, profiles: "ProfileQueries | None" = None, used: Range = ALL_RECORDS
+    source: Source,
+    role: str,
+    profiles: "ProfileQueries | None" = None,
+    used: Range = ALL_RECORDS,
+    large_chunks: bool = False,
 ) -> Blocks:
     """Yields a source in blocks, of which there is at least one. `role` names a source that is not
     a file. Records that are not `used` may be left out."""
-    return _read(source, role, lambda file: file.blocks(used), profiles)
+    manner = files.Manner(lambda file: file.blocks(used), large_chunks=large_chunks)
+    return _read(source, role, manner, profiles)
 
 
 def read_joined(paths: list[str]) -> Blocks:
@@ -83,11 +88,12 @@ def read_joined(paths: list[str]) -> Blocks:
     all."""
     sizes = [os.path.getsize(path) if os.path.isfile(path) else math.inf for path in paths]
     sample, kinds, letters = b"", {}, 0
+    manner = files.Manner(lambda file: file.blocks(ALL_RECORDS))
     with closing(
         Census(files.source_name(paths[0]) if len(paths) == 1 else "the targets")
     ) as census:
         for done, path in enumerate(paths, 1):
-            name, blocks = _blocks(path, "targets", lambda file: file.blocks(ALL_RECORDS), None)
+            name, blocks = _blocks(path, "targets", manner, None)
             share_to_come = sum(sizes[done:]) / max(sum(sizes[:done]), 1)
             for block in blocks:
                 if not block.first:
@@ -105,14 +111,14 @@ def read_joined(paths: list[str]) -> Blocks:
 
 
 def _read(
-    source: Source, role: str, from_prepared: files.FromPrepared, profiles: "ProfileQueries | None"
+    source: Source, role: str, manner: files.Manner, profiles: "ProfileQueries | None"
 ) -> Blocks:
     if isinstance(source, Database):
         if profiles and profiles.msa:
             raise InputError(f"the {role} are a Database, which has lost the alignment's gaps")
         yield sequences_of(source)
         return
-    name, blocks = _blocks(source, role, from_prepared, profiles)
+    name, blocks = _blocks(source, role, manner, profiles)
     sample = None
     with closing(Census(name, counts_repeats=role != READS)) as census:
         for block in blocks:
@@ -132,7 +138,7 @@ def _repertoire(block: Sequences) -> bytes:
 
 def read_all(source: Source, role: str, used: Range = ALL_RECORDS) -> Sequences:
     """Reads a whole source. The letters of records that are not `used` may be unchecked."""
-    blocks = _read(source, role, lambda file: [file.whole(used)], None)
+    blocks = _read(source, role, files.Manner(lambda file: [file.whole(used)]), None)
     first = next(blocks)
     second = next(blocks, None)
     if second is None:
@@ -178,23 +184,23 @@ def is_open_file(source: object) -> TypeGuard[IO[Any]]:
 
 
 def _blocks(
-    source: Source, role: str, from_prepared: files.FromPrepared, profiles: "ProfileQueries | None"
+    source: Source, role: str, manner: files.Manner, profiles: "ProfileQueries | None"
 ) -> tuple[str, Iterator[Sequences]]:
     special: files.Special | None = profiles.in_file if profiles else None
     if role in (PATTERNS, PRIMERS):
         from pyswgpu.inputs.oligos import patterns
 
         special = partial(patterns.in_file, role == PRIMERS)
-    how = role in _MAY_BE_EMPTY, from_prepared, special
+    manner = replace(manner, may_be_empty=role in _MAY_BE_EMPTY, special=special)
     name = f"the {role}"
     if isinstance(source, str):
         refuse_if_sequence(name, source)
     if isinstance(source, str | os.PathLike):
         name = files.source_name(os.fspath(source))
-        return name, files.read_file(name, os.fspath(source), *how)
+        return name, files.read_file(name, os.fspath(source), manner)
     if is_open_file(source):
         name = path_of(source) or name
-        return name, files.read_file(name, source, *how)
+        return name, files.read_file(name, source, manner)
     if profiles and profiles.msa and hasattr(source, "coordinates"):  # Biopython's, not Iterable
         return name, profiles.in_objects(name, cast(Iterable[object], source))
     items = objects.collection(name, source)

@@ -43,14 +43,14 @@ class Feed:
         if isinstance(targets, Sequences):
             blocks = chained(targets)
         elif self._streams_targets:
-            blocks = read_blocks(targets, "targets", used=used[1])
+            blocks = read_blocks(targets, "targets", used=used[1], large_chunks=True)
         else:
             blocks = _whole(targets, used[1])
         with at_most(bounded(_THREADS_IN_STEP if paired else THREADS)):
             if isinstance(queries, Reads):
                 self._queries = queries.blocks()
             else:
-                own = read_blocks(queries, role, profiles, used[0])
+                own = read_blocks(queries, role, profiles, used[0], large_chunks=paired)
                 self._queries = prefetched(own, _BLOCKS_AHEAD)
             self._targets = prefetched(blocks, _BLOCKS_AHEAD)
 

@@ -293,7 +293,7 @@ def test_bulk_splitting_gives_what_biopython_does(seed, monkeypatch):
     monkeypatch.setattr(bulk, "CHUNK_BYTES", rng.randint(20, 2000))
     found = [
         (block.ids.text(row), block.descriptions.text(row), block.letters.text(row))
-        for block in bulk.Splitter(io.BytesIO(text.encode()).readinto, "fasta")
+        for block in bulk.Splitter(io.BytesIO(text.encode()).readinto, "fasta", seed % 2)
         for row in range(len(block))
     ]
     expected = [

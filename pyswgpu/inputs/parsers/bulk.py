@@ -19,9 +19,12 @@ from pyswgpu.inputs.records.packing import READABLE, sample_of, split_titles
 from pyswgpu.inputs.records.repertoire import mostly_bases
 from pyswgpu.model.sequences import MAX_HEADER, Sequences
 
-# These two decide where blocks begin, on which results can depend: see packing.BLOCK_LETTERS. Both
-# are estimates, not tuned.
+# These decide where blocks begin, on which results can depend: see packing.BLOCK_LETTERS. Unless
+# said, they are estimates, not tuned.
 CHUNK_BYTES = 1 << 24  # the text that one thread splits at a time
+# Large chunks are so many times that size, which glibc can still reuse. They took a fifth off the
+# `pairs` benchmark on an H200, but gained `map` nothing and cost it 600 MB.
+_LARGE = 1.75
 # Joining its chunks copies it, so a longer record goes to the parser, which holds it only once.
 LONGEST_RECORD = 1 << 29
 _PIR_CODES = np.array(PIR_CODES, bytes)
@@ -35,8 +38,11 @@ class Splitter:
     """Yields blocks that are not yet named or numbered. What it leaves unused always holds the
     end of the file, and the whole of a small one."""
 
-    def __init__(self, read_into: Callable[[memoryview], int], file_format: str) -> None:
+    def __init__(
+        self, read_into: Callable[[memoryview], int], file_format: str, large_chunks: bool = False
+    ) -> None:
         self._read_into, self._format = read_into, file_format
+        self._chunk_bytes = int(CHUNK_BYTES * _LARGE) if large_chunks else CHUNK_BYTES
         self._pending: deque[tuple[list[Array], Future[Sequences | None]]] = deque()
         self._held: list[Array] = []
         self._uncut = np.empty(0, np.uint8)
@@ -69,7 +75,7 @@ class Splitter:
     def _read_on(self, pool: Pool) -> bool:
         split, last_start = _FORMATS[self._format]
         kept = len(self._uncut)
-        data = np.empty(kept + CHUNK_BYTES, np.uint8)
+        data = np.empty(kept + self._chunk_bytes, np.uint8)
         data[:kept] = self._uncut
         count = self._read_into(data[kept:].data)
         self._bytes_read += count
