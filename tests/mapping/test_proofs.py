@@ -1,9 +1,12 @@
 """Every claim that `map` makes of a read holds against a plain matrix over the whole genome."""
 
 import random
+import sys
 from collections import Counter
+from pathlib import Path
 
 import pytest
+import sabotage
 from mapping_reference import (
     Costs,
     best_scores,
@@ -14,6 +17,7 @@ from mapping_reference import (
     rival_score,
 )
 
+HAS_AVX2 = sys.platform == "linux" and "avx2" in Path("/proc/cpuinfo").read_text()
 COSTS = {
     "bwa": Costs(),
     "no-clip": Costs(clip=0),
@@ -75,3 +79,23 @@ def test_exhaustive_leaves_no_read_open(device, name):
     checked(found, reads, genome, costs, options["min_score"], 0)
     assert ((found.proof == "optimal") == found.mapped).all()
     assert (found.proof == "optimal").sum() > (by_seeds.proof == "optimal").sum()
+
+
+@pytest.mark.skipif(not HAS_AVX2, reason="the sieve needs AVX2")
+def test_the_sieve_of_a_cpu_drops_only_what_counting_the_pieces_would(cpu):
+    rng = random.Random(1)
+    unit = "".join(rng.choices("AAAATTTTCG", k=300))
+    copies = [mutated(rng, unit, rng.randrange(40), rng.choice("NAAA")) for _ in range(300)]
+    genome = ["".join(copies), unit[100:], unit[:200]]
+    sizes = rng.choices([60, 100, 150, 151, 200, 250], k=150)
+    reads = [mutated(rng, unit[rng.randrange(50) :][:size], size // 12) for size in sizes]
+    count = "half_width_at(team, strand, letters, diagonal, attempt.loss, attempt.effort, 1)"
+
+    def mapped(condition):
+        """Here a read's list overflows if the sieve drops a hit that meets the condition."""
+        old = "drops(&sieve, &team->letters, diagonal)) continue;"
+        new = old.replace(") continue;", f" && {condition}) team->shared->count = MOST_PLACES;")
+        with cpu.aligner(backend=sabotage.Edited(cpu.backend(), old, new)) as aligner:
+            return [read.sam for read in aligner.map(reads, genome)]
+
+    assert mapped(f"{count} >= 0") == mapped("false") != mapped("true")

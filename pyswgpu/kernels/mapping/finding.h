@@ -5,6 +5,7 @@
 #include "mapping/team.h"
 #include "mapping/band.h"
 #include "mapping/pieces.h"
+#include "mapping/sieve.h"
 #include "mapping/places.h"
 #include "mapping/seeds.h"
 #include "mapping/search.h"

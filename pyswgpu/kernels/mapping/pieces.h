@@ -68,6 +68,11 @@ typedef struct {
   int threshold, added_width, most_width;
 } Effort;
 
+// Returns how far from the diagonal an alignment can stray if its whole `loss` goes into one gap.
+FUNCTION int widest_for(const Rules* rules, int loss, Effort effort) {
+  return min_int(max_int(loss - rules->open, 0) / rules->extend + effort.added_width, effort.most_width);
+}
+
 // Returns how far from the diagonal an alignment can stray that loses at most `loss`, or -1 if there is
 // none. A broken piece costs `bare_break_cost` apart from any gap's length, which leaves less for gaps.
 // So the band narrows, and more pieces break. That is repeated for up to so many `rounds`.
@@ -75,7 +80,7 @@ FUNCTION int half_width_at(const Team* team, SHARED const Strand* strand, Interv
                            Effort effort, int rounds) {
   const Rules* const rules = &team->rules;
   const int most = loss / rules->break_cost;
-  int half_width = min_int(max_int(loss - rules->open, 0) / rules->extend + effort.added_width, effort.most_width);
+  int half_width = widest_for(rules, loss, effort);
   for (; rounds; rounds--) {
     const int broken = broken_pieces(team, strand, letters, diagonal, half_width, most);
     if (broken > most) return -1;

@@ -33,14 +33,23 @@ SUBROUTINE void add_hits(const Team* team, const Read* read, int reverse, int ra
   const Planes word = read_at(strand, seed.start);
   const int step = taken < seed.count ? seed.count / taken : 1;
   const i64 first = seed.first + (step > 1 ? read->hash % step : 0);
+#ifdef HAS_SIEVE
+  Sieve sieve;
+  const int widest = widest_for(&team->rules, attempt.loss, attempt.effort);
+  const bool sifts = taken > FEW_ROWS && set_up(&sieve, strand, letters, widest, attempt.loss / team->rules.break_cost);
+#endif
   FOR_TEAM (at, 0, taken) {
     if (VECTORS && at + HITS_AHEAD < taken) {
       const i64 ahead = *entry_at(&team->index, first + (i64)(at + HITS_AHEAD) * step) - seed.start;
-      prefetch_at(word_at(&team->letters, ahead)), prefetch_at(word_at(&team->letters, ahead) + 3);
+      GLOBAL const Planes* const around = word_at(&team->letters, ahead - 64);  // pieces are sought on both sides
+      prefetch_at(around), prefetch_at(around + 2), prefetch_at(&around[4].ambiguous);
     }
     const i64 position = position_in(&team->index, first + (i64)at * step), diagonal = position - seed.start;
     const Planes text = letters_at(&team->letters, position);
     if (differences(text, word) & ~text.ambiguous & first_bits(seed.length)) continue;
+#ifdef HAS_SIEVE
+    if (sifts && drops(&sieve, &team->letters, diagonal)) continue;
+#endif
     if (half_width_at(team, strand, letters, diagonal, attempt.loss, attempt.effort, 1) < 0) continue;
     const int number = record_at(&team->letters, position);
     const Record record = record_numbered(&team->letters, number);
