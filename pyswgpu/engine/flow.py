@@ -107,7 +107,8 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
     mirror = halving.mirror_for(task, looked_at, partial(_min_scores, selection))
     task = replace(task, mirror=mirror)
     if selection.filters_paths:
-        return best_of(_best_passing(task, selection, queries, min_scores), selection)
+        passing, left_open = _best_passing(task, selection, queries, min_scores)
+        return _perhaps_cut(best_of(passing, selection), left_open)
     ranked, left_open = _best_allowed(task, selection, queries, min_scores)
     if selection.top and selection.max_evalue and tracing.judges(selection, task):
         hits = best_of(_best_significant(task, selection, ranked, left_open, min_scores), selection)
@@ -205,10 +206,14 @@ def _best_significant(
     return HitTable.concatenate(parts).ordered()
 
 
-def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: Array) -> HitTable:
-    """Returns the ranked hits that pass the filters on identity, coverage and length. It traces
+def _best_passing(
+    task: Task, selection: Selection, queries: Array, min_scores: Array
+) -> tuple[HitTable, Array]:
+    """Returns the ranked hits that pass the filters on identity, coverage and length, and the
+    queries for which seeds have left open whether a target beyond the top would pass. It traces
     ever further down each query's targets until enough have passed."""
     wanted, parts, targets = _wanted(selection), [], len(task.targets)
+    is_open, is_new = np.zeros(len(task.queries), bool), np.ones(len(task.queries), bool)
     ranked = wanted - _witness_suffices(selection)
     near_identity = selection.min_identity if near.suits(task, selection.min_identity) else None
     exact, one_hit = not near_identity, selection.hits_per_pair == 1
@@ -216,13 +221,15 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
 
     def look(queries: Array, width: int) -> Array:
         """Traces each query's best `width` targets. Returns the queries that need more."""
+        # At first, seeds need show only the top targets, since those usually pass.
+        needed, left_open = selection.top * bool(is_new[queries].all()), queries[:0]
         if exact:
-            found, _ = seeding.best_targets(task, queries, width, min_scores)
+            found, left_open = seeding.best_targets(task, queries, width, min_scores, needed=needed)
         else:
             best = partial(scan.best_targets, task, queries, width, min_scores, near_identity)
             found = task.device.replanning(best)
         allowed = found[selection.allows(task, found.pairs)]
-        if strict and _PAIR_COST * len(allowed) > len(queries) * targets:
+        if strict and _tracing_exceeds_a_sweep(task, queries, allowed):
             bounds = task.device.replanning(partial(scan.all_scores, strict, queries))
             rows = np.searchsorted(queries, allowed.pairs.query)
             allowed = allowed[bounds[rows, allowed.pairs.target] >= allowed.score]
@@ -235,10 +242,13 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
         np.minimum.at(last_seen, found.pairs.query, found.score)
         certain = hits.score + (exact and one_hit) > last_seen[hits.query]
         firsts = hits.first_in_pairs()
+        sure = np.bincount(hits.query[firsts & certain], minlength=len(task.queries))
         left = np.union1d(
             _unsettled(task, found, hits.query[firsts], width, wanted),
             _unsettled(task, found, hits.query[firsts & certain], width, ranked),
         )
+        left = np.union1d(left, left_open[sure[left_open] < selection.top])
+        is_new[queries], is_open[np.setdiff1d(left_open, left)] = False, True
         parts.append(hits[~np.isin(hits.query, left)])
         return left
 
@@ -252,7 +262,14 @@ def _best_passing(task: Task, selection: Selection, queries: Array, min_scores: 
         step = LIMITS.batch_candidates // (min(width or targets, targets) + 1) + 1
         for at in range(0, len(queries), step):
             pending.append((look(queries[at : at + step], width), min(widening * width, targets)))
-    return HitTable.concatenate(parts).ordered()
+    return HitTable.concatenate(parts).ordered(), np.flatnonzero(is_open)
+
+
+def _tracing_exceeds_a_sweep(task: Task, queries: Array, scored: ScoredPairs) -> bool:
+    """Tells whether tracing these pairs' intervals would take longer than sweeping the queries."""
+    pairs, lengths = scored.pairs, task.queries.lengths
+    traced = (lengths[pairs.query] * 1.0 * (pairs.target_stop - pairs.target_start)).sum()
+    return bool(_PAIR_COST * traced > float(lengths[queries].sum()) * task.targets.letters.total)
 
 
 def _unsettled(

@@ -16,6 +16,9 @@ CASES = {
     "semiglobal": ({"mode": "semiglobal"}, {"top": 1}),
     "reverse": ({"strand": "reverse", "gap_open": 0, "gap_extend": 4}, {"top": 2}),
     "filtered": ({}, {"top": 1, "min_identity": 0.95, "min_coverage": 0.9}),
+    "identity": ({}, {"top": 1, "min_identity": 0.97}),
+    "coverage": ({}, {"top": 2, "min_target_coverage": 0.05, "hits_per_pair": 2}),
+    "length": ({}, {"top": 1, "min_length": 60}),
     "halves": ({"match": 1, "mismatch": 1.5, "gap_open": 2.5, "gap_extend": 1}, {"top": 1}),
 }
 
@@ -47,6 +50,21 @@ def test_seeds_change_no_byte(device, monkeypatch, tmp_path, case):
             aligner.search(reads, genome, **filters).write(tmp_path / f"{wanted}.sam")
     assert (tmp_path / "True.sam").read_text() == (tmp_path / "False.sam").read_text()
     assert len(swept[1]) < len(swept[0]) == len(reads)
+
+
+@pytest.mark.parametrize("records", [1, 5])
+@pytest.mark.parametrize("filters", [{"min_identity": 0.95}, {"min_coverage": 0.5}])
+def test_reads_that_pass_the_filters_are_never_swept(cpu, monkeypatch, records, filters):
+    rng = random.Random(records)
+    genome = ["".join(rng.choices("ACGT", k=4000)) for _ in range(records)]
+    use_seeds(monkeypatch, True)
+    for sweep in ("best_targets", "all_scores"):
+        monkeypatch.setattr(scan, sweep, None)
+    with cpu.aligner() as aligner:
+        hits = aligner.search([each[700:850] for each in genome], genome, top=1, **filters)
+    assert [(hit.target_id, hit.cigar) for hit in hits] == [
+        (f"{n}", "150=") for n in range(records)
+    ]
 
 
 def test_the_closing_line_says_what_seeds_leave_open(cli, monkeypatch, tmp_path):
