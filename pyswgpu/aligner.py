@@ -64,6 +64,8 @@ class Aligner:
         mismatch: float | None = None,
         gap_open: float | None = None,
         gap_extend: float | None = None,
+        long_gap_open: float | None = None,
+        long_gap_extend: float | None = None,
         preset: str | None = None,
         strand: str = "both",
         framework: str = "auto",
@@ -83,6 +85,8 @@ class Aligner:
             mismatch=mismatch,
             gap_open=gap_open,
             gap_extend=gap_extend,
+            long_gap_open=long_gap_open,
+            long_gap_extend=long_gap_extend,
             strand=strand,
             preset=preset,
         )

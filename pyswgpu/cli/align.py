@@ -43,6 +43,7 @@ def parser() -> arguments.Parser:
     about = f"global, but for any of {', '.join(ENDS)}"
     group.add_argument("--free-ends", metavar="A,B", help=about)
     arguments.add_scores(group)
+    arguments.add_long_gaps(made.add_argument_group("cheap long gaps, with --paired"))
 
     add = (group := made.add_argument_group("pairs and hits")).add_argument
     arguments.switch(group, "--paired", "record i against record i, instead of all against all")

@@ -131,6 +131,13 @@ def add_scores(group: Any) -> None:
     add_letters(group)
 
 
+def add_long_gaps(group: Any) -> None:
+    about = "a second pair of gap costs, dearer to open; each gap takes the cheaper"
+    group.add_argument("--long-gap-open", type=number, metavar="N", help=about)
+    about = "of that pair, and less than --gap-extend"
+    group.add_argument("--long-gap-extend", type=number, metavar="N", help=about)
+
+
 def add_letters(group: Any) -> None:
     choice(group, "--alphabet", choices.ALPHABETS, "default: from the scoring, else the content")
     choice(group, "--strand", choices.STRANDS, "default both")

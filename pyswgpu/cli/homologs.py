@@ -18,7 +18,8 @@ _ABOUT = """\
 Finds every significant local hit of each query in TARGET, ranked by E-value, with no heuristic.
 If one file is DNA and the other protein, the DNA is translated. QUERY may also hold
 alignments, PSI-BLAST's PSSMs or HMMER3 models. - is standard input."""
-_SCORING = tuple(name for name in arguments.SCORING if name not in ("mode", "free_ends"))
+_NOT_OFFERED = "mode", "free_ends", "long_gap_open", "long_gap_extend"
+_SCORING = tuple(name for name in arguments.SCORING if name not in _NOT_OFFERED)
 _OPTIONS = tuple(name for name in HomologOptions.__annotations__ if name != "correction")
 
 

@@ -33,11 +33,13 @@ DEFAULT_MODE = _Default("local")
 
 @dataclass(frozen=True)
 class _Scheme:
-    """A matrix's name, or match and mismatch; and the gap costs in our convention."""
+    """A matrix's name, or match and mismatch; and the gap costs in our convention. `long_gaps` are
+    the costs of opening and of extending in a second pair."""
 
     scores: str | tuple[int, int]
     gap_open: float
     gap_extend: float
+    long_gaps: tuple[float, float] | None = None
 
 
 _DEFAULTS = {"protein": _Scheme("BLOSUM62", 11, 1), "dna": _Scheme((2, -3), 5, 2)}
@@ -78,16 +80,20 @@ class ScoringOptions:
         mismatch: float | None = None,
         gap_open: float | None = None,
         gap_extend: float | None = None,
+        long_gap_open: float | None = None,
+        long_gap_extend: float | None = None,
         strand: str = "both",
         preset: str | None = None,
     ) -> None:
         self._defaults = _DEFAULTS if preset is None else PRESETS[choice("preset", preset, PRESETS)]
         self.mode = _mode(mode, free_ends)
         self._strand = choice("strand", strand, STRANDS)
-        self._gaps = [
-            None if cost is None else abs(number(name, cost))
-            for name, cost in (("gap-open", gap_open), ("gap-extend", gap_extend))
+        self._gaps = [_cost("gap-open", gap_open), _cost("gap-extend", gap_extend)]
+        self._long_gaps = [
+            _cost("long-gap-open", long_gap_open),
+            _cost("long-gap-extend", long_gap_extend),
         ]
+        self.has_long_gaps = self._long_gaps != [None, None]
         self._match = None if match is None else number("match", match)
         self._mismatch = None if mismatch is None else -abs(number("mismatch", mismatch))
         if self._match is not None and self._match < 0:
@@ -173,11 +179,9 @@ class ScoringOptions:
 
         as_scored = [scored_as.get(letter, letter) for letter in coded]
         scores = [number("a score", matrix.scores[a, b]) for a in as_scored for b in as_scored]
-        gaps = [
-            Fraction(default) if given is None else given
-            for given, default in zip(self._gaps, (scheme.gap_open, scheme.gap_extend), strict=True)
-        ]
-        scale = _scale(scores + gaps)
+        gaps = _or_defaults(self._gaps, (scheme.gap_open, scheme.gap_extend))
+        long_gaps = self._second_pair(gaps, scheme)
+        scale = _scale(scores + gaps + long_gaps)
         table = np.zeros((len(coded) + 1,) * 2, np.int32)
         table[1:, 1:] = np.reshape([int(score * scale) for score in scores], (len(coded), -1))
         return Scoring(
@@ -190,7 +194,26 @@ class ScoringOptions:
             open=int(gaps[0] * scale),
             extend=int(gaps[1] * scale),
             scale=scale,
+            long_open=int(long_gaps[0] * scale) if long_gaps else None,
+            long_extend=int(long_gaps[1] * scale) if long_gaps else None,
         )
+
+    def _second_pair(self, gaps: list[Fraction], scheme: _Scheme) -> list[Fraction]:
+        """Returns the costs of long gaps, or nothing. The scheme's own are dropped if the user's
+        first pair leaves them no use."""
+        if scheme.long_gaps is None and None in self._long_gaps:
+            if self.has_long_gaps:
+                raise OptionError("give both long-gap-open and long-gap-extend, as in 24 and 1")
+            return []
+        long_gaps = _or_defaults(self._long_gaps, scheme.long_gaps or (0, 0))
+        if long_gaps[0] > gaps[0] and long_gaps[1] < gaps[1]:
+            return long_gaps
+        if self.has_long_gaps:
+            raise OptionError(
+                f"long-gap-open must be above gap-open ({float(gaps[0]):g}) and long-gap-extend "
+                f"below gap-extend ({float(gaps[1]):g}), or one pair would never count"
+            )
+        return []
 
     def _match_mismatch(self, scheme: _Scheme) -> Matrix:
         usual = (5, -4) if isinstance(scheme.scores, str) else scheme.scores  # as in NUC.4.4
@@ -204,6 +227,15 @@ class ScoringOptions:
             for b in "ACGTN"
         }
         return Matrix(f"{match:g}/{mismatch:g}", "ACGTN", scores)
+
+
+def _cost(name: str, given: float | None) -> Fraction | None:
+    return None if given is None else abs(number(name, given))
+
+
+def _or_defaults(costs: list[Fraction | None], defaults: tuple[float, float]) -> list[Fraction]:
+    pairs = zip(costs, defaults, strict=True)
+    return [Fraction(default) if given is None else given for given, default in pairs]
 
 
 def _mode(name: str, free_ends: str | Iterable[str] | None) -> Mode:

@@ -76,7 +76,9 @@ class Ties:
 
 @dataclass(frozen=True, eq=False)
 class Scoring:
-    """All scores are the user's times `scale`. A gap of k letters costs open + k * extend.
+    """All scores are the user's times `scale`. A gap of k letters costs open + k * extend, or
+    long_open + k * long_extend if there is such a second pair and that is less. The second pair is
+    always dearer to open and cheaper to extend.
 
     `codes` takes ASCII to rows and columns of `matrix`, which is [query letter][target letter].
     Code 0 is the terminator's. Equal codes below `definite` are identical letters, and for the
@@ -101,6 +103,8 @@ class Scoring:
     row_range: tuple[int, int] | None = None
     row_boost: int = 0
     translation: Translation | None = None
+    long_open: int | None = None
+    long_extend: int | None = None
 
     @cached_property
     def _value(self) -> tuple[object, ...]:
@@ -128,6 +132,17 @@ class Scoring:
     @cached_property
     def worst_pair(self) -> int:
         return min(self.row_range[0] if self.row_range else int(self.matrix.min()), 0)
+
+    @property
+    def has_long_gaps(self) -> bool:
+        return self.long_open is not None
+
+    @property
+    def long_costs(self) -> tuple[int, int]:
+        """Returns what the longest gaps cost to open and to extend, by whichever pair they use."""
+        if self.long_open is None or self.long_extend is None:
+            return self.open, self.extend
+        return self.long_open, self.long_extend
 
     @property
     def largest(self) -> int:
@@ -283,4 +298,6 @@ class Scoring:
         return None
 
     def gap_cost(self, lengths: Array) -> Array:
-        return np.where(lengths > 0, self.open + lengths * self.extend, 0)
+        long_open, long_extend = self.long_costs
+        costs = np.minimum(self.open + lengths * self.extend, long_open + lengths * long_extend)
+        return np.where(lengths > 0, costs, 0)
