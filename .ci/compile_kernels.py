@@ -90,7 +90,19 @@ def variants(architecture, every):
             for variant in PAIR_VARIANTS[: None if every and alphabet == "dna" else 1 + every]:
                 found.append(("align", pair_constants(shape, *variant)))
                 found += [("tiles", found[-1][1])] * (shape is shapes[-1])
+        if alphabet == "dna" or not every:
+            found += with_long_gaps(info, letters, every)
     return sorted({assemble("cuda", file, constants) for file, constants in found})
+
+
+def with_long_gaps(info, letters, every):
+    thread, warp = pair_shapes(info, letters, long_gaps=True)
+    tall = for_long_pairs(warp, 1 << 20, 1 << 40)
+    kinds = [("align", warp), ("tiles", warp), ("align", thread), ("align", tall)]
+    found = [(file, pair_constants(shape, *PAIR_VARIANTS[1])) for file, shape in kinds]
+    if not every:
+        return found[:1]
+    return found + [("align", pair_constants(warp, *variant)) for variant in PAIR_VARIANTS]
 
 
 def with_score_rows(info, scoring, every):

@@ -39,9 +39,9 @@ typedef struct { End end; int failure; float deficit; } Filled;
 
 // A free start counts like a free end, so that the live cells of a border begin at its corner.
 FUNCTION Goal goal_of(Pair pair, Scheme scheme, i64 least) {
-  const i64 right_cost = (i64)scheme.scoring->least_value + (pair.flags & (FREE_LEFT | ENDS_IN_LAST_COLUMN) ? 0 : scheme.extend);
+  const i64 right_cost = (i64)scheme.scoring->least_value + (pair.flags & (FREE_LEFT | ENDS_IN_LAST_COLUMN) ? 0 : scheme.long_extend);
   const Goal goal = {least, value_of_rows(pair, scheme, 0, pair.rows), (i64)pair.columns - pair.rows, right_cost,
-                     pair.flags & (FREE_TOP | ENDS_IN_LAST_ROW) ? 0 : scheme.extend};
+                     pair.flags & (FREE_TOP | ENDS_IN_LAST_ROW) ? 0 : scheme.long_extend};
   return goal;
 }
 
@@ -160,7 +160,7 @@ FUNCTION Walk whole_path(Pair pair, Scheme scheme, Best best, GLOBAL Border* run
   walk_back(&walk, runs, pair, scheme, log.items, 0, log.items + log.used * PAIRS_PER_BLOCK, log.room - log.used + LEAST_MOVES);
   const int rest = walk.row + walk.column;
   if (!walk.stopped && rest && !(pair.flags & (walk.row > 0 ? FREE_LEFT : FREE_TOP))) {
-    account_for(&walk, -scheme.open - (i64)rest * scheme.extend);  // along a border that is not free, the rest is one gap
+    account_for(&walk, gap_score(scheme, rest));  // along a border that is not free, the rest is one gap
     take(&walk, runs, walk.row > 0 ? INSERTION : DELETION, rest);
   }
   close_run(&walk, runs);

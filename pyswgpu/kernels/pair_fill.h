@@ -18,6 +18,7 @@ FUNCTION Feed feed_at(Pair pair, Scheme scheme, Stripe stripe, int offset) {
   return feed;
 }
 
+// Only H is changed, so the border must be made whole again before its gaps are read.
 FUNCTION void post(SHARED Board* board, int offset, Feed feed, int first_gap) {
   const Border opened = {feed.above.H - first_gap, feed.above.gap};
   board->borders[posted(offset, ROUND)] = opened;
@@ -52,9 +53,12 @@ FUNCTION int score_in_row(const int* opened, int first_gap, int wanted) {
 // Appends the sign of a - b: two instructions, where a comparison would take three.
 FUNCTION u32 with_bit(u32 word, int a, int b) { return word << 1 | (HUGE_SCORES ? a < b : ((u32)a - (u32)b) >> 31); }
 
-FUNCTION u32 with_moves(u32 word, int H, int diagonal, int E, int F, int opened_E, int opened_F) {
-  const int scores[] = {0, diagonal, E, F};
-  word = with_bit(with_bit(word, scores[FIRST_MOVE], H), scores[SECOND_MOVE], H);
+FUNCTION u32 with_source(u32 word, int H, int diagonal, int deletion, int insertion) {
+  const int scores[] = {0, diagonal, deletion, insertion};
+  return with_bit(with_bit(word, scores[FIRST_MOVE], H), scores[SECOND_MOVE], H);
+}
+
+FUNCTION u32 with_going_on(u32 word, int E, int F, int opened_E, int opened_F) {
   return with_bit(with_bit(word, opened_E, E), opened_F, F);
 }
 
@@ -90,6 +94,7 @@ FUNCTION End best_of_lanes(Scheme scheme, End best, End own) {
 FUNCTION End fill_stripe(Pair pair, Scheme scheme, Stripe stripe, End best, const bool trace) {
   SHARED Board* const board = scheme.board;
   const int lane = LANE, extend = scheme.extend, first_gap = scheme.open + extend;
+  const int long_extend = scheme.long_extend, surcharge = surcharge_of(scheme);
   const int rows_left = pair.rows - stripe.row, own_rows = rows_left - lane * ROWS;
   const int rows_above = stripe.row + min_int(lane * ROWS, rows_left);
   const int width = stripe.stop - stripe.start, steps = width + min_int((rows_left - 1) / ROWS, LANES - 1);
@@ -98,10 +103,10 @@ FUNCTION End fill_stripe(Pair pair, Scheme scheme, Stripe stripe, End best, cons
   const int key_rows = opaque(ROWS), first_kept = stripe.first_kept - stripe.start;
   const bool ends_in_row = !LOCAL && !trace && pair.flags & ENDS_IN_LAST_ROW && own_rows <= ROWS;
 
-  int opened[ROWS], E[ROWS], scores[ROWS], F = 0;
+  int opened[ROWS], E[ROWS], long_E[ROWS], scores[ROWS], F = 0, long_F = 0;
   UNROLL for (int r = 0; r < ROWS; r++) {
     const Border left = left_at(pair, scheme, stripe.left, stripe.start, rows_above + min_int(r + 1, pair.rows - rows_above));
-    opened[r] = left.H - first_gap, E[r] = left.gap;
+    opened[r] = left.H - first_gap, E[r] = gap_of(scheme, left), long_E[r] = long_gap_of(scheme, left);
     scores[r] = row_offset(pair, scheme, rows_above + min_int(r, pair.rows - rows_above), r);
   }
   int corner = (lane ? left_at(pair, scheme, stripe.left, stripe.start, rows_above).H : stripe.corner) - first_gap;
@@ -125,32 +130,44 @@ FUNCTION End fill_stripe(Pair pair, Scheme scheme, Stripe stripe, End best, cons
     NO_UNROLL for (int step = round; step < round_stop; step++) {
       const int offset = step - lane, column = stripe.start + 1 + offset;
       SHARED const u8* const of_letter = column_of(board, board->letters[posted(offset, LETTER_RING)]);
-      int up = opened[ROWS - 1], up_F = F;
+      int up = opened[ROWS - 1], up_F = F, up_long_F = long_F;
       FROM_LANE_ABOVE(scheme.exchange, up, up_F);
+#if LONG_GAPS && LANES > 1
+      int unused = 0;
+      FROM_LANE_ABOVE(scheme.exchange, up_long_F, unused);
+#endif
       if (lane == 0) {
-        const Border above = board->borders[posted(step, ROUND)];
-        up = above.H, up_F = above.gap;
+        const Border posting = board->borders[posted(step, ROUND)], above = {posting.H + first_gap, posting.gap};
+        up = posting.H, up_F = gap_of(scheme, above), up_long_F = long_gap_of(scheme, above);
       }
       if (LANES == 1 || (u32)offset < own_steps) {
         const u32 blocked = (u32)blocked_rows(pair, rows_above, column, &next_blocked);
         int next_diagonal = max_int(corner + score_at(of_letter, scores[0]), scheme.floor);
-        u32 word = 0;
-        corner = up, F = up_F;
+        u32 word = 0, long_word = 0;
+        corner = up, F = up_F, long_F = up_long_F;
         UNROLL for (int r = 0; r < ROWS; r++) {
           const int diagonal = blocked >> r & 1 ? scheme.floor : next_diagonal, before = opened[r];
           if (r + 1 < ROWS) next_diagonal = max_int(before + score_at(of_letter, scores[(r + 1) % ROWS]), scheme.floor);
           E[r] = max_int(E[r] - extend, before);
           F = max_int(F - extend, up);
-          const int H = max_int(max_int(diagonal, E[r]), F);
-          word = with_moves(word, H, diagonal, E[r], F, before, up);
-          if (trace && r % WORD_ROWS == WORD_ROWS - 1 && offset >= first_kept)
+          int deletion = E[r], insertion = F;
+          if (LONG_GAPS) {
+            long_E[r] = max_int(long_E[r] - long_extend, before), deletion = max_int(long_E[r] - surcharge, deletion);
+            long_F = max_int(long_F - long_extend, up), insertion = max_int(long_F - surcharge, insertion);
+            long_word = with_going_on(with_bit(with_bit(long_word, E[r], deletion), F, insertion), long_E[r], long_F, before, up);
+          }
+          const int H = max_int(max_int(diagonal, deletion), insertion);
+          word = with_going_on(with_source(word, H, diagonal, deletion, insertion), E[r], F, before, up);
+          if (trace && r % WORD_ROWS == WORD_ROWS - 1 && offset >= first_kept) {
             *move_word(stripe.moves, lane, r, offset - first_kept) = word;
+            if (LONG_GAPS) *long_move_word(stripe.moves, lane, r, offset - first_kept) = long_word;
+          }
           up = opened[r] = H - first_gap;
         }
         if (LOCAL && !trace) found = with_local_ends(found, opened, first_gap, key_rows, rows_above, column);
         if (ends_in_row) found = offered(found, score_in_row(opened, first_gap, own_rows - 1), pair.rows, column);
         if ((u32)offset < written_steps) {
-          const Border below = {up + first_gap, F};
+          const Border below = border_of(scheme, up + first_gap, F, long_F);
           stripe.below[(i64)offset * PAIRS_PER_BLOCK] = below;
         }
       }
@@ -161,7 +178,7 @@ FUNCTION End fill_stripe(Pair pair, Scheme scheme, Stripe stripe, End best, cons
 
   const bool at_the_end = !LOCAL && stripe.stop == pair.columns;
   UNROLL for (int r = 0; r < ROWS; r++) {
-    const Border right = {opened[r] + first_gap, E[r]};
+    const Border right = border_of(scheme, opened[r] + first_gap, E[r], long_E[r]);
     const int ending = ENDS_IN_LAST_COLUMN | (r == own_rows - 1 ? ENDS_IN_CORNER : 0);
     if (r < own_rows && stripe.right) stripe.right[rows_above + r + 1] = right;
     if (r < own_rows && at_the_end && pair.flags & ending)

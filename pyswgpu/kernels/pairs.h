@@ -7,6 +7,9 @@
 // Cells that are left out count as `floor`, which no true score is below. So every score is a lower
 // bound, and exact if a best path to its cell was filled. Without HUGE_SCORES, there are spare bits
 // for two shortcuts.
+//
+// With LONG_GAPS a gap may also be priced by a second pair of costs, which is dearer to open and
+// cheaper to extend. Then each direction has two gap scores: of a short gap, and of a long one.
 #include "positions.h"
 
 #define STRIPE_ROWS (ROWS * LANES)
@@ -41,9 +44,14 @@
 #define DELETION_GOES_ON 2
 #define INSERTION_GOES_ON 1
 #define WORD_ROWS 8
-#define STEP_WORDS (STRIPE_ROWS / WORD_ROWS)
+#define STEP_WORDS (STRIPE_ROWS / WORD_ROWS * (1 + LONG_GAPS))
 
-// H, and the score of the gap that crosses a border at this cell.
+// Long gaps have a second word, with the same two bits for going on, and two that say that the long
+// gap beats the short one. Where both give the best score, the short one has no more letters.
+#define LONG_DELETION_WINS 8
+#define LONG_INSERTION_WINS 4
+
+// H, and the score of the gap that crosses a border at this cell. See `border_of` for LONG_GAPS.
 typedef struct ALIGNED(8) { int H, gap; } Border;
 
 // The cell with the best score.
@@ -54,6 +62,9 @@ typedef struct { int score, row, column; } End;
 // Equal codes below `definite_letters` are identical; if that is -1, any that cost nothing are.
 typedef struct ALIGNED(16) {
   int open, extend, floor, definite_letters, least_value, most_value;
+#if LONG_GAPS
+  int long_open, long_extend, open_bits;
+#endif
   u8 codes[3][256];
   int values[LETTERS], matrix[LETTERS * LETTERS];
 } Scoring;
@@ -71,8 +82,10 @@ typedef struct {
 #endif
 } Board;
 
+// Without LONG_GAPS the second pair of costs is the first again. So no letter of a gap ever costs
+// less than `long_extend`, which is what pruning counts on.
 typedef struct {
-  int open, extend, floor;
+  int open, extend, long_open, long_extend, open_bits, floor;
   GLOBAL const Scoring* scoring;
   SHARED Board* board;
   SHARED int* exchange;
@@ -93,7 +106,7 @@ typedef struct {
 } Pair;
 
 // A row of the matrix, of which `first` to `last` are stored. The other cells hold
-// `base - slope * column`. None is above `highest`.
+// `base - slope * column`, where a slope is that of one gap from the corner. None is above `highest`.
 typedef struct { GLOBAL const Border* cells; int first, last, base, slope, highest; } Line;
 
 // The columns after `start` up to `stop`, in the rows after `row`. `corner` is H at (row, start).
@@ -136,7 +149,13 @@ FUNCTION i64 lanes_max(Scheme scheme, i64 number) { return across_lanes(scheme, 
 // Its board is not yet filled. A CPU's THREAD is 0, but keeps the board's address from being a
 // constant, which PoCL 5 with LLVM 16 would put in a vector and then crash on.
 FUNCTION Scheme bare_scheme(GLOBAL const Scoring* scoring, SHARED Board* board, SHARED int* exchange) {
-  const Scheme scheme = {scoring->open, scoring->extend, LOCAL ? 0 : scoring->floor, scoring, board + (VECTORS ? THREAD : 0), exchange};
+  const Scheme scheme = {scoring->open, scoring->extend,
+#if LONG_GAPS
+                         scoring->long_open, scoring->long_extend, scoring->open_bits,
+#else
+                         scoring->open, scoring->extend, 0,
+#endif
+                         LOCAL ? 0 : scoring->floor, scoring, board + (VECTORS ? THREAD : 0), exchange};
   return scheme;
 }
 
@@ -184,15 +203,43 @@ FUNCTION i64 value_of_rows(Pair pair, Scheme scheme, int row, int stop) {
   return across_lanes(scheme, sum, true);
 }
 
-// No gap crosses the matrix's own border. Giving it the score at which extending ties with
-// opening says so without a minus infinity that could wrap.
-FUNCTION Border closed_border(Scheme scheme, int H) {
-  const Border border = {H, H - scheme.open};
+// How much more a long gap's first letter costs than a short one's. A fill holds a long gap's score
+// with this added, so that both kinds open from the same number.
+FUNCTION int surcharge_of(Scheme scheme) { return scheme.long_open + scheme.long_extend - scheme.open - scheme.extend; }
+
+// A gap that lags behind H by its opening cost is no better than a new one. So with LONG_GAPS a border
+// holds both lags, cut off there, in one word: the short gap's in the lowest `open_bits`.
+FUNCTION Border with_lags(Scheme scheme, int H, int lag, int long_lag) {
+  const Border border = {H, LONG_GAPS ? (int)((u32)long_lag << scheme.open_bits) | lag : H - lag};
   return border;
 }
 
+FUNCTION Border border_of(Scheme scheme, int H, int gap, int long_gap) {
+  const Border plain = {H, gap};
+  if (!LONG_GAPS) return plain;
+  return with_lags(scheme, H, H - max_int(gap, H - scheme.open), H - max_int(long_gap - surcharge_of(scheme), H - scheme.long_open));
+}
+
+FUNCTION int gap_of(Scheme scheme, Border border) {
+  return LONG_GAPS ? border.H - (border.gap & ((1 << scheme.open_bits) - 1)) : border.gap;
+}
+
+FUNCTION int long_gap_of(Scheme scheme, Border border) {
+  return LONG_GAPS ? border.H - (int)((u32)border.gap >> scheme.open_bits) + surcharge_of(scheme) : 0;
+}
+
+// No gap crosses the matrix's own border. Giving it the score at which extending ties with
+// opening says so without a minus infinity that could wrap.
+FUNCTION Border closed_border(Scheme scheme, int H) { return with_lags(scheme, H, scheme.open, scheme.long_open); }
+
+FUNCTION i64 gap_score(Scheme scheme, int length) {
+  const i64 as_short = -scheme.open - (i64)length * scheme.extend;
+  return LONG_GAPS ? max_long(as_short, -scheme.long_open - (i64)length * scheme.long_extend) : as_short;
+}
+
 FUNCTION int outer_score(Scheme scheme, bool is_free, int distance) {
-  return LOCAL || is_free || distance == 0 ? 0 : -scheme.open - distance * scheme.extend;
+  if (LOCAL || is_free || distance == 0) return 0;
+  return LONG_GAPS ? (int)gap_score(scheme, distance) : -scheme.open - distance * scheme.extend;
 }
 
 FUNCTION Line outer_line(Pair pair, Scheme scheme) {
@@ -209,7 +256,7 @@ FUNCTION Line stored_line(Scheme scheme, GLOBAL const Border* cells, int first, 
 // From column 1 on.
 FUNCTION Border line_at(Line line, Scheme scheme, int column) {
   if (column >= line.first && column <= line.last) return line.cells[(i64)(column - line.first) * PAIRS_PER_BLOCK];
-  return closed_border(scheme, line.base - line.slope * column);
+  return closed_border(scheme, LONG_GAPS && line.slope ? (int)gap_score(scheme, column) : line.base - line.slope * column);
 }
 
 // At (row, start). `left` is null where that border is the matrix's own, or was left out.
@@ -227,6 +274,10 @@ FUNCTION GLOBAL u32* word_at(GLOBAL Border* items, i64 word) {
 // lane's rows from 0, and `column` the kept columns.
 FUNCTION GLOBAL u32* move_word(GLOBAL Border* moves, int lane, int r, int column) {
   return word_at(moves, (i64)(column + lane) * STEP_WORDS + (r / WORD_ROWS * LANES + lane));
+}
+
+FUNCTION GLOBAL u32* long_move_word(GLOBAL Border* moves, int lane, int r, int column) {
+  return move_word(moves, lane, ROWS + r, column);
 }
 
 // A blocked cell's key is this times ROWS, plus its row within the lane.

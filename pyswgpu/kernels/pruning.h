@@ -50,7 +50,7 @@ FUNCTION Reach reach_below(Pair pair, Scheme scheme, Goal goal, Line line, int r
     UNROLL for (int at = 0; at < SCANNED; at++) {
       const i64 column = min_int(begin + at * LANES, line.last), most = scores[at] + most_to_follow(goal, column);
       prospect = max_long(prospect, most);
-      if (most >= goal.least) first = min_long(first, column), intercept = max_long(intercept, scores[at] + scheme.extend * column);
+      if (most >= goal.least) first = min_long(first, column), intercept = max_long(intercept, scores[at] + scheme.long_extend * column);
     }
   }
   first = -lanes_max(scheme, -first), intercept = lanes_max(scheme, intercept);
@@ -61,7 +61,7 @@ FUNCTION Reach reach_below(Pair pair, Scheme scheme, Goal goal, Line line, int r
   const i64 H = outer_score(scheme, free_left, row);
   const i64 from_left = H + most_to_follow(goal, free_left ? max_long(min_long(goal.diagonal, 0), -STRIPE_ROWS) : 0);
   if (from_left >= goal.least) first = 0, last = max_long(last, 0), intercept = max_long(intercept, H);
-  if (intercept > -FAR) last = max_long(last, last_alive(goal, intercept, scheme.extend));
+  if (intercept > -FAR) last = max_long(last, last_alive(goal, intercept, scheme.long_extend));
 
   const Reach reach = {(int)min_long(max_long(first - 1, 0), pair.columns),
                        (int)min_long(max_long(last + STRIPE_ROWS, 0), pair.columns),

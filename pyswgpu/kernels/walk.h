@@ -9,6 +9,8 @@
 #define IDENTICAL 0  // the operations are this, DIAGONAL (a mismatch), DELETION and INSERTION
 #define SAME_LETTERS 16
 #define NOT_KEPT 32
+#define LONG_MOVES_AT 8  // the bit from which a fetched cell has those of its second word
+#define LONG_GAP 4  // added to the direction of a gap that the second pair of costs prices
 #define FETCHED (PAIRS_PER_BLOCK > 1 ? ROUND : 1)  // cells at once, by each lane
 
 // `row` and `column` letters are left, and `score` to account for; the walk is in `gap`. Its runs
@@ -34,7 +36,7 @@ FUNCTION Line noted_line(Pair pair, Scheme scheme, GLOBAL const Border* log, int
 // The column before the first from which a path could reach the walk's cell with its score.
 FUNCTION int window_start(Pair pair, Scheme scheme, Walk walk, Line line, GLOBAL const Border* left, int row) {
   const i64 needed = walk.score - value_of_rows(pair, scheme, row, walk.row);
-  const i64 diagonal = walk.column - (walk.row - row), extend = scheme.extend;
+  const i64 diagonal = walk.column - (walk.row - row), extend = scheme.long_extend;
   i64 first = max_long(min_long(diagonal - affordable(line.highest - needed, extend), walk.column), 1);
   if (!LOCAL && line.cells) first = max_long(first, line.first);
 
@@ -53,7 +55,8 @@ FUNCTION Border cell_at(Pair pair, Scheme scheme, Stripe stripe, int row, int co
   const int a = query_code(pair, stripe.row + within);
   const int b = scheme.board->target_codes[pair.target[before]];
   const u32 word = *move_word(stripe.moves, within / ROWS, within % ROWS, before - stripe.first_kept);
-  const int moves = word >> 4 * (WORD_ROWS - 1 - within % WORD_ROWS) & 15;
+  const u32 long_word = LONG_GAPS ? *long_move_word(stripe.moves, within / ROWS, within % ROWS, before - stripe.first_kept) : 0;
+  const int shift = 4 * (WORD_ROWS - 1 - within % WORD_ROWS), moves = (word >> shift & 15) | (long_word >> shift & 15) << LONG_MOVES_AT;
   const int score = query_score(pair, scheme, stripe.row + within, b) - scheme.open - scheme.extend, definite = scheme.scoring->definite_letters;
   const bool same = definite < 0 ? score >= 0 : a == b && a < definite;
   const Border cell = {moves | (kept ? 0 : NOT_KEPT) | (same ? SAME_LETTERS : 0), score};
@@ -82,14 +85,22 @@ FUNCTION void account_for(Walk* walk, i64 score) {
   walk->drop = max_int(walk->drop, walk->falling);
 }
 
+// Of the gap that the walk is in, or else the one given.
+FUNCTION int direction_of(const Walk* walk, int otherwise) {
+  return walk->gap == NO_GAP ? otherwise : LONG_GAPS ? walk->gap & ~LONG_GAP : walk->gap;
+}
+
 // Takes the step from this cell, and says whether it went in the direction `ahead`.
 FUNCTION bool step_back(Walk* walk, GLOBAL Border* runs, Scheme scheme, int moves, int score, int ahead) {
   const int best = !(moves & NOT_FIRST_MOVE) ? FIRST_MOVE : !(moves & NOT_SECOND_MOVE) ? SECOND_MOVE : THIRD_MOVE;
-  const int source = walk->gap != NO_GAP ? walk->gap : best;
+  const int source = direction_of(walk, best);
   if (source != DIAGONAL) {
-    const bool goes_on = moves & (source == DELETION ? DELETION_GOES_ON : INSERTION_GOES_ON);
-    score = goes_on ? -scheme.extend : -scheme.open - scheme.extend;
-    walk->gap = goes_on ? source : NO_GAP;
+    const int long_moves = moves >> LONG_MOVES_AT, long_wins = source == DELETION ? LONG_DELETION_WINS : LONG_INSERTION_WINS;
+    const bool is_long = LONG_GAPS && (walk->gap != NO_GAP ? walk->gap & LONG_GAP : long_moves & long_wins);
+    const bool goes_on = (is_long ? long_moves : moves) & (source == DELETION ? DELETION_GOES_ON : INSERTION_GOES_ON);
+    const int open = is_long ? scheme.long_open : scheme.open, extend = is_long ? scheme.long_extend : scheme.extend;
+    score = goes_on ? -extend : -open - extend;
+    walk->gap = goes_on ? source + is_long * LONG_GAP : NO_GAP;
   }
   account_for(walk, score);
   take(walk, runs, source == DIAGONAL && moves & SAME_LETTERS ? IDENTICAL : source, 1);
@@ -101,7 +112,7 @@ FUNCTION bool step_back(Walk* walk, GLOBAL Border* runs, Scheme scheme, int move
 // all take the same steps, until the path turns.
 FUNCTION void follow_moves(Walk* walk, GLOBAL Border* runs, Pair pair, Scheme scheme, Stripe stripe) {
   while (walk->row > stripe.row && walk->column > stripe.first_kept && !walk->stopped) {
-    const int ahead = walk->gap != NO_GAP ? walk->gap : DIAGONAL;
+    const int ahead = direction_of(walk, DIAGONAL);
     Border own[FETCHED];
     UNROLL for (int at = 0; at < FETCHED; at++)
       own[at] = cell_at(pair, scheme, stripe, walk->row - (ahead != DELETION) * (LANE + at),

@@ -34,10 +34,16 @@ def with_statistics(
     own target. If the selection needs E-values and there are none, the refusal blames `needed_by`.
     """
     scoring = setup.scoring
-    expected = scoring.mode.local and source.has_statistics
+    needed = selection.max_evalue is not None and not selection.evalue_optional
+    if needed and scoring.has_long_gaps:
+        raise OptionError(
+            f"{needed_by} needs E-values, and there are none with long-gap-open and "
+            "long-gap-extend; use min-score, or leave those two out"
+        )
+    expected = scoring.mode.local and source.has_statistics and not scoring.has_long_gaps
     if expected and (known := published.lookup(scoring) or simulation.estimate(workers, scoring)):
         return replace(setup, statistics=Statistics(known, database, selection.corrected))
-    if selection.max_evalue is not None and not selection.evalue_optional:
+    if needed:
         remedy = gap_advice.remedy(workers, scoring) if expected else None
         raise OptionError(
             f"{needed_by} needs E-values, and this scoring has none: chance alignments under it "

@@ -85,14 +85,15 @@ class PairBlock:
     sizes: Sizes
 
 
-def scoring_bytes(letters: int) -> int:
-    """Returns the size of the kernels' Scoring struct for an alphabet of so many codes."""
-    return -(-(24 + 768 + 4 * letters * (letters + 1)) // 16) * 16
+def scoring_bytes(shape: PairShape) -> int:
+    """Returns the size of the kernels' Scoring struct."""
+    numbers = 6 + 3 * shape.long_gaps + shape.letters * (shape.letters + 1)
+    return -(-(768 + 4 * numbers) // 16) * 16
 
 
 def least_moves(shape: PairShape) -> int:
     """Returns the fewest items in which a traceback can keep its moves, as in kernels/walk.h."""
-    return (shape.stripe_rows + 2 * shape.lanes) * shape.stripe_rows // 16
+    return (shape.stripe_rows + 2 * shape.lanes) * shape.stripe_rows // 16 * (1 + shape.long_gaps)
 
 
 def window_moves(shape: PairShape) -> int:
@@ -128,7 +129,7 @@ def plan_single(rows: int, columns: int, shape: PairShape, budget: Budget) -> Si
     if rows + columns > min(shape.lone_steps, _MOST_SINGLE_LETTERS):
         return None
     fixed, spare = scratch_items(rows, columns, shape, 2, paths=True)
-    packet = ORDERS_BYTES + scoring_bytes(shape.letters) + 128 + rows + columns
+    packet = ORDERS_BYTES + scoring_bytes(shape) + 128 + rows + columns
     packet += 4 * most_runs(rows, columns)
     scratch = ITEM_BYTES * (fixed + min(spare, 2 * shape.lone_steps + window_moves(shape)))
     sizes = {"packet": 1 << packet.bit_length(), "scratch": 1 << scratch.bit_length()}
@@ -163,7 +164,7 @@ def plan_pairs(
     own = (JOB_BYTES + 4 * FOUND_COLUMNS + runs) * width + ITEM_BYTES
     carried = own + turns.carried * width
 
-    head = ORDERS_BYTES + scoring_bytes(shape.letters) + 16
+    head = ORDERS_BYTES + scoring_bytes(shape) + 16
     room = min(budget.size, budget.largest_buffer) * 7 // 8 - head - _ROUNDING_RESERVE
     taken = (carried <= room // 3) & ((fixed + share * spare) * ITEM_BYTES <= room * 2 // 3)
     taken &= _worth_starting(turns, steps, shape, job_steps)

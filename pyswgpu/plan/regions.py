@@ -73,7 +73,7 @@ class Tiling:
 def together(tilings: list[Tiling], shape: PairShape) -> Sizes:
     """Returns the buffers that these regions need to share their launches."""
     sizes = {name: sum(each.sizes[name] for each in tilings) for name in tilings[0].sizes}
-    return sizes | {"packet": pairs.scoring_bytes(shape.letters) + REGION_BYTES * len(tilings)}
+    return sizes | {"packet": pairs.scoring_bytes(shape) + REGION_BYTES * len(tilings)}
 
 
 @dataclass(frozen=True)

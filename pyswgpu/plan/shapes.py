@@ -167,6 +167,7 @@ class PairShape:
     - A lone pair of more than `lone_steps` may be done sooner in tiles.
     - The score of a pair with fewer than `least_guessed_cells` is not guessed, since a wrong guess
       would cost too much.
+    - With `long_gaps`, it has the scores of a second pair of gap costs too.
     """
 
     rows: int
@@ -179,6 +180,7 @@ class PairShape:
     lone_steps: int
     least_guessed_cells: int = 0
     positional: bool = False
+    long_gaps: bool = False
 
     @property
     def position_bytes(self) -> int:
@@ -207,19 +209,22 @@ class PairShape:
         return self.threads == 1
 
 
-def pair_shapes(info: DeviceInfo, letters: int, positional: bool = False) -> list[PairShape]:
+def pair_shapes(
+    info: DeviceInfo, letters: int, positional: bool = False, long_gaps: bool = False
+) -> list[PairShape]:
     """Returns the shapes of the pair kernels, in the order that pairs are offered to them.
 
     A GPU has one with a thread for each of many small pairs, and then one with a warp for each
     pair. A CPU has one, with a core for each. The last shape also fills the tiles of the pairs that
     are too large for it.
     """
-    units = info.compute_units
+    units, kind = info.compute_units, (positional, long_gaps)
     if not info.wavefront:
-        return [PairShape(64, 1, 1, 1, letters, units, 1 << 24, 1 << 21, 0, positional)]
+        return [PairShape(64, 1, 1, 1, letters, units, 1 << 24, 1 << 21, 0, *kind)]
+    blocks = 8 if long_gaps else 12  # long gaps need a further register for each row
     shapes = [
-        PairShape(32, 1, WARP, 12, letters, 12 * units, 1 << 19, 1 << 19, 100_000, positional),
-        PairShape(8, WARP, WARP, 16, letters, 16 * units, 1 << 21, 1 << 14, 0, positional),
+        PairShape(32, 1, WARP, blocks, letters, blocks * units, 1 << 19, 1 << 19, 100_000, *kind),
+        PairShape(8, WARP, WARP, 16, letters, 16 * units, 1 << 21, 1 << 14, 0, *kind),
     ]
     return shapes[shapes[0].stages_too_much :]
 

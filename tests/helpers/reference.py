@@ -30,6 +30,8 @@ class Scheme:
     mismatch: float | None = None
     matrix: str | None = None
     free_ends: str | None = None
+    long_gap_open: float | None = None
+    long_gap_extend: float | None = None
 
     def is_free(self, end):
         of_mode = {"global": "", "semiglobal": "target-start,target-end"}.get(self.mode, end)
@@ -60,8 +62,15 @@ class Scheme:
         letters = letters.upper().replace("U", "T") if self.is_dna else letters.upper()
         return re.sub(f"[^{self.table.alphabet}]", "N" if self.is_dna else "X", letters)
 
+    @cached_property
+    def gap_costs(self):
+        pairs = (self.gap_open, self.gap_extend), (self.long_gap_open, self.long_gap_extend)
+        return pairs[: 1 + (self.long_gap_open is not None)]
+
     def gap(self, length):
-        return -(self.gap_open + length * self.gap_extend) if length else 0
+        return (
+            -min(opening + length * extend for opening, extend in self.gap_costs) if length else 0
+        )
 
     def identical(self, a, b):
         a, b = a.upper(), b.upper()
@@ -148,22 +157,25 @@ def plain_alignment(query, target, scheme, forbidden=frozenset(), moves="MDI", l
     free_query, free_target = scheme.is_free("query-start"), scheme.is_free("target-start")
     rows, columns = scheme.as_scored(query), scheme.as_scored(target)
     best, deletion, insertion, diagonal = np.full((4, m + 1, n + 1), MINUS_INFINITY)
+    opening, extend = np.array(scheme.gap_costs).T[:, :, None]  # a row for each pair of costs
+    first, inserting = -opening - extend, MINUS_INFINITY
     best[:, 0] = [0 if free_query else scheme.gap(i) for i in range(m + 1)]
     best[0] = [0 if free_target else scheme.gap(j) for j in range(n + 1)]
-    first, extend = scheme.gap(1), scheme.gap_extend
     scores = {a: np.array([scheme.pairs[a, b] for b in columns]) for a in set(rows)}
     forbidden_in, slope = defaultdict(list), extend * np.arange(n)
     for i, j in forbidden:
         forbidden_in[i + 1].append(j + 1)
     for i in range(1, m + 1):
-        insertion[i, 1:] = np.maximum(best[i - 1, 1:] + first, insertion[i - 1, 1:] - extend)
+        inserting = np.maximum(best[i - 1, 1:] + first, inserting - extend)
+        insertion[i, 1:] = inserting.max(axis=0)
         diagonal[i, 1:] = best[i - 1, :-1] + scores[rows[i - 1]]
         diagonal[i, forbidden_in[i]] = MINUS_INFINITY
         best[i, 1:] = np.maximum(diagonal[i, 1:], insertion[i, 1:]).clip(
             0 if local else None, np.inf
         )
         # The best of all deletions that end here. None need begin with another.
-        deletion[i, 1:] = np.maximum.accumulate(best[i, :-1] + slope) - slope + first
+        deleting = np.maximum.accumulate(best[i, :-1] + slope, axis=1) - slope + first
+        deletion[i, 1:] = deleting.max(axis=0)
         best[i] = np.maximum(best[i], deletion[i])
 
     may_end = np.full(best.shape, local)
@@ -179,14 +191,10 @@ def plain_alignment(query, target, scheme, forbidden=frozenset(), moves="MDI", l
         if move == "M":
             i, j = i - 1, j - 1
             path += "=" if scheme.identical(query[i], target[j]) else "X"
-        elif move == "D":
-            while deletion[i][j] != best[i][j - 1] + first:
-                j, path = j - 1, path + "D"
-            j, path = j - 1, path + "D"
-        else:
-            while insertion[i][j] != best[i - 1][j] + first:
-                i, path = i - 1, path + "I"
-            i, path = i - 1, path + "I"
+        else:  # the shortest gap that gives the cell's score
+            before = best[i, j::-1] if move == "D" else best[i::-1, j]
+            k = next(k for k in range(1, len(before)) if before[k] + scheme.gap(k) == before[0])
+            i, j, path = i - k * (move == "I"), j - k * (move == "D"), path + move * k
     if not free_query:
         i, path = 0, path + "I" * i
     if not free_target:

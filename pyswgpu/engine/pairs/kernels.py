@@ -44,8 +44,8 @@ def strand_flags(strands: tuple[bool, ...]) -> int:
 
 
 @lru_cache
-def _packed(scoring: Scoring, floor: int) -> bytes:
-    """Returns the bytes of the kernels' Scoring struct.
+def _packed(scoring: Scoring, floor: int, size: int) -> bytes:
+    """Returns the kernels' Scoring struct, which has this `size` in bytes.
 
     Pruning counts each query letter at its *value*: its best score, raised to `least_value`. That
     is the lower quartile of the letters' best scores, so that a rare letter with a low one does not
@@ -60,11 +60,12 @@ def _packed(scoring: Scoring, floor: int) -> bytes:
         -1 if scoring.counts_edits else scoring.definite,
         least_value,
         scoring.best_pair,
+        *(*scoring.long_costs, scoring.open.bit_length()) * scoring.has_long_gaps,
     )
     tables = values.clip(least_value).astype(np.int32), scoring.matrix
-    parts = struct.pack("6i", *numbers), scoring.tables.tobytes(), bytes(range(256))
+    parts = struct.pack(f"{len(numbers)}i", *numbers), scoring.tables.tobytes(), bytes(range(256))
     packed = b"".join([*parts, *(table.tobytes() for table in tables)])
-    return packed.ljust(scoring_bytes(scoring.letters), b"\0")
+    return packed.ljust(size, b"\0")
 
 
 def pair_constants(
@@ -83,6 +84,7 @@ def pair_constants(
         "LEAST_GUESSED_CELLS": shape.least_guessed_cells,
         "LOCAL": local,
         "POSITIONAL": shape.positional,
+        "LONG_GAPS": shape.long_gaps,
         "FIRST_MOVE": first,
         "SECOND_MOVE": second,
         "LAST_END": ties.last_end,
@@ -103,13 +105,15 @@ class PairKernels:
         self, device: Device, scoring: Scoring, rows: int, columns: int, blocking: Blocking
     ) -> None:
         self.device, self.scoring, self.blocking = device, scoring, blocking
-        self.shapes = pair_shapes(device.info, scoring.letters, scoring.positional)
-        lowest = 0 if scoring.mode.local else 2 * scoring.open + (rows + columns) * scoring.extend
+        kind = scoring.positional, scoring.has_long_gaps
+        self.shapes = pair_shapes(device.info, scoring.letters, *kind)
+        opening, extending = scoring.long_costs
+        lowest = 0 if scoring.mode.local else 2 * opening + (rows + columns) * extending
         highest = min(rows, columns) * scoring.best_pair
         self._huge = max(highest, lowest // 8, scoring.margin) >= _HUGE_SCORE
         self.floor = scoring.margin - (2**31 - 1) if self._huge else -8 * _HUGE_SCORE
         self.floor *= not scoring.mode.local
-        self.packed = _packed(scoring, self.floor)
+        self.packed = _packed(scoring, self.floor, scoring_bytes(self.shapes[-1]))
 
     def kernel(self, file: str, name: str, shape: PairShape) -> Kernel:
         """Returns the kernel of this `name` and shape, which is compiled when it is first

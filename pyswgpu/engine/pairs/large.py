@@ -102,8 +102,8 @@ def _best_end(
     traceback. The forward strand wins a tie."""
     scoring = strands[0].scoring
     corner = len(strands[0].query), len(strands[0].target)
-    right_cost = scoring.best_pair + (0 if scoring.mode.free_query_ends else scoring.extend)
-    left_cost = 0 if scoring.mode.free_target_ends else scoring.extend
+    right_cost = scoring.best_pair + (0 if scoring.mode.free_query_ends else scoring.least_extend)
+    left_cost = 0 if scoring.mode.free_target_ends else scoring.least_extend
     threshold = max(threshold, 1) if scoring.mode.local else threshold
     tried: list[tuple[Strand, End, Lines | None]] = []
     for strand in strands:

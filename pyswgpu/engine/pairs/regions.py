@@ -11,15 +11,15 @@ from functools import partial
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
-from pyswgpu.engine.pairs import blocking
+from pyswgpu.engine.pairs import blocking, crossings
 from pyswgpu.engine.pairs import kernels as pair
 from pyswgpu.engine.pairs.tiles import SEEKS_END, Answer, End, Line, Request, Steps, best_of
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.regions import Planner, Region, Tiling
 
-# A border has a score and a gap score for each cell, from the region's corner on. None stands for
-# the matrix's own border if it lies there, and otherwise for one that was left out.
+# A border has the two numbers of crossings.py for each cell, from the region's corner on. None
+# stands for the matrix's own border if it lies there, and otherwise for one that was left out.
 Border = Array | None
 
 
@@ -217,10 +217,10 @@ class Strand:
         cells, scoring = np.empty((len(along) + 1, 2), np.int32), self.scoring
         if outer and not self.flags & free:
             cells[:, 0] = -scoring.gap_cost(np.arange(along.start, along.stop + 1))
-            cells[:, 1] = cells[:, 0] - scoring.open
+            cells[:, 1] = crossings.closed(scoring, cells[:, 0])
         else:
             score = 0 if outer else self.kernels.floor
-            cell = np.array([score, score - scoring.open], np.int32)
+            cell = np.array([score, crossings.closed(scoring, score)], np.int32)
             cells.view(np.int64)[:] = cell.view(np.int64)
         return cells
 

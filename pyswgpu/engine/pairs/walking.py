@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pyswgpu.base.arrays import Array
+from pyswgpu.engine.pairs import crossings
 from pyswgpu.engine.pairs.kernels import FREE_LEFT, FREE_TOP
 from pyswgpu.engine.pairs.regions import Bordered, Goal, Search, Strand, second_half
 from pyswgpu.engine.pairs.tiles import Answer, End, Line, Steps, side_by_side
@@ -86,7 +87,8 @@ class Lines:
             if cell.is_inside(self.region) and (line := self._lines.get(cell.row)):
                 at = cell.column - self.region.columns.start - line.first
                 if 0 <= at < len(line.cells):
-                    kept.append(cell._replace(score=int(line.cells[at, int(cell.gap > 0)])))
+                    score = crossings.score_in(self._strand.scoring, line.cells[at], cell.gap)
+                    kept.append(cell._replace(score=score))
         return kept
 
     def band_above(self, cell: Cell) -> Bordered:
@@ -100,8 +102,8 @@ class Lines:
         if row in self._best:
             highest = max(highest, int(line.cells[self._best[row] - line.first, 0]))
         height, cut = cell.row - row, 0
-        if scoring.extend:
-            spare = max(highest + height * scoring.best_pair - cell.score, 0) // scoring.extend
+        if extend := scoring.least_extend:
+            spare = max(highest + height * scoring.best_pair - cell.score, 0) // extend
             cut = max(cell.column - columns.start - height - spare - 1, 0)
         top = self._strand.widened(line, range(cut, cell.column - columns.start))
         region = Region(range(row, cell.row), range(columns.start + cut, cell.column))
@@ -126,7 +128,7 @@ def path(strand: Strand, end: End, lines: Lines | None) -> Steps[tuple[Cell, Arr
     if rest and not free and not (cell.row and cell.column):
         operation = cigars.INSERTION if cell.row else cigars.DELETION
         runs.append(np.array([cigars.run(rest, operation)]))
-        cell = Cell(cell.score + scoring.open + rest * scoring.extend, 0, 0)
+        cell = Cell(cell.score + int(scoring.gap_cost(np.array(rest))), 0, 0)
     return cell, cigars.merged(np.concatenate([np.arange(0), *runs[::-1]]))
 
 
@@ -157,7 +159,7 @@ def _through(strand: Strand, part: Bordered, cell: Cell) -> Steps[Walked]:
         return cell, []
     scoring, rows, columns = strand.scoring, part.region.rows, part.region.columns
     region = Region(range(rows.start, cell.row), range(columns.start, cell.column))
-    costs = scoring.best_pair + scoring.extend, scoring.extend
+    costs = scoring.best_pair + scoring.least_extend, scoring.least_extend
     search = Search(Goal(cell.row, cell.column, cell.score, *costs, seeks=False), End())
     part = replace(part, region=region)
     if strand.planner(region, search.goal).borders(region, False, False):

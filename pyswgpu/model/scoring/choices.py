@@ -182,6 +182,8 @@ class ScoringOptions:
         gaps = _or_defaults(self._gaps, (scheme.gap_open, scheme.gap_extend))
         long_gaps = self._second_pair(gaps, scheme)
         scale = _scale(scores + gaps + long_gaps)
+        if long_gaps:
+            _check_openings(gaps[0], long_gaps[0], scale)
         table = np.zeros((len(coded) + 1,) * 2, np.int32)
         table[1:, 1:] = np.reshape([int(score * scale) for score in scores], (len(coded), -1))
         return Scoring(
@@ -236,6 +238,15 @@ def _cost(name: str, given: float | None) -> Fraction | None:
 def _or_defaults(costs: list[Fraction | None], defaults: tuple[float, float]) -> list[Fraction]:
     pairs = zip(costs, defaults, strict=True)
     return [Fraction(default) if given is None else given for given, default in pairs]
+
+
+def _check_openings(gap_open: Fraction, long_gap_open: Fraction, scale: int) -> None:
+    """Refuses opening costs that cannot share a word, as the pair kernels' borders need."""
+    if sum(int(cost * scale).bit_length() for cost in (gap_open, long_gap_open)) > 32:
+        raise OptionError(
+            f"gap-open {float(gap_open):g} and long-gap-open {float(long_gap_open):g} do not fit "
+            "32 bits together; use smaller costs, or scores with fewer decimals"
+        )
 
 
 def _mode(name: str, free_ends: str | Iterable[str] | None) -> Mode:

@@ -145,9 +145,14 @@ class Scoring:
         return self.long_open, self.long_extend
 
     @property
+    def least_extend(self) -> int:
+        """Returns the least that any letter of a gap costs."""
+        return self.long_costs[1]
+
+    @property
     def largest(self) -> int:
         """The most that one column can gain or lose."""
-        return max(self.best_pair, -self.worst_pair, self.open + self.extend)
+        return max(self.best_pair, -self.worst_pair, self.open + self.extend, sum(self.long_costs))
 
     @property
     def positional(self) -> bool:
@@ -157,7 +162,7 @@ class Scoring:
     def margin(self) -> int:
         """Returns how far below the lowest true score a kernel's cells may go. Kernels hold a
         cell's score with a gap's cost taken off already, and run on into padding rows."""
-        return 3 * self.open + 12 * self.extend + max(self.best_pair, -self.worst_pair)
+        return 3 * self.long_costs[0] + 12 * self.extend + max(self.best_pair, -self.worst_pair)
 
     @cached_property
     def symmetric(self) -> bool:
@@ -247,11 +252,12 @@ class Scoring:
         """For each query: is it certain that no cell, nor any step towards one, leaves `bits`?"""
         limit = 2 ** (bits - 1) - 1
         shorter = np.minimum(queries.lengths, target_lengths)
+        opening, extending = self.long_costs
         if self.mode.local:
             gaps, gap_letters = 0, np.zeros_like(shorter)
         elif self.mode.name == "overlap" and bits == 32:
             # The pair kernels may move a border inwards, where it is no longer free.
-            gaps, gap_letters = 2, queries.lengths + shorter * self.best_pair / max(self.extend, 1)
+            gaps, gap_letters = 2, queries.lengths + shorter * self.best_pair / max(extending, 1)
         elif self.mode.name == "overlap":
             gaps, gap_letters = 1, shorter
         elif self.mode.name == "semiglobal":
@@ -259,7 +265,7 @@ class Scoring:
         else:
             gaps, gap_letters = 2, queries.lengths + target_lengths
         # As floats, since these products can pass 64 bits.
-        low_enough = gaps * self.open + gap_letters * float(self.extend) + self.margin <= limit
+        low_enough = gaps * opening + gap_letters * float(extending) + self.margin <= limit
         highest = shorter * float(self.best_pair) + self.row_boost
         if self.positional:
             highest = np.minimum(highest, positions.highest_scores(queries))
@@ -278,17 +284,19 @@ class Scoring:
     def longest_span(self, pairs: Array, score: Array | int, highest: Array | None = None) -> Array:
         """The most letters of either sequence that an alignment can cover, if it aligns at most
         `pairs` pairs of letters, which earn at most `highest`, and scores at least `score`."""
-        if self.extend == 0:
+        if self.least_extend == 0:
             return np.full_like(pairs, 2**62)
         highest = pairs * self.best_pair if highest is None else highest
-        span: Array = pairs + (highest - score - self.open).clip(0) // self.extend
+        costs = {(self.open, self.extend), self.long_costs}
+        gaps = [(highest - score - opening).clip(0) // extending for opening, extending in costs]
+        span: Array = pairs + np.max(gaps, axis=0)
         return span
 
     def reach(self, queries: Ragged) -> Array | None:
         """The most target letters that a query's best alignment can cover. None if a target
         cannot be cut into windows: in the modes where its ends matter, with free extension, or
         if a tie goes to an end that the first best window may not hold."""
-        if self.extend == 0 or self.ties.last_end:
+        if self.least_extend == 0 or self.ties.last_end:
             return None
         if self.mode.local:
             highest = positions.highest_scores(queries) if self.positional else None
@@ -298,6 +306,7 @@ class Scoring:
         return None
 
     def gap_cost(self, lengths: Array) -> Array:
+        lengths = lengths.astype(np.int64, copy=False)
         long_open, long_extend = self.long_costs
         costs = np.minimum(self.open + lengths * self.extend, long_open + lengths * long_extend)
         return np.where(lengths > 0, costs, 0)
