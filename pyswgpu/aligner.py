@@ -48,7 +48,8 @@ class Aligner:
     ...     aligner.align("HEAGAWGHEE", "PAWHEAE").cigar
     '3='
 
-    A gap of k letters costs `gap_open + k * gap_extend`. A collection of sequences is a path, an
+    A gap of k letters costs `gap_open + k * gap_extend`, or in given pairs
+    `long_gap_open + k * long_gap_extend` if that is less. A collection of sequences is a path, an
     open file, a loaded `Database`, a mapping from ids, or an iterable of str, bytes, Seq, SeqRecord
     or (id, sequence), or of pysam's or mappy's records. Any thread may use an Aligner.
     """
@@ -141,6 +142,7 @@ class Aligner:
 
     def scores(self, queries: Source, targets: Source) -> Array:
         """Every pair's score, as an array of queries by targets."""
+        self._scoring.refuse_long_gaps("a table of scores")
         with self._working():
             return score_table(self._workers, self._scoring, *_read(queries, targets))
 
@@ -353,6 +355,8 @@ class Aligner:
 
     def _pipeline(self, top: int, filters: Filters, paired: bool = False) -> Pipeline[Results]:
         """Its hits can be graded, since `Hits.write` may choose a format with MAPQ later."""
+        if not paired:
+            self._scoring.refuse_long_gaps("a search of all against all")
         selection = selection_of(top, filters, self._scoring.mode, graded=True)
         job = Align(self._scoring, selection, paired, self._lender)
         return Pipeline(self._workers, job, *ranges_of(filters))

@@ -67,6 +67,8 @@ def run(given: argparse.Namespace) -> None:
 
     def job(writer: Writer) -> Align:
         scoring = ScoringOptions(**arguments.chosen(given, arguments.SCORING))
+        if not paired:
+            scoring.refuse_long_gaps("a search of all against all")
         filters = cast(Filters, arguments.chosen(given, arguments.FILTERS))
         return Align(scoring, _selection(given, filters, scoring.mode, writer), paired)
 

@@ -40,6 +40,11 @@ def running_scores(scoring: Scoring, runs: Array, queries: Ragged, targets: Ragg
     down = down[paired[operations != cigars.DELETION]]
     across = scoring.encode(targets.flat())[paired[operations != cigars.INSERTION]]
     scores = -scoring.extend - scoring.open * begins_group(operations).astype(np.int64)
+    if scoring.has_long_gaps:
+        lengths, (opening, extending) = runs.astype(np.int64) >> 2, scoring.long_costs
+        is_long = scoring.gap_cost(lengths) < scoring.open + lengths * scoring.extend
+        as_long = -extending - opening * begins_group(operations).astype(np.int64)
+        scores = np.where(np.repeat(is_long, lengths), as_long, scores)
     if queries.data.dtype == np.uint8:
         scores[paired] = scoring.matrix[scoring.encode(queries.data[down]), across]
     else:

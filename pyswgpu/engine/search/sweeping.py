@@ -127,6 +127,7 @@ def sweep_constants(
     If `transposed`, the targets are the rows of the matrix. `warming` is for windows with a
     warm-up. With `fixed_gaps`, as with any `bound`, the gap costs are compiled in.
     """
+    assert not scoring.has_long_gaps, "the sweep has only one pair of gap costs"
     mode, costs = scoring.mode, {"OPEN": scoring.open, "EXTEND": scoring.extend}
     free = mode.free[2:] + mode.free[:2] if transposed else mode.free
     return {

@@ -106,6 +106,7 @@ class Homologs:
 
 def job_of(scoring: ScoringOptions, given: HomologOptions, graded: bool) -> Homologs:
     """Checks the user's options and returns their job. If `graded`, hits get mapping qualities."""
+    scoring.refuse_long_gaps("homologs")
     filters = given.copy()
     code = None
     if "genetic_code" in filters:

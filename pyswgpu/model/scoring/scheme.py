@@ -306,7 +306,8 @@ class Scoring:
         return None
 
     def gap_cost(self, lengths: Array) -> Array:
-        lengths = lengths.astype(np.int64, copy=False)
+        """Returns what a gap of each length costs."""
+        lengths = np.asarray(lengths, np.int64)
         long_open, long_extend = self.long_costs
         costs = np.minimum(self.open + lengths * self.extend, long_open + lengths * long_extend)
         return np.where(lengths > 0, costs, 0)
