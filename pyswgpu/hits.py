@@ -11,7 +11,7 @@ import numpy as np
 
 from pyswgpu import formats
 from pyswgpu.base.arrays import Array, Ragged
-from pyswgpu.base.output import Output, spare_inputs
+from pyswgpu.base.output import spare_inputs
 from pyswgpu.formats import aligned, joining, pairwise, products, pssm, tsv
 from pyswgpu.formats.base import QueryWriter
 from pyswgpu.formats.query_files import QueryFiles
@@ -255,7 +255,7 @@ class Hits(Sequence[Hit]):
                 files.write(results[np.argsort(results.hits.query, kind="stable")])
                 files.finish()
             return
-        with Output(os.fspath(path), inputs) as output:
+        with writer.opened(os.fspath(path), inputs) as output:
             output.start()
             output.write(writer.header())
             output.write(writer.rows(results))

@@ -128,6 +128,7 @@ class Limits:
     sites_in_a_part: int = 1 << 16  # the sites that are formatted at once
     compressing_threads: int = min(cores.available(), 16)  # each compresses one block of output
     sorted_bam_bytes: int = 1 << 30  # the records that are sorted at once, by all threads together
+    sorted_vcf_bytes: int = 1 << 25  # the lines of VCF that are sorted at once
     save_seconds: float = 1.0  # the least time between two saves of the record for --resume
 
 

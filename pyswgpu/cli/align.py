@@ -84,15 +84,17 @@ def _selection(
     # SAM's own threshold stays classic, so that a read in a repeat is still placed.
     reads_evalues = writer.shows_evalues or given.max_evalue is not None
     selection = replace(selection, corrected=reads_evalues and not given.no_correction)
-    if writer.name != "sam":
+    if writer.name not in ("sam", "vcf"):
         return selection
     defaults = []
-    if given.top is None and not given.paired:
+    if given.top is None and not given.paired and writer.name == "sam":
         selection = replace(selection, top=1)
         defaults.append("--top 1")
     if given.max_evalue is None and mode.local:
         selection = replace(selection, max_evalue=_SAM_MAX_EVALUE, evalue_optional=True)
         defaults.append(f"--max-evalue {_SAM_MAX_EVALUE} where E-values exist")
-    if defaults:
+    if defaults and writer.name == "vcf":
+        log.info("VCF defaults to %s", *defaults)
+    elif defaults:
         log.info("SAM defaults to %s; other reads are listed as unmapped", " and ".join(defaults))
     return selection

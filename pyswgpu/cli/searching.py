@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from pyswgpu.base.background import THREADS, bounded, consume, in_order
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.base.output import Output, spare_inputs
+from pyswgpu.base.output import spare_inputs
 from pyswgpu.cli import arguments, clashes, releases
 from pyswgpu.cli.picture import Picture
 from pyswgpu.cli.progress import Progress
@@ -82,7 +82,7 @@ def run(command: Command) -> None:
 
     with _reproducible(command, writer), ExitStack() as stack:
         files = [stack.enter_context(each) for each in _query_files(command, writer, path, inputs)]
-        output = stack.enter_context(Output(own_path, inputs.values()))
+        output = stack.enter_context(writer.opened(own_path, inputs.values()))
         picture = Picture(given.plot, inputs.values()) if given.plot else None
         if picture:
             stack.enter_context(picture.output)

@@ -15,10 +15,11 @@ from pyswgpu.formats.products import ProductFasta
 from pyswgpu.formats.sam import Sam
 from pyswgpu.formats.stacked import A3m, Stockholm
 from pyswgpu.formats.tsv import COLUMNS, SITE_COLUMNS, Tsv
+from pyswgpu.formats.vcf import Vcf
 from pyswgpu.model.scoring.patterns import SiteRule
 
 _NEED_ALIGNMENTS: dict[str, type[Writer]] = {
-    kind.name: kind for kind in (Sam, Paf, Bed, Gff3, Pairwise, A3m, Stockholm)
+    kind.name: kind for kind in (Sam, Paf, Vcf, Bed, Gff3, Pairwise, A3m, Stockholm)
 }
 _MARKING_CIRCLES: dict[str, Callable[[bool], Writer]] = {Sam.name: Sam, Gff3.name: Gff3}
 NAMES = (Tsv.name, Blast6.name, *_NEED_ALIGNMENTS)

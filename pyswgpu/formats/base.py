@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
 
+from pyswgpu.base.output import Output
 from pyswgpu.formats import joining
 from pyswgpu.formats.text import Joiner
 from pyswgpu.model.results import Results
@@ -20,6 +21,10 @@ class Writer(ABC):
 
     def check(self, scoring: Scoring) -> None:  # noqa: B027
         """Refuses alignments of a kind that the format cannot hold. It comes before the header."""
+
+    def opened(self, path: str | None, inputs: Iterable[str]) -> Output:
+        """Returns the output that takes this writer's text. No path means standard output."""
+        return Output(path, inputs)
 
     def prepare(self, targets: Sequences) -> None:  # noqa: B027
         """If the header `lists_targets`: takes them, and refuses what cannot be written."""

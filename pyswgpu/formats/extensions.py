@@ -5,7 +5,7 @@ from pyswgpu.errors import OptionError
 
 # A format that we write has our name for it. Names such as .txt and .out promise nothing.
 _EXTENSIONS = {
-    **{name: name for name in ("tsv", "sam", "paf", "bed", "pairwise", "a3m", "pssm")},
+    **{name: name for name in ("tsv", "sam", "paf", "vcf", "bed", "pairwise", "a3m", "pssm")},
     "blast6": "blast6 m8 b6",
     "gff3": "gff3 gff",
     "stockholm": "stockholm sto stk sth",
@@ -18,7 +18,7 @@ _EXTENSIONS = {
     "psl axt chain delta gaf daa hhr",
     "another format of profiles": "hmm hhm smp chk",
     "another format of features": "gtf gff2 bedpe bedgraph bigbed bb wig bigwig bw",
-    "a format of variants": "vcf gvcf bcf",
+    "another format of variants": "gvcf bcf",
     "a format of trees": "nwk newick",
     "another format of tables": "csv xls xlsx ods parquet feather arrow sqlite rds",
     "a format of structured data": "xml json jsonl ndjson yaml yml asn h5 hdf5 npy npz pkl pickle",

@@ -30,9 +30,10 @@ def _escaped(ids: Ragged, forbidden: bytes, forbidden_first: bytes) -> tuple[Rag
     return percent_escaped(ids, bad), ids.sums(bad) > 0
 
 
-def legal_reference_names(ids: Ragged) -> tuple[Ragged, Array]:
-    """Returns the names as SAM allows them for references, and which ids that changed."""
-    return _escaped(ids, b"\\,\"`'()[]{}<>", b"*=")
+def legal_reference_names(ids: Ragged, markup: bytes = b"") -> tuple[Ragged, Array]:
+    """Returns the names as SAM allows them for references, and which ids that changed. Nor
+    does any begin with a byte of `markup`."""
+    return _escaped(ids, b"\\,\"`'()[]{}<>", b"*=" + markup)
 
 
 def legal_read_names(ids: Ragged) -> tuple[Ragged, Array]:
@@ -42,14 +43,16 @@ def legal_read_names(ids: Ragged) -> tuple[Ragged, Array]:
     return names.part(0, names.lengths.clip(max=_LONGEST_READ_NAME)), changed
 
 
-def reference_names(targets: Sequences) -> Ragged:
-    """Returns the targets' legal names, with a warning if any changed. Refuses equal ones."""
-    names, changed = legal_reference_names(targets.ids)
+def reference_names(targets: Sequences, kind: str = "SAM", markup: bytes = b"") -> Ragged:
+    """Returns the targets' legal names, with a warning if any changed. Refuses equal ones.
+    VCF has SAM's rules for them, so the messages name the `kind` of file."""
+    names, changed = legal_reference_names(targets.ids, markup)
     if changed.any():
         row = int(changed.argmax())
         log.warning(
-            "%s: SAM forbids that name, so it is written as %s; %d target name(s) are escaped",
+            "%s: %s forbids that name, so it is written as %s; %d target name(s) are escaped",
             targets.place(row),
+            kind,
             names.text(row),
             changed.sum(),
         )
@@ -58,8 +61,8 @@ def reference_names(targets: Sequences) -> Ragged:
         repeated = next(name for name, count in Counter(listed).items() if count > 1)
         first = listed.index(repeated)
         raise InputError(
-            f"{targets.place(listed.index(repeated, first + 1))}: SAM needs unique target names, "
-            f"and record {targets.first + first + 1} has this one too"
+            f"{targets.place(listed.index(repeated, first + 1))}: {kind} needs unique target "
+            f"names, and record {targets.first + first + 1} has this one too"
         )
     return names
 

@@ -22,6 +22,10 @@ class Part(Results):
         primary: Array = super().primary & (self.hits.query >= self.continues)
         return primary
 
+    @property
+    def pieces(self) -> Array:
+        return self.primary  # every site covers its whole pattern
+
 
 def continues(results: Results) -> bool:
     return isinstance(results, Part) and results.continues

@@ -9,7 +9,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Index, Ragged, begins_group, cut_by_cost
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.model import cigars
+from pyswgpu.model import cigars, pieces
 from pyswgpu.model.scoring.patterns import SiteRule
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
@@ -153,6 +153,11 @@ class Results:
     @property
     def primary(self) -> Array:
         return begins_group(self.hits.query)
+
+    @property
+    def pieces(self) -> Array:
+        """Marks the primary and supplementary hits."""
+        return pieces.among(self.hits)
 
     @property
     def mapping_quality(self) -> Array:

@@ -118,7 +118,7 @@ def test_k_and_lambda_of_a_profile_are_psiblasts(tmp_path):
         assert ungapped.of_profile(no_odds) == (0, 0)
 
 
-@pytest.mark.parametrize("name", ["x.xml", "x.CSV", "x.vcf.gz", "x.fasta.zst", "x.json", "x.gtf"])
+@pytest.mark.parametrize("name", ["x.xml", "x.CSV", "x.bcf", "x.fasta.zst", "x.json", "x.gtf"])
 def test_the_name_of_a_format_that_is_not_written_is_refused(cli, written, tmp_path, name):
     (line,) = cli(ENZYME, ENZYME, "-o", tmp_path / name, status=2).err.splitlines()
     assert name in line and "--format" in line
