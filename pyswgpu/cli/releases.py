@@ -91,6 +91,15 @@ def _has_corrected_evalues(run: Run) -> bool:
     return "max_evalue" in run.options or run.shows("tsv blast6 gff3 pairwise", "evalue std")
 
 
+def _may_have_pieces(run: Run) -> bool:
+    """Whether a query may have several hits, on different parts of it, in SAM or PAF."""
+    name, given = run.options["format"], run.options
+    if run.verb == "find" or name not in ("sam", "paf"):
+        return False
+    has_one_target = given.get("paired") or given.get("top", 1 if name == "sam" else 0) == 1
+    return bool(run.verb) or not has_one_target or given.get("hits_per_pair", 1) != 1
+
+
 def _counts_equal_codes(run: Run) -> bool:
     columns = "identity cigar matches mismatches edits std pident nident mismatch positive ppos"
     shown = run.shows("tsv blast6 gff3 pairwise", columns) and "score_only" not in run.options
@@ -164,4 +173,5 @@ _CHANGES: list[tuple[str, str, Callable[[Run], bool]]] = [
     ("0.2.0", "which columns btop lists", _lists_operations),
     ("0.2.0", "how RNA is spelled", _spells_rna),
     ("0.2.0", "how some of these ids or descriptions are written", _escapes_titles),
+    ("0.3.0", "which hits are supplementary, and their MAPQ", _may_have_pieces),
 ]

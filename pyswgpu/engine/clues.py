@@ -82,4 +82,5 @@ class Notebook:
         leads = Leads.concatenate(
             [part[part.bound >= thresholds[part.query]] for part in self._parts]
         )
-        return Clues(replace(leads, bound=leads.bound.astype(np.int64)), self._unlisted)
+        unlisted = np.maximum(self._unlisted, thresholds - 1)
+        return Clues(replace(leads, bound=leads.bound.astype(np.int64)), unlisted)

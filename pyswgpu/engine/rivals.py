@@ -1,4 +1,4 @@
-"""Finds the exact score of the best rival of each query's first hit, for its mapping quality.
+"""Finds the exact score of the best rival of each piece of a query, for its mapping quality.
 
 A *rival* aligns the hit's interval of the query to any target, on any strand that is searched, and
 pairs no letters on the hit's own diagonals. The search has noted *leads*, the intervals of targets
@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Table, ranks_in_groups
+from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Leads
 from pyswgpu.engine.pairs.solving import solve
@@ -36,7 +36,7 @@ _LOWEST = -(2**31)  # the lowest score that the sweep's table can hold
 
 @dataclass(frozen=True)
 class Claims(Table):
-    """Holds the first hits whose rivals are sought, sorted by query.
+    """Holds the hits whose rivals are sought, sorted by query.
 
     Each one claims the interval of its query from `start` to `stop`, and keeps between its first
     and last diagonal. A diagonal is a position in the target, less a position in that interval as
@@ -54,7 +54,7 @@ class Claims(Table):
 
     @classmethod
     def of(cls, hits: HitTable, scoring: Scoring, query_lengths: Array) -> "Claims":
-        """Returns the claims of these first hits. A local hit's interval is widened, since an
+        """Returns the claims of these hits. A local hit's interval is widened, since an
         equally good rival may be clipped at slightly different positions."""
         paths, score = hits.traced, hits.score.astype(np.int64)
         wider = score // (_WIDENING * max(scoring.best_pair, 1)) * scoring.mode.local
@@ -70,9 +70,26 @@ class Claims(Table):
 def best_scores(claims: Claims, clues: Clues | None, skip_self: bool, task: Task) -> Array:
     """Returns the score of each claim's best rival, exact as far as it decides the mapping quality.
     Without `clues`, the sequences are paired: each query has only the target in its own row."""
-    if not len(claims):
-        return claims.score
-    return task.device.replanning(partial(_Contest(task, claims, skip_self).run, clues))
+    best, order = claims.score.copy(), np.lexsort((-claims.score, claims.query))
+    is_first = begins_group(claims.query[order])
+    if len(firsts := order[is_first]):
+        contest = _Contest(task, claims[firsts], skip_self)
+        best[firsts] = task.device.replanning(partial(contest.run, clues))
+    if len(further := order[~is_first]):  # the clues are about each query's best
+        contest = _Contest(*_as_queries(task, claims[further]), skip_self)
+        none = clues and Clues(Leads.empty(), np.full(len(further), UNBOUNDED))
+        best[further] = task.device.replanning(partial(contest.run, none))
+    return best
+
+
+def _as_queries(task: Task, claims: Claims) -> tuple[Task, Claims]:
+    """Makes each claim's interval a query of its own, since a contest has one claim for each."""
+    letters = terminated(task.queries.letters[claims.query].part(claims.start, claims.stop))
+    letters.data[letters.starts + letters.lengths] = ord(TERMINATOR)
+    ids, blank = task.queries.ids[claims.query], Ragged.blank(len(claims))
+    queries = replace(task.queries, ids=ids, descriptions=blank, letters=letters, qualities=None)
+    whole = replace(claims, query=np.arange(len(ids)), start=0 * claims.start, stop=letters.lengths)
+    return task.derived(queries=queries), whole
 
 
 class _Contest:
@@ -92,7 +109,7 @@ class _Contest:
         Returns the best rival scores."""
         task, claims = self._task, self._claims
         if not clues:
-            self._follow(self._whole_targets(claims.query, claims.query))
+            self._follow(self._whole_targets(claims.query, claims.target))
             return self._best
         # An interval scores no more than its query, unless free ends let it into a target's middle.
         bounded = self._is_whole | task.scoring.mode.local

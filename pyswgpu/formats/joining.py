@@ -50,6 +50,13 @@ def grouped(field: Field, counts: Array) -> Ragged:
     return Ragged(rows.data, bounds[:-1], np.diff(bounds))
 
 
+def split(whole_lines: bytes) -> Ragged:
+    """Returns the lines as items, without their ends."""
+    data = np.frombuffer(whole_lines, np.uint8)
+    lengths = np.diff(np.flatnonzero(data == ord("\n")), prepend=-1)
+    return Ragged.packed(data, lengths).part(0, lengths - 1)
+
+
 def joined(first: Ragged, word: bytes, second: Ragged) -> Ragged:
     """Each row's two items as one, with `word` between."""
     data = np.frombuffer(b"".join(lines([first, word, second], len(first))), np.uint8)

@@ -21,7 +21,7 @@ class Paf(Writer):
             raise OptionError("PAF cannot hold translated hits; use tsv, blast6 or gff3")
 
     def rows(self, results: Results) -> Iterable[bytes]:
-        primary, qualities = results.primary, results.mapping_quality
+        is_piece, qualities = results.pieces, results.mapping_quality
         rows, results = origins.as_alignments(results)
         paths = results.hits.traced
         fields = [
@@ -33,7 +33,7 @@ class Paf(Writer):
         ]
         tags: list[text.Field] = [
             *(b"\tNM:i:", text.integers(paths.edits), b"\tAS:i:", text.rounded(results.score, 0)),
-            *(b"\ttp:A:", text.choose(primary[rows], [b"S", b"P"])),
+            *(b"\ttp:A:", text.choose(is_piece[rows], [b"S", b"P"])),
             *(b"\tcg:Z:", text.Cigars(paths.runs), b"\n"),
         ]
         hit = *text.tab_separated(fields)[:-1], *tags

@@ -1,4 +1,5 @@
-"""SAM: one primary record for each read, mapped or not, and a secondary one for each other hit."""
+"""SAM: one primary record for each read, mapped or not, a supplementary one for each further piece,
+and a secondary one for each other hit."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -7,14 +8,17 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, ranks_within, starts_of, translate
 from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned, joining, sam_names, text
+from pyswgpu.formats import aligned, joining, sam_names, sam_pieces, text
 from pyswgpu.formats.base import Writer
 from pyswgpu.model import ambiguity, cigars
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 
-UNMAPPED, REVERSE, SECONDARY = 4, 16, 256
+UNMAPPED, REVERSE, SECONDARY, SUPPLEMENTARY = 4, 16, 256, 2048
+# A read with more pieces is spelled whole only in its primary record, or a genome would be written
+# thousands of times. The output depends on it.
+_MOST_SOFT_CLIPPED = 32
 
 
 class Sam(Writer):
@@ -53,40 +57,48 @@ class Sam(Writer):
         def spread_text(items: Ragged) -> Ragged:
             return Ragged(items.data, spread(items.starts), spread(items.lengths))
 
+        paths, is_piece = found.hits.traced, found.pieces
+        piece_counts = np.bincount(found.hits.query[is_piece], minlength=len(queries))
+        piece_counts = piece_counts[found.hits.query]
+        is_hard = spread((piece_counts > _MOST_SOFT_CLIPPED) & ~found.primary) > 0
+        ends = np.where(is_hard, spread(paths.query_end), queries.lengths[query])
+        places = queries.letters[query].part(spread(paths.query_start) * is_hard, ends)
         reverse = spread(found.hits.reverse, False)
-        letters = aligned.on_strand(queries.letters[query], reverse)
+        letters = aligned.on_strand(places, reverse)
         letters = Ragged(
             translate(letters.data, ambiguity.PLAINLY_SPELLED), letters.starts, letters.lengths
         )
         qualities: text.Field = b"*"
         if queries.qualities is not None:
-            places = queries.letters[query]
             forward = Ragged(queries.qualities, places.starts, places.lengths)
             qualities = text.or_else(aligned.on_strand(forward, reverse, None), b"*")
         strict = ambiguity.with_only_bases_identical(found.hits, queries, found.targets)
         runs = replace(found, hits=strict).runs
-        after, before = (
-            found.query_lengths - found.hits.traced.query_end,
-            found.hits.traced.query_start,
-        )
+        after, before = found.query_lengths - paths.query_end, paths.query_start
         clips = np.where(found.hits.reverse, [after, before], [before, after])
         edits = cigars.columns(runs, cigars.MISMATCH, cigars.DELETION, cigars.INSERTION)
-        flags = REVERSE * found.hits.reverse + SECONDARY * ~found.primary
+        clip = text.choose(is_hard, [b"S", b"H"])
+        kinds = np.where(is_piece, SUPPLEMENTARY, SECONDARY) * ~found.primary
+        flags, grades = REVERSE * found.hits.reverse + kinds, found.mapping_quality
         names = self._names[found.hits.target + found.targets.first - self._targets.first]
 
-        tags = (
+        tags: tuple[text.Field, ...] = (
             *(b"\tAS:i:", text.rounded(spread(found.score), 0)),
             *(b"\tNM:i:", text.integers(spread(edits))),
             *(b"\tMD:Z:", spread_text(_md(found, runs))),
         )
+        if (split := is_piece & (piece_counts > 1)).any():
+            columns = names[split], clips[:, split], grades[split], edits[split]
+            links = sam_pieces.links(found, split, sam_pieces.described(found[split], *columns))
+            tags += (text.Where(spread(split) > 0, (b"\tSA:Z:", spread_text(links))),)
         fields = [
             *(self._read_names.of(queries)[query], b"\t", text.integers(spread(flags, UNMAPPED))),
             *(b"\t", text.or_else(spread_text(names), b"*")),
-            *(b"\t", text.integers(spread(found.hits.traced.target_start + 1))),
-            *(b"\t", text.integers(spread(found.mapping_quality)), b"\t"),
-            soft_clips(spread(clips[0])),
+            *(b"\t", text.integers(spread(paths.target_start + 1))),
+            *(b"\t", text.integers(spread(grades)), b"\t"),
+            sam_pieces.operation(spread(clips[0]), clip),
             text.Cigars(spread_text(runs)),
-            soft_clips(spread(clips[1])),
+            sam_pieces.operation(spread(clips[1]), clip),
             *(b"\t*\t0\t0\t", text.or_else(letters, b"*"), b"\t", qualities),
             *(text.Where(mapped, tags), b"\n"),
         ]
@@ -100,10 +112,6 @@ def header(
     sizes = text.integers(lengths)
     yield from joining.lines([b"@SQ\tSN:", names, b"\tLN:", sizes, tags + b"\n"], len(names))
     yield b"@PG\tID:%s\tPN:%s\n" % (program, program)
-
-
-def soft_clips(lengths: Array) -> text.Field:
-    return text.Where(lengths > 0, (text.integers(lengths), b"S"))
 
 
 def _md(found: Results, runs: Ragged) -> Ragged:

@@ -47,7 +47,9 @@ class Tags:
             return Ragged.blank(len(reads))
         is_text = np.zeros(len(reads), bool)
         if not self.known:
-            marked = _split(re.sub(_BEFORE_PLAIN_TEXT, b"\0", _joined([comments], len(reads))))
+            marked = joining.split(
+                re.sub(_BEFORE_PLAIN_TEXT, b"\0", _joined([comments], len(reads)))
+            )
             is_text, comments = marked.data[marked.starts] == 0, comments.compacted()
             unprintable = (comments.data < ord(" ")) | (comments.data > ord("~"))
             if (bad := unprintable & np.repeat(is_text, comments.lengths)).any():
@@ -55,17 +57,11 @@ class Tags:
         before = text.choose((comments.lengths > 0) * 1 + is_text, [b"", b"\t", b"\tCO:Z:"])
         replaced = _OF_AN_ALIGNMENT + (b"|RG" if self.read_group else b"")
         tags = _joined([before, comments], len(reads))
-        return _split(re.sub(rb"\t(?:%s):[^\t\n]*" % replaced, b"", tags)).compacted()
+        return joining.split(re.sub(rb"\t(?:%s):[^\t\n]*" % replaced, b"", tags)).compacted()
 
 
 def _joined(fields: list[text.Field], count: int) -> bytes:
     return b"".join(joining.lines([*fields, b"\n"], count))
-
-
-def _split(lines: bytes) -> Ragged:
-    data = np.frombuffer(lines, np.uint8)
-    lengths = np.diff(np.flatnonzero(data == ord("\n")), prepend=-1)
-    return Ragged.packed(data, lengths).part(0, lengths - 1)
 
 
 def read_group_line(given: str) -> str:

@@ -18,10 +18,10 @@ from pyswgpu.model.tables import HitTable
 _PICKED_AT_ONCE = 32
 
 
-def among(ranked: HitTable) -> Array:
-    """Marks the pieces. Each query's hits must lie together, the best first."""
-    start, end = on_one_line(ranked)
-    chosen, rows = np.zeros(len(ranked), bool), np.flatnonzero(ranked.traced.mapped)
+def among(ranked: HitTable, eligible: Array | bool = True) -> Array:
+    """Marks the pieces of the `eligible` hits. Each query's must lie together, the best first."""
+    start, end = _on_one_line(ranked)
+    chosen, rows = np.zeros(len(ranked), bool), np.flatnonzero(ranked.traced.mapped & eligible)
     for _ in range(_PICKED_AT_ONCE):
         if not len(rows):
             return chosen
@@ -46,7 +46,29 @@ def among(ranked: HitTable) -> Array:
     return chosen
 
 
-def on_one_line(ranked: HitTable) -> tuple[Array, Array]:
+def best_alike(ranked: HitTable, is_piece: Array, counted: Array, otherwise: int) -> Array:
+    """Returns for each piece the best score of a `counted` hit that covers the same part."""
+    start, end = _on_one_line(ranked)
+    along = np.argsort(start[is_piece])
+    low, high = start[is_piece][along], end[is_piece][along]
+    start, end, scores = start[counted], end[counted], ranked.score[counted]
+    # The pieces that are alike to a hit follow one another along the query.
+    first = np.minimum(
+        np.searchsorted(low + high, 2 * start, "right"),
+        np.searchsorted(2 * high, start + end, "right"),
+    )
+    stop = np.maximum(np.searchsorted(low + high, 2 * end), np.searchsorted(2 * low, start + end))
+    # Two spans of a power of two cover each such range, and every span hands on to its halves.
+    best = np.full(len(along), otherwise, np.int64)
+    for level in reversed(range(int((stop - first).max(initial=0)).bit_length())):
+        size = 1 << level
+        best[size:] = np.maximum(best[size:], best[:-size])
+        own = (stop - first) >> level == 1
+        np.maximum.at(best, np.append(first[own], stop[own] - size), np.tile(scores[own], 2))
+    return best[np.argsort(along)]
+
+
+def _on_one_line(ranked: HitTable) -> tuple[Array, Array]:
     """Returns where the hits start and end if their queries are laid one after the other."""
     paths = ranked.traced
     origins = np.cumsum(begins_group(ranked.query)) * (int(paths.query_end.max(initial=0)) + 1)

@@ -1,5 +1,5 @@
-"""Computes mapping quality (MAPQ): by how much a query's first hit beats its best *rival*, which is
-another alignment of the same interval of the query. It rises evenly from 0 for a tie to 60 at a
+"""Computes mapping quality (MAPQ): by how much each piece of a query beats its best *rival*, which
+is another alignment of the same interval of the query. It rises evenly from 0 for a tie to 60 at a
 difference in score called the *full margin*."""
 
 from functools import lru_cache
@@ -7,11 +7,12 @@ from functools import lru_cache
 import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group
+from pyswgpu.model import pieces
 from pyswgpu.model.scoring.scheme import UNSCORED, Scoring
 from pyswgpu.model.tables import HitTable
 
 HIGHEST = 60  # the top of the scale, as in bwa and minimap2
-UNGRADED = 255  # marks a first hit whose rivals have not been sought yet
+UNGRADED = 255  # marks a piece whose rivals have not been sought yet
 NO_RIVAL = -(2**40)  # stands for the rival's score where there is none
 # The quality that a margin of one mismatch earns, so every MAPQ depends on it. It is about what bwa
 # gives for reads of 150 bases.
@@ -35,10 +36,8 @@ def least_rivals(scoring: Scoring, scores: Array) -> Array:
 
 
 def ungraded(ranked: HitTable) -> Array:
-    """Returns the qualities before rivals are sought: UNGRADED for each query's first hit, if it
-    has an alignment, and 0 for the others."""
-    awaiting = begins_group(ranked.query) & ranked.traced.mapped
-    return np.asarray(awaiting * np.uint8(UNGRADED))
+    """Returns the qualities before rivals are sought: UNGRADED for pieces, and 0 for the others."""
+    return np.asarray(pieces.among(ranked) * np.uint8(UNGRADED))
 
 
 def against(scoring: Scoring, scores: Array, rivals: Array) -> Array:
@@ -47,25 +46,22 @@ def against(scoring: Scoring, scores: Array, rivals: Array) -> Array:
     return np.asarray(grades.clip(0, HIGHEST).astype(np.uint8))
 
 
-def among_hits(scoring: Scoring, ranked: HitTable, counted: Array | bool = True) -> Array:
-    """Each hit's quality, if only the hits that are `counted` can be rivals."""
-    is_first, qualities = begins_group(ranked.query), np.zeros(len(ranked), np.uint8)
-    scores = ranked.score[is_first].astype(np.int64)
-    qualities[is_first] = against(scoring, scores, best_rivals(ranked, counted))
+def among_hits(scoring: Scoring, ranked: HitTable, reported: Array, counted: Array) -> Array:
+    """Returns the quality of each hit that is `reported`, if only those that are `counted` can be
+    rivals."""
+    is_piece, qualities = pieces.among(ranked, reported), np.zeros(len(ranked), np.uint8)
+    rivals = pieces.best_alike(ranked, is_piece, counted & ~is_piece, NO_RIVAL)
+    qualities[is_piece] = against(scoring, ranked.score[is_piece].astype(np.int64), rivals)
     return qualities
 
 
-def best_rivals(ranked: HitTable, counted: Array | bool = True) -> Array:
-    """For each query's first hit, the best score of another for the same part of the query. That is
-    one with which it shares at least half of the shorter one's letters."""
-    paths, is_first = ranked.traced, begins_group(ranked.query)
-    firsts = np.flatnonzero(is_first)
-    first = firsts[np.cumsum(is_first) - 1]
-    shared = np.minimum(paths.query_end, paths.query_end[first])
-    shared = shared - np.maximum(paths.query_start, paths.query_start[first])
-    alike = 2 * shared >= np.minimum(paths.query_span, paths.query_span[first])
-    scores = np.where(alike & counted & ~is_first, ranked.score.astype(np.int64), NO_RIVAL)
-    return np.maximum.reduceat(scores, firsts)
+def among_sites(scoring: Scoring, ranked: HitTable) -> Array:
+    """Returns each site's quality. All cover their whole pattern, so its second is the rival."""
+    is_first, qualities = begins_group(ranked.query), np.zeros(len(ranked), np.uint8)
+    scores, firsts = ranked.score.astype(np.int64), np.flatnonzero(is_first)
+    rivals = np.where(np.roll(is_first, -1)[firsts], NO_RIVAL, np.roll(scores, -1)[firsts])
+    qualities[firsts] = against(scoring, scores[firsts], rivals)
+    return qualities
 
 
 @lru_cache

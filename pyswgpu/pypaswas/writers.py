@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, translate
-from pyswgpu.formats import aligned, joining, sam, sam_names, text
+from pyswgpu.formats import aligned, joining, sam, sam_names, sam_pieces, text
 from pyswgpu.model import cigars
 from pyswgpu.model.cigars import DELETION, IDENTICAL, INSERTION, MISMATCH
 from pyswgpu.model.tables import HitTable
@@ -115,7 +115,8 @@ class Sam(Writer):
             reverse, target_length - found.traced.target_end, found.traced.target_start
         )
         clips = np.array([found.traced.query_start, query_length - found.traced.query_end])
-        before, after = map(sam.soft_clips, np.where(reverse, clips[::-1], clips))
+        ends = np.where(reverse, clips[::-1], clips)
+        before, after = (sam_pieces.operation(lengths, b"S") for lengths in ends)
         cigar = text.Cigars(aligned.on_strand(found.traced.runs, reverse, None))
         score = found.score / self._scheme.units
         return [

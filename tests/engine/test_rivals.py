@@ -5,7 +5,7 @@ import random
 from dataclasses import replace
 
 import pytest
-from reference import Scheme, plain_quality, reverse_complement
+from reference import Scheme, plain_pieces, plain_quality, reverse_complement
 from support import CASES, DNA, PROTEIN, mutated, random_letters, table
 
 from pyswgpu import Aligner
@@ -65,11 +65,9 @@ def qualities(hits, tmp_path):
 
 
 def expected(hits, reads, targets_of, scheme):
-    seen, every = set(), []
-    for hit in hits:
-        graded = hit.query_id not in seen and hit.query_end and hit.target_end > hit.target_start
+    every = []
+    for hit, graded in zip(hits, plain_pieces(hits), strict=True):
         every.append(graded and plain_quality(hit, reads[hit.query_id], targets_of(hit), scheme))
-        seen.add(hit.query_id)
     return every
 
 

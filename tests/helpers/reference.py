@@ -210,6 +210,22 @@ def alignment_of(hit):
     return hit.score, hit.query_start, hit.query_end, hit.target_start, hit.target_end, hit.cigar
 
 
+def cover_the_same(a, b):
+    shared = min(a.query_end, b.query_end) - max(a.query_start, b.query_start)
+    shorter = min(hit.query_end - hit.query_start for hit in (a, b))
+    return a.query_id == b.query_id and 2 * shared > shorter
+
+
+def plain_pieces(hits):
+    """Whether each of the ranked hits is primary or supplementary."""
+    pieces, marks = [], []
+    for hit in hits:
+        is_mapped = hit.query_end > 0 and hit.target_end > hit.target_start
+        marks.append(is_mapped and not any(cover_the_same(hit, piece) for piece in pieces))
+        pieces += [hit] * marks[-1]
+    return marks
+
+
 def plain_quality(hit, query, targets, scheme):
     """The documented MAPQ of a query's first hit. `targets` are those that count, by their ids."""
     usual = DEFINITE if scheme.is_dna else "ACDEFGHIKLMNPQRSTVWY"

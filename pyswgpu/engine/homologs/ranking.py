@@ -48,15 +48,22 @@ def by_intervals(scoring: Scoring) -> bool:
     return scoring.alphabet == "dna" or scoring.steps[0] > 1
 
 
+def within_top(ranked: Results, top: int) -> Array:
+    """Marks the hits that `top` allows."""
+    if top and by_intervals(ranked.scoring):
+        return crowding.uncrowded(ranked, top)
+    return ranked.hits.in_top_targets(top)
+
+
 def finished(found: Results, selection: Selection) -> HitTable:
     """Keeps those of the ranked hits that `top` allows, and marks the lists that it cut short. As
     the selection asks, it also adds mapping qualities or drops the paths."""
     ranked, scoring = found.hits, found.scoring
     top, in_intervals = selection.top, by_intervals(scoring)
+    kept = within_top(found, top)
     if selection.graded:  # a shard keeps one target beyond `top`, so only those can be rivals
         counted = ranked.in_top_targets(0 if in_intervals else top and top + 1)
-        ranked = replace(ranked, quality=quality.among_hits(scoring, ranked, counted))
+        ranked = replace(ranked, quality=quality.among_hits(scoring, ranked, kept, counted))
     if top:
-        kept = crowding.uncrowded(found, top) if in_intervals else ranked.in_top_targets(top)
         ranked = replace(ranked, cut_short=np.isin(ranked.query, ranked.query[~kept]))[kept]
     return replace(ranked, paths=None) if selection.score_only else ranked

@@ -12,7 +12,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, begins_group, cut_by_cost, ranks_in_groups
+from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.homologs import calibration, domains, ranking, splitting, verifying
 from pyswgpu.engine.homologs.crowding import Crowded
@@ -21,7 +21,7 @@ from pyswgpu.engine.search import listing
 from pyswgpu.engine.search.listing import Candidates
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
-from pyswgpu.model import quality, translation
+from pyswgpu.model import pieces, quality, translation
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring import correction
 from pyswgpu.model.scoring.homology import HomologRule
@@ -160,7 +160,6 @@ class _Search:
                 )
                 crowded = Crowded.of(ranked, top)
                 wanted = at_best <= crowded.log_evalues[query]
-                wanted |= listed.bound >= self._scores_of_new_rivals(kept)[query]
             else:
                 wanted = at_best <= self._last_log_evalues(kept)[query]
         if crowded:
@@ -168,7 +167,10 @@ class _Search:
             reverse = queries.frame[listed.pairs.query[rows]] < 0
             pairs = replace(listed.pairs[rows], query=query[rows], reverse=reverse)
             wanted = rows[crowded.may_be_kept(task, pairs, int(thresholds.min()))]
-            found.append(hits_in(listed[np.isin(pair, pair[wanted])]))
+            found.append(hits_in(listed[due := np.isin(pair, pair[wanted])]))
+            if self.selection.graded and (left := left & ~due).any():
+                wanted = listed.bound >= self._scores_of_new_rivals(self._kept(found))[query]
+                found.append(hits_in(listed[left & np.isin(pair, pair[wanted])]))
         return found
 
     @property
@@ -196,11 +198,15 @@ class _Search:
 
     def _scores_of_new_rivals(self, kept: HitTable) -> Array:
         """Returns, for each query, what a further hit must score to lower the mapping quality of
-        the first one. It is infinite if no quality is wanted, or the query has no hit."""
-        scores, firsts = np.full(len(self.task.queries), np.inf), kept[begins_group(kept.query)]
-        if self.selection.graded:
-            in_reach = quality.least_rivals(self.task.scoring, firsts.score)
-            scores[firsts.query] = in_reach.clip(quality.best_rivals(kept) + 1)
+        one of its pieces. It is infinite if the query has none, or all are tied already."""
+        task, scores = self.task, np.full(len(self.task.queries), np.inf)
+        ranked = Results(
+            task.scoring, task.setup.statistics, task.queries, task.targets, kept, 0, 0
+        )
+        is_piece = pieces.among(kept, ranking.within_top(ranked, self.selection.top))
+        own, rivals = kept[is_piece], pieces.best_alike(kept, is_piece, ~is_piece, quality.NO_RIVAL)
+        in_reach = quality.least_rivals(task.scoring, own.score).clip(rivals + 1)
+        np.minimum.at(scores, own.query, np.where(rivals < own.score, in_reach, np.inf))
         return scores
 
     def _hits_in(

@@ -1,7 +1,7 @@
 """Gives hits their mapping qualities after their batch has left the device.
 
-That is needed where the targets come in shards, since the first hit is known only once they are
-merged. Python's results also wait, because most are never written as SAM or PAF.
+That is needed where the targets come in shards, since a query's pieces are known only once they
+are merged. Python's results also wait, because most are never written as SAM or PAF.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,6 +20,7 @@ from pyswgpu.engine.task import Setup
 from pyswgpu.model import quality
 from pyswgpu.model.results import Results
 from pyswgpu.model.sequences import Sequences
+from pyswgpu.model.tables import pair_keys
 from pyswgpu.pipeline.workers.base import Batch, Shard, Workers
 
 Lender = Callable[[], AbstractContextManager[Workers]]
@@ -53,10 +54,10 @@ class Grading:
         assert results.hits.quality is not None
         qualities = results.hits.quality.copy()
         if len(waiting := np.flatnonzero(qualities == quality.UNGRADED)):
-            _, once, again = np.unique(results.hits.query[waiting], True, True)
-            claims = Claims.of(
-                results.hits[waiting[once]], results.scoring, results.queries.lengths
-            )
+            pieces = results.hits[waiting]  # those of one query begin at different letters
+            keys = pair_keys(pieces.query, pieces.traced.query_start)
+            _, once, again = np.unique(keys, True, True)
+            claims = Claims.of(pieces[once], results.scoring, results.queries.lengths)
             best = np.full(len(claims), quality.NO_RIVAL)
             with self.lend() as workers:
                 for batch in self.batches:

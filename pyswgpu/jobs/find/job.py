@@ -104,7 +104,7 @@ def _parts(
     def part(own: HitTable, stop: int, unfinished: bool) -> Part:
         hits = own.compacted().shifted(-first, 0)
         if not rule.products:
-            qualities = quality.among_hits(setup.scoring, hits) * (hits.query >= continues)
+            qualities = quality.among_sites(setup.scoring, hits) * (hits.query >= continues)
             hits = replace(hits, quality=qualities)
         return Part(
             setup.scoring,
