@@ -84,7 +84,7 @@ def test_samtools_takes_awkward_alignments(cli, tmp_path, options):
     )
     assert_samtools_agrees(tmp_path / "hits.sam", files[1])
     records = [row for row in table((tmp_path / "hits.sam").read_text()) if row[0][0] != "@"]
-    assert [row[0] for row in records if not int(row[1]) & 256] == [f"q{n}" for n in range(20)]
+    assert [row[0] for row in records if not int(row[1]) & 0x900] == [f"q{n}" for n in range(20)]
 
 
 def test_biopython_reads_sam_back(cli, cpu):
