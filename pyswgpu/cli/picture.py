@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 
 from pyswgpu.base.output import Output
-from pyswgpu.formats import plot
+from pyswgpu.formats import figures, plot
 from pyswgpu.model import parts
 from pyswgpu.model.results import Results
 
 
 class Picture:
     def __init__(self, path: str, inputs: Iterable[str]) -> None:
-        self._format = plot.image_format(path)
+        self._format = figures.image_format(path)
         self.output = Output(path, inputs)
         self._panels: list[Results] = []
         self._pairs = self._queries = 0

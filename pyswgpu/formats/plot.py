@@ -1,22 +1,14 @@
 """Pictures of hits: along each query for a search, and as a dot plot for one pair."""
 
-import logging
-import re
-import warnings
-from importlib.util import find_spec
-from io import BytesIO
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array
-from pyswgpu.errors import OptionError
-from pyswgpu.formats import aligned
+from pyswgpu.formats import aligned, figures
 from pyswgpu.model import drops
 from pyswgpu.model.results import Results
-from pyswgpu.model.sequences import Sequences, printable
-
-log = logging.getLogger(__name__)
 
 # These decide only what the picture shows, and how large. They are estimates, not tuned.
 MOST_QUERIES = 8
@@ -27,63 +19,27 @@ _DEPTH_ROWS = 4  # the height of the panel of depth, in rows of hits
 _BRIDGE = {"color": "0.5", "linewidth": 0.8, "linestyle": ":", "zorder": 0}  # between pieces
 
 
-def image_format(path: str) -> str:
-    extension = path.lower().rpartition(".")[2]
-    if extension not in ("png", "svg"):
-        raise OptionError(f"a plot's name must end in .png or .svg, not '{path}'")
-    if find_spec("matplotlib") is None:
-        raise OptionError("plots need matplotlib; install pyswgpu with its [plot] extra")
-    return extension
-
-
 def draw(panels: list[Results], pair_count: int, more_queries: bool, extension: str) -> bytes:
     """`panels` hold one query each."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", UserWarning)
-        image = _image(panels, pair_count, more_queries, extension, {})
-        lacks_letters = any(str(warning.message).startswith("Glyph ") for warning in caught)
-        if lacks_letters and extension == "svg":  # as text, for the viewer's fonts to draw
-            image = _image(panels, pair_count, more_queries, extension, {"svg.fonttype": "none"})
-    if lacks_letters and extension != "svg":
-        log.warning("the plot's font lacks letters of some ids; an .svg plot shows them")
-    for message in dict.fromkeys(" ".join(str(warning.message).split()) for warning in caught):
-        if not re.match("Glyph |Matplotlib currently does not support", message):
-            log.warning("the plot: %s", message)
-    return image
+    return figures.image(partial(_paint, panels, pair_count, more_queries), extension)
 
 
-def _image(
-    panels: list[Results], pair_count: int, more_queries: bool, extension: str, style: Any
-) -> bytes:
-    from matplotlib import colors, rc_context
+def _paint(panels: list[Results], pair_count: int, more_queries: bool, figure: Any) -> None:
+    from matplotlib import colors
     from matplotlib.cm import ScalarMappable
-    from matplotlib.figure import Figure
 
-    settings: Any = {"text.parse_math": False, "font.size": 9, "svg.hashsalt": "pyswgpu"}
-    with rc_context(settings | style):
-        scores = np.concatenate([[], *(panel.score for panel in panels)])
-        span = (min(scores.min(), 0), max(scores.max(), 1)) if len(scores) else (0, 1)
-        palette = ScalarMappable(colors.Normalize(*span), _COLOURS)
-        figure = Figure(layout="constrained")
-        if pair_count == 1:
-            axes = [_dot_plot(figure, panels[0], palette)]
-        else:
-            axes = _hit_maps(figure, panels, palette)
-        if more_queries:
-            figure.suptitle(f"The first {len(panels)} queries")
-        if len(scores):
-            height = figure.get_figheight()
-            figure.colorbar(
-                palette, ax=axes, label="score", shrink=min(3 / height, 1), anchor=(0, 1)
-            )
-        image = BytesIO()
-        figure.savefig(image, format=extension, dpi=130, metadata={"Date": None})
-    return image.getvalue()
-
-
-def _name(side: Sequences, row: int) -> str:
-    name = printable(side.ids.text(row))
-    return name if len(name) <= 36 else name[:35] + "\N{HORIZONTAL ELLIPSIS}"
+    scores = np.concatenate([[], *(panel.score for panel in panels)])
+    span = (min(scores.min(), 0), max(scores.max(), 1)) if len(scores) else (0, 1)
+    palette = ScalarMappable(colors.Normalize(*span), _COLOURS)
+    if pair_count == 1:
+        axes = [_dot_plot(figure, panels[0], palette)]
+    else:
+        axes = _hit_maps(figure, panels, palette)
+    if more_queries:
+        figure.suptitle(f"The first {len(panels)} queries")
+    if len(scores):
+        height = figure.get_figheight()
+        figure.colorbar(palette, ax=axes, label="score", shrink=min(3 / height, 1), anchor=(0, 1))
 
 
 def _hit_maps(figure: Any, panels: list[Results], palette: Any) -> list[Any]:
@@ -104,13 +60,15 @@ def _hit_maps(figure: Any, panels: list[Results], palette: Any) -> list[Any]:
             if len(spans) > 1:
                 axes.plot([starts[row] + 0.5, ends[row] + 0.5], [row, row], **_BRIDGE)
         labels = [
-            _name(found.targets, target) + " (-)" * bool(reverse)
+            figures.label(found.targets.ids, target) + " (-)" * bool(reverse)
             for target, reverse in zip(found.hits.target, found.hits.reverse, strict=True)
         ]
         axes.set_yticks(places, labels, fontsize=7.5)
         axes.set(xlim=(0.5, max(panel.queries.lengths[0], 1) + 0.5), ylim=(count - 0.4, -0.6))
         note = f", the best {MOST_HITS} hits" * (len(panel) > MOST_HITS) + ", no hits" * (not panel)
-        top.set_title(_name(panel.queries, 0) + note, loc="left", fontsize=9, fontweight="bold")
+        top.set_title(
+            figures.label(panel.queries.ids, 0) + note, loc="left", fontsize=9, fontweight="bold"
+        )
         axes.spines[["top", "right", "left"]].set_visible(False)
         axes.tick_params(left=False)
         if deep:
@@ -153,8 +111,8 @@ def _dot_plot(figure: Any, found: Results, palette: Any) -> Any:
     axes.set(
         xlim=(0.5, max(found.targets.lengths[0], furthest) + 0.5),
         ylim=(max(found.queries.lengths[0], 1) + 0.5, 0.5),
-        xlabel=f"target {_name(found.targets, 0)}",
-        ylabel=f"query {_name(found.queries, 0)}",
+        xlabel=f"target {figures.label(found.targets.ids, 0)}",
+        ylabel=f"query {figures.label(found.queries.ids, 0)}",
         title=f"{len(found)} alignment{'s' * (len(found) != 1)}",
     )
     axes.grid(linewidth=0.3)
