@@ -7,7 +7,7 @@ from typing import overload
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
+from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_within
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.formats import mapped_output
 from pyswgpu.jobs.map.job import MappedBatch
@@ -17,8 +17,8 @@ from pyswgpu.model.mapping.placed import PROOFS
 @dataclass(frozen=True)
 class MappedRead:
     """One read's alignment. `start` and `end` count from 0 in the target, and the end is excluded.
-    `target`, `start`, `end`, `cigar` and `edits` are None for an unmapped read. `sam` is the whole
-    line, without its newline."""
+    `target`, `start`, `end`, `cigar` and `edits` are None for an unmapped read. `sam` is its
+    line, followed by those of any supplementary records, without the last newline."""
 
     name: str
     target: str | None
@@ -42,8 +42,11 @@ class MappedReads(Sequence[MappedRead]):
     `MappedReads`. `inputs` are the files that `write` must not overwrite.
     """
 
-    def __init__(self, header: bytes, placed: Array, lines: Ragged, inputs: list[str]) -> None:
+    def __init__(
+        self, header: bytes, placed: Array, lines: Ragged, pieces: Ragged, inputs: list[str]
+    ) -> None:
         self._header, self._placed, self._lines, self._inputs = header, placed, lines, inputs
+        self._pieces = pieces
 
     def __len__(self) -> int:
         return len(self._placed)
@@ -60,7 +63,8 @@ class MappedReads(Sequence[MappedRead]):
     def __getitem__(self, rows: int | slice | Array) -> "MappedRead | MappedReads":
         if isinstance(rows, int | np.integer):
             return _read(self._placed[rows], self._lines.text(int(rows)).removesuffix("\n"))
-        return MappedReads(self._header, self._placed[rows], self._lines[rows], self._inputs)
+        columns = self._placed[rows], self._lines[rows], self._pieces[rows]
+        return MappedReads(self._header, *columns, self._inputs)
 
     @property
     def header(self) -> str:
@@ -114,6 +118,15 @@ class MappedReads(Sequence[MappedRead]):
     def proper(self) -> Array:
         return self._placed["proper"].astype(bool)
 
+    @property
+    def supplementary(self) -> Array:
+        """The further pieces of the reads that break, as a structured array. `read` is a row here,
+        and `query_start` and `query_end` count from 0 in the read as given."""
+        counts = self._pieces.lengths
+        table = self._pieces.data[np.repeat(self._pieces.starts, counts) + ranks_within(counts)]
+        table["read"] = np.repeat(np.arange(len(self)), counts)
+        return np.asarray(table)
+
     def write(self, path: str | os.PathLike[str], *, sort: bool = False) -> None:
         """Write these reads as SAM or BAM, by the file's name, as the command line would."""
         with mapped_output.opened(os.fspath(path), self._inputs, sort) as output:
@@ -152,10 +165,16 @@ def _read(placed: np.void, line: str) -> MappedRead:
 def of_batch(header: bytes, inputs: list[str], batch: MappedBatch) -> MappedReads:
     _, found = batch
     text = np.concatenate([np.zeros(0, np.uint8), *found.lines])
-    return MappedReads(header, found.placed, Ragged.packed(text, found.line_lengths), inputs)
+    counts = np.bincount(found.supplementary["read"], minlength=len(found.placed))
+    lines, pieces = (
+        Ragged.packed(text, found.line_lengths),
+        Ragged.packed(found.supplementary, counts),
+    )
+    return MappedReads(header, found.placed, lines, pieces, inputs)
 
 
 def joined(parts: list[MappedReads]) -> MappedReads:
     placed = np.concatenate([part._placed for part in parts])
     lines = Ragged.concatenate([part._lines for part in parts])
-    return MappedReads(parts[0]._header, placed, lines, parts[0]._inputs)
+    pieces = Ragged.concatenate([part._pieces for part in parts])
+    return MappedReads(parts[0]._header, placed, lines, pieces, parts[0]._inputs)

@@ -53,10 +53,11 @@ def parser() -> arguments.Parser:
     about = "reads that score less are unmapped (by default 25, and 20 for the shortest)"
     add("--min-score", type=int, metavar="N", help=about)
 
-    group = made.add_argument_group("proof")
+    group = made.add_argument_group("search")
     about = "share of the perfect score (by the scores; with ours 0.5 to 0.7, by the genome's size)"
     group.add_argument("--floor", type=arguments.number, metavar="F", help=about)
     arguments.switch(group, "--exhaustive", "sweep the whole genome for reads that are not proven")
+    arguments.switch(group, "--circular", "the targets are circles, and reads may cross an origin")
 
     add = (group := made.add_argument_group("output")).add_argument
     about = "default: standard output; .bam gives BAM; .gz, .bz2, .xz and .zst compress SAM"

@@ -11,6 +11,7 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.errors import DeviceError, OptionError
 from pyswgpu.model.mapping.index import KEY_LETTERS, WIDE, WORDS_BEFORE, GenomeIndex
 from pyswgpu.model.mapping.inserts import Inserts
+from pyswgpu.model.mapping.placed import PLACED
 from pyswgpu.model.mapping.rules import LONGEST_READ, PIECE, Rules
 from pyswgpu.model.quality import HIGHEST
 from pyswgpu.model.sequences import Sequences
@@ -53,6 +54,7 @@ SPAN = np.dtype(
     ]
     + [("given", "i4"), ("given_count", "i4")]
 )
+SUPPLEMENT = np.dtype([("placed", PLACED), ("runs", "i4")])
 
 # No result depends on these. They were timed with benchmarks/mapping.py.
 _TEAM, _TEAMS_FOR_A_UNIT = 32, 16  # of a GPU

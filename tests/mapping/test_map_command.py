@@ -51,12 +51,14 @@ def test_samtools_would_change_no_field(cli, monkeypatch):
     ours = records(Path("out.sam").read_text())
     assert records(tool("samtools", "calmd", "out.sam", "genome.fa")[0]) == ours
     mended = records(tool("samtools", "fixmate", "-mpO", "sam", "out.sam", "-")[0])
+    for side in (ours, mended):  # fixmate moves supplementary records
+        side.sort(key=lambda record: record[0][:6])
     for (fields, tags), (their_fields, their_tags) in zip(ours, mended, strict=True):
         if not int(fields[1]) & 2:  # samtools measures from the 5' ends, whichever way they face
             fields[8] = their_fields[8]
         assert (fields, tags) == (their_fields, {k: v for k, v in their_tags.items() if v != "Z:*"})
     flags = {int(fields[1]) for fields, _ in ours}
-    assert flags >= {99, 147, 83, 163, 77, 141, 73, 133, 97}
+    assert flags >= {99, 147, 83, 163, 77, 141, 73, 133, 97, 2048 + 99}
     assert any("^" in tags.get("MD", "") for _, tags in ours)
     assert any(set("RYK") & set(tags.get("MD", "")) for _, tags in ours)
 

@@ -10,12 +10,13 @@ from pyswgpu.backends.base import Buffer
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.mapping import exhaustive
+from pyswgpu.engine.mapping.splitting import Splitter
 from pyswgpu.engine.mapping.teams import Teams, given_keys, spans_of
 from pyswgpu.engine.task import Task
 from pyswgpu.formats import sam_names, sam_tags
 from pyswgpu.inputs import mates
 from pyswgpu.model.ambiguity import PLAINLY_SPELLED
-from pyswgpu.model.mapping.inserts import Inserts
+from pyswgpu.model.mapping.inserts import Inserts, proper_on_circles
 from pyswgpu.model.mapping.placed import PLACED, Mapped
 from pyswgpu.model.mapping.rules import Rules
 from pyswgpu.model.sequences import COMPLEMENT
@@ -23,18 +24,20 @@ from pyswgpu.plan.mapping import SPAN, SPARE_BYTES, sam_constants, too_little_me
 
 _SPELLED = np.frombuffer(PLAINLY_SPELLED + COMPLEMENT.translate(PLAINLY_SPELLED), np.uint8)
 _OF_THE_GENOME = "words", "starts", "odd_letters", "record_names", "name_starts"
+_OF_SUPPLEMENTS = "supplement_starts", "supplements", "more_runs"
 
 
 @dataclass(frozen=True)
 class Mapper:
     """Says how reads are mapped. They are taken in pairs if there are `inserts`. If it is
-    `exhaustive`, the genome is swept for those that seeds leave unproven. SAM is spelled only if
-    there are `tags` for it."""
+    `exhaustive`, the genome is swept for those that seeds leave unproven. SAM is spelled, and the
+    further pieces of reads are sought, only if there are `tags` for it."""
 
     rules: Rules
     inserts: Inserts | None = None
     exhaustive: bool = False
     tags: sam_tags.Tags | None = None
+    circular: bool = False
 
     def map(self, task: Task) -> Mapped:
         """Maps the task's queries to its targets."""
@@ -48,17 +51,12 @@ class Mapper:
             given = exhaustive.given_keys(task, self.rules, by_seeds)
         tags = self.tags.own(task.queries) if self.tags else Ragged.blank(len(ids))
         found = task.device.replanning(partial(self._uploads, task, names, tags, given))
-        return Mapped(
-            np.concatenate([np.zeros(0, PLACED), *(placed for placed, _, _ in found)]),
-            [part for _, lines, _ in found for part in lines],
-            np.concatenate([np.arange(0), *(lengths for _, _, lengths in found)]),
-            renamed,
-        )
+        return replace(Mapped.concatenate(found), renamed=renamed)
 
     def _uploads(
         self, task: Task, names: Ragged, tags: Ragged, given: Ragged | None
-    ) -> list[tuple[Array, list[Array], Array]]:
-        """Maps as many reads at a time as fit. Returns each upload's places, lines and lengths."""
+    ) -> list[Mapped]:
+        """Maps as many reads at a time as fit."""
         lengths = task.queries.lengths
         teams = Teams.of(task, self.rules, self.inserts, lengths, given is not None)
         fixed = SPAN.itemsize + PLACED.itemsize + 2 * teams.plan.most_runs + 8
@@ -72,7 +70,7 @@ class Mapper:
 
     def _upload(
         self, teams: Teams, rows: slice, names: Ragged, tags: Ragged, given: Ragged | None
-    ) -> tuple[Array, list[Array], Array]:
+    ) -> Mapped:
         device, reads = teams.task.device, teams.task.queries[rows]
         common = np.frombuffer(self.tags.common if self.tags else b"", np.uint8)
         spans, extent, count = spans_of(reads.letters, given), reads.letters.extent, len(reads)
@@ -96,12 +94,31 @@ class Mapper:
                 device.upload(buffers[name], array)
             own = (buffers[name] for name in ("names", "given", "results", "runs"))
             teams.run("map", buffers, *own, count)
-            lines, lengths = [], np.arange(0)
-            if self.tags:
-                self._spell(teams, buffers, None, slice(0, count))
-                lengths = device.download(buffers["ends"], np.int64, count)
-                lines = list(self._lines(teams, buffers, lengths))
-            return device.download(buffers["results"], PLACED, count), lines, lengths
+            placed = device.download(buffers["results"], PLACED, count)
+            if not self.tags:
+                return Mapped(placed, [], np.arange(0), np.zeros(0, bool))
+            if self.circular and self.inserts:
+                circles = teams.task.targets.lengths
+                proper = proper_on_circles(self.inserts, placed, reads.lengths, circles)
+                placed["proper"] |= np.repeat(proper, 2)
+            return self._spelled(teams, buffers, spans, placed)
+
+    def _spelled(
+        self, teams: Teams, buffers: dict[str, Buffer], spans: Array, placed: Array
+    ) -> Mapped:
+        """Adds their further pieces and their lines of SAM to the placed reads of an upload."""
+        device, count = teams.task.device, len(placed)
+        placed, pieces = Splitter(teams, self.rules, self.circular, buffers, spans).split(placed)
+        if len(pieces) or self.circular:
+            device.upload(buffers["results"], placed)
+        arrays = pieces.for_spelling(count)
+        with device.workspace({name: array.nbytes for name, array in arrays.items()}) as own:
+            buffers = buffers | {name: device.upload(own[name], arrays[name]) for name in arrays}
+            self._spell(teams, buffers, None, slice(0, count))
+            lengths = device.download(buffers["ends"], np.int64, count)
+            lines = list(self._lines(teams, buffers, lengths))
+        placed = device.download(buffers["results"], PLACED, count)  # now with their edits
+        return Mapped(placed, lines, lengths, np.zeros(0, bool), pieces.listed(spans["length"]))
 
     def _lines(self, teams: Teams, buffers: dict[str, Buffer], lengths: Array) -> Iterator[Array]:
         """Yields the text of the mapped reads, whose lines have these lengths."""
@@ -127,7 +144,7 @@ class Mapper:
             device.kernel("sam", "sam", constants),
             -((rows.start - rows.stop) // constants["LINES_FOR_A_THREAD"]),
             *(teams.installed[name] for name in _OF_THE_GENOME),
-            *map(buffers.get, own),
+            *map(buffers.get, own + _OF_SUPPLEMENTS),
             lines,
             *(len(genome.index.planes), genome.records, len(genome.index.odd_letters)),
             *(teams.plan.most_runs, bool(self.inserts), len(self.tags.common)),

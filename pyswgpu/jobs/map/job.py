@@ -56,7 +56,8 @@ class Map:
         group = self._settings.tags.read_group
         groups = [group] if group else self._leading.read_groups or ()
         order, lengths = b"SO:unsorted\tGO:query", targets.lengths[listed]
-        *lines, program = sam.header(order, names[listed], lengths, b"pyswgpu")
+        shape = b"\tTP:circular" * self._settings.circular
+        *lines, program = sam.header(order, names[listed], lengths, b"pyswgpu", shape)
         more = f"\tVN:{VERSION}" + (f"\tCL:{_printable(command)}" if command else "")
         lines += [f"{line}\n".encode(errors="surrogateescape") for line in groups]
         return b"".join([*lines, program.rstrip(), more.encode(), b"\n"])
@@ -67,7 +68,7 @@ class Map:
         tags = settings.tags
         if self._leading.read_groups is not None:
             tags = replace(tags, copies_comments=True, known=True)
-        mapper = Mapper(settings.rules, sizes, settings.exhaustive, tags)
+        mapper = Mapper(settings.rules, sizes, settings.exhaustive, tags, settings.circular)
         with closing(self._mapped(run, run.queries, mapper)) as batches:
             for reads, found in batches:
                 names.warn(reads, found.renamed)

@@ -21,6 +21,7 @@ class MapOptions(TypedDict, total=False):
     min_score: int
     floor: float
     exhaustive: bool
+    circular: bool
     insert_size: tuple[int, int]
     read_group: str
     copy_comments: bool
@@ -35,6 +36,7 @@ class Settings:
     inserts: Inserts | None
     exhaustive: bool
     tags: Tags
+    circular: bool
 
 
 def settings_of(scoring: ScoringOptions, given: MapOptions) -> Settings:
@@ -44,7 +46,8 @@ def settings_of(scoring: ScoringOptions, given: MapOptions) -> Settings:
     own, group = scoring.for_mapping(), given.get("read_group")
     tags = Tags(None if group is None else read_group_line(group), bool(given.get("copy_comments")))
     setup, exhaustive = Setup(own, scoring.strands(own)), bool(given.get("exhaustive"))
-    return Settings(setup, _rules(own, given), _inserts(given), exhaustive, tags)
+    circular = bool(given.get("circular"))
+    return Settings(setup, _rules(own, given), _inserts(given), exhaustive, tags, circular)
 
 
 def _rules(scoring: Scoring, given: MapOptions) -> Rules:

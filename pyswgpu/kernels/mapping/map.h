@@ -5,8 +5,10 @@
 #include "mapping/grading.h"
 
 // Adds the places at the keys that a sweep of the whole genome has given, which leave nothing unproven.
+// Where no strand is searched, the keys are instead the very diagonals on which the read is expected.
 FUNCTION void take_given(const Team* team, Read* read, GLOBAL const i64* keys, int count) {
-  const Effort effort = {max_int(read->best - team->rules.margin, read->least), GIVEN_STRIDE, ANY_WIDTH};
+  Effort effort = {max_int(read->best - team->rules.margin, read->least), GIVEN_STRIDE, ANY_WIDTH};
+  if (!team->rules.strands) effort.added_width = 0, effort.most_width = PROPOSING_WIDTH;
   begin_adding(team, read);
   FOR_TEAM (at, 0, count) add(team, read, keys[at]);
   settle(team, read, effort, MOST_PLACES);
@@ -76,7 +78,7 @@ PAIR_KERNEL map(TEAM_ARGUMENTS, ARRAY(const u8, names), ARRAY(const i64, given),
       if (span.given >= 0 && !HOLDS(given, span.given, span.given_count)) return;
       Read read = loaded(&team, mate, text + span.letters, span.length);
       read.hash = hash_of(names + span.name, span.name_length, mate);
-      search(&team, &read, SEEKING_RIVALS);
+      if (team.rules.strands) search(&team, &read, SEEKING_RIVALS);
       if (span.given >= 0) take_given(&team, &read, given + span.given, span.given_count);
       reads[mate] = read;
     }

@@ -15,7 +15,7 @@ typedef struct {
 } Rules;
 
 // Says where a read's parts lie in their buffers. `given` is the first of the keys that a sweep of the whole
-// genome has found for it, or -1 if there was no such sweep.
+// genome has found for it, or -1 if there was no such sweep. With no strand to search, only its keys count.
 typedef struct {
   int letters, length, name, name_length, tags, tags_length, given, given_count;
 } Span;
@@ -32,6 +32,12 @@ typedef struct {
   short score, rival, bound, first, last, runs, edits;
   u8 reverse, quality, proof, proper;
 } Placed;
+
+// A further piece of a read that breaks, and where its `runs` begin.
+typedef struct {
+  Placed placed;
+  int runs;
+} Supplement;
 
 // A run of a CIGAR is four times its length, plus one of these. A read's runs are listed last first.
 #define PAIRS 0

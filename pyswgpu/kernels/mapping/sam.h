@@ -1,4 +1,4 @@
-// Spells mapped reads as lines of SAM, one in each thread. A first launch only measures the lines.
+// Spells mapped reads as lines of SAM, a read in each thread. A first launch only measures the lines.
 
 #include "mapping/bits.h"
 #include "mapping/records.h"
@@ -19,6 +19,23 @@ typedef struct {
   GLOBAL const Run* runs;
   int length;
 } Aligned;
+
+// All the pieces of a read: number 0 is the `primary` one, and `count` others follow.
+typedef struct {
+  Aligned primary;
+  GLOBAL const Supplement* supplements;
+  GLOBAL const Run* runs;
+  int count;
+} Split;
+
+FUNCTION Aligned piece_of(const Split* split, int number) {
+  Aligned piece = split->primary;
+  if (number) {
+    const Supplement own = split->supplements[number - 1];
+    piece.placed = own.placed, piece.runs = split->runs + own.runs;
+  }
+  return piece;
+}
 
 SUBROUTINE void put_cigar(Line* line, const Aligned* read) {
   if (read->placed.first) put_number(line, read->placed.first), put(line, 'S');
@@ -105,13 +122,13 @@ FUNCTION u64 proof_word(int proof) {
 }
 
 // Puts the ten fields after the name. A single read is its own `mate`.
-FUNCTION void put_fields(Line* line, const Genome* genome, const Aligned* read, Placed mate, bool paired,
-                         bool is_second) {
+FUNCTION void put_fields(Line* line, const Genome* genome, const Aligned* read, Placed primary, Placed mate,
+                         bool paired, bool is_second, bool is_supplementary) {
   // An unmapped read is listed at its mate's position, so that sorting keeps them together.
   const Placed placed = read->placed, listed = placed.record < 0 ? mate : placed,
-               next = mate.record < 0 ? placed : mate;
+               next = mate.record < 0 ? primary : mate;
   const int next_record = paired ? next.record : -1;
-  put_field(line, '\t', flags_of(placed, mate, paired, is_second)), put(line, '\t');
+  put_field(line, '\t', flags_of(placed, mate, paired, is_second) + is_supplementary * 0x800), put(line, '\t');
   put_record_name(line, genome, listed.record);
   put_field(line, '\t', listed.record < 0 ? 0 : listed.start + 1);
   put_field(line, '\t', placed.quality), put(line, '\t');
@@ -144,19 +161,37 @@ FUNCTION int put_tags(Line* line, const Genome* genome, const Aligned* read, con
     put_field(line, TAG('M', 'Q', 'i'), mate->placed.quality);
   }
   if (paired) put_field(line, TAG('m', 's', 'i'), mate->qualities ? quality_sum(mate->qualities, mate->length) : 0);
-  put_word(line, TAG('Z', 'P', 'Z')), put_word(line, proof_word(read->placed.proof));
-  if (read->placed.proof != OPTIMAL) put_field(line, TAG('Z', 'U', 'i'), read->placed.bound);
   return edits;
 }
 
-// With no `lines`, it notes each read's edits, and the length of its line in `ends`. Otherwise `ends` has
+FUNCTION void put_proof(Line* line, Placed placed) {
+  put_word(line, TAG('Z', 'P', 'Z')), put_word(line, proof_word(placed.proof));
+  if (placed.proof != OPTIMAL) put_field(line, TAG('Z', 'U', 'i'), placed.bound);
+}
+
+// Puts SA, which lists the read's pieces other than its `own`.
+SUBROUTINE void put_other_pieces(Line* line, const Genome* genome, const Split* split, int own) {
+  put_word(line, TAG('S', 'A', 'Z'));
+  for (int number = 0; number <= split->count; number++) {
+    if (number == own) continue;
+    const Aligned piece = piece_of(split, number);
+    Line nowhere = {line->text, 0, 0};
+    put_record_name(line, genome, piece.placed.record), put_field(line, ',', piece.placed.start + 1);
+    put_word(line, WORD(',', piece.placed.reverse ? '-' : '+', ',', 0)), put_cigar(line, &piece);
+    put_field(line, ',', piece.placed.quality), put_field(line, ',', put_differences(&nowhere, genome, &piece));
+    put(line, ';');
+  }
+}
+
+// With no `lines`, it notes each read's edits, and the length of its lines in `ends`. Otherwise `ends` has
 // the running sum of those, and the lines of the reads from `first` to `stop` are written. `tags` begins
-// with so many bytes of `common_tags`, which every line gets.
+// with so many bytes of `common_tags`, which every line gets. If no read breaks, there are no `supplement_starts`.
 KERNEL(THREADS, 1)
 sam(GLOBAL int* status, ARRAY(const Planes, words), ARRAY(const i64, starts), ARRAY(const i64, odd_letters),
     ARRAY(const u8, record_names), ARRAY(const i64, name_starts), ARRAY(const u8, spelled), ARRAY(const u8, text),
     ARRAY(const u8, qualities), ARRAY(const u8, names), ARRAY(const u8, tags), ARRAY(const Span, spans),
-    ARRAY(Placed, results), ARRAY(const Run, runs), ARRAY(i64, ends), ARRAY(u8, lines), i64 word_count, i64 records,
+    ARRAY(Placed, results), ARRAY(const Run, runs), ARRAY(i64, ends), ARRAY(const int, supplement_starts),
+    ARRAY(const Supplement, supplements), ARRAY(const Run, more_runs), ARRAY(u8, lines), i64 word_count, i64 records,
     i64 odd_count, i64 most_runs, i64 paired, i64 common_tags, i64 first, i64 stop) {
   const i64 count = ((stop - 1) | paired) + 1;  // with the last one's mate
   if (!HOLDS(words, 0, word_count) || !HOLDS(starts, 0, records + 1) || !HOLDS(odd_letters, 0, odd_count) ||
@@ -183,19 +218,37 @@ sam(GLOBAL int* status, ARRAY(const Planes, words), ARRAY(const i64, starts), AR
     }
     const Span span = spans[number];
     if (!HOLDS(names, span.name, span.name_length) || !HOLDS(tags, span.tags, span.tags_length)) return;
+    Split split = {both[0], supplements, more_runs, 0};
+    if (supplement_starts_bytes) {
+      if (!HOLDS(supplement_starts, number, 2)) return;
+      split.supplements += supplement_starts[number];
+      split.count = supplement_starts[number + 1] - supplement_starts[number];
+      if (!HOLDS(supplements, supplement_starts[number], split.count)) return;
+    }
+    for (int at = 0; at < split.count; at++) {
+      const Supplement own = split.supplements[at];
+      if (!HOLDS(more_runs, own.runs, own.placed.runs) || !within(status, __LINE__, own.placed.record, 1, records))
+        return;
+    }
     Line line = {lines, 0, 0};
     if (lines_bytes) {
       const i64 start = number ? ends[number - 1] : 0, offset = start - (first ? ends[first - 1] : 0);
       if (!HOLDS(lines, offset, ends[number] - start)) return;
       line.text += offset, line.room = ends[number] - start;
     }
-    put_text(&line, names + span.name, span.name_length, false);
-    put_fields(&line, &genome, both, both[1].placed, paired, number & 1);
-    const int edits = put_tags(&line, &genome, both, both + 1, paired);
-    put_text(&line, tags, (int)common_tags, false);
-    put_text(&line, tags + span.tags, span.tags_length, false);
-    put(&line, '\n');
-    if (!lines_bytes) ends[number] = line.length, results[number].edits = (short)edits;
+    NO_UNROLL for (int at = 0; at <= split.count; at++) {
+      const Aligned piece = piece_of(&split, at);
+      put_text(&line, names + span.name, span.name_length, false);
+      put_fields(&line, &genome, &piece, both[0].placed, both[1].placed, paired, number & 1, at > 0);
+      const int edits = put_tags(&line, &genome, &piece, both + 1, paired);
+      if (split.count) put_other_pieces(&line, &genome, &split, at);
+      if (!at) put_proof(&line, piece.placed);
+      if (!at && !lines_bytes) results[number].edits = (short)edits;
+      put_text(&line, tags, (int)common_tags, false);
+      put_text(&line, tags + span.tags, span.tags_length, false);
+      put(&line, '\n');
+    }
+    if (!lines_bytes) ends[number] = line.length;
     else if (line.length != line.room) atomic_max_int(status, __LINE__);
   }
 }

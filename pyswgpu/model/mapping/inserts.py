@@ -33,12 +33,24 @@ class Inserts:
 
 def sizes_of(placed: Array, lengths: Array) -> Array:
     """Returns the insert sizes of the pairs whose mates were each placed surely by themselves."""
+    (sizes, facing), sure = _sizes(placed, lengths), placed["quality"] >= _SURE_QUALITY
+    return np.asarray(sizes[sure[::2] & sure[1::2] & facing & (np.abs(sizes) <= LONGEST_INSERT)])
+
+
+def proper_on_circles(inserts: Inserts, placed: Array, lengths: Array, circles: Array) -> Array:
+    """Marks the pairs that have a likely size if records of these lengths are read round."""
+    sizes, facing = _sizes(placed, lengths)
+    excess = (sizes - inserts.shortest) % circles[placed["record"][::2]].clip(1)
+    return np.asarray(facing & (excess <= inserts.longest - inserts.shortest))
+
+
+def _sizes(placed: Array, lengths: Array) -> tuple[Array, Array]:
+    """Returns each pair's insert size, and whether it has one: lies on both strands of a record."""
     reverse = placed["reverse"].astype(bool)
     starts, stops = placed["start"].astype(np.int64), placed["stop"].astype(np.int64)
     ends = np.where(reverse, stops + lengths - placed["last"], placed["first"] - starts)
-    sizes, sure = ends[::2] + ends[1::2], placed["quality"] >= _SURE_QUALITY
     facing = (placed["record"][::2] == placed["record"][1::2]) & (reverse[::2] != reverse[1::2])
-    return np.asarray(sizes[sure[::2] & sure[1::2] & facing & (np.abs(sizes) <= LONGEST_INSERT)])
+    return ends[::2] + ends[1::2], facing
 
 
 def estimated(sizes: Array) -> Inserts:

@@ -1,6 +1,6 @@
 """What mapping finds for some reads."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,14 +17,41 @@ PLACED = np.dtype(
     ],
     align=True,
 )
+# A supplementary record, as `MappedReads` shows it.
+PLACED_PIECE = np.dtype(
+    [
+        ("read", "i8"),
+        *((name, "i4") for name in ("target_index", "start", "end")),
+        ("reverse", "?"),
+        *((name, "i4") for name in ("query_start", "query_end", "score", "mapq")),
+    ]
+)
 
 
 @dataclass(frozen=True)
 class Mapped:
     """Holds a PLACED for each read. If SAM was asked for, `lines` has its text in some parts, and
-    `line_lengths` the bytes for each read. `renamed` marks the reads whose names SAM forbids."""
+    `line_lengths` the bytes for each read. `renamed` marks the reads whose names SAM forbids.
+    `supplementary` has a PLACED_PIECE for each further piece, in the order of the reads."""
 
     placed: Array
     lines: list[Array]
     line_lengths: Array
     renamed: Array
+    supplementary: Array = field(default_factory=lambda: np.zeros(0, PLACED_PIECE))
+
+    @classmethod
+    def concatenate(cls, parts: list["Mapped"]) -> "Mapped":
+        """Joins those of consecutive reads, each of which numbers its own from 0."""
+        pieces, first = [np.zeros(0, PLACED_PIECE)], 0
+        for part in parts:
+            pieces.append(part.supplementary.copy())
+            pieces[-1]["read"] += first
+            first += len(part.placed)
+        return cls(
+            np.concatenate([np.zeros(0, PLACED), *(part.placed for part in parts)]),
+            [text for part in parts for text in part.lines],
+            np.concatenate([np.arange(0), *(part.line_lengths for part in parts)]),
+            np.concatenate([np.zeros(0, bool), *(part.renamed for part in parts)]),
+            np.concatenate(pieces),
+        )
