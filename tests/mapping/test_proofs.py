@@ -1,6 +1,7 @@
 """Every claim that `map` makes of a read holds against a plain matrix over the whole genome."""
 
 import random
+import re
 import sys
 from collections import Counter
 from pathlib import Path
@@ -40,11 +41,13 @@ def checked(found, reads, genome, costs, least, share):
             assert rescored(own, read, genome, costs) == (own.score, own.end), own
             assert least <= own.score <= optimum, own
         if own.proof != "optimal":
-            assert optimum <= int(own.sam.rpartition("ZU:i:")[2]), own
+            assert optimum <= int(re.search(r"ZU:i:(\d+)", own.sam)[1]), own
             assert own.proof == "unproven" or optimum < floor, own
             continue
         rival = rival_score(own, read, genome, costs, scores)
         assert own.score == optimum and own.rival_score <= max(rival, 0), own
+        if "SA:Z:" in own.sam:  # its rivals are those of its piece, as test_splitting.py checks
+            continue
         if rival == optimum:
             assert (own.rival_score, own.mapq) == (optimum, 0), own
             seen["tie"] += 1

@@ -106,6 +106,17 @@ def test_each_piece_has_its_own_quality_and_the_least_score(aligner):
     assert aligner.map(reads, GENOME, min_score=46).supplementary["read"].tolist() == [1]
 
 
+def test_a_reads_other_piece_is_no_rival_but_a_copy_of_its_own_is(aligner):
+    worse = REPEAT[:30] + reverse_complement(REPEAT[30]) + REPEAT[31:]
+    reads = [REPEAT[:60] + "N" * 9 + GENOME["a"][: length + 1] for length in (56, 60, 99)]
+    for copies, rival in (([], 0), ([worse], 50), ([REPEAT], 55)):
+        for read in aligner.map(reads, [REPEAT, GENOME["a"], *copies], min_score=30):
+            (own,) = (row for row in table(read.sam) if row[5].startswith("60M"))
+            assert (
+                f"XS:i:{rival}" in own and (int(own[4]) + 29) // 30 == {0: 2, 50: 1, 55: 0}[rival]
+            )
+
+
 def test_a_piece_points_to_the_mates_primary_record(aligner):
     first = GENOME["a"][100:170] + GENOME["b"][300:350]
     seconds = [reverse_complement(GENOME["a"][300:400]), "N" * 50]

@@ -128,7 +128,8 @@ class Splitter:
         again = self._in_whole_reads(self._mapped(own, self.rules.enough), own).placed
         is_same = (again["record"] == placed["record"]) & (again["reverse"] == placed["reverse"])
         is_same &= (again["start"] == placed["start"]) | (again["stop"] == placed["stop"])
-        placed["rival"] = np.where(is_same, again["rival"], again["score"].clip(0))
+        rivals = np.where(is_same, again["rival"], again["score"])
+        placed["rival"] = np.where(again["record"] < 0, placed["rival"], rivals)
         placed["quality"] = np.maximum(placed["quality"], again["quality"] * is_same)
         return placed
 
