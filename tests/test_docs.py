@@ -34,11 +34,15 @@ def anchors(page):
 
 
 def output_of(command, capfd):
-    """Runs `pyswgpu ...`, `pyswgpu ... | head -n N`, `head -n N FILE` or `cat FILE`."""
+    """Runs `pyswgpu ...`, alone or into `head -n N` or `grep -v TEXT`, and `head` or `cat FILE`."""
     match shlex.split(command):
         case ["pyswgpu", *words, "|", "head", "-n", count]:
             assert main(words) == 0, command
             text = capfd.readouterr().out
+        case ["pyswgpu", *words, "|", "grep", "-v", unwanted]:
+            assert main(words) == 0, command
+            lines = capfd.readouterr().out.splitlines(keepends=True)
+            return "".join(line for line in lines if unwanted not in line)
         case ["pyswgpu", *words]:
             assert main(words) == 0, command
             return capfd.readouterr().out
