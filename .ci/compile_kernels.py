@@ -21,6 +21,7 @@ from pyswgpu.engine.search.sweeping import sweep_constants
 from pyswgpu.model.mapping.indexing import index_of
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.scoring.scheme import MODES, Ties
+from pyswgpu.plan import long_reads
 from pyswgpu.plan.adapters import adapter_constants
 from pyswgpu.plan.bounds import suited
 from pyswgpu.plan.mapping import sam_constants, team_constants
@@ -66,6 +67,7 @@ def variants(architecture, every):
     found += [("sam", sam_constants(info)), ("lines", line_constants(info))]
     if not every:  # these take long, and have hardly any variants
         found += [(file, team_constants(info, SMALL_INDEX)) for file in ("map", "bands", "listing")]
+        found.append(("long_reads", long_reads.constants(info, SMALL_INDEX)))
     for alphabet in ("dna", "protein")[not every :]:
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
         letters = schemes[0].letters

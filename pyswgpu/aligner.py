@@ -216,8 +216,9 @@ class Aligner:
         interleaved: bool = False,
         **options: Unpack["MapOptions"],
     ) -> "MappedReads":
-        """Each short read where it aligns best in a genome, and whether that is proven. The scores
-        are bwa's, except for those that this Aligner was given; its mode does not count."""
+        """Each read or contig where it aligns best in a genome, and whether that is proven. The
+        scores are the preset's, except for those that this Aligner was given; its mode does not
+        count."""
         from pyswgpu.mapped import joined
 
         batches = self.stream_map(reads, targets, mates=mates, interleaved=interleaved, **options)
@@ -235,14 +236,14 @@ class Aligner:
         """`map` in batches of whole pairs. Memory does not grow with the number of reads."""
         from pyswgpu import mapped
         from pyswgpu.inputs.mates import Reads
-        from pyswgpu.jobs.map.job import Map, check_targets
-        from pyswgpu.jobs.map.options import settings_of
+        from pyswgpu.jobs.map.choice import check_targets, job_for
+        from pyswgpu.jobs.map.options import Options
 
-        settings = settings_of(self._scoring, options)
+        checked = Options(self._scoring, options)
         with self._working():
-            job = Map(settings, source := Reads(reads, mates, interleaved))
+            job = job_for(checked, source := Reads(reads, mates, interleaved))
             genome = read_all(targets, "targets")
-            check_targets(settings, genome)
+            check_targets(checked, genome)
         public = partial(mapped.of_batch, job.header(genome), _paths(reads, mates, targets))
         return self._stream(Pipeline(self._workers, job), partial(Feed, source, genome), public)
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_within
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.formats import mapped_output
+from pyswgpu.formats import extensions, mapped_output
 from pyswgpu.jobs.map.job import MappedBatch
-from pyswgpu.model.mapping.placed import PROOFS
+from pyswgpu.jobs.map.long_job import LongBatch
+from pyswgpu.model.mapping.placed import PROOFS, Mapped
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class MappedReads(Sequence[MappedRead]):
 
     @property
     def proof(self) -> Array:
-        """For each read one of "optimal", "paired", "weak" and "unproven"."""
+        """For each read one of "optimal", "paired", "weak", "unproven" and "regional"."""
         return np.asarray(np.array(PROOFS)[self._placed["proof"]])
 
     @property
@@ -129,6 +130,10 @@ class MappedReads(Sequence[MappedRead]):
 
     def write(self, path: str | os.PathLike[str], *, sort: bool = False) -> None:
         """Write these reads as SAM or BAM, by the file's name, as the command line would."""
+        if not os.fspath(path).lower().endswith(".bam"):
+            extensions.require(
+                os.fspath(path), ("sam",), "mapped reads are written as .sam or .bam"
+            )
         with mapped_output.opened(os.fspath(path), self._inputs, sort) as output:
             output.start()
             output.write([self._header])
@@ -162,8 +167,8 @@ def _read(placed: np.void, line: str) -> MappedRead:
     return read
 
 
-def of_batch(header: bytes, inputs: list[str], batch: MappedBatch) -> MappedReads:
-    _, found = batch
+def of_batch(header: bytes, inputs: list[str], batch: MappedBatch | LongBatch) -> MappedReads:
+    found = batch[1] if isinstance(batch[1], Mapped) else batch[1].by_read()
     text = np.concatenate([np.zeros(0, np.uint8), *found.lines])
     counts = np.bincount(found.supplementary["read"], minlength=len(found.placed))
     lines, pieces = (

@@ -93,7 +93,8 @@ def test_every_option_and_column_is_documented():
     pages = "".join((ROOT / "docs" / name).read_text() for name in ("homologs.md", "profiles.md"))
     assert own <= set(re.findall(r"--[a-z-]+", pages))
     own = set(re.findall(r"--[a-z-]+", map_verb.parser().format_help())) - flags - {"--help"}
-    assert own <= set(re.findall(r"--[a-z-]+", (ROOT / "docs/mapping.md").read_text()))
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("mapping.md", "long-reads.md"))
+    assert own <= set(re.findall(r"--[a-z-]+", pages))
     assert {*COLUMNS, *FIELDS} <= set(
         re.findall(r"`(\w+)`", (ROOT / "docs/formats.md").read_text())
     )

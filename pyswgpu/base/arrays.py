@@ -41,6 +41,12 @@ def begins_group(*keys: Array) -> Array:
     return begins
 
 
+def distinct(*parts: Array) -> Array:
+    """The values in these arrays, sorted and each once. It is far quicker than NumPy's hashing."""
+    values = np.sort(np.concatenate(parts))
+    return np.asarray(values[begins_group(values)])
+
+
 def ranks_in_groups(key: Array) -> Array:
     """Each row's place in its run of equal keys."""
     return ranks_within(np.diff(np.flatnonzero(begins_group(key)), append=len(key)))
@@ -129,6 +135,16 @@ class Ragged(Remembering):
             np.concatenate([part.starts + by for part, by in zip(parts, shifts, strict=True)]),
             np.concatenate([part.lengths for part in parts]),
         )
+
+    @classmethod
+    def gathered(cls, parts: Sequence["Ragged"], dtype: DTypeLike) -> "Ragged":
+        """Concatenates any number of parts, whose columns may be narrow. A lone one is not
+        copied."""
+        wide = [
+            cls(part.data, *(each.astype(np.int64) for each in (part.starts, part.lengths)))
+            for part in parts
+        ]
+        return wide[0] if len(wide) == 1 else cls.concatenate([cls.blank(0, dtype), *wide])
 
     def __len__(self) -> int:
         return len(self.starts)

@@ -105,6 +105,16 @@ class Limits:
     mapped_reads: int = 1 << 17  # the most reads in a batch
     spelled_bytes: int = 24 << 20  # the SAM text that a device spells and hands back at once
 
+    # --- Long reads ---
+    # Blocks are joined up to this, so that a batch fills a GPU. Its arrays stay below the size up
+    # to which glibc reuses their memory.
+    long_read_letters: int = 28 << 20
+    # A box that has more rows, or whose band needs more scratch memory, is left to the pair engine.
+    # That is far quicker than one warp of a GPU, but cannot narrow its band as much.
+    box_rows: dict[str, int] = field(default_factory=lambda: {"cpu": 1 << 20, "gpu": 1 << 15})
+    box_bytes: dict[str, int] = field(default_factory=lambda: {"cpu": 1 << 22, "gpu": 1 << 20})
+    described_bytes: int = 1 << 17  # about the most of a CIGAR and its MD that one thread spells
+
     # --- Seeds in the plain search ---
     # They are used for targets of at least so many letters. If those need an index built, the
     # queries must have so many letters, and the targets at most so many, for the host's memory.

@@ -1,4 +1,4 @@
-"""`pyswgpu map`: places short reads on a genome."""
+"""`pyswgpu map`: places reads, contigs or genomes on a genome."""
 
 import argparse
 import logging
@@ -6,11 +6,13 @@ import os
 import shlex
 import time
 from collections.abc import Generator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from typing import cast
 
-from pyswgpu.base.background import consume, prefetched
-from pyswgpu.cli import arguments
+from pyswgpu.base.background import prefetched
+from pyswgpu.cli import arguments, clashes
+from pyswgpu.cli.map_writing import Destination, write_long_reads, write_short_reads
+from pyswgpu.cli.picture import DotPicture
 from pyswgpu.cli.progress import Bar
 from pyswgpu.cli.resume import Journal
 from pyswgpu.engine.mapping.genomes import genome_of
@@ -18,13 +20,12 @@ from pyswgpu.errors import OptionError
 from pyswgpu.formats import mapped_output
 from pyswgpu.inputs.mates import Reads
 from pyswgpu.inputs.reading import read_all
-from pyswgpu.jobs.map.job import Map, MappedBatch, check_targets
-from pyswgpu.jobs.map.options import MapOptions, Settings, settings_of
-from pyswgpu.jobs.map.summary import Summary
+from pyswgpu.jobs.map.choice import check_targets, job_for
+from pyswgpu.jobs.map.job import Map
+from pyswgpu.jobs.map.options import MapOptions, Options
+from pyswgpu.model.mapping.presets import PRESETS
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.model.sequences import Sequences
-from pyswgpu.pipeline.feed import Feed
-from pyswgpu.pipeline.pipeline import Pipeline
 from pyswgpu.pipeline.workers.opening import open_workers
 
 log = logging.getLogger(__name__)
@@ -32,25 +33,31 @@ log = logging.getLogger(__name__)
 _EXAMPLES = """\
 pyswgpu map reads.fq.gz genome.fa -o reads.sam
 pyswgpu map r1.fq.gz genome.fa --mates r2.fq.gz --sort -o sample1.bam
+pyswgpu map contigs.fa genome.fa -o variants.vcf --plot dots.png
 pyswgpu prepare --index genome.fa -o genome.pswdb && pyswgpu map reads.bam genome.pswdb"""
 _ABOUT = """\
-Places each short read where it aligns best, and writes SAM or BAM. The alignment is proven
-optimal whenever the optimum reaches the floor, unless a repeat or many N leave it unproven;
-the tag ZP says which. READS may be FASTQ, FASTA, BAM or CRAM. - is standard input."""
-_SCORES = "match", "mismatch", "gap_open", "gap_extend"
+Places each short or long read, contig or genome where it aligns best, split where it breaks.
+The tag ZP says whether an alignment is proven optimal in the whole genome. READS may be FASTQ,
+FASTA, BAM or CRAM. - is standard input."""
+_SCORES = "match", "mismatch", "gap_open", "gap_extend", "long_gap_open", "long_gap_extend"
 
 
 def parser() -> arguments.Parser:
     made = arguments.two_file_parser("map", ("READS", "TARGET"), _EXAMPLES, _ABOUT)
+    arguments.choice(made, "--preset", PRESETS, "default: chosen by the first reads")
     arguments.add_mates(group := made.add_argument_group("mates"))
     about = "default: estimated from the first pairs"
     group.add_argument("--insert-size", type=_two_numbers, metavar="MEAN,SD", help=about)
 
-    add = made.add_argument_group("scoring (a gap of k letters costs open + k*extend)").add_argument
-    for name, default in zip(_SCORES, (1, -4, 6, 1), strict=True):
-        add(f"--{name.replace('_', '-')}", type=arguments.number, metavar="N", help=f"({default})")
-    add("--clip", type=int, metavar="N", help="the cost of leaving out either end of a read (5)")
-    about = "reads that score less are unmapped (by default 25, and 20 for the shortest)"
+    group = made.add_argument_group("scoring (a gap of k letters costs open + k*extend)")
+    for at, name in enumerate(_SCORES[:4]):
+        defaults = ", ".join(f"{each.name} {each.scores[at]}" for each in PRESETS.values())
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, type=arguments.number, metavar="N", help=f"({defaults})")
+    arguments.add_long_gaps(group)
+    add = group.add_argument
+    add("--clip", type=int, metavar="N", help="the cost of leaving out a short read's end (5)")
+    about = "the least score of a record (20 to 25 for short reads, 40 matches for long ones)"
     add("--min-score", type=int, metavar="N", help=about)
 
     group = made.add_argument_group("search")
@@ -62,6 +69,9 @@ def parser() -> arguments.Parser:
     add = (group := made.add_argument_group("output")).add_argument
     about = "default: standard output; .bam gives BAM; .gz, .bz2, .xz and .zst compress SAM"
     add("-o", "--output", metavar="FILE", help=about)
+    about = "default: from the extension of -o, else sam; the others are for long reads"
+    arguments.choice(group, "--format", mapped_output.NAMES, about)
+    add("--plot", metavar="FILE", help="a .png or .svg dot plot of long reads or contigs")
     arguments.switch(group, "--sort", "sort the BAM file by position, and index it")
     about = r"a sample's name, or a line like '@RG\tID:lane1\tSM:sample\tPL:ILLUMINA'"
     add("--read-group", metavar="TEXT", help=about)
@@ -81,7 +91,7 @@ def _two_numbers(text: str) -> tuple[float, float]:
 
 
 def run(given: argparse.Namespace) -> None:
-    began, summary = time.monotonic(), Summary()
+    began = time.monotonic()
     inputs = {"READS": given.query, "TARGET": given.target}
     inputs |= {"READS2": given.mates} if given.mates else {}
     if list(inputs.values()).count("-") > 1:
@@ -89,44 +99,43 @@ def run(given: argparse.Namespace) -> None:
     if given.mates and os.path.realpath(given.mates) == os.path.realpath(given.query):
         raise OptionError(f"{given.mates} is given as both READS and --mates")
     path = None if given.output == "-" else given.output
-    options = cast(MapOptions, arguments.chosen(given, tuple(MapOptions.__annotations__)))
-    settings = settings_of(ScoringOptions(**arguments.chosen(given, _SCORES)), options)
+    chosen = cast(MapOptions, arguments.chosen(given, tuple(MapOptions.__annotations__)))
+    options = Options(ScoringOptions(**arguments.chosen(given, _SCORES)), chosen)
+    writer = mapped_output.writer(given.format, path)
+    if writer and (given.read_group or given.copy_comments):
+        raise OptionError(f"read-group and copy-comments are for SAM and BAM, not {writer.name}")
+    clashes.check(path, {"the plot": given.plot})
 
     with ExitStack() as stack:
-        output = stack.enter_context(mapped_output.opened(path, inputs.values(), bool(given.sort)))
+        output = stack.enter_context(
+            mapped_output.opened(path, inputs.values(), bool(given.sort), writer)
+        )
+        picture = DotPicture(given.plot, inputs.values()) if given.plot else None
+        if picture:
+            stack.enter_context(picture.output)
+            output.outlive_reader()  # a closed pipe must not cost the plot
         bar = stack.enter_context(Bar(output.is_terminal()))
         reads = Reads(given.query, given.mates, bool(given.interleaved))
-        loading = prefetched(_loaded(settings, given))
-        compared = arguments.affecting_results(given)
+        loading = prefetched(_loaded(options, given))
+        compared = arguments.affecting_results(given) | ({"format": writer.name} if writer else {})
         journal = stack.enter_context(Journal(output, inputs, compared, bool(given.resume), "map"))
         workers = open_workers(**arguments.chosen(given, arguments.DEVICE))
         stack.callback(workers.close)
-        job = Map(settings, reads)  # first, so that bad reads are refused without waiting
-        targets = next(loading)
-        header = job.header(targets, _command(given))
-
-        def write(batch: MappedBatch) -> None:
-            own, found = batch
-            if journal.begin():
-                output.write([header])
-            output.write(cast(bytes, part.data) for part in found.lines)
-            journal.advance(len(own))
-            summary.add(found.placed)
-            bar.advance(own.letters.total, own.letters_after, f"{summary.reads:,} reads")
-
-        pipeline = Pipeline(workers, job).part(journal.queries_done, None)
-        with closing(Feed(reads, targets).through(pipeline)) as batches:
-            consume(batches, write)
-        journal.finish()
-    floor = settings.rules.floor_share(targets.letters.total + len(targets))
-    log.info("%s; %.2f s", summary.line(job.are_pairs, floor), time.monotonic() - began)
+        # The job comes first, so that bad reads are refused without waiting for the targets.
+        job = job_for(options, reads, writer.name if writer else "sam", bool(picture))
+        destination = Destination(output, journal, bar, workers, next(loading), _command(given))
+        if isinstance(job, Map):
+            summary = write_short_reads(job, reads, destination)
+        else:
+            summary = write_long_reads(job, reads, destination, writer, picture)
+    log.info("%s; %.2f s", summary, time.monotonic() - began)
     log.debug("peak device bytes: %d", workers.peak_bytes)
 
 
-def _loaded(settings: Settings, given: argparse.Namespace) -> Generator[Sequences, None, None]:
+def _loaded(options: Options, given: argparse.Namespace) -> Generator[Sequences, None, None]:
     """Yields the targets. Their index is made while a local device starts."""
     targets = read_all(given.target, "targets")
-    check_targets(settings, targets)
+    check_targets(options, targets)
     if given.scheduler is None:
         genome_of(targets)
     yield targets

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pyswgpu.base.output import Output
 from pyswgpu.formats import figures, plot
+from pyswgpu.formats.dot_plot import DotPlot
 from pyswgpu.model import parts
 from pyswgpu.model.results import Results
 
@@ -32,6 +33,27 @@ class Picture:
         image = plot.draw(
             self._panels, self._pairs if self._queries == 1 else 0, self.is_full, self._format
         )
-        self.output.start()
-        self.output.write([image])
-        self.output.finish()
+        _save(self.output, image)
+
+
+class DotPicture:
+    """Shows all the queries against all the targets."""
+
+    def __init__(self, path: str, inputs: Iterable[str]) -> None:
+        self._format = figures.image_format(path)
+        self.output = Output(path, inputs)
+        self._plot: DotPlot | None = None
+
+    def add(self, results: Results) -> None:
+        self._plot = self._plot or DotPlot(results.targets)
+        self._plot.add(results)
+
+    def write(self) -> None:
+        assert self._plot, "every run has a batch"
+        _save(self.output, self._plot.image(self._format))
+
+
+def _save(output: Output, image: bytes) -> None:
+    output.start()
+    output.write([image])
+    output.finish()

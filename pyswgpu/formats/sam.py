@@ -16,9 +16,6 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 
 UNMAPPED, REVERSE, SECONDARY, SUPPLEMENTARY = 4, 16, 256, 2048
-# A read with more pieces is spelled whole only in its primary record, or a genome would be written
-# thousands of times. The output depends on it.
-_MOST_SOFT_CLIPPED = 32
 
 
 class Sam(Writer):
@@ -60,7 +57,7 @@ class Sam(Writer):
         paths, is_piece = found.hits.traced, found.pieces
         piece_counts = np.bincount(found.hits.query[is_piece], minlength=len(queries))
         piece_counts = piece_counts[found.hits.query]
-        is_hard = spread((piece_counts > _MOST_SOFT_CLIPPED) & ~found.primary) > 0
+        is_hard = spread((piece_counts > sam_pieces.MOST_SOFT_CLIPPED) & ~found.primary) > 0
         ends = np.where(is_hard, spread(paths.query_end), queries.lengths[query])
         places = queries.letters[query].part(spread(paths.query_start) * is_hard, ends)
         reverse = spread(found.hits.reverse, False)
@@ -89,7 +86,9 @@ class Sam(Writer):
         )
         if (split := is_piece & (piece_counts > 1)).any():
             columns = names[split], clips[:, split], grades[split], edits[split]
-            links = sam_pieces.links(found, split, sam_pieces.described(found[split], *columns))
+            links = sam_pieces.links(
+                found.hits, split, sam_pieces.described(found.hits[split], *columns)
+            )
             tags += (text.Where(spread(split) > 0, (b"\tSA:Z:", spread_text(links))),)
         fields = [
             *(self._read_names.of(queries)[query], b"\t", text.integers(spread(flags, UNMAPPED))),

@@ -4,19 +4,22 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, ranks_within
 from pyswgpu.formats import joining, text
-from pyswgpu.model.results import Results
+from pyswgpu.model.tables import HitTable
 
 # Beside the primary record, SA lists so many pieces on each side of its own in the read. Listing
 # all would take the square of their number. The output depends on it.
 NEAREST = 16
+# A read with more pieces is spelled whole only in its primary record, or a genome would be written
+# thousands of times. The output depends on it.
+MOST_SOFT_CLIPPED = 32
 
 
-def links(found: Results, is_split: Array, descriptions: Ragged) -> Ragged:
+def links(found: HitTable, is_split: Array, descriptions: Ragged) -> Ragged:
     """Returns each hit's value of SA. The hits that are `is_split` are the pieces of the reads that
     have several, and each has one of the `descriptions`."""
     rows = np.flatnonzero(is_split)
-    query = found.hits.query[rows]
-    along = np.lexsort((found.hits.traced.query_start[rows], query))
+    query = found.query[rows]
+    along = np.lexsort((found.traced.query_start[rows], query))
     place = np.argsort(along)
     primary, stop = (np.searchsorted(query, query, side) for side in ("left", "right"))
     first = np.maximum(place - NEAREST, primary)
@@ -30,14 +33,14 @@ def links(found: Results, is_split: Array, descriptions: Ragged) -> Ragged:
 
 
 def described(
-    pieces: Results, names: Ragged, clips: Array, qualities: Array, edits: Array
+    pieces: HitTable, names: Ragged, clips: Array, qualities: Array, edits: Array
 ) -> Ragged:
     """Returns each piece as SA lists it. As in minimap2, its CIGAR has only the right lengths."""
-    paths = pieces.hits.traced
+    paths = pieces.traced
     excess = paths.query_span - paths.target_span
     fields = [
         *(names, b",", text.integers(paths.target_start + 1)),
-        text.choose(pieces.hits.reverse, [b",+,", b",-,"]),
+        text.choose(pieces.reverse, [b",+,", b",-,"]),
         operation(clips[0], b"S"),
         operation(np.minimum(paths.query_span, paths.target_span), b"M"),
         *(operation(excess, b"I"), operation(-excess, b"D"), operation(clips[1], b"S")),

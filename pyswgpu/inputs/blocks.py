@@ -1,10 +1,12 @@
 """Streams of blocks: a range of one, and two in step."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
+from typing import TypeVar
 
+from pyswgpu.base.background import bounded, in_order
 from pyswgpu.errors import InputError
 from pyswgpu.model.sequences import Sequences
 
@@ -15,6 +17,8 @@ Sides = tuple[Sequences, Sequences]
 # not tuned, and no result depends on them.
 _ENOUGH_PAIRS = 1 << 12
 _MOST_JOINED_LETTERS = 1 << 28
+_JOINING_THREADS = 2
+_T = TypeVar("_T")
 
 
 def chained(first: Sequences, rest: Blocks | None = None) -> Blocks:
@@ -46,27 +50,49 @@ def _letters_until(block: Sequences, stop: int | None) -> float:
 
 def enough_pairs(blocks: Iterator[Sides]) -> Iterator[Sides]:
     """Joins blocks of long records, of which each alone would leave a GPU mostly idle."""
-    held: list[Sides] = []
+
+    def are_enough(held: list[Sides]) -> bool:
+        letters = sum(len(side.letters.data) for each in held for side in each)
+        return (
+            sum(len(queries) for queries, _ in held) >= _ENOUGH_PAIRS
+            or letters >= _MOST_JOINED_LETTERS
+        )
+
+    for held in _grouped(blocks, are_enough):
+        queries, targets = map(Sequences.concatenate, zip(*held, strict=True))
+        yield queries, targets
+
+
+def enough_letters(blocks: Blocks, letters: float) -> Blocks:
+    """Joins blocks until they hold about so many letters, on threads of its own."""
+
+    def are_enough(held: list[Sequences]) -> bool:
+        return sum(block.letters.total for block in held) + held[-1].letters.total > letters
+
+    def groups() -> Generator[list[Sequences], None, None]:
+        with closing(blocks):
+            yield from _grouped(blocks, are_enough)
+
+    return in_order(
+        Sequences.concatenate, groups(), bounded(_JOINING_THREADS), lambda: _JOINING_THREADS
+    )
+
+
+def _grouped(items: Iterator[_T], are_enough: Callable[[list[_T]], bool]) -> Iterator[list[_T]]:
+    held: list[_T] = []
     failure = None
     try:
-        for sides in blocks:
-            held.append(sides)
-            pairs = sum(len(queries) for queries, _ in held)
-            letters = sum(len(side.letters.data) for each in held for side in each)
-            if pairs >= _ENOUGH_PAIRS or letters >= _MOST_JOINED_LETTERS:
-                yield _joined(held)
+        for item in items:
+            held.append(item)
+            if are_enough(held):
+                yield held
                 held = []
     except InputError as error:  # what was read before it still counts
         failure = error
     if held:
-        yield _joined(held)
+        yield held
     if failure:
         raise failure
-
-
-def _joined(held: list[Sides]) -> Sides:
-    queries, targets = map(Sequences.concatenate, zip(*held, strict=True))
-    return queries, targets
 
 
 def in_step(query_blocks: Blocks, target_blocks: Blocks) -> Iterator[Sides]:

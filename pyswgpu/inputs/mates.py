@@ -23,6 +23,7 @@ _BEFORE_THE_NUMBER = b"/._"  # as in read/1, SRR1.5.1 and read_1
 # A file counts as interleaved if so many of its first records are pairs. Results depend on it only
 # for a file that stops being pairs later, which is refused. It is an estimate, not tuned.
 _GLANCE = 1000
+_LETTERS_FOR_A_READ = 1024  # the first reads are held only while they have no more on average
 _FEW_READS = 4  # among so few, read_1 and read_2 are more likely the start of a series
 
 
@@ -33,7 +34,10 @@ class Reads:
     def __init__(self, reads: Source, mates: Source | None, interleaved: bool) -> None:
         if mates is not None and interleaved:
             raise OptionError("give either mates or interleaved, not both")
-        self._is_one_file, self._said_to_be_pairs = mates is None, mates is not None or interleaved
+        self._is_one_file, self.are_said_to_be_pairs = (
+            mates is None,
+            mates is not None or interleaved,
+        )
         self._blocks = _begun(reads)
         if mates is not None:
             self._blocks = prefetched(of_two_files(self._blocks, _begun(mates)))
@@ -42,29 +46,38 @@ class Reads:
     @cached_property
     def are_pairs(self) -> bool:
         """Tells whether records 2i and 2i + 1 are mates. That may wait for the first records."""
-        are_pairs = self._said_to_be_pairs
-        if not are_pairs and (are_pairs := look_interleaved(first := self._first(_GLANCE))):
+        are_pairs = self.are_said_to_be_pairs
+        if not are_pairs and (are_pairs := look_interleaved(first := self.first(_GLANCE))):
             log.info("%s holds interleaved mates, which are taken in pairs", first.source)
         if are_pairs and self._is_one_file:
             self._blocks, self._held = prefetched(of_one_file(_after(self._held, self._blocks))), []
         return are_pairs
 
+    def take_singly(self) -> None:
+        """Settles that they are no pairs, whatever their names look like."""
+        self.are_pairs = False
+
     def leading(self, count: int) -> Sequences:
-        """Returns the first so many records, or all if there are fewer. `blocks` has them too."""
+        """Returns the `first` records, once those that are pairs have been checked."""
         self.are_pairs  # noqa: B018
-        return self._first(count)
+        return self.first(count)
 
     def blocks(self) -> Blocks:
         """Yields all the records, in blocks that divide no pair."""
         self.are_pairs  # noqa: B018
         yield from _after(self._held, self._blocks)
 
-    def _first(self, count: int) -> Sequences:
-        held = self._held
-        while not held or held[-1].stop < count:
+    def first(self, count: int) -> Sequences:
+        """Returns the first so many records, or fewer if they are long. `blocks` has them too."""
+        held, most = self._held, count * _LETTERS_FOR_A_READ
+        while not held or (
+            held[-1].stop < count and sum(each.letters.total for each in held) <= most
+        ):
             if (block := next(self._blocks, None)) is None:
                 break
             held.append(block)
+        totals = np.cumsum(np.concatenate([block.between(0, count).lengths for block in held]))
+        count = min(count, int(np.searchsorted(totals, most, "right")) + 1)
         wanted = [block.between(0, count) for block in held if block.first < max(count, 1)]
         return Sequences.concatenate([block.compacted() for block in wanted])
 

@@ -54,11 +54,13 @@ class Sequences:
             return parts[0]
         ends = [part.letters.part(0, part.lengths + 1) for part in parts]
         qualities = [
-            replace(letters, data=part.qualities).flat()
+            _end_to_end(replace(letters, data=part.qualities))
             for part, letters in zip(parts, ends, strict=True)
             if part.qualities is not None
         ]
-        letters = Ragged.concatenate([each.compacted() for each in ends])
+        letters = Ragged.concatenate(
+            [Ragged.packed(_end_to_end(each), each.lengths) for each in ends]
+        )
         profiles = [part.profiles.compacted() for part in parts if part.profiles is not None]
         return replace(
             parts[0],
@@ -136,6 +138,15 @@ class Sequences:
     def name(self, row: int) -> str:
         """Returns a record's id as a message may show it."""
         return printable(self.ids.text(row))
+
+
+def _end_to_end(in_order: Ragged) -> Array:
+    """Returns items that lie in order as one array, which is a copy only if they have room
+    between."""
+    extent = in_order.extent
+    return (
+        in_order.data[extent] if extent.stop - extent.start == in_order.total else in_order.flat()
+    )
 
 
 def place(source: str, record: int, title: str) -> str:

@@ -29,13 +29,13 @@ _SEARCH = {
     "MOST_RESCUES": 32,  # the most places of a read beside which its mate is sought
     "RESCUED_WIDTH": 1 << 14,  # the most insert sizes that are tried there
     "RESCUING_LETTERS": 8,  # the length of the words by which it is sought
-    "FEW_ROWS": 8,  # so many rows of the index are looked at rather than searched
     "HITS_FOR_A_SEED": 16,  # with more on average, the read is also cut into shorter seeds
     "MOST_CUTS": 3,  # in so many ways at most
     "NARROWINGS": 3,  # the most times that a band is narrowed before it is filled
     "GIVEN_STRIDE": 32,  # the diagonals between two keys that a sweep gives
     "MOST_PLACES": 6144,
 }
+_FEW_ROWS = 8  # so many rows of the index are looked at rather than searched
 GIVEN_STRIDE = _SEARCH["GIVEN_STRIDE"]
 MOST_GIVEN = 1024  # of a read's keys; with the other places they fit in MOST_PLACES
 _PROPOSING_LETTERS = 4, 11  # its seeds are so much longer than the index's prefix, and at least so
@@ -60,7 +60,7 @@ SUPPLEMENT = np.dtype([("placed", PLACED), ("runs", "i4")])
 _TEAM, _TEAMS_FOR_A_UNIT = 32, 16  # of a GPU
 MOST_LISTED = 1024  # a query of the plain search that has more places is swept
 _HITS_AHEAD = 8  # a CPU asks for the letters of a hit so many hits before it needs them
-_MOST_UPLOAD = 1 << 30  # bytes of reads, which keeps their offsets within 32 bits
+MOST_UPLOAD = 1 << 30  # bytes of reads, which keeps their offsets within 32 bits
 
 
 def bank_bits(info: DeviceInfo, index: GenomeIndex) -> int:
@@ -75,20 +75,32 @@ def bank_bits(info: DeviceInfo, index: GenomeIndex) -> int:
     return bits
 
 
-def team_constants(info: DeviceInfo, index: GenomeIndex) -> dict[str, int]:
-    """Returns the constants with which the kernels that work in teams are compiled."""
+def most_teams(info: DeviceInfo) -> int:
+    return info.compute_units * (_TEAMS_FOR_A_UNIT if info.wavefront else 1)
+
+
+def index_constants(info: DeviceInfo, index: GenomeIndex) -> dict[str, int]:
+    """Returns the constants of any kernel whose teams read the index."""
     return {
-        **_SEARCH,
         "THREADS": min(_TEAM, info.max_threads) if info.wavefront else 1,
         "RESIDENT_BLOCKS": _TEAMS_FOR_A_UNIT,
         "VECTORS": not info.wavefront,
         "BANKS": BANKS if len(index.entries) > 1 << bank_bits(info, index) else 1,
         "WIDE_ENTRIES": index.entries.dtype == WIDE,
+        "KEY_LETTERS": KEY_LETTERS,
+        "WORDS_BEFORE": WORDS_BEFORE,
+        "FEW_ROWS": _FEW_ROWS,
+    }
+
+
+def team_constants(info: DeviceInfo, index: GenomeIndex) -> dict[str, int]:
+    """Returns the constants with which the kernels for short reads are compiled."""
+    return {
+        **index_constants(info, index),
+        **_SEARCH,
         "LONGEST_READ": LONGEST_READ,
         "MOST_SEEDS": _MOST_SEEDS,
-        "KEY_LETTERS": KEY_LETTERS,
         "PIECE": PIECE,
-        "WORDS_BEFORE": WORDS_BEFORE,
         "HIGHEST_QUALITY": HIGHEST,
         "HITS_AHEAD": _HITS_AHEAD,
         "MOST_LISTED": MOST_LISTED,
@@ -99,7 +111,7 @@ def sam_constants(info: DeviceInfo) -> dict[str, int]:
     """Returns the constants with which the kernel that spells SAM is compiled."""
     return {
         **line_constants(info),
-        "FEW_ROWS": _SEARCH["FEW_ROWS"],
+        "FEW_ROWS": _FEW_ROWS,
         "BANKS": 1,
         "WORDS_BEFORE": WORDS_BEFORE,
         "VECTORS": not info.wavefront,
@@ -168,7 +180,8 @@ class TeamPlan:
     def sizes(self) -> Sizes:
         return {
             "scratches": self.teams * self.scratch_bytes,
-            "sizes": 128,
+            "index_sizes": 64,
+            "sizes": 64,
             "rules": 128,
             "taken": 4,
         }
@@ -179,7 +192,7 @@ class TeamPlan:
         costs, limit = read_bytes.reshape(-1, together).sum(axis=1), self.room // 2
         if len(costs) and costs.max() > limit:
             raise too_little_memory(4 * int(costs.max()) + 2 * self.scratch_bytes)
-        for rows in cut_by_cost((costs, min(limit, _MOST_UPLOAD))):
+        for rows in cut_by_cost((costs, min(limit, MOST_UPLOAD))):
             yield slice(rows.start * together, rows.stop * together)
 
 
@@ -188,7 +201,6 @@ def plan_teams(
     budget: Budget,
     rules: Rules,
     index: GenomeIndex,
-    records: int,
     lengths: Array,
     swept: bool = False,
 ) -> TeamPlan:
@@ -204,12 +216,10 @@ def plan_teams(
     fitting = min(budget.size // 2, budget.largest_buffer) // scratch_bytes
     if not fitting:
         raise too_little_memory(2 * scratch_bytes)
-    wanted = info.compute_units * (_TEAMS_FOR_A_UNIT if info.wavefront else 1)
-    teams = min(wanted, fitting, max(len(lengths), 1))
-    parts = len(index.planes), records, len(index.spellings), len(index.entries)
-    shape = index.prefix_letters, bank_bits(info, index), scratch_bytes, longest, chunks, most_runs
+    teams = min(most_teams(info), fitting, max(len(lengths), 1))
+    sizes = np.array([scratch_bytes, longest, chunks, most_runs], np.int64)
     room = min(budget.size - total({"scratches": teams * scratch_bytes}), budget.largest_buffer)
-    return TeamPlan(teams, scratch_bytes, most_runs, np.array([*parts, *shape], np.int64), room)
+    return TeamPlan(teams, scratch_bytes, most_runs, sizes, room)
 
 
 def too_little_memory(needed: int) -> OptionError:

@@ -79,6 +79,13 @@ T __shfl_up_sync(unsigned, T value, int, int width) {
   return values[threadIdx.x - (threadIdx.x % width > 0)];
 }
 
+inline int __shfl_sync(unsigned, int value, int thread) {
+  unsigned* const values = emulator::passed[emulator::shuffles[threadIdx.x]++ % 2];
+  values[threadIdx.x] = value;
+  emulator::meet(-1);
+  return values[thread];
+}
+
 inline int __shfl_xor_sync(unsigned, int value, int) { return value; }
 inline long __cvta_generic_to_shared(const void* pointer) { return (const char*)pointer - (char*)&gridDim; }
 inline void* __cvta_shared_to_generic(unsigned address) { return (char*)&gridDim + (int)address; }

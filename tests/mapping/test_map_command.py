@@ -179,7 +179,7 @@ def test_the_closing_line_gives_the_shares(cli):
         ((FIRSTS, LAMBDA, "--match=1.5"), 2, "whole numbers"),
         ((FIRSTS, LAMBDA, "--read-group=SM:x"), 2, "with an ID"),
         ((FIRSTS, LAMBDA, "--sort"), 2, "ends in .bam"),
-        ((FIRSTS, LAMBDA, "-o", "x.cram"), 2, "map writes .sam or .bam"),
+        ((FIRSTS, LAMBDA, "-o", "x.cram"), 2, "map writes .sam, .bam, .paf or .vcf"),
         ((FIRSTS, LAMBDA, "--mates", FIRSTS), 2, "both READS and --mates"),
         (("-", LAMBDA, "--mates=-"), 2, "only one"),
         (("short.fq", LAMBDA, "--mates=long.fq", "-o", "long.fq"), 2, "map writes"),

@@ -155,6 +155,9 @@ def test_mapping(client, cli, tmp_path, monkeypatch, prepared):
     words = "map", DATA / "mates_1.fq", genome, "--mates", DATA / "mates_2.fq", "--copy-comments"
     here = cli(*words).out
     assert cli(*words, *flags(client)).out == here and "CO:Z:" in here
+    monkeypatch.setattr(LIMITS, "mapped_reads", 3)
+    words = "map", DATA / "long_reads.fq", genome, "--format", "vcf" if prepared else "sam"
+    assert cli(*words, *flags(client)).out == cli(*words).out
 
 
 def _shard_objects():

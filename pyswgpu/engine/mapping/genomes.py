@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from pyswgpu.backends.base import Buffer
+from pyswgpu.backends.base import Buffer, DeviceInfo
 from pyswgpu.base.arrays import Array
 from pyswgpu.device.device import Device
 from pyswgpu.formats import sam_names
@@ -15,6 +15,9 @@ from pyswgpu.model.mapping.index import GenomeIndex
 from pyswgpu.model.mapping.indexing import index_of
 from pyswgpu.model.sequences import TERMINATOR, Sequences
 from pyswgpu.plan.mapping import BANKS, bank_bits
+
+# These are the buffers of INDEX_ARGUMENTS in kernels/mapping/indexed.h, in their order.
+INDEX_PARTS = "words", "starts", "spellings", "table", *(f"bank{at}" for at in range(BANKS))
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +33,12 @@ class Genome:
     @property
     def records(self) -> int:
         return len(self.starts) - 1
+
+    def sizes(self, info: DeviceInfo) -> Array:
+        """Returns the kernels' IndexSizes."""
+        index = self.index
+        parts = len(index.planes), self.records, len(index.spellings), len(index.entries)
+        return np.array([*parts, index.prefix_letters, bank_bits(info, index)], np.int64)
 
     def on(self, device: Device) -> dict[str, Buffer | None]:
         """Returns its arrays where this device can read them. Those that are read most come first,

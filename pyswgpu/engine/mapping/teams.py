@@ -6,13 +6,11 @@ import numpy as np
 
 from pyswgpu.backends.base import Buffer
 from pyswgpu.base.arrays import Array, Ragged
-from pyswgpu.engine.mapping.genomes import Genome, genome_of
+from pyswgpu.engine.mapping.genomes import INDEX_PARTS, Genome, genome_of
 from pyswgpu.engine.task import Task
 from pyswgpu.model.mapping.inserts import Inserts
 from pyswgpu.model.mapping.rules import Rules
-from pyswgpu.plan.mapping import BANKS, SPAN, TeamPlan, kernel_rules, plan_teams, team_constants
-
-_INDEX = "words", "starts", "spellings", "table", *(f"bank{at}" for at in range(BANKS))
+from pyswgpu.plan.mapping import SPAN, TeamPlan, kernel_rules, plan_teams, team_constants
 
 
 @dataclass(frozen=True)
@@ -32,7 +30,7 @@ class Teams:
         """Installs the task's targets, and plans for reads of these lengths."""
         device, genome = task.device, genome_of(task.targets)
         index, installed = genome.index, genome.on(device)
-        plan = plan_teams(device.info, device.budget, rules, index, genome.records, lengths, swept)
+        plan = plan_teams(device.info, device.budget, rules, index, lengths, swept)
         return cls(task, genome, installed, plan, kernel_rules(rules, index, task.strands, inserts))
 
     def run(self, name: str, buffers: dict[str, Buffer], *arguments: Buffer | int | None) -> None:
@@ -43,7 +41,8 @@ class Teams:
             device.run(
                 kernel,
                 self.plan.teams,
-                *(self.installed[part] for part in _INDEX),
+                *(self.installed[part] for part in INDEX_PARTS),
+                device.upload(own["index_sizes"], self.genome.sizes(device.info)),
                 device.upload(own["sizes"], self.plan.kernel_sizes),
                 device.upload(own["rules"], self.rules),
                 own["scratches"],

@@ -1,9 +1,8 @@
-"""Maps reads, alone or in pairs, after learning the insert size from the first of them."""
+"""Maps short reads, alone or in pairs, after learning the insert size from the first of them."""
 
 import logging
 from collections.abc import Generator
 from contextlib import closing
-from dataclasses import replace
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.batches import Order
 from pyswgpu.engine.mapping.placing import Mapper
 from pyswgpu.errors import InputError, OptionError
-from pyswgpu.formats import sam, sam_names
+from pyswgpu.formats import sam_names
 from pyswgpu.inputs.blocks import Blocks, chained
 from pyswgpu.inputs.mates import Reads, refuse_if_partly_paired
+from pyswgpu.jobs.map import header
 from pyswgpu.jobs.map.options import Settings
-from pyswgpu.model import alphabets
 from pyswgpu.model.mapping import inserts
 from pyswgpu.model.mapping.inserts import Inserts
 from pyswgpu.model.mapping.placed import Mapped
@@ -23,7 +22,6 @@ from pyswgpu.model.mapping.rules import LONGEST_READ
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.batching import Pass
 from pyswgpu.pipeline.job import Run
-from pyswgpu.version import VERSION
 
 log = logging.getLogger(__name__)
 
@@ -42,32 +40,21 @@ class Map:
     be the `reads`, or the rest of them. Making the job waits for the first of those."""
 
     def __init__(self, settings: Settings, reads: Reads) -> None:
-        self._settings, self.are_pairs = settings, reads.are_pairs
+        self.settings, self.are_pairs = settings, reads.are_pairs
         self._leading = first = reads.leading(_LEADING_READS[self.are_pairs])
         if not self.are_pairs:
             refuse_if_partly_paired(first)
-        _check_is_dna(first)
         if settings.inserts and not self.are_pairs:
             raise OptionError(f"insert-size is for mates, but {first.source} holds single reads")
 
     def header(self, targets: Sequences, command: str | None = None) -> bytes:
-        """Returns SAM's header. It refuses targets whose names are not unique."""
-        listed, names = targets.lengths > 0, sam_names.reference_names(targets)
-        group = self._settings.tags.read_group
-        groups = [group] if group else self._leading.read_groups or ()
-        order, lengths = b"SO:unsorted\tGO:query", targets.lengths[listed]
-        shape = b"\tTP:circular" * self._settings.circular
-        *lines, program = sam.header(order, names[listed], lengths, b"pyswgpu", shape)
-        more = f"\tVN:{VERSION}" + (f"\tCL:{_printable(command)}" if command else "")
-        lines += [f"{line}\n".encode(errors="surrogateescape") for line in groups]
-        return b"".join([*lines, program.rstrip(), more.encode(), b"\n"])
+        own = self.settings
+        return header.header(targets, self._leading, own.tags, own.circular, command)
 
     def results(self, run: Run) -> Generator[MappedBatch, None, None]:
-        settings, names = self._settings, sam_names.ReadNames()
+        settings, names = self.settings, sam_names.ReadNames()
         sizes = (settings.inserts or self._estimated(run)) if self.are_pairs else None
-        tags = settings.tags
-        if self._leading.read_groups is not None:
-            tags = replace(tags, copies_comments=True, known=True)
+        tags = header.tags_for(self._leading, settings.tags)
         mapper = Mapper(settings.rules, sizes, settings.exhaustive, tags, settings.circular)
         with closing(self._mapped(run, run.queries, mapper)) as batches:
             for reads, found in batches:
@@ -78,7 +65,7 @@ class Map:
         """Maps the file's first pairs as single reads, so that no batch or resumed run matters."""
         for count in _LEADING_READS:
             leading = self._leading[:count]
-            batches = self._mapped(run, chained(leading), Mapper(self._settings.rules))
+            batches = self._mapped(run, chained(leading), Mapper(self.settings.rules))
             placed = np.concatenate([found.placed for _, found in batches])
             sizes = inserts.sizes_of(placed, leading.lengths)
             if len(sizes) >= _ENOUGH_PAIRS or len(leading) < count:
@@ -97,7 +84,7 @@ class Map:
     ) -> Generator[MappedBatch, None, None]:
         together = 2 if mapper.inserts else 1
         work = Pass(
-            Order(mapper.map, self._settings.setup),
+            Order(mapper.map, self.settings.setup),
             lambda: max(LIMITS.mapped_reads // together, 1),
             _checked,
             needs_ids=True,
@@ -112,31 +99,11 @@ class Map:
                 yield batch.queries, found
 
 
-def check_targets(settings: Settings, targets: Sequences) -> None:
-    """Refuses targets that reads cannot be mapped to."""
-    _check_is_dna(targets)
-    if not targets.letters.total:
-        raise InputError(f"{targets.source}: has no letters to map to")
-    settings.setup.scoring.check_letters(targets)
-
-
 def _checked(reads: Sequences) -> Sequences:
     if reads.letters.longest > LONGEST_READ:
         row = int((reads.lengths > LONGEST_READ).argmax())
         raise InputError(
-            f"{reads.place(row)}: has {reads.lengths[row]:,} letters, and `map` takes reads of up "
-            f"to {LONGEST_READ:,}; `pyswgpu READS TARGET --format sam` takes any length"
+            f"{reads.place(row)}: has {reads.lengths[row]:,} letters, but mates and the preset "
+            f"short take up to {LONGEST_READ:,}; give --preset nanopore, hifi or assembly"
         )
     return reads
-
-
-def _check_is_dna(sequences: Sequences) -> None:
-    if alphabets.guess(sequences.sample) == "protein":
-        raise InputError(
-            f"{sequences.source}: holds protein, and `map` is for DNA; try `pyswgpu homologs`"
-        )
-
-
-def _printable(text: str) -> str:
-    """Escapes what would end a header's field or line."""
-    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

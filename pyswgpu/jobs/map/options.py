@@ -9,14 +9,19 @@ from pyswgpu.errors import OptionError
 from pyswgpu.formats.sam_tags import Tags, read_group_line
 from pyswgpu.model.mapping import rules
 from pyswgpu.model.mapping.inserts import LONGEST_INSERT, Inserts
+from pyswgpu.model.mapping.long_rules import LongRules
+from pyswgpu.model.mapping.presets import NANOPORE, PRESETS, SHORT, Preset
 from pyswgpu.model.mapping.rules import Rules
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.model.scoring.scheme import Scoring
+from pyswgpu.model.sequences import Sequences
+
+_ONLY_FOR_SHORT_READS = "clip", "floor", "exhaustive", "insert_size"
 
 
 class MapOptions(TypedDict, total=False):
     """The options of `pyswgpu map`, beside its scores."""
 
+    preset: str
     clip: int
     min_score: int
     floor: float
@@ -29,7 +34,7 @@ class MapOptions(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Settings:
-    """Holds the checked options. `inserts` is None unless the user has set them."""
+    """Holds the checked options for short reads. `inserts` is None unless the user has set them."""
 
     setup: Setup
     rules: Rules
@@ -39,30 +44,75 @@ class Settings:
     circular: bool
 
 
-def settings_of(scoring: ScoringOptions, given: MapOptions) -> Settings:
-    """Checks the options, and refuses scores that reads cannot be mapped by."""
-    if unknown := given.keys() - MapOptions.__annotations__.keys():
-        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    own, group = scoring.for_mapping(), given.get("read_group")
-    tags = Tags(None if group is None else read_group_line(group), bool(given.get("copy_comments")))
-    setup, exhaustive = Setup(own, scoring.strands(own)), bool(given.get("exhaustive"))
-    circular = bool(given.get("circular"))
-    return Settings(setup, _rules(own, given), _inserts(given), exhaustive, tags, circular)
+@dataclass(frozen=True)
+class LongSettings:
+    setup: Setup
+    rules: LongRules
+    tags: Tags
 
 
-def _rules(scoring: Scoring, given: MapOptions) -> Rules:
-    if scoring.scale != 1:
-        raise OptionError("mapping needs whole numbers as its scores; multiply them all")
-    min_score, floor = given.get("min_score"), given.get("floor")
-    made = Rules.of(
-        scoring,
-        options.count("clip", given.get("clip", rules.DEFAULT_CLIP)),
-        None if min_score is None else options.count("min-score", min_score, 1),
-        None if floor is None else options.share("floor", floor),
-    )
+class Options:
+    """Holds the options as given, of which some mean nothing until the `preset` is known. Whatever
+    can be refused before that is refused at once."""
+
+    def __init__(self, scoring: ScoringOptions, given: MapOptions) -> None:
+        if unknown := given.keys() - MapOptions.__annotations__.keys():
+            raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+        self._scoring, self._given = scoring, given
+        name, group, least = given.get("preset"), given.get("read_group"), given.get("min_score")
+        self.preset = None if name is None else PRESETS[options.choice("preset", name, PRESETS)]
+        line = None if group is None else read_group_line(group)
+        self._tags = Tags(line, bool(given.get("copy_comments")))
+        self._min_score = None if least is None else options.count("min-score", least, 1)
+        self._circular = bool(given.get("circular"))
+        self._likely = self.preset or (NANOPORE if scoring.has_long_gaps else SHORT)
+        if self._likely == SHORT:
+            self.for_short_reads()
+        else:
+            self.for_long_reads(self._likely)
+
+    def check_letters(self, sequences: Sequences) -> None:
+        self._setup(self._likely).scoring.check_letters(sequences)
+
+    def for_short_reads(self) -> Settings:
+        if self._scoring.has_long_gaps:
+            raise OptionError(
+                "long-gap-open and long-gap-extend are for long reads, but the preset is short"
+            )
+        given, setup, floor = self._given, self._setup(SHORT), self._given.get("floor")
+        clip = options.count("clip", given.get("clip", rules.DEFAULT_CLIP))
+        made = Rules.of(
+            setup.scoring,
+            clip,
+            self._min_score,
+            None if floor is None else options.share("floor", floor),
+        )
+        _check_range(made)
+        return Settings(
+            setup, made, _inserts(given), bool(given.get("exhaustive")), self._tags, self._circular
+        )
+
+    def for_long_reads(self, preset: Preset) -> LongSettings:
+        for name in _ONLY_FOR_SHORT_READS:
+            if (value := self._given.get(name)) is not None and value is not False:
+                raise OptionError(
+                    f"{name.replace('_', '-')} is for short reads, but the preset is {preset.name}"
+                )
+        setup = self._setup(preset)
+        made = LongRules.of(preset, setup.scoring, self._min_score, self._circular)
+        _check_range(made)
+        return LongSettings(setup, made, self._tags)
+
+    def _setup(self, preset: Preset) -> Setup:
+        scoring = self._scoring.for_mapping(*preset.scores)
+        if scoring.scale != 1:
+            raise OptionError("mapping needs whole numbers as its scores; multiply them all")
+        return Setup(scoring, self._scoring.strands(scoring))
+
+
+def _check_range(made: Rules | LongRules) -> None:
     if cause := made.out_of_range():
         raise OptionError(f"for mapping, {cause}")
-    return made
 
 
 def _inserts(given: MapOptions) -> Inserts | None:

@@ -5,13 +5,6 @@
 #include "mapping/genome.h"
 #include "mapping/words.h"
 
-typedef struct {
-  Letters letters;
-  GLOBAL const i64 *odd_letters, *name_starts;
-  GLOBAL const u8 *record_names, *spelled;
-  i64 odd_count;
-} Genome;
-
 // A mapped read, or an unmapped one. `qualities` may be null.
 typedef struct {
   Placed placed;
@@ -50,18 +43,6 @@ FUNCTION void put_record_name(Line* line, const Genome* genome, int record) {
   GLOBAL const i64* const start = genome->name_starts + record;
   if (record < 0) put(line, '*');
   else put_text(line, genome->record_names + start[0], (int)(start[1] - start[0]), false);
-}
-
-FUNCTION int letter_at(const Genome* genome, i64 position) {
-  const Planes text = letters_at(&genome->letters, position);
-  if (!(text.ambiguous & 1)) return WORD('A', 'C', 'G', 'T') >> 8 * (2 * (text.high & 1) + (text.low & 1)) & 255;
-  for (i64 first = 0, stop = genome->odd_count; first < stop;) {
-    const i64 middle = (first + stop) / 2, odd = genome->odd_letters[middle];
-    if (odd >> 8 == position) return genome->spelled[odd & 255];
-    if (odd >> 8 < position) first = middle + 1;
-    else stop = middle;
-  }
-  return 'N';
 }
 
 // Puts the value of MD, and returns that of NM.

@@ -2,6 +2,8 @@
 // threads take the same branches, and share out the loops over seeds, hits and places. No result
 // depends on how many they are.
 
+#include "mapping/indexed.h"
+
 #define FOR_TEAM(at, first, stop) for (int at = (first) + THREAD; at < (stop); at += THREADS)
 #define NO_SCORE (-16384)  // below any score, also with another added
 
@@ -123,52 +125,31 @@ SUBROUTINE Read loaded(const Team* team, int mate, GLOBAL const u8* letters, int
 }
 
 // The arguments that every kernel with teams begins with, and the team that they make.
-#define TEAM_ARGUMENTS                                                                                        \
-  GLOBAL int *status, ARRAY(const Planes, words), ARRAY(const i64, starts), ARRAY(const Spelling, spellings), \
-      ARRAY(const Entry, table), BANK(0), BANK(1), BANK(2), BANK(3), BANK(4), BANK(5), BANK(6), BANK(7),      \
-      ARRAY(const Sizes, sizes), ARRAY(const Rules, rules), ARRAY(u8, scratches), ARRAY(int, taken),          \
+#define TEAM_ARGUMENTS                                                                                             \
+  INDEX_ARGUMENTS, ARRAY(const Sizes, sizes), ARRAY(const Rules, rules), ARRAY(u8, scratches), ARRAY(int, taken), \
       ARRAY(const u8, text), ARRAY(const Span, spans)
-#define BANK(number) ARRAY(const Entry, bank##number)
-#define HOLDS_BANK(number) HOLDS(bank##number, 0, entries_in_bank(sizes, number))
 
 typedef struct {
-  i64 words, records, spellings, entries, prefix_letters, bank_bits;
   i64 scratch_bytes, longest_read, most_chunks, most_runs;
 } Sizes;
 
-FUNCTION i64 entries_in_bank(GLOBAL const Sizes* sizes, i64 bank) {
-  const i64 left = sizes->entries - (bank << sizes->bank_bits), room = (i64)1 << sizes->bank_bits;
-  return left < 0 ? 0 : left < room ? left : room;
-}
-
-#define FORM_TEAM(team)                                                                                           \
-  SHARED_VARIABLE Shared shared;                                                                                  \
-  if (!HOLDS(sizes, 0, 1) || !HOLDS(rules, 0, 1) || !HOLDS(taken, 0, 1) || !HOLDS(words, 0, sizes->words) ||      \
-      !HOLDS(starts, 0, sizes->records + 1) || !HOLDS(spellings, 0, sizes->spellings) ||                          \
-      !HOLDS(table, 0, ((i64)1 << 2 * sizes->prefix_letters) + 1) || !HOLDS_BANK(0) || !HOLDS_BANK(1) ||          \
-      !HOLDS_BANK(2) || !HOLDS_BANK(3) || !HOLDS_BANK(4) || !HOLDS_BANK(5) || !HOLDS_BANK(6) || !HOLDS_BANK(7) || \
-      !HOLDS(scratches, BLOCK * sizes->scratch_bytes, sizes->scratch_bytes) ||                                    \
-      !within(status, __LINE__, 0, scratch_bytes(sizes), sizes->scratch_bytes))                                   \
-    return;                                                                                                       \
-  GLOBAL const Entry* const banks[] = {bank0, bank1, bank2, bank3, bank4, bank5, bank6, bank7};                   \
-  Team team = formed(sizes, rules, words, starts, spellings, table, scratches, &shared);                          \
-  UNROLL for (int bank = 0; bank < BANKS; bank++) team.index.banks[bank] = banks[bank]
+#define FORM_TEAM(team)                                                        \
+  SHARED_VARIABLE Shared shared;                                               \
+  if (!HOLDS(sizes, 0, 1) || !HOLDS(rules, 0, 1) || !HOLDS(taken, 0, 1) ||     \
+      !HOLDS(scratches, BLOCK * sizes->scratch_bytes, sizes->scratch_bytes) || \
+      !within(status, __LINE__, 0, scratch_bytes(sizes), sizes->scratch_bytes)) \
+    return;                                                                    \
+  Team team = formed(sizes, rules, scratches, &shared);                        \
+  OPEN_INDEX(team.letters, team.index)
 
 // Each thread has two rows of a band, and the team one whole matrix. A row has a chunk to spare.
 FUNCTION i64 scratch_bytes(GLOBAL const Sizes* sizes) {
   return sizeof(Scratch) + sizeof(Chunk) * (sizes->most_chunks + 1) * (2 * THREADS + sizes->longest_read + 1);
 }
 
-FUNCTION Team formed(GLOBAL const Sizes* sizes, GLOBAL const Rules* rules, GLOBAL const Planes* words,
-                     GLOBAL const i64* starts, GLOBAL const Spelling* spellings, GLOBAL const Entry* table,
-                     GLOBAL u8* scratches, SHARED Shared* shared) {
+FUNCTION Team formed(GLOBAL const Sizes* sizes, GLOBAL const Rules* rules, GLOBAL u8* scratches, SHARED Shared* shared) {
   Team team;
   team.rules = *rules;
-  team.letters.words = words, team.letters.last_word = sizes->words - 3;
-  team.letters.starts = starts, team.letters.records = sizes->records;
-  team.index.table = table, team.index.spellings = spellings, team.index.spelling_count = sizes->spellings;
-  team.index.length = starts[sizes->records], team.index.entry_count = sizes->entries;
-  team.index.prefix_letters = (int)sizes->prefix_letters, team.index.bank_bits = (int)sizes->bank_bits;
   team.shared = shared, team.most_chunks = (int)sizes->most_chunks;
   team.scratch = (GLOBAL Scratch*)(scratches + BLOCK * sizes->scratch_bytes);
   team.own_rows = (GLOBAL Chunk*)(team.scratch + 1) + 2 * THREAD * (team.most_chunks + 1);

@@ -1,4 +1,4 @@
-// Puts SAM's fixed words, and a read's letters, into a line.
+// Puts SAM's fixed words, and the letters of a read or the genome, into a line.
 
 #include "line.h"
 
@@ -19,4 +19,23 @@ SUBROUTINE void put_letters(Line* line, GLOBAL const u8* letters, int length, bo
     for (int at = 0; at < length; at++) own[at] = spelled[256 + letters[length - 1 - at]];
   else
     for (int at = 0; at < length; at++) own[at] = spelled[letters[at]];
+}
+
+typedef struct {
+  Letters letters;
+  GLOBAL const i64 *odd_letters, *name_starts;
+  GLOBAL const u8 *record_names, *spelled;
+  i64 odd_count;
+} Genome;
+
+FUNCTION int letter_at(const Genome* genome, i64 position) {
+  const Planes text = letters_at(&genome->letters, position);
+  if (!(text.ambiguous & 1)) return WORD('A', 'C', 'G', 'T') >> 8 * (2 * (text.high & 1) + (text.low & 1)) & 255;
+  for (i64 first = 0, stop = genome->odd_count; first < stop;) {
+    const i64 middle = (first + stop) / 2, odd = genome->odd_letters[middle];
+    if (odd >> 8 == position) return genome->spelled[odd & 255];
+    if (odd >> 8 < position) first = middle + 1;
+    else stop = middle;
+  }
+  return 'N';
 }

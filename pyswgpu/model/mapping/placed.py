@@ -6,8 +6,9 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array
 
-PROOFS = "optimal", "paired", "weak", "unproven"  # in the order of their numbers in PLACED
-OPTIMAL, PAIRED, WEAK, UNPROVEN = range(len(PROOFS))
+# These are in the order of their numbers in PLACED. Only a long read can have the last.
+PROOFS = "optimal", "paired", "weak", "unproven", "regional"
+OPTIMAL, PAIRED, WEAK, UNPROVEN, REGIONAL = range(len(PROOFS))
 # This is the layout of Placed in kernels/mapping/records.h, which explains its fields.
 PLACED = np.dtype(
     [

@@ -93,7 +93,7 @@ class ScoringOptions:
             _cost("long-gap-open", long_gap_open),
             _cost("long-gap-extend", long_gap_extend),
         ]
-        self._has_long_gaps = self._long_gaps != [None, None]
+        self.has_long_gaps = self._long_gaps != [None, None]
         self._match = None if match is None else number("match", match)
         self._mismatch = None if mismatch is None else -abs(number("mismatch", mismatch))
         if self._match is not None and self._match < 0:
@@ -139,7 +139,7 @@ class ScoringOptions:
 
     def refuse_long_gaps(self, work: str) -> None:
         """Refuses a second pair of gap costs for `work` that needs the sweep, which has one."""
-        if self._has_long_gaps:
+        if self.has_long_gaps:
             raise OptionError(
                 f"{work} cannot use long-gap-open and long-gap-extend; leave them out, or align "
                 "given pairs with --paired (in Python, align or align_pairs)"
@@ -160,9 +160,13 @@ class ScoringOptions:
             self._scorings[key] = self._build(alphabet, scheme)
         return self._scorings[key]
 
-    def for_mapping(self) -> Scoring:
-        """Returns the local scoring for mapping reads, whose defaults are bwa's."""
-        scheme = (PRESETS["bwa"] if self._defaults is _DEFAULTS else self._defaults).get("dna")
+    def for_mapping(self, match: int, mismatch: int, *gaps: int) -> Scoring:
+        """Returns the local scoring for mapping reads. The arguments are its defaults, with one or
+        two pairs of gap costs."""
+        usual = _Scheme(
+            (match, mismatch), gaps[0], gaps[1], (gaps[2], gaps[3]) if gaps[2:] else None
+        )
+        scheme = usual if self._defaults is _DEFAULTS else self._defaults.get("dna")
         if self._matrix or self.named == "protein" or not scheme or isinstance(scheme.scores, str):
             raise OptionError("mapping scores DNA by match and mismatch, and takes no matrix")
         return replace(self._build("dna", scheme), mode=MODES["local"])
@@ -212,13 +216,13 @@ class ScoringOptions:
         """Returns the costs of long gaps, or nothing. The scheme's own are dropped if the user's
         first pair leaves them no use."""
         if scheme.long_gaps is None and None in self._long_gaps:
-            if self._has_long_gaps:
+            if self.has_long_gaps:
                 raise OptionError("give both long-gap-open and long-gap-extend, as in 24 and 1")
             return []
         long_gaps = _or_defaults(self._long_gaps, scheme.long_gaps or (0, 0))
         if long_gaps[0] > gaps[0] and long_gaps[1] < gaps[1]:
             return long_gaps
-        if self._has_long_gaps:
+        if self.has_long_gaps:
             raise OptionError(
                 f"long-gap-open must be above gap-open ({float(gaps[0]):g}) and long-gap-extend "
                 f"below gap-extend ({float(gaps[1]):g}), or one pair would never count"

@@ -1,0 +1,80 @@
+"""Gives each part of a read to the best box that covers it, and picks the routes worth aligning."""
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, begins_group, distinct, ranks_in_groups, ranks_within
+from pyswgpu.engine.long_reads.tables import Boxes, Routes, in_keys, keys
+from pyswgpu.plan.long_reads import LEAST_CHAIN
+
+# Results depend on these. They were chosen for time and accuracy in benchmarks/long_reads.py.
+_CLOSE_PERCENT = 70  # a rival is aligned if it matches this share of the winner's letters
+_MOST_RIVALS = 4  # for each part of a read
+
+
+def lots(boxes: Boxes) -> Array:
+    """Returns numbers that break ties at random, so that reads spread over a repeat's copies."""
+    mixed = (boxes.length * 1_000_003 + boxes.column * 8191 + boxes.record).astype(np.uint64)
+    for _ in range(2):
+        mixed *= np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(32)
+    return np.asarray(mixed)
+
+
+def painted(boxes: Boxes, scores: Array) -> tuple[Array, Array, Array]:
+    """Returns the winning box, the start and the stop of each part, along the reads as given."""
+    starts, stops = (keys(boxes.query, end) for end in boxes.interval)
+    borders, order = distinct(starts, stops), np.lexsort((lots(boxes), -scores))
+    first, stop = np.searchsorted(borders, starts[order]), np.searchsorted(borders, stops[order])
+    ranks = np.repeat(np.arange(len(order)), stop - first)
+    best = np.full(len(borders), len(order))
+    np.minimum.at(best, first[ranks] + ranks_within(stop - first), ranks)
+    changes = np.flatnonzero(begins_group(best))
+    won = np.flatnonzero(best[changes] < len(order))
+    positions = in_keys(borders[changes])[1]
+    return order[best[changes[won]]], positions[won], positions[won + 1]
+
+
+def overlaps(boxes: Boxes, query: Array, start: Array, stop: Array) -> tuple[Array, Array]:
+    """Returns each pair of a part of a read and a box that overlap. The parts must be in order."""
+    starts, stops = (keys(boxes.query, end) for end in boxes.interval)
+    first = np.searchsorted(keys(query, stop), starts, "right")
+    counts = np.searchsorted(keys(query, start), stops) - first
+    return np.repeat(first, counts) + ranks_within(counts), np.repeat(np.arange(len(boxes)), counts)
+
+
+def are_contested(boxes: Boxes) -> Array:
+    """Marks the boxes whose read has another."""
+    return np.asarray(np.bincount(boxes.query)[boxes.query] > 1)
+
+
+def candidates(routes: Routes) -> Routes:
+    """Returns the routes that win a part of their read, and their closest rivals there."""
+    is_kept = ~are_contested(routes.boxes)
+    some = routes[contested := np.flatnonzero(~is_kept)]
+    winners, start, stop = painted(some.boxes, some.score)
+    part, route = overlaps(some.boxes, some.boxes.query[winners], start, stop)
+    letters, wins = _letters_in(some, route, start[part], stop[part]), route == winners[part]
+    won = np.zeros(len(winners), np.int64)
+    won[part[wins]] = letters[wins]
+    close = np.flatnonzero(
+        (100 * letters >= _CLOSE_PERCENT * won[part]) & (won[part] >= LEAST_CHAIN)
+    )
+    close = close[
+        np.lexsort((lots(some.boxes)[route[close]], -letters[close], ~wins[close], part[close]))
+    ]
+    is_kept[contested[route[close[ranks_in_groups(part[close]) <= _MOST_RIVALS]]]] = True
+    return routes[is_kept | routes.vouched]
+
+
+def _letters_in(routes: Routes, numbers: Array, start: Array, stop: Array) -> Array:
+    """Returns the letters that these routes' anchors match in these intervals of their reads."""
+    anchors = routes.anchors.compacted()
+    before, own = np.append(0, np.cumsum(anchors.data["length"])), routes[numbers]
+
+    def up_to(rows: Array) -> Array:
+        begun = own.anchors_up_to(rows)
+        beyond = (own.end_of((begun - 1).clip(0))[0] - rows).clip(0) * (begun > 0)
+        return np.asarray(before[anchors.starts[numbers] + begun] - beyond)
+
+    first, last = own.boxes.turned(start, stop)
+    return np.asarray(up_to(last) - up_to(first))

@@ -1,0 +1,45 @@
+"""Gives each piece its MAPQ. docs/long-reads.md has the formula, on which results depend."""
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array
+from pyswgpu.engine.long_reads.choosing import Pieces
+from pyswgpu.engine.long_reads.launching import Job
+from pyswgpu.engine.long_reads.stretches import bit_lengths
+from pyswgpu.engine.long_reads.tables import Routes
+from pyswgpu.model.quality import HIGHEST
+
+# These were calibrated in benchmarks/long_reads.py.
+_MOST_FOR_A_MISMATCH = 15
+_FOR_A_SURE_LETTER = 1
+
+
+def qualities(
+    job: Job, routes: Routes, pieces: Pieces, matches: Array, edits: Array, is_optimal: Array
+) -> Array:
+    """The pieces have so many `matches`, and so many `edits` outside their long gaps."""
+    scores, common = job.rules.scores, routes.common[pieces.alignments.route]
+    # The rarer a piece's errors are, the more a mismatch of its rival tells.
+    worth = (2 * bit_lengths(matches // (edits + 1)) - 4).clip(2, _MOST_FOR_A_MISMATCH)
+    by_lead = np.where(
+        pieces.rival > 0, pieces.lead * worth // (scores.match + scores.mismatch), HIGHEST
+    )
+    # A rival may have gone unseen unless enough of the piece's seeds were rare.
+    rare = (matches - 2 * edits).clip(matches // 8) * (1000 - common * ~is_optimal) // 1000
+    by_chance = _FOR_A_SURE_LETTER * (rare - job.genome.index.prefix_letters)
+    quality = np.minimum(by_lead, by_chance).clip(0, HIGHEST)
+    return _shared(job, routes, pieces, quality)
+
+
+def _shared(job: Job, routes: Routes, pieces: Pieces, quality: Array) -> Array:
+    """A piece is as sure as a neighbour in the read that it follows on from: as an inversion, or
+    across the origin of a circle."""
+    own, boxes = pieces.alignments, pieces.alignments.boxes
+    vouched = routes.vouched[own.route]
+    are_linked = (
+        (np.diff(boxes.query) == 0) & (np.diff(boxes.record) == 0) & (vouched[1:] | vouched[:-1])
+    )
+    shared = quality.copy()
+    shared[1:] = np.maximum(shared[1:], quality[:-1] * (are_linked & vouched[1:]))
+    shared[:-1] = np.maximum(shared[:-1], quality[1:] * (are_linked & vouched[:-1]))
+    return shared
