@@ -67,8 +67,13 @@ class Limits:
 
     # --- Further hits ---
     least_window_stride: int = 64  # the fewest letters between the starts of their windows
-    # An interval is cut into such windows only if it holds more than so many.
-    least_further_windows: int = 6
+    most_windowed_rows: int = 1 << 9  # a local pair with a longer query is searched in islands
+    # For each hit wanted of it, the first threshold tried is reached so often by chance.
+    chance_hits_for_each: float = 3
+    island_tile_side: int = 128  # in letters; it is raised to a whole number of stripes
+    surveyed_tiles: int = 16  # the longest side, in tiles, of what one thread block surveys
+    undivided_island_side: int = 1 << 10  # an island with a longer side is surveyed and divided
+    island_letters: int = 1 << 26  # about the most letters of the islands that are aligned at once
 
     # --- Homologues ---
     row_letters: int = 1 << 21  # the query letters whose rows of scores are held at once

@@ -3,6 +3,7 @@
 //
 // The score is guessed, and only the cells that can reach the guess are filled. If the guess is
 // reached the result is exact. If not, the place where the last cell died gives a better guess.
+#include "jobs.h"
 #include "pruning.h"
 #include "walk.h"
 #include "ordinary.h"
@@ -16,8 +17,6 @@ typedef struct ALIGNED(16) {
   i64 job_steps, jobs_at, slots_at, found_at;
 } Orders;
 
-// Offsets of a pair's letters. A score below `least` need not be exact, and gets no path.
-typedef struct ALIGNED(16) { i64 query, target; int rows, columns, least, flags; } Job;
 #define GUESSING 256  // a flag beside those of pairs.h
 
 // What is found has a column of ints for each of these, and then the runs of all paths. Without
@@ -102,18 +101,6 @@ FUNCTION Filled fill_pair(Pair pair, Scheme scheme, Goal goal, Log* log, i64* st
 }
 
 typedef struct { End end; int outcome; Log log; } Best;
-
-// One pair's letters and keys, from which either strand is made.
-typedef struct { Job job; GLOBAL const Position* queries; GLOBAL const u8* targets; GLOBAL const i64 *keys, *entry; bool coded; } Given;
-
-FUNCTION Pair strand_of(Given given, Scheme scheme, int reverse) {
-  const Job job = given.job;
-  const i64 first = BLOCKING == BY_KEYS ? given.entry[reverse] : 0;
-  const Blocked blocked = {given.keys + first, BLOCKING == BY_KEYS ? given.entry[reverse + 1] - first : 0,
-                           BLOCKING == BY_BAND ? given.entry[0] : 0, BLOCKING == BY_BAND ? given.entry[1] : 0};
-  return pair_of(scheme, given.queries + job.query, given.targets + job.target, job.rows, job.columns, job.flags,
-                 reverse, given.coded, blocked);
-}
 
 // The forward strand wins a tie.
 FUNCTION Best best_end(Given given, Scheme scheme, Log log, i64* steps_left) {

@@ -6,32 +6,13 @@ import random
 from functools import cache
 
 import pytest
-from reference import Scheme, alignment_of, on_strand, plain_alignment, reverse_complement, runs
+from reference import Scheme, alignment_of, reverse_complement, waterman_eggert
 from support import DNA, PROTEIN, force_pair_shape, mutated, random_letters
 
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import windowing
 
 AFFINE = Scheme(match=2, mismatch=-3)
-
-
-def waterman_eggert(query, target, scheme, count, least=1):
-    strands = "+-" if scheme.is_dna else "+"
-    forbidden, hits = {"+": set(), "-": set()}, []
-    while len(hits) < count:
-        options = [
-            (plain_alignment(on_strand(query, s), target, scheme, forbidden[s]), s) for s in strands
-        ]
-        (score, i, end, j, *rest), strand = max(options, key=lambda option: option[0][0])
-        if score < least:
-            break
-        span = (i, end) if strand == "+" else (len(query) - end, len(query) - i)
-        hits.append((strand, (score, *span, j, *rest)))
-        for operation in "".join(operation * length for length, operation in runs(rest[-1])):
-            if operation in "=X":
-                forbidden[strand].add((i, j))
-            i, j = i + (operation != "D"), j + (operation != "I")
-    return hits
 
 
 @pytest.mark.parametrize("scheme", [AFFINE, Scheme(match=2, mismatch=-1, gap_open=0, gap_extend=2)])
@@ -134,34 +115,30 @@ def test_every_copy_is_found_once_and_in_order(device, name, mode, least, monkey
 @pytest.mark.parametrize("name", ["affine", "blosum62"])
 @pytest.mark.emulated(name="affine")
 def test_copies_along_a_long_query_are_found_likewise(device, name, monkeypatch):
-    """Equal hits go by their ends on the target, whichever window of the query holds them."""
+    """Equal hits go by their ends on the target, whichever island holds them."""
     scheme, genes, (letters, *_), _ = genome(*(case := next(c for c in CASES if c[0] == name)))
     query = letters[:1500] + genes[0][8:] + genes[0][:16] + letters[3900:4300] + genes[2] * 2
     targets = [*genes, genes[0][:16] + genes[0][:3:-1] + genes[0][8:], ""]
     hits = [[waterman_eggert(query, each, scheme, math.inf, case[2]) for each in targets]]
     assert len(hits[0][0]) > 4
-    sides, solve = [], windowing.Windowing.solve
-    monkeypatch.setattr(
-        windowing.Windowing, "solve", lambda own, *a: sides.append(own.down) or solve(own, *a)
-    )
-    monkeypatch.setattr(LIMITS, "least_window_stride", 1)
-    monkeypatch.setattr(LIMITS, "least_further_windows", 2)
+    monkeypatch.setattr(LIMITS, "undivided_island_side", 1)
     with device.aligner(**scheme.options) as aligner:
         for count in (0, 2, 5):
             found = aligner.search([query], targets, hits_per_pair=count, min_score=case[2])
             assert by_pair(found) == first_of_each(hits, count)
-    assert any(sides)
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_windows_along_either_side_settle_ties_as_the_whole_matrix_does(cpu, seed, monkeypatch):
+def test_windows_and_islands_settle_ties_as_the_whole_matrix_does(cpu, seed, monkeypatch):
     rng = random.Random(seed)
     sides = [
         [random_letters(rng, rng.randint(*lengths), "AACT") for _ in range(12)]
         for lengths in ((150, 300), (4, 12))
     ]
     monkeypatch.setattr(LIMITS, "least_window_stride", 1)
-    monkeypatch.setattr(LIMITS, "least_further_windows", 2)
+    monkeypatch.setattr(LIMITS, "most_windowed_rows", 100)
+    monkeypatch.setattr(LIMITS, "island_tile_side", 1)
+    monkeypatch.setattr(LIMITS, "undivided_island_side", 1)
     with cpu.aligner(**AFFINE.options) as aligner:
         for pairs, count in ((sides, 3), (sides, 25), (sides[::-1], 25)):
             found = aligner.align_pairs(*pairs, hits_per_pair=count, min_score=5)

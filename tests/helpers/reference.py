@@ -206,6 +206,25 @@ def plain_alignment(query, target, scheme, forbidden=frozenset(), moves="MDI", l
     return (score, i, end[0], j, end[1], cigar) if cigar else (score, 0, 0, 0, 0, "*")
 
 
+def waterman_eggert(query, target, scheme, count, least=1):
+    strands = "+-" if scheme.is_dna else "+"
+    forbidden, hits = {"+": set(), "-": set()}, []
+    while len(hits) < count:
+        options = [
+            (plain_alignment(on_strand(query, s), target, scheme, forbidden[s]), s) for s in strands
+        ]
+        (score, i, end, j, *rest), strand = max(options, key=lambda option: option[0][0])
+        if score < least:
+            break
+        span = (i, end) if strand == "+" else (len(query) - end, len(query) - i)
+        hits.append((strand, (score, *span, j, *rest)))
+        for operation in "".join(operation * length for length, operation in runs(rest[-1])):
+            if operation in "=X":
+                forbidden[strand].add((i, j))
+            i, j = i + (operation != "D"), j + (operation != "I")
+    return hits
+
+
 def alignment_of(hit):
     return hit.score, hit.query_start, hit.query_end, hit.target_start, hit.target_end, hit.cigar
 

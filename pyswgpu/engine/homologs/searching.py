@@ -163,9 +163,9 @@ class _Search:
             else:
                 wanted = at_best <= self._last_log_evalues(kept)[query]
         if crowded:
-            rows = np.flatnonzero(left)
-            reverse = queries.frame[listed.pairs.query[rows]] < 0
-            pairs = replace(listed.pairs[rows], query=query[rows], reverse=reverse)
+            rows, pairs = listing.widened(judge.task, listed.pairs[left])
+            rows, reverse = np.flatnonzero(left)[rows], queries.frame[pairs.query] < 0
+            pairs = replace(pairs, query=query[rows], reverse=reverse)
             wanted = rows[crowded.may_be_kept(task, pairs, int(thresholds.min()))]
             found.append(hits_in(listed[due := np.isin(pair, pair[wanted])]))
             if self.selection.graded and (left := left & ~due).any():

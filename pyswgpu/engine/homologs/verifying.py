@@ -1,91 +1,54 @@
 """Aligns the candidates that the sweep has listed, and returns their hits with tracebacks."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array
+from pyswgpu.base.arrays import Array, begins_group
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.homologs.regions import Regions, around, divided
-from pyswgpu.engine.pairs import further
+from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.islands import search
+from pyswgpu.engine.pairs.islands.grid import Grid, Matrices
 from pyswgpu.engine.pairs.solving import solve
-from pyswgpu.engine.search import listing
 from pyswgpu.engine.search.listing import Candidates
 from pyswgpu.engine.task import Task
-from pyswgpu.engine.windows import Windows
-from pyswgpu.model.sequences import Sequences
-from pyswgpu.model.tables import HitTable, Paths
-
-# No result depends on these, and no benchmark for them is on record.
-
-# A region with this many hits is crowded. Each hit takes a pass over it, and dividing it takes two.
-_CROWD = 3
-# A region is tall if its rows are this many times its target's length, and also this many times the
-# rows of one of the intervals into which it would be cut.
-_TALL = 4
+from pyswgpu.model.tables import HitTable, pair_keys
 
 
 def hits(task: Task, candidates: Candidates, threshold: Array, count: int) -> HitTable:
-    """Returns traced hits, among which are each pair's `count` best (0 for all) that reach its
-    threshold. `threshold` has one entry for each candidate."""
-    parts: list[HitTable] = []
-    if len(candidates):
-        regions, windows = around(task, candidates, threshold)
-        if count == 1:
-            parts += _best(task, regions, windows)
-        else:
-            parts += _several(task, regions, windows, count)
-    return HitTable.concatenate(parts or [HitTable.empty(paths=True)])
+    """Returns each pair's `count` best hits (0 for all) that reach its threshold, with their
+    tracebacks. `threshold` has one entry for each candidate."""
+    if not len(candidates):
+        return HitTable.empty(paths=True)
+    order = np.argsort(keys := pair_keys(candidates.pairs.query, candidates.pairs.target))
+    candidates, begins = candidates[order], begins_group(keys[order])
+    firsts, matrix, pairs = np.flatnonzero(begins), np.cumsum(begins) - 1, candidates.pairs
+    own, bound = pairs[firsts], np.maximum.reduceat(candidates.bound, firsts)
+    least = threshold[order[firsts]]
+    matrices = Matrices(matrix[firsts], own.query, own.target, own.reverse, least, bound)
+
+    # A lone hit is sought in the whole matrix, if the candidates cover much of that anyway.
+    ends = np.array(
+        [candidates.first_row, pairs.target_start, candidates.stop_row, pairs.target_stop]
+    )
+    covered = np.bincount(matrix, (ends[2:] - ends[:2]).prod(axis=0, dtype=float))
+    cells = task.queries.lengths[own.query] * 1.0 * task.targets.lengths[own.target]
+    is_whole = (count == 1) & (2 * covered >= cells)
+    parts = [*_best(task, matrices[is_whole])]
+    if not is_whole.all():
+        grid, others = Grid(task, matrices[~is_whole]), ~is_whole[matrix]
+        boxes = grid.covering((np.cumsum(~is_whole) - 1)[matrix[others]], *ends[:, others])
+        parts.append(search.hits(grid, boxes, count)[1])
+    return HitTable.concatenate(parts)
 
 
-def _best(task: Task, regions: Regions, windows: Windows) -> Iterator[HitTable]:
-    """Yields the best alignment in each window, if it reaches its region's threshold."""
-    own = _of_regions(task, regions)
-    for at in range(0, len(windows), LIMITS.batch_paths):
-        pairs = regions.pairs(windows[at : at + LIMITS.batch_paths])
-        threshold, bounds = regions.threshold[pairs.query], regions.bound[pairs.query]
-        ends = solve(own, pairs, threshold, paths=True, bounds=bounds)
-        if (ends.score > np.maximum(bounds, threshold - 1)).any():
+def _best(task: Task, matrices: Matrices) -> Iterator[HitTable]:
+    """Yields the best alignment in each matrix, if it reaches the threshold."""
+    for at in range(0, len(matrices), LIMITS.batch_paths):
+        own = matrices[at : at + LIMITS.batch_paths]
+        pairs = aligning.whole_pairs(task, own.query, own.target)
+        ends = solve(task, pairs, own.least, paths=True, bounds=own.bound)
+        if (ends.score > np.maximum(own.bound, own.least - 1)).any():
             task.device.fail("its score exceeds that of the sweep")
-        forward = np.ones(len(pairs), np.int8)
-        found = HitTable(pairs.query, pairs.target, forward, ends.score, ends.paths, None)
-        yield _on_queries(found[ends.score >= threshold].compacted(), regions)
-
-
-def _several(task: Task, regions: Regions, windows: Windows, count: int) -> Iterator[HitTable]:
-    """Yields up to `count` hits for each region. A tall region that proves crowded, as against a
-    repeat, is divided, and its parts are searched afresh."""
-    warm_up = listing.warm_up_for(task, regions.threshold)
-    if warm_up and not 0 < count <= _CROWD:
-        widths = task.targets.lengths[regions.target].clip(warm_up.columns)
-        is_tall = regions.stop - regions.start >= _TALL * widths
-        tall, regions = regions[is_tall], regions[~is_tall]
-        if len(tall):
-            found = _further(task, tall, windows, _CROWD)
-            crowded = np.bincount(found.query, minlength=len(tall)) == _CROWD
-            yield _on_queries(found[~crowded[found.query]], tall)
-            if crowded.any():
-                parts = divided(task, tall[crowded], windows, warm_up.columns)
-                regions = Regions.concatenate([regions, parts])
-    if len(regions):
-        yield _on_queries(_further(task, regions, windows, count), regions)
-
-
-def _further(task: Task, regions: Regions, windows: Windows, count: int) -> HitTable:
-    """Returns each region's `count` best hits, with the region's row for their query."""
-    every, forward = np.arange(len(regions)), np.ones(len(regions), np.int8)
-    bounds = HitTable(every, regions.target, forward, regions.bound, Paths.blank(len(every)), None)
-    own = _of_regions(task, regions)
-    return further.in_windows(own, bounds, regions.threshold, regions.own(windows), count)
-
-
-def _of_regions(task: Task, regions: Regions) -> Task:
-    """Returns a task whose queries are the regions' intervals of the queries."""
-    return task.derived(queries=Sequences.nameless("regions", regions.rows(task)))
-
-
-def _on_queries(found: HitTable, regions: Regions) -> HitTable:
-    """Converts hits of regions to the numbers and coordinates of the whole queries."""
-    paths = found.traced.further_down(regions.start[found.query])
-    return replace(found, query=regions.query[found.query], paths=paths)
+        found = HitTable(own.query, own.target, np.ones(len(own), np.int8), ends.score, ends.paths)
+        yield found[ends.score >= own.least].compacted()

@@ -1,6 +1,7 @@
 """Finds a pair's further hits, after Waterman and Eggert: each is the best alignment that pairs no
 two letters that an earlier hit on its strand paired.
 
+A local pair with a long query is searched in islands, and any other in windows along its target.
 Blocking a hit's cells only lowers scores, and only in the windows that it touches. So each window
 keeps an upper bound, and is aligned again only while that is among its pair's best. A window's hit
 is final as soon as it beats the bounds of its neighbours, so one pass can find many.
@@ -14,6 +15,7 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_in_groups, ranks_within
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import blocking
+from pyswgpu.engine.pairs.islands import following
 from pyswgpu.engine.pairs.kernels import NO_SCORE
 from pyswgpu.engine.pairs.windowing import Windowing
 from pyswgpu.engine.task import Task
@@ -37,46 +39,18 @@ def hits(task: Task, best: HitTable, count: int, min_scores: Array) -> HitTable:
         thresholds = thresholds.clip(1)
     else:  # an alignment that pairs no letters blocks none, and would be found again and again
         thresholds = thresholds.clip(1 - task.scoring.gap_cost(task.queries.lengths[best.query]))
-    across, every, parts = Windowing(task, best, thresholds), np.arange(len(best)), []
+    windowing, every = Windowing(task, best, thresholds), np.arange(len(best))
     swept = task.swept_windows.of(best) if task.swept_windows else Windows.empty()
-    coarse = across.whole(np.setdiff1d(every, swept.owner))
+    coarse, parts = windowing.whole(np.setdiff1d(every, swept.owner)), []
+    if (is_long := following.suits(task, best)).any():
+        own = Windows.concatenate([each[is_long[each.owner]] for each in (coarse, swept)])
+        parts.append(following.hits(task, best, thresholds, own, count))
+        coarse, swept = coarse[~is_long[coarse.owner]], swept[~is_long[swept.owner]]
     if not count:  # the sweep's own windows serve if few hits are wanted
         swept, coarse = swept[:0], Windows.concatenate([coarse, swept])
-    for search in _searches(across, coarse, swept, count):
-        search.block(best, every)
-        parts.append(search.run(count - 1 if count else _ALL))
-    return HitTable.concatenate(parts)
-
-
-def in_windows(task: Task, bounds: HitTable, least: Array, coarse: Windows, count: int) -> HitTable:
-    """Returns up to `count` hits (0 for all) of each pair, from its first hit on.
-
-    `bounds` has the pairs, with upper bounds for their scores and blank paths. `least` has their
-    thresholds. All the hits that reach those must lie in the `coarse` windows, which do not
-    overlap.
-    """
-    across = Windowing(task, bounds, least)
-    wide = np.isin(coarse.owner, coarse.owner[across.pays(coarse)])
-    searches = _searches(across, coarse[wide], _scored(across, coarse[~wide], count), count)
-    return HitTable.concatenate([search.run(count or _ALL) for search in searches])
-
-
-def _searches(
-    across: Windowing, coarse: Windows, scored: Windows, count: int
-) -> Iterator["_Search"]:
-    """Yields the searches that together cover all the pairs.
-
-    The `coarse` windows are still to be cut and scored, and the `scored` ones are ready. Both lie
-    along the targets. A query that is far longer than its target gets windows along itself instead,
-    in a search of its own.
-    """
-    down = replace(across, down=True)
-    tall, whole = np.zeros(len(down.best), bool), down.whole(np.arange(len(down.best)))
-    if len(whole := whole[down.pays(whole)]):
-        tall[whole.owner] = True
-        yield _Search(down, [*_narrowed(down, whole, count)])
-    coarse, scored = coarse[~tall[coarse.owner]], scored[~tall[scored.owner]]
-    yield _Search(across, [scored, *_narrowed(across, coarse, count)])
+    search = _Search(windowing, [swept, *_narrowed(windowing, coarse, count)])
+    search.block(best[~is_long], every[~is_long])
+    return HitTable.concatenate([*parts, search.run(count - 1 if count else _ALL)])
 
 
 def _narrowed(windowing: Windowing, coarse: Windows, count: int) -> Iterator[Windows]:
@@ -105,10 +79,9 @@ def _scored(windowing: Windowing, windows: Windows, count: int) -> Windows:
 class _Search:
     """Takes hits out of some windows, best first, and blocks their cells as it goes.
 
-    Hits are ranked by their *merit*, which is their score with any tie-breaker (see
-    `Windowing.merits`). Each window has an upper bound on the merit of its next hit. Among equal
-    merits, the forward strand comes first, and then the earlier window. A hit's *home* is the
-    window in which it was found.
+    Each window has an upper bound on the score of its next hit. Among equal scores, the forward
+    strand comes first, and then the earlier window. A hit's *home* is the window in which it was
+    found.
     """
 
     def __init__(self, windowing: Windowing, parts: list[Windows]) -> None:
@@ -116,18 +89,18 @@ class _Search:
         windows = windows[windows.bound >= windowing.least[windows.owner]]
         windows = windows[np.argsort(windows.keys(windows.start))]
         self._windowing, self._windows = windowing, windows
-        self._bounds = windowing.merits(windows.bound.copy(), windows.reverse, 0)
+        self._bounds = windows.bound.astype(np.int64)
         self._starts, self._stops = windows.keys(windows.start), windows.keys(windows.stop)
         self._blocked = Ragged.blank(len(windows), np.int64)
         self._hits = [windowing.best[:0]]
-        self._homes, self._merits = [np.arange(0)], [np.arange(0)]
+        self._homes, self._scores = [np.arange(0)], [np.arange(0)]
 
     def run(self, wanted: int) -> HitTable:
         """Returns up to so many hits of each pair, ordered by pair and then best first."""
         while len(chosen := self._promising(wanted)):
             for at in range(0, len(chosen), LIMITS.batch_paths):
                 self._align(chosen[at : at + LIMITS.batch_paths])
-        order, ranks = self._ranked(np.concatenate(self._homes), np.concatenate(self._merits))
+        order, ranks = self._ranked(np.concatenate(self._homes), np.concatenate(self._scores))
         return HitTable.concatenate(self._hits)[order[ranks < wanted]]
 
     def _promising(self, wanted: int) -> Array:
@@ -137,7 +110,7 @@ class _Search:
         if wanted == _ALL:
             return np.asarray(alive[self._leads(alive)])
         homes = np.concatenate([*self._homes, alive])
-        order, ranks = self._ranked(homes, np.concatenate([*self._merits, self._bounds[alive]]))
+        order, ranks = self._ranked(homes, np.concatenate([*self._scores, self._bounds[alive]]))
         is_window = order >= len(homes) - len(alive)
         owners = self._windows.owner[homes[order]]
         unsettled = np.isin(owners, owners[is_window & (ranks < wanted)])
@@ -151,8 +124,7 @@ class _Search:
         windowing, windows = self._windowing, self._windows[chosen]
         ends = windowing.solve(windows, self._blocked[chosen])
         reached = ends.score >= windowing.least[windows.owner]
-        merits = windowing.merits(ends.score, windows.reverse, ends.column)
-        self._bounds[chosen] = np.where(reached, merits, NO_SCORE)
+        self._bounds[chosen] = np.where(reached, ends.score, NO_SCORE)
         final = reached & self._leads(chosen)
         windows, ends, best = windows[final], ends[final], windowing.best
         frame = 1 - 2 * windows.reverse.astype(np.int8)
@@ -160,14 +132,14 @@ class _Search:
         found = HitTable(*pairs, frame, ends.score, ends.paths)
         self._hits.append(found.compacted())
         self._homes.append(chosen[final])
-        self._merits.append(merits[final])
+        self._scores.append(ends.score)
         self.block(found, windows.owner)
 
-    def _ranked(self, homes: Array, merits: Array) -> tuple[Array, Array]:
-        """Returns the order of these merits by pair and then best first, and in that order each
+    def _ranked(self, homes: Array, scores: Array) -> tuple[Array, Array]:
+        """Returns the order of these scores by pair and then best first, and in that order each
         one's rank within its pair."""
         owners = self._windows.owner[homes]
-        order = np.lexsort((homes, -merits, owners))
+        order = np.lexsort((homes, -scores, owners))
         return order, ranks_in_groups(owners[order])
 
     def _leads(self, windows: Array) -> Array:

@@ -125,10 +125,12 @@ class Packets:
         carried = carried if jobs.band is None else carried + 16
         return Dimensions(jobs.queries.lengths, jobs.targets.lengths, carried, jobs.guessing)
 
-    def run(self, jobs: Jobs, block: PairBlock, shape: PairShape) -> tuple[Array, Ends]:
-        """Aligns the `jobs` of one planned block. Returns the bits of each one's outcome, and what
-        was found."""
-        device, count, slots = self._kernels.device, len(jobs), len(block.slots) - 1
+    def staged(
+        self, jobs: Jobs, shape: PairShape
+    ) -> tuple[Array, dict[str, Array], dict[str, Buffer]]:
+        """Returns the kernel's table of some of the jobs. Their letters and blocked cells follow by
+        name: the arrays to upload, and the buffers that are resident."""
+        count = len(jobs)
         table, arrays, buffers = np.empty(count, JOB), {}, {}
         for name, side, items in zip(
             ("query", "target"), self._sides, (jobs.queries, jobs.targets), strict=True
@@ -148,7 +150,13 @@ class Packets:
             arrays["blocked"] = np.append(firsts, keys)
         if jobs.band is not None:
             arrays["blocked"] = jobs.band.ravel()
+        return table, arrays, buffers
 
+    def run(self, jobs: Jobs, block: PairBlock, shape: PairShape) -> tuple[Array, Ends]:
+        """Aligns the `jobs` of one planned block. Returns the bits of each one's outcome, and what
+        was found."""
+        device, count, slots = self._kernels.device, len(jobs), len(block.slots) - 1
+        table, arrays, buffers = self.staged(jobs, shape)
         scoring = self._kernels.packed
         jobs_at = ORDERS_BYTES + len(scoring)
         slots_at = jobs_at + table.nbytes

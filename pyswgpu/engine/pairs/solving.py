@@ -81,13 +81,13 @@ def solve(
     band = None if band is None else band - pairs.target_start[:, None]
     forward_blocked, reverse_blocked = blocked or (None, None)
     jobs = Jobs(queries, targets, flags, least, guessed, forward_blocked, reverse_blocked, band)
-    ends = _in_order(task, pairs, task.scoring, jobs, paths)
+    ends = solve_jobs(task, pairs, task.scoring, jobs, paths)
     if rows and ends.paths is not None:
         ends = replace(ends, paths=ends.paths.further_down(rows[0]))
     return _shifted(ends, pairs.target_start) if windowed else ends
 
 
-def _in_order(task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: bool) -> Ends:
+def solve_jobs(task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: bool) -> Ends:
     """Aligns the jobs, and returns their results in the jobs' order. `pairs` only name them, in
     case of a fault."""
     longest = jobs.queries.longest, jobs.targets.longest
@@ -182,7 +182,7 @@ def _lower_bounds(
     queries, targets = (_of_one_array(side) for side in zip(*pieces, strict=True))
     least, guessing = (np.broadcast_to(each, len(owners)) for each in (NO_SCORE, True))
     all_pieces = Jobs(queries, targets, flags, least, guessing, None, None, None)
-    scores = _in_order(task, pairs[owners], end_to_end, all_pieces, paths=False).score
+    scores = solve_jobs(task, pairs[owners], end_to_end, all_pieces, paths=False).score
     for at, own in zip(chosen.tolist(), np.split(scores, np.cumsum(counts)[:-1]), strict=True):
         bounds[at] = anchors.score_of(own, kernels.scoring.mode.local)
     return bounds, reverse

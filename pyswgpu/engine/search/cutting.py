@@ -47,6 +47,10 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
     if not warm_up or warm_up.columns >= part or not scoring.row_range or not scoring.extend:
         return None
     most = sweeps.longest_rows(device.info, device.budget, queries.data.itemsize)
+    # Pieces of no more rows than this are swept in 16-bit cells, which is twice as quick.
+    narrow = (2**15 - 1 - 2 * warm_up.boost) // max(scoring.best_pair, 1)
+    if 2 * part <= narrow < task.targets.letters.longest:
+        most = min(most, narrow)
     tapes = device.info.vector_bits // 8
     useful = -(-_ROWS_PER_WARM_UP * warm_up.columns // part) * part
     wanted = most if device.info.wavefront else max(queries.total // tapes, useful)

@@ -28,8 +28,8 @@ class Candidates(Table):
     """Holds regions in which a hit may end: the query's rows from `first_row` to `stop_row`,
     against the pair's interval of the target.
 
-    `bound` is an upper bound for every alignment within that interval of the target that ends in
-    those rows, and has its highest score at its end.
+    `bound` is an upper bound for every alignment that ends there, and has its highest score at its
+    end. It may begin anywhere before.
     """
 
     pairs: Pairs
@@ -40,28 +40,16 @@ class Candidates(Table):
 
 def reaching(task: Task, min_scores: Array) -> Candidates:
     """Sweeps the queries against the targets, and returns the candidates. Every alignment that
-    reaches its query's threshold in `min_scores` ends in the rows of one, and lies whole in that
-    one's interval of the target."""
+    reaches its query's threshold in `min_scores` at its end, and is at its highest there, ends in
+    one of them."""
     if not (cut := cutting.in_pieces(task, warm_up_for(task, min_scores))):
         return _reaching_uncut(task, min_scores, 0 * min_scores)
     found = _reaching_uncut(cut.task, min_scores[cut.owner], cut.warm_up)
     piece, pairs = found.pairs.query, replace(found.pairs, query=cut.owner[found.pairs.query])
-    # A piece shows where an alignment first reaches the threshold, but not its end or its score.
-    lengths, whole = task.queries.lengths[pairs.query], cut.is_whole[piece]
-    span = task.scoring.longest_span(task.targets.lengths[pairs.target], min_scores[pairs.query])
-    stop = np.minimum(
-        cut.start[piece] + found.stop_row + np.minimum(span, lengths) * ~whole, lengths
-    )
+    # A piece shows where an alignment ends, but not its score.
     highest = positions.highest_scores(task.queries.letters)[pairs.query]
-    start, end = _around(task, pairs)
-    pairs = replace(
-        pairs,
-        target_start=np.where(whole, pairs.target_start, start),
-        target_stop=np.where(whole, pairs.target_stop, end),
-    )
-    return Candidates(
-        pairs, cut.start[piece] + found.first_row, stop, np.where(whole, found.bound, highest)
-    )
+    bound, start = np.where(cut.is_whole[piece], found.bound, highest), cut.start[piece]
+    return Candidates(pairs, start + found.first_row, start + found.stop_row, bound)
 
 
 def _reaching_uncut(task: Task, min_scores: Array, unscored: Array) -> Candidates:
@@ -101,26 +89,16 @@ def warm_up_for(task: Task, min_scores: Array) -> classes.WarmUp | None:
     return classes.WarmUp((int(columns) // 64 + 1) * 64, boost)
 
 
-def _around(task: Task, pairs: Pairs) -> tuple[Array, Array]:
-    """Returns, for each pair, the start and stop of an interval of the target that holds every
-    alignment passing through the pair's own interval."""
+def widened(task: Task, pairs: Pairs) -> tuple[Array, Pairs]:
+    """Widens the intervals of the targets so that they hold whole any alignment that ends in them,
+    and merges those of a pair that then overlap. Returns them after one row of `pairs` for each."""
     reach = task.scoring.reach(task.queries.letters)
-    assert reach is not None
-    stop = np.minimum(pairs.target_stop + reach[pairs.query], task.targets.lengths[pairs.target])
-    return (pairs.target_start - reach[pairs.query]).clip(0), stop
-
-
-def _widened(task: Task, pairs: Pairs) -> Candidates:
-    """Turns windows in which alignments first reach the threshold into candidates that hold those
-    alignments whole. Intervals of one pair that overlap are merged."""
-    queries = task.queries.letters
-    start, stop = _around(task, pairs)
+    start = pairs.target_start * 0 if reach is None else pairs.target_start - reach[pairs.query]
+    start = start.clip(0)
     pair = np.unique(pair_keys(pairs.query, pairs.target), return_inverse=True)[1]
-    order, firsts = merged_intervals(pair, start, stop)
-    rows, stop = order[firsts], np.maximum.reduceat(stop[order], firsts)
-    pairs = replace(pairs[rows], target_start=start[rows], target_stop=stop)
-    highest = positions.highest_scores(queries)[pairs.query]
-    return Candidates(pairs, 0 * highest, queries.lengths[pairs.query], highest)
+    order, firsts = merged_intervals(pair, start, pairs.target_stop)
+    rows, stop = order[firsts], np.maximum.reduceat(pairs.target_stop[order], firsts)
+    return rows, replace(pairs[rows], target_start=start[rows], target_stop=stop)
 
 
 def _listed(
@@ -131,7 +109,6 @@ def _listed(
     warm-up, and do not count."""
     lengths, highest = task.queries.lengths, positions.highest_scores(task.queries.letters)
     cut_offs, parts = min_scores.copy(), []
-    warmed: list[Pairs] = []
 
     def from_sweep(swept: Swept) -> None:
         shape, pieces = swept.block.sweep.shape, len(swept.block.pieces)
@@ -153,10 +130,8 @@ def _listed(
             row, piece = np.nonzero(table.reshape(-1, pieces) >= own_cut_offs[:, None])
             scores = table[row * pieces + piece].astype(np.int64)
         pairs = swept.pairs(task, owners[row], 0 * row, piece)
-        if swept.block.warm_up:
-            warmed.append(pairs)
-            return
-        stop, scores = stops[row], np.minimum(scores, highest[pairs.query])
+        stop, most = stops[row], highest[pairs.query]
+        scores = most if swept.block.warm_up else np.minimum(scores, most)
         parts.append(Candidates(pairs, (stop - shape.part_rows).clip(0), stop, scores))
 
     def from_pairs(pairs: Pairs) -> None:
@@ -166,5 +141,4 @@ def _listed(
 
     warm_up = warm_up_for(task, min_scores[queries])
     sweeping.scan(task, queries, 0, from_sweep, from_pairs, bound=bound, warm_up=warm_up)
-    parts += [_widened(task, Pairs.concatenate(warmed))] if warmed else []
     return parts, queries[cut_offs[queries] == NEVER]

@@ -1,0 +1,126 @@
+"""Takes the hits out of islands, by the rule of Waterman and Eggert.
+
+Each island keeps the best alignment in its outer box until a new hit comes near that. The alignment
+is *final* if it ends in the island's inner box, and touches no outer box that holds a better one.
+So one round takes a hit from most islands, and they share their launches. A large island is then
+surveyed again along its hit, and what is left of it is divided afresh.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
+from pyswgpu.engine.pairs.islands import closing, grouping, surveying
+from pyswgpu.engine.pairs.islands.boxes import Boxes, overlapping
+from pyswgpu.engine.pairs.islands.closing import Aligned
+from pyswgpu.engine.pairs.islands.grid import Grid
+from pyswgpu.engine.pairs.islands.grouping import Islands
+from pyswgpu.model.tables import HitTable
+
+
+def hits(grid: Grid, ends: Boxes, count: int) -> tuple[Array, HitTable]:
+    """Returns the `count` best hits of each pair (0 for all), by pair and then best first, after
+    the `pair` of each. Every hit must end in one of the boxes of `ends`."""
+    whole = Islands.whole(grid)
+    is_small, has_ends = whole.are_small(grid), np.bincount(ends.matrix, minlength=len(whole)) > 0
+    search = _Search(grid, count, *surveying.spots_in(grid, ends[~is_small[ends.matrix]]))
+    return search.run(whole[has_ends])
+
+
+class _Search:
+    """Holds the spots, with their sorted `numbers` and their `gains`, and the hits so far."""
+
+    def __init__(self, grid: Grid, count: int, numbers: Array, gains: Array) -> None:
+        self._grid, self._count, self._numbers, self._gains = grid, count, numbers, gains
+        self._hits: list[Aligned] = []
+        self._best_keys = np.zeros((5, 0), np.int64)  # of each pair's `count` best hits so far
+
+    def run(self, islands: Islands) -> tuple[Array, HitTable]:
+        """Searches these islands until none is left, and returns the hits as `hits` does."""
+        grid = self._grid
+        waiting, changed = closing.aligned(grid, islands[:0]), np.arange(0)
+        self._hits.append(waiting)
+        while len(islands):
+            new = closing.aligned(grid, self._divided(islands, changed))
+            every = Aligned.concatenate([waiting, new])
+            keys, covered = self._keys(every), self._covered(every)
+            final = self._final(every.islands, keys, covered)
+            self._hits.append(found := every[final].compacted())
+            changed = grid.block(found.islands.inner.matrix, found.paths)
+            touched = np.zeros(len(every), bool)
+            touched[overlapping(covered, covered[final], grid.is_tall)[0]] = True
+            wanted = self._wanted(keys, final)
+            islands, waiting = every.islands[wanted & touched], every[wanted & ~touched].compacted()
+
+        found = Aligned.concatenate(self._hits)
+        found = found[np.lexsort(self._keys(found))]
+        own = grid.matrices[found.islands.inner.matrix]
+        frame = 1 - 2 * own.reverse.astype(np.int8)
+        table = HitTable(own.query, own.target, frame, found.islands.bound, found.paths)
+        kept = ranks_in_groups(own.pair) < (self._count or len(own))
+        return own.pair[kept], table[kept]
+
+    def _divided(self, islands: Islands, changed: Array) -> Islands:
+        """Replaces the large islands by those that their spots now make. The tiles with the
+        `changed` numbers have had cells blocked, so the spots in and after those may be gone."""
+        grid, is_small = self._grid, islands.are_small(self._grid)
+        if is_small.all():
+            return islands
+        large, tiles = islands[~is_small], grid.tiles(changed)
+        last = grid.whole[tiles.matrix]
+        bottom = np.minimum(tiles.bottom + 1, last.bottom)
+        near = replace(tiles, bottom=bottom, right=np.minimum(tiles.right + 1, last.right))
+        doubtful = np.unique(grid.within(near, self._numbers)[1])
+        doubtful = doubtful[np.unique(grid.within(large.inner, self._numbers[doubtful])[1])]
+        if len(doubtful):
+            spots = grid.tiles(self._numbers[doubtful])
+            numbers, gains = surveying.spots_in(grid, spots.around(spots.runs()))
+            self._gains[doubtful] = -1
+            self._gains[np.searchsorted(self._numbers, numbers)] = gains
+            self._numbers, self._gains = (
+                self._numbers[self._gains >= 0],
+                self._gains[self._gains >= 0],
+            )
+        parts = grouping.divided(grid, large, self._numbers, self._gains)
+        return Islands.concatenate([islands[is_small], parts])
+
+    def _keys(self, found: Aligned) -> Array:
+        """Returns the keys with which `lexsort` puts alignments by pair and then best first. Ties
+        go to the forward strand, then to the first end in the target, and then in the query."""
+        matrix, paths = found.islands.inner.matrix, found.paths
+        ends = self._grid.in_rows(matrix, paths)[1], paths.target_end
+        own = self._grid.matrices[matrix]
+        return np.array([*ends, own.reverse, -found.islands.bound, own.pair], np.int64)
+
+    def _covered(self, found: Aligned) -> Boxes:
+        """Returns the box around each alignment."""
+        matrix, paths = found.islands.inner.matrix, found.paths
+        top, bottom = self._grid.in_rows(matrix, paths)
+        return self._grid.covering(matrix, top, paths.target_start, bottom, paths.target_end)
+
+    def _final(self, islands: Islands, keys: Array, covered: Boxes) -> Array:
+        """Returns the islands whose alignments are final. Of several that hold the same one, it
+        returns only one."""
+        order, ranks = np.lexsort(keys), np.empty(len(islands), np.int64)
+        ranks[order] = np.cumsum(begins_group(*keys[:, order]))
+        inner = islands.inner
+        own = np.flatnonzero((covered.bottom > inner.top) & (covered.right > inner.left))
+        one, other = overlapping(covered[own], islands.outer, self._grid.is_tall)
+        own = np.delete(own, one[ranks[other] < ranks[own[one]]])
+        return np.asarray(own[np.unique(ranks[own], return_index=True)[1]])
+
+    def _wanted(self, keys: Array, final: Array) -> Array:
+        """Notes the `final` hits, and tells for each island whether its pair lacks `count` hits
+        that are at least as good as the island's alignment."""
+        if not self._count:
+            return np.ones(keys.shape[1], bool)
+        best = np.hstack([self._best_keys, keys[:, final]])
+        best = best[:, np.lexsort(best)]
+        best = best[:, np.isin(best[-1], keys[-1]) & (ranks_in_groups(best[-1]) < self._count)]
+        self._best_keys, every = best, np.hstack([best, keys])
+        order = np.lexsort(every)  # which is stable, so a hit comes before its own island
+        before = np.empty(len(order), np.int64)
+        hits_so_far = np.cumsum(order < best.shape[1])
+        before[order] = hits_so_far - np.searchsorted(best[-1], every[-1, order])
+        return np.asarray(before[best.shape[1] :] < self._count)
