@@ -92,10 +92,17 @@ def variants(architecture, every):
             for variant in PAIR_VARIANTS[: None if every and alphabet == "dna" else 1 + every]:
                 found.append(("align", pair_constants(shape, *variant)))
                 found += [("tiles", found[-1][1])] * (shape is shapes[-1])
-        found.append(("survey", pair_constants(shapes[-1], *PAIR_VARIANTS[2])))
+        found += of_further_hits(shapes[-1]) * (alphabet == "dna")
         if alphabet == "dna" or not every:
             found += with_long_gaps(info, letters, every)
     return sorted({assemble("cuda", file, constants) for file, constants in found})
+
+
+def of_further_hits(shape):
+    found = [("survey", pair_constants(shape, True, Ties(), Blocking.BY_KEYS, False))]
+    for local in (True, False):
+        found.append(("series", pair_constants(shape, local, Ties(), Blocking.BY_BITS, False)))
+    return found
 
 
 def with_long_gaps(info, letters, every):
@@ -105,7 +112,7 @@ def with_long_gaps(info, letters, every):
     found = [(file, pair_constants(shape, *PAIR_VARIANTS[1])) for file, shape in kinds]
     if not every:
         return found[:1]
-    found.append(("survey", pair_constants(warp, *PAIR_VARIANTS[2])))
+    found += of_further_hits(warp)
     return found + [("align", pair_constants(warp, *variant)) for variant in PAIR_VARIANTS]
 
 
@@ -126,7 +133,7 @@ def with_score_rows(info, scoring, every):
     # These survey a long pair, and test the margins of its islands.
     for file, local in (("survey", True), ("align", False), ("tiles", False))[: 1 + 2 * every]:
         found.append((file, pair_constants(shape, local, Ties(), Blocking.BY_KEYS, False)))
-    return found
+    return [*found, ("series", pair_constants(shape, True, Ties(), Blocking.BY_BITS, False))]
 
 
 def main():

@@ -67,6 +67,13 @@ class Limits:
 
     # --- Further hits ---
     least_window_stride: int = 64  # the fewest letters between the starts of their windows
+    # After so many rounds, each region that gave a hit goes on to a series of them in one launch,
+    # if there are at most so many such regions.
+    rounds_before_series: int = 4
+    most_series: int = 1 << 10
+    series_hits: int = 1 << 10  # the most hits of one series
+    # In a region of more cells, one core or warp would take longer for a hit than a round does.
+    series_cells: dict[str, int] = field(default_factory=lambda: {"cpu": 1 << 29, "gpu": 1 << 23})
     most_windowed_rows: int = 1 << 9  # a local pair with a longer query is searched in islands
     # For each hit wanted of it, the first threshold tried is reached so often by chance.
     chance_hits_for_each: float = 3

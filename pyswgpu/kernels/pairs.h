@@ -92,9 +92,16 @@ typedef struct {
 } Scheme;
 
 // Cells at which two letters may not be aligned. BLOCKING is 0 for none, or says which fields hold
-// them: sorted keys (see `blocked_place`), or a band of diagonals, each a column less a row.
+// them: sorted keys (see `blocked_place`), or a band of diagonals, each a column less a row. With
+// BY_BITS, `keys` points to a bit for every key there could be.
 #define BY_KEYS 1
 #define BY_BAND 2
+#define BY_BITS 3
+#if ROWS > 8
+typedef i64 RowBits;
+#else
+typedef u8 RowBits;
+#endif
 typedef struct { GLOBAL const i64* keys; i64 count, first_diagonal, last_diagonal; } Blocked;
 
 // One strand. The query's letters lie `direction` apart, from the strand's first.
@@ -300,6 +307,7 @@ FUNCTION i64 low_bits_cleared(int count) { return ~(9223372036854775807L >> (63 
 
 // A bit for each of the lane's rows. `next` moves on past this column's keys.
 FUNCTION i64 blocked_rows(Pair pair, int rows_above, int column, i64* next) {
+  if (BLOCKING == BY_BITS) return ((GLOBAL const RowBits*)pair.blocked.keys)[blocked_place(pair, rows_above, column)];
   if (BLOCKING == BY_BAND) {
     const i64 top = column - 1 - rows_above;  // the diagonal of the lane's first row
     const i64 first = top - pair.blocked.last_diagonal, last = top - pair.blocked.first_diagonal;

@@ -6,9 +6,7 @@
 // So scores are capped at the tiles' borders, and a strong alignment marks only the tiles along it.
 // Likewise a border that is not FREE, since the matrix goes on beyond it, holds the threshold.
 #include "jobs.h"
-
-// Where a job's borders lie in the scratch memory, and its tiles' scores in `peaks`.
-typedef struct ALIGNED(16) { i64 scratch, peaks; } Place;
+#include "blockwise.h"
 
 FUNCTION void set_all(GLOBAL Border* cells, int count, Border border) {
   for (int at = LANE; at < count; at += LANES) cells[at] = border;
@@ -43,33 +41,28 @@ FUNCTION int fill_capped(Pair pair, Scheme scheme, int first_row, int start, int
   return best.score;
 }
 
-// The packet holds the scoring, the jobs, and then their places. `side` is a multiple of STRIPE_ROWS,
-// and `blocked` is as in align.h.
+// A job's results are its tiles' best scores, row by row. `side` is a multiple of STRIPE_ROWS.
 PAIR_KERNEL survey(GLOBAL int* status, ARRAY(const u8, packet), ARRAY(const Position, queries), ARRAY(const u8, targets),
-                   ARRAY(Border, scratch), ARRAY(const i64, blocked), ARRAY(int, peaks), i64 jobs, i64 side,
-                   i64 queries_coded, i64 targets_coded) {
+                   ARRAY(Border, scratch), ARRAY(const i64, blocked), ARRAY(int, results), i64 jobs, i64 queries_coded,
+                   i64 targets_coded, i64 side) {
   SHARED_VARIABLE Board board;
   LANE_EXCHANGE(int, exchange);
-  GLOBAL const Scoring* const scoring = (GLOBAL const Scoring*)packet;
-  GLOBAL const Job* const table = (GLOBAL const Job*)(scoring + 1);
-  if (!HOLDS(packet, sizeof(Scoring), jobs * (i64)(sizeof(Job) + sizeof(Place)))) return;
-  const Job job = table[BLOCK];
-  const Place place = ((GLOBAL const Place*)(table + jobs))[BLOCK];
-  const Given given = {job, queries, targets, blocked, blocked + 2 * BLOCK, queries_coded != 0};
+  const Share share = own_share(status, PASS(packet), PASS(queries), PASS(targets), PASS(scratch), PASS(blocked), PASS(results), jobs, queries_coded != 0);
+  const Job job = share.given.job;
   const int down = (job.rows - 1) / (int)side + 1, across = (job.columns - 1) / (int)side + 1;
   const int stripes = (job.rows - 1) / STRIPE_ROWS + 1;
-  if (!HOLDS(queries, job.query, job.rows) || !HOLDS(targets, job.target, job.columns) || !HOLDS(blocked, 0, given.entry[2]) ||
-      !HOLDS(scratch, place.scratch, job.columns + job.rows + 2 + stripes) || !HOLDS(peaks, place.peaks, down * across))
+  if (!share.usable || !within(status, __LINE__, 0, job.columns + job.rows + 2 + stripes, share.items) ||
+      !within(status, __LINE__, 0, down * across, share.words))
     return;
 
-  const Scheme scheme = opened_scheme(scoring, targets_coded != 0, &board, exchange);
-  const Pair pair = strand_of(given, scheme, job.flags & REVERSE ? 1 : 0);
-  GLOBAL Border *const top = scratch + place.scratch, *const left = top + job.columns + 1, *const corners = left + job.rows + 1;
+  const Scheme scheme = opened_scheme((GLOBAL const Scoring*)packet, targets_coded != 0, &board, exchange);
+  const Pair pair = strand_of(share.given, scheme, job.flags & REVERSE ? 1 : 0);
+  GLOBAL Border *const top = share.scratch, *const left = top + job.columns + 1, *const corners = left + job.rows + 1;
   set_all(top, job.columns + 1, closed_border(scheme, job.flags & FREE_TOP ? 0 : job.least));
   set_all(left, job.rows + 1 + stripes, closed_border(scheme, job.flags & FREE_LEFT ? 0 : job.least));
   lanes_barrier();
   for (int tile = 0; tile < down * across; tile++) {
     const int peak = fill_capped(pair, scheme, tile / across * (int)side, tile % across * (int)side, (int)side, job.least, top, left, corners);
-    if (LANE == 0) peaks[place.peaks + tile] = peak;
+    if (LANE == 0) share.results[tile] = peak;
   }
 }

@@ -214,10 +214,10 @@ class _Search:
     ) -> HitTable:
         """Aligns some candidates, and returns their hits with E-values, in the coordinates of the
         records. `thresholds` has one for each reading."""
-        task, count, own = judge.task, self._alignments, thresholds[some.pairs.query]
-        if count != 1:  # each hit too weak for its own target would waste a pass
-            own = judge.least_in_pairs(self._allowed, some, own)
-        found = task.device.replanning(partial(verifying.hits, task, some, own, count))
+        task, count = judge.task, self._alignments
+        in_pairs = partial(judge.least_in_pairs, self._allowed)
+        align = partial(verifying.hits, task, some, thresholds, in_pairs, count)
+        found = task.device.replanning(align)
         found = ranking.best_in_pairs(found, count, task.scoring) if count else found
         in_domains = count == 1 and self._among_proteins
         # A search for domains finds a weak fragment again, in the interval left free by the others.

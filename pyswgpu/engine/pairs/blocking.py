@@ -35,6 +35,12 @@ def added(blocked: Ragged, at: Array, cells: Ragged) -> Ragged:
     return joined
 
 
+def by_strand(blocked: Ragged, reverse: Array) -> tuple[Ragged, Ragged]:
+    """Returns the lists for the forward and for the reverse strand. Each list goes to the one that
+    `reverse` names, and is empty on the other."""
+    return blocked.part(0, blocked.lengths * ~reverse), blocked.part(0, blocked.lengths * reverse)
+
+
 def cropped(
     blocked: Ragged, first_rows: Array, rows: Array, first_columns: Array, columns: Array
 ) -> Ragged:
@@ -55,13 +61,21 @@ def kernel_keys(blocked: Ragged, columns: Array, lane_rows: int) -> Array:
     that the kernel meets its cells. `columns` has the width of each list's matrix, and `lane_rows`
     must be a power of two."""
     cells, owners = blocked.flat(), _for_each_cell(blocked, np.arange(len(blocked)))
-    row = cells >> 32 & lane_rows - 1
-    keys = ((cells >> 32) - row) * columns[owners] + (cells & 0xFFFFFFFF) * lane_rows + row
+    keys = cells >> 32  # the rest is done in place, since a repeat has millions of cells
+    row = keys & lane_rows - 1
+    keys -= row
+    keys *= columns[owners]
+    keys += row
+    cells &= 0xFFFFFFFF
+    cells *= lane_rows
+    keys += cells
     if (span := int(keys.max(initial=0)) + 1) * len(blocked) >= 2**63:
         return np.asarray(keys[np.lexsort((keys, owners))])
-    return np.asarray(
-        np.sort(owners * span + keys) - owners * span
-    )  # many times faster than lexsort
+    origins = owners * span
+    keys += origins
+    keys.sort()  # many times faster than lexsort
+    keys -= origins
+    return np.asarray(keys)
 
 
 def _for_each_cell(blocked: Ragged, of_items: Array) -> Array:

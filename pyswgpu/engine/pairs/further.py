@@ -14,9 +14,10 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_in_groups, ranks_within
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.pairs import blocking
+from pyswgpu.engine.pairs import blocking, series
 from pyswgpu.engine.pairs.islands import following
 from pyswgpu.engine.pairs.kernels import NO_SCORE
+from pyswgpu.engine.pairs.tables import Ends
 from pyswgpu.engine.pairs.windowing import Windowing
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import MOST_TOUCHED, Windows
@@ -97,9 +98,15 @@ class _Search:
 
     def run(self, wanted: int) -> HitTable:
         """Returns up to so many hits of each pair, ordered by pair and then best first."""
+        rounds = 0
         while len(chosen := self._promising(wanted)):
-            for at in range(0, len(chosen), LIMITS.batch_paths):
-                self._align(chosen[at : at + LIMITS.batch_paths])
+            parts = range(0, len(chosen), LIMITS.batch_paths)
+            homes = np.concatenate([self._align(chosen[at:][: LIMITS.batch_paths]) for at in parts])
+            rounds += 1
+            if length := series.length_after(rounds, len(homes), wanted):
+                least, windows = self._least_final(homes), self._windows[homes]
+                rows, ends = self._windowing.series(windows, self._blocked[homes], least, length)
+                self._keep(homes[rows], ends)
         order, ranks = self._ranked(np.concatenate(self._homes), np.concatenate(self._scores))
         return HitTable.concatenate(self._hits)[order[ranks < wanted]]
 
@@ -118,21 +125,27 @@ class _Search:
         leading: Array = chosen[self._leads(chosen)]
         return leading
 
-    def _align(self, chosen: Array) -> None:
+    def _align(self, chosen: Array) -> Array:
         """Aligns these windows and lowers their bounds to what it finds. It keeps and blocks the
-        hits that are final."""
+        hits that are final, and returns their homes."""
         windowing, windows = self._windowing, self._windows[chosen]
         ends = windowing.solve(windows, self._blocked[chosen])
         reached = ends.score >= windowing.least[windows.owner]
         self._bounds[chosen] = np.where(reached, ends.score, NO_SCORE)
         final = reached & self._leads(chosen)
-        windows, ends, best = windows[final], ends[final], windowing.best
+        self._keep(chosen[final], ends[final])
+        return np.asarray(chosen[final])
+
+    def _keep(self, homes: Array, ends: Ends) -> None:
+        """Keeps and blocks final hits."""
+        windows, best = self._windows[homes], self._windowing.best
         frame = 1 - 2 * windows.reverse.astype(np.int8)
         pairs = best.query[windows.owner], best.target[windows.owner]
         found = HitTable(*pairs, frame, ends.score, ends.paths)
         self._hits.append(found.compacted())
-        self._homes.append(chosen[final])
+        self._homes.append(homes)
         self._scores.append(ends.score)
+        np.minimum.at(self._bounds, homes, ends.score)
         self.block(found, windows.owner)
 
     def _ranked(self, homes: Array, scores: Array) -> tuple[Array, Array]:
@@ -145,12 +158,18 @@ class _Search:
     def _leads(self, windows: Array) -> Array:
         """Tells for each window whether no overlapping one can hold a hit that ranks before its
         own."""
+        return np.asarray(self._bounds[windows] >= self._least_final(windows))
+
+    def _least_final(self, windows: Array) -> Array:
+        """Returns what a hit must score in each window to reach the threshold, and to rank before
+        any in an overlapping window."""
         bounds, starts, stops = self._bounds, self._starts, self._stops
         before, after = (windows - 1).clip(0), (windows + 1).clip(max=len(bounds) - 1)
-        behind = (before < windows) & (stops[before] > starts[windows])
-        behind &= bounds[before] >= bounds[windows]
-        ahead = (starts[after] < stops[windows]) & (bounds[after] > bounds[windows])
-        return np.asarray(~(behind | ahead))
+        least = self._windowing.least[self._windows.owner[windows]]
+        is_behind = (before < windows) & (stops[before] > starts[windows])
+        is_ahead = (after > windows) & (starts[after] < stops[windows])
+        least = np.where(is_behind, np.maximum(least, bounds[before] + 1), least)
+        return np.where(is_ahead, np.maximum(least, bounds[after]), least)
 
     def block(self, found: HitTable, owners: Array) -> None:
         """Blocks the cells of these hits in every window that they touch. `owners` numbers their

@@ -27,9 +27,10 @@ _HUGE_SCORE = 1 << 26
 
 class Blocking(IntEnum):
     """Says how the kernel is told of the cells at which two letters may not be aligned: there are
-    none, or they are a sorted list of keys, or a band of diagonals."""
+    none, or they are a sorted list of keys, or a band of diagonals. The kernel that blocks cells
+    by itself turns its keys into bits."""
 
-    NONE, BY_KEYS, BY_BAND = range(3)
+    NONE, BY_KEYS, BY_BAND, BY_BITS = range(4)
 
 
 def flags_of(mode: Mode) -> int:

@@ -66,25 +66,35 @@ def solve(
         return ends_of(
             np.zeros((FOUND_COLUMNS, 0), np.int32), np.zeros(0, np.int32) if paths else None
         )
+    jobs = jobs_of(task, pairs, least, blocked, rows, either_strand)
+    guessed = np.broadcast_to(guessing, len(pairs))
+    if bounds is not None and task.scoring.mode.local:
+        highest = np.minimum(jobs.queries.lengths, jobs.targets.lengths) * task.scoring.best_pair
+        guessed = guessed & (bounds >= _GUESSED_SHARE * highest)
+    band = None if band is None else band - pairs.target_start[:, None]
+    ends = solve_jobs(task, pairs, task.scoring, replace(jobs, guessing=guessed, band=band), paths)
+    return in_whole_sequences(ends, pairs.target_start, rows[0] if rows else None)
+
+
+def jobs_of(
+    task: Task,
+    pairs: Pairs,
+    least: Array | int,
+    blocked: tuple[Ragged, Ragged] | None,
+    rows: tuple[Array, Array] | None,
+    either_strand: bool = False,
+) -> Jobs:
+    """Returns the pairs as jobs whose scores are not guessed. The arguments are as for `solve`."""
     flags = np.full(len(pairs), flags_of(task.scoring.mode), np.uint8)
     flags |= strand_flags(task.strands) if either_strand else _own_strands(pairs.reverse)
     targets = task.targets.letters[pairs.target].part(pairs.target_start, pairs.target_stop)
-    if windowed := bool(pairs.target_start.any()):
-        flags[(pairs.target_start > 0) & (not task.scoring.mode.local)] &= ~np.uint8(FREE_LEFT)
+    if not task.scoring.mode.local and pairs.target_start.any():
+        flags[pairs.target_start > 0] &= ~np.uint8(FREE_LEFT)
     least = np.broadcast_to(np.clip(least, NO_SCORE, 2**31 - 1), len(pairs))
     queries = task.queries.letters[pairs.query]
     queries = queries.part(*rows) if rows else queries
-    guessed = np.broadcast_to(guessing, len(pairs))
-    if bounds is not None and task.scoring.mode.local:
-        highest = np.minimum(queries.lengths, targets.lengths) * task.scoring.best_pair
-        guessed = guessed & (bounds >= _GUESSED_SHARE * highest)
-    band = None if band is None else band - pairs.target_start[:, None]
-    forward_blocked, reverse_blocked = blocked or (None, None)
-    jobs = Jobs(queries, targets, flags, least, guessed, forward_blocked, reverse_blocked, band)
-    ends = solve_jobs(task, pairs, task.scoring, jobs, paths)
-    if rows and ends.paths is not None:
-        ends = replace(ends, paths=ends.paths.further_down(rows[0]))
-    return _shifted(ends, pairs.target_start) if windowed else ends
+    guessing, (forward, reverse) = np.broadcast_to(False, len(pairs)), blocked or (None, None)
+    return Jobs(queries, targets, flags, least, guessing, forward, reverse, None)
 
 
 def solve_jobs(task: Task, pairs: Pairs, scoring: Scoring, jobs: Jobs, paths: bool) -> Ends:
@@ -141,7 +151,7 @@ def _solved(
                 outcomes, ends = packets.run(jobs[rows], block, shape)
             if outcomes.max() >= NO_ROOM:
                 rows = some[block.members]
-                _check_paths(task, pairs, rows[outcomes & WRONG_PATH > 0])
+                check_paths(task, pairs, rows[outcomes & WRONG_PATH > 0])
                 unsolved.append(rows[outcomes & NO_ROOM > 0])
                 (too_long if shape is widest else unsolved).append(rows[outcomes & TOO_LONG > 0])
                 rows, ends = rows[outcomes < NO_ROOM], ends[outcomes < NO_ROOM]
@@ -194,16 +204,20 @@ def _of_one_array(parts: tuple[Ragged, ...]) -> Ragged:
     return Ragged(parts[0].data, starts, np.concatenate([part.lengths for part in parts]))
 
 
-def _check_paths(task: Task, pairs: Pairs, wrong: Array) -> None:
+def check_paths(task: Task, pairs: Pairs, wrong: Array) -> None:
     """Reports a fault if there is any pair whose traceback did not add up to its score."""
     if len(wrong):
         with task.in_flight(pairs.query[wrong[:1]], pairs.target[wrong[:1]]):
             task.device.fail(large.WRONG_PATH)
 
 
-def _shifted(ends: Ends, starts: Array) -> Ends:
-    """Moves target coordinates from the intervals that begin at `starts` to the whole targets. An
-    empty path stays at 0."""
+def in_whole_sequences(ends: Ends, starts: Array, first_rows: Array | None) -> Ends:
+    """Moves coordinates from intervals to the whole sequences. The targets' intervals begin at
+    `starts`, and the queries' at `first_rows`. An empty path stays at 0 in the target."""
+    if first_rows is not None and ends.paths is not None:
+        ends = replace(ends, paths=ends.paths.further_down(first_rows))
+    if not starts.any():
+        return ends
     if (paths := ends.paths) is not None:
         moved = starts * (paths.length > 0)
         paths = replace(

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, ranks_within
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.pairs import blocking
+from pyswgpu.engine.pairs import blocking, series
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Ends, Pairs
 from pyswgpu.engine.task import Task
@@ -72,14 +72,21 @@ class Windowing:
     def solve(self, windows: Windows, blocked: Ragged | None = None) -> Ends:
         """Returns each window's best alignment. If each one's `blocked` cells are given, it avoids
         those and is traced back too."""
-        owners, reverse = windows.owner, windows.reverse
-        queries, targets = self.best.query[owners], self.best.target[owners]
-        pairs, sides = Pairs(queries, targets, reverse, windows.start, windows.stop), None
-        if blocked is not None:
-            ahead, back = (blocked.part(0, blocked.lengths * own) for own in (~reverse, reverse))
-            sides = ahead, back
-        least = self.least[owners]
+        least, pairs = self.least[windows.owner], self._pairs(windows)
+        sides = None if blocked is None else blocking.by_strand(blocked, windows.reverse)
         return solve(self.task, pairs, least, paths=bool(sides), guessing=False, blocked=sides)
+
+    def series(
+        self, windows: Windows, blocked: Ragged, least: Array, most_hits: int
+    ) -> tuple[Array, Ends]:
+        """Returns some next hits of each window that reach `least`, after the window's row for
+        each."""
+        sides = blocking.by_strand(blocked, windows.reverse)
+        return series.hits(self.task, self._pairs(windows), least, sides, most_hits)
+
+    def _pairs(self, windows: Windows) -> Pairs:
+        queries, targets = self.best.query[windows.owner], self.best.target[windows.owner]
+        return Pairs(queries, targets, windows.reverse, windows.start, windows.stop)
 
     def cells(self, found: HitTable, owners: Array) -> tuple[Ragged, Windows]:
         """Returns the cells that these hits align, and the interval that each covers in its

@@ -2,7 +2,8 @@
 
 A hit ends at its peak, so it loses nothing from any of its cells to its end. One that begins beyond
 an island's margins must cross one of them, and can then gain no more than the best score in the
-outer box. So there is no such hit if every way across a margin loses more than that.
+outer box. Nor can it lose more than it has brought along. So there is no such hit if every way
+across a margin loses more than the lower of those two.
 """
 
 from dataclasses import dataclass, replace
@@ -44,7 +45,7 @@ def aligned(grid: Grid, islands: Islands) -> Aligned:
         least = grid.matrices.least[some.inner.matrix]
         while len(some):
             scores, paths = _best(grid, some.outer, least)
-            most = np.maximum(scores, least - 1)
+            most = np.minimum(np.maximum(scores, least - 1), some.brought)
             open_above, open_beside = _open_margins(grid, some, most)
             is_open, outer = open_above | open_beside, some.outer
             closed = replace(some, first_top=outer.top, first_left=outer.left, bound=scores)
@@ -71,7 +72,7 @@ def _best(grid: Grid, boxes: Boxes, least: Array) -> tuple[Array, Paths]:
 
 def _open_margins(grid: Grid, islands: Islands, most: Array) -> tuple[Array, Array]:
     """Tells for each island whether a hit may come across its margin above, and across that to its
-    left, if no alignment in its outer box scores above `most`."""
+    left, if it can lose no more than `most` on the way."""
     inner, outer, scoring = islands.inner, islands.outer, grid.task.scoring
     is_open = np.concatenate([outer.top > islands.first_top, outer.left > islands.first_left])
     if is_open.any():

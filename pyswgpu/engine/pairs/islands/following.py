@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array
+from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs.islands import search
 from pyswgpu.engine.pairs.islands.grid import Grid, Matrices
@@ -29,13 +29,24 @@ def hits(task: Task, best: HitTable, least: Array, windows: Windows, count: int)
     reaches a few more times than that, since a lower one would leave no gaps between the islands.
     """
     parts, evalue = [best[:0]], LIMITS.chance_hits_for_each * (count + 2)
-    while len(windows := windows[(windows.bound >= least[windows.owner])]):
-        tried = np.maximum(least, _by_chance(task, best, evalue) if count else 0)
+    hoped = _by_windows(windows, len(best), count)
+    while len(windows := windows[windows.bound >= least[windows.owner]]):
+        tried = np.maximum(least, _by_chance(task, best, evalue)).clip(hoped) if count else least
         owners, found = _reaching(task, best, tried, windows, count)
         is_settled = (np.bincount(owners, minlength=len(best)) == count - 1) | (tried == least)
         parts.append(found[is_settled[owners]])
-        windows, evalue = windows[~is_settled[windows.owner]], evalue * _MORE_BY_CHANCE
+        windows = windows[~is_settled[windows.owner]]
+        evalue, hoped = evalue * _MORE_BY_CHANCE, 0 * hoped
     return HitTable.concatenate(parts)
+
+
+def _by_windows(windows: Windows, pairs: int, count: int) -> Array:
+    """Returns a score that `count` hits of each pair probably reach: that of its next window after
+    so many, or 0 if it has no more."""
+    ranked, scores = windows[np.lexsort((-windows.bound, windows.owner))], np.zeros(pairs, np.int64)
+    last = ranked[ranks_in_groups(ranked.owner) == count]
+    scores[last.owner] = last.bound
+    return scores
 
 
 def _by_chance(task: Task, best: HitTable, evalue: float) -> Array | int:

@@ -1,7 +1,7 @@
 """Cuts the matrices of some pairs into tiles, keeps their blocked cells by tile, and turns boxes of
 tiles into jobs for the pair kernels."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -76,15 +76,20 @@ class Grid:
         top, left = np.divmod(numbers - self._first_tiles[matrix], self.whole.right[matrix])
         return Boxes(matrix, top, left, top + 1, left + 1)
 
-    def within(self, boxes: Boxes, numbers: Array) -> tuple[Array, Array]:
-        """Returns, box by box, the row of the box and the index of each of the sorted `numbers`
-        whose tile lies in it."""
+    def by_lines(self, boxes: Boxes, numbers: Array) -> tuple[Array, Array, Array]:
+        """Returns, for each row of tiles of each box, the row of the box, and the start and stop of
+        those of the sorted `numbers` whose tiles lie there."""
         owner, lines = boxes.lines()
         first = self.numbers(lines.matrix, lines.top, lines.left)
         start, stop = np.searchsorted(numbers, [first, first + lines.width])
-        return np.repeat(owner, stop - start), np.repeat(start, stop - start) + ranks_within(
-            stop - start
-        )
+        return owner, start, stop
+
+    def within(self, boxes: Boxes, numbers: Array) -> tuple[Array, Array]:
+        """Returns, box by box, the row of the box and the index of each of the sorted `numbers`
+        whose tile lies in it."""
+        owner, start, stop = self.by_lines(boxes, numbers)
+        counts = stop - start
+        return np.repeat(owner, counts), np.repeat(start, counts) + ranks_within(counts)
 
     def block(self, matrix: Array, paths: Paths) -> Array:
         """Blocks the cells that these paths align, and returns the numbers of their tiles."""
@@ -119,10 +124,7 @@ class Grid:
         first -= starts_of(lengths) * _DIAGONAL_STEP  # may wrap, but the sum below comes out right
         cells = np.repeat(first, lengths) + np.arange(lengths.sum()) * _DIAGONAL_STEP
         own = Ragged.packed(cells, np.bincount(owner, lengths, len(boxes)).astype(np.int64))
-        reverse = self.matrices.reverse[boxes.matrix]
-        return replace(own, lengths=own.lengths * ~reverse), replace(
-            own, lengths=own.lengths * reverse
-        )
+        return blocking.by_strand(own, self.matrices.reverse[boxes.matrix])
 
     def jobs(self, boxes: Boxes, flags: Array, least: Array) -> tuple[Pairs, Jobs]:
         """Returns the boxes as pairs, and as jobs with these `flags` beside that of their

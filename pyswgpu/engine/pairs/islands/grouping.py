@@ -1,7 +1,7 @@
 """Groups spots into islands, and guesses how far back the hits that end there begin.
 
-Any grouping gives the same hits, and a margin that was guessed too narrow is found out. So all of
-this only saves time.
+Any grouping gives the same hits, and a margin that was guessed too narrow is found out. Only the
+bound on what a hit brings into an island must be right.
 """
 
 from dataclasses import dataclass, replace
@@ -16,6 +16,7 @@ from pyswgpu.engine.pairs.islands.grid import Grid
 # No result depends on these. benchmarks/repeats.py chose them.
 # Among unrelated letters an alignment loses a gap's extension in about so many letters.
 _LETTERS_PER_EXTENSION = 4
+_SUMMED_LINES = 256  # the most rows of tiles whose gains are summed one by one
 _MERGES = 6  # islands are merged so many times at most, since each merge can bring more in reach
 _MARGINS_IN_A_PIECE = 2  # an island of many short hits is cut into pieces of so many margins
 
@@ -25,7 +26,8 @@ class Islands(Table):
     """Holds boxes in which hits may end, the `inner` ones, each with the box to align for them.
 
     That `outer` box adds margins above and to the left. No hit that ends in the inner box scores
-    above `bound`, nor begins before the tiles `first_top` and `first_left`.
+    above `bound`, nor begins before the tiles `first_top` and `first_left`. Before it gets there,
+    it has scored at most `brought`.
     """
 
     inner: Boxes
@@ -33,13 +35,14 @@ class Islands(Table):
     first_top: Array
     first_left: Array
     bound: Array
+    brought: Array
 
     @classmethod
     def whole(cls, grid: Grid) -> "Islands":
         """Returns each matrix as one island."""
         whole, shorter = grid.whole, np.minimum(grid.rows, grid.columns)
         bound = np.minimum(grid.matrices.bound, shorter * grid.task.scoring.best_pair)
-        return cls(whole, whole, whole.top, whole.left, bound)
+        return cls(whole, whole, whole.top, whole.left, bound, 0 * bound)
 
     def are_small(self, grid: Grid) -> Array:
         """Tells which are aligned sooner than they would be surveyed and divided."""
@@ -85,9 +88,27 @@ def divided(grid: Grid, parents: Islands, numbers: Array, gains: Array) -> Islan
         pieces = (np.cumsum(counts) - counts)[groups] + row * across[groups] + column
         _, firsts, pieces = np.unique(pieces, return_index=True, return_inverse=True)
         boxes, above, beside = spots.around(pieces), above[groups[firsts]], beside[groups[firsts]]
-    of_parents = parents[boxes.matrix]
-    inner = replace(boxes, matrix=of_parents.inner.matrix)
-    return replace(of_parents, inner=inner).with_margins(above, beside)
+    islands = parents[boxes.matrix]
+    islands = replace(islands, inner=replace(boxes, matrix=islands.inner.matrix))
+    islands = replace(islands, brought=_brought(grid, islands, numbers, gains))
+    enough = margins(grid, islands, islands.brought)
+    return islands.with_margins(np.minimum(above, enough[0]), np.minimum(beside, enough[1]))
+
+
+def _brought(grid: Grid, islands: Islands, numbers: Array, gains: Array) -> Array:
+    """Returns the most that a hit can have scored before it reaches each inner box: the threshold,
+    plus the gains of all the other spots that it can have passed."""
+    inner, totals = islands.inner, np.append(0, np.cumsum(gains))
+    before = replace(inner, top=islands.first_top, left=islands.first_left)
+    # The tiles of a tall box are taken as one long line, with all those to its sides.
+    is_tall, width = before.height > _SUMMED_LINES, grid.whole.right[inner.matrix]
+    bottom = np.where(is_tall, before.top + 1, before.bottom)
+    before = replace(before, bottom=bottom, right=before.right + width * (before.bottom - bottom))
+    gained = []
+    for boxes in (before, inner):
+        owner, start, stop = grid.by_lines(boxes, numbers)
+        gained.append(np.bincount(owner, totals[stop] - totals[start]).astype(np.int64))
+    return np.asarray(grid.matrices.least[inner.matrix] + gained[0] - gained[1])
 
 
 def margins(grid: Grid, islands: Islands, scores: Array) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, ranks_in_groups
+from pyswgpu.engine.pairs import series
 from pyswgpu.engine.pairs.islands import closing, grouping, surveying
 from pyswgpu.engine.pairs.islands.boxes import Boxes, overlapping
 from pyswgpu.engine.pairs.islands.closing import Aligned
@@ -41,16 +42,21 @@ class _Search:
         grid = self._grid
         waiting, changed = closing.aligned(grid, islands[:0]), np.arange(0)
         self._hits.append(waiting)
+        rounds = 0
         while len(islands):
             new = closing.aligned(grid, self._divided(islands, changed))
             every = Aligned.concatenate([waiting, new])
             keys, covered = self._keys(every), self._covered(every)
             final = self._final(every.islands, keys, covered)
             self._hits.append(found := every[final].compacted())
-            changed = grid.block(found.islands.inner.matrix, found.paths)
+            changed, rounds = grid.block(found.islands.inner.matrix, found.paths), rounds + 1
+            if length := series.length_after(rounds, len(final), self._count or 2**31):
+                self._hits.append(more := self._series(every.islands, final, length))
+                changed = np.union1d(changed, grid.block(more.islands.inner.matrix, more.paths))
+                found = Aligned.concatenate([found, more])
             touched = np.zeros(len(every), bool)
-            touched[overlapping(covered, covered[final], grid.is_tall)[0]] = True
-            wanted = self._wanted(keys, final)
+            touched[overlapping(covered, self._covered(found), grid.is_tall)[0]] = True
+            wanted = self._wanted(keys, self._keys(found))
             islands, waiting = every.islands[wanted & touched], every[wanted & ~touched].compacted()
 
         found = Aligned.concatenate(self._hits)
@@ -85,6 +91,22 @@ class _Search:
         parts = grouping.divided(grid, large, self._numbers, self._gains)
         return Islands.concatenate([islands[is_small], parts])
 
+    def _series(self, islands: Islands, final: Array, length: int) -> Aligned:
+        """Returns some next hits of the islands that have just given a `final` one. They are final
+        too as long as they beat every island whose outer box overlaps their own."""
+        grid, own = self._grid, islands[final]
+        # Once a large island's hits are weaker, it is better divided.
+        least = np.maximum(
+            grid.matrices.least[own.inner.matrix], own.bound // 2 * ~own.are_small(grid)
+        )
+        one, other = overlapping(own.outer, islands.outer, grid.is_tall)
+        np.maximum.at(least, one, (islands.bound[other] + 1) * (other != final[one]))
+        own, least = own[least <= own.bound], least[least <= own.bound]
+        pairs, rows = grid.pairs(own.outer)
+        owner, ends = series.hits(grid.task, pairs, least, grid.blocked(own.outer), length, rows)
+        assert ends.paths is not None
+        return Aligned(replace(own[owner], bound=ends.score), ends.paths).compacted()
+
     def _keys(self, found: Aligned) -> Array:
         """Returns the keys with which `lexsort` puts alignments by pair and then best first. Ties
         go to the forward strand, then to the first end in the target, and then in the query."""
@@ -110,12 +132,12 @@ class _Search:
         own = np.delete(own, one[ranks[other] < ranks[own[one]]])
         return np.asarray(own[np.unique(ranks[own], return_index=True)[1]])
 
-    def _wanted(self, keys: Array, final: Array) -> Array:
-        """Notes the `final` hits, and tells for each island whether its pair lacks `count` hits
-        that are at least as good as the island's alignment."""
+    def _wanted(self, keys: Array, found: Array) -> Array:
+        """Notes the keys of the hits just `found`. Tells for each island, given by its `keys`,
+        whether its pair lacks `count` hits that are at least as good as its alignment."""
         if not self._count:
             return np.ones(keys.shape[1], bool)
-        best = np.hstack([self._best_keys, keys[:, final]])
+        best = np.hstack([self._best_keys, found])
         best = best[:, np.lexsort(best)]
         best = best[:, np.isin(best[-1], keys[-1]) & (ranks_in_groups(best[-1]) < self._count)]
         self._best_keys, every = best, np.hstack([best, keys])
