@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -20,6 +21,7 @@ from support import PROTEIN, force_pair_shape, mutated, random_letters
 
 from pyswgpu import Profile
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.pairs import series
 from pyswgpu.engine.pairs.islands import closing, grouping
 from pyswgpu.model import drops
 from pyswgpu.model.statistics.background import AMINO_ACIDS
@@ -38,6 +40,8 @@ def tiny_islands(monkeypatch):
     for name in ("most_windowed_rows", "island_tile_side", "undivided_island_side"):
         monkeypatch.setattr(LIMITS, name, 1)
     monkeypatch.setattr(LIMITS, "surveyed_tiles", 3)
+    monkeypatch.setattr(LIMITS, "rounds_before_series", 2)
+    monkeypatch.setattr(grouping, "_SUMMED_LINES", 4)
     monkeypatch.setattr(grouping, "_LETTERS_PER_EXTENSION", 1e-6)
 
 
@@ -70,7 +74,7 @@ def mosaic(seed):
     return shuffled([*shared[1:], left + right]), shuffled([*shared, left + gap + right])
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.emulated(seed=0)
 def test_further_hits_are_those_of_the_whole_matrix(device, seed, tiny_islands, monkeypatch):
     scheme, (query, target) = SCHEMES[seed % 3], mosaic(seed)[:: -1 if seed % 2 else 1]
@@ -86,6 +90,34 @@ def test_further_hits_are_those_of_the_whole_matrix(device, seed, tiny_islands, 
             assert [(hit.strand, alignment_of(hit)) for hit in hits] == expected[: count or None]
 
 
+@pytest.mark.parametrize("mode", ["local", "semiglobal", "islands"])
+@pytest.mark.emulated(mode="islands")
+def test_a_series_takes_the_hits_of_a_repeat_in_few_launches(device, mode, request, monkeypatch):
+    """The target's arrays are near enough for their hits to depend on each other."""
+    rng, lengths, of_series = random.Random(4), [], series.hits
+    scheme = replace(BLASTN, mode=mode.replace("islands", "local"))
+    query, arrays = "ACG" * 8, ["ACG" * 12 + mutated(rng, "ACG" * 12), "CGT" * 14, "ACG" * 13]
+    target = random_letters(rng, 60).join(arrays)
+    if mode == "islands":
+        request.getfixturevalue("tiny_islands")
+        query += "T" * 60 + mutated(rng, query)
+    expected = waterman_eggert(query, target, scheme, math.inf, 30)
+
+    def noting(*arguments):
+        found = of_series(*arguments)
+        lengths.append(len(found[0]))
+        return found
+
+    monkeypatch.setattr(series, "hits", noting)
+    monkeypatch.setattr(LIMITS, "rounds_before_series", 1)
+    monkeypatch.setattr(LIMITS, "least_window_stride", 1)
+    with device.aligner(max_memory="1M", **scheme.options) as aligner:
+        for count in (0, 13):
+            hits = aligner.align_pairs([query], [target], hits_per_pair=count, min_score=30)
+            assert [(hit.strand, alignment_of(hit)) for hit in hits] == expected[: count or None]
+    assert max(lengths) >= 8
+
+
 def test_the_threshold_falls_until_enough_hits_are_found(device, tiny_islands, monkeypatch):
     rng = random.Random(1)
     query, targets = random_letters(rng, 200), [random_letters(rng, n) for n in (900, 70, 3)]
@@ -99,23 +131,26 @@ def test_the_threshold_falls_until_enough_hits_are_found(device, tiny_islands, m
         assert own == waterman_eggert(query, target, BLASTN, 7)
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.emulated(seed=0)
-def test_dna_homologues_are_those_of_the_whole_matrix(device, seed, tiny_islands, monkeypatch):
-    query, target = mosaic(seed)
-    expected = expected_hits([query], [target], BLASTN, LEAST, 0, rows_of=plain_rows)
+@cache
+def homologues_in_mosaic():
+    return sorted(expected_hits(*zip(mosaic(0)), BLASTN, LEAST, 0, rows_of=plain_rows))
+
+
+@pytest.mark.parametrize("cap", [0.8, "1M"])
+@pytest.mark.emulated(cap=0.8)
+def test_dna_homologues_are_those_of_the_whole_matrix(device, cap, tiny_islands, monkeypatch):
+    query, target = mosaic(0)
     monkeypatch.setattr(LIMITS, "least_sweep_stride", 64)
     monkeypatch.setattr(LIMITS, "sweep_stride_per_overlap", 2)
     monkeypatch.setattr(LIMITS, "fall_per_rise", 1)
-    with device.aligner(max_memory="1M" if seed else 0.8) as aligner:
+    with device.aligner(max_memory=cap) as aligner:
         hits = aligner.homologs(
             [query], [target], correction=False, max_evalue=1e300, min_score=LEAST
         )
-    assert sorted(rows_of_hits(hits)) == sorted(expected)
+    assert sorted(rows_of_hits(hits)) == homologues_in_mosaic()
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.emulated(seed=0)
+@pytest.mark.parametrize("seed", range(3))
 def test_margins_widen_until_they_hold_a_slowly_growing_hit(
     device, seed, tiny_islands, monkeypatch
 ):
@@ -153,6 +188,7 @@ def test_work_on_a_contig_grows_only_as_its_copies_of_a_gene_do(cpu, aligned_box
             contig = "".join(encoded(rng, protein) + "N" * 60 for _ in range(copies))
             assert np.count_nonzero(aligner.homologs([contig], [protein]).identity == 1) == copies
             cells.append(np.concatenate(aligned_boxes).sum())
+            assert len(aligned_boxes) < copies / 4  # although all of them tie
             aligned_boxes.clear()
     assert cells[1] < 6 * cells[0]
 

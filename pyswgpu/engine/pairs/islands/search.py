@@ -51,7 +51,7 @@ class _Search:
             self._hits.append(found := every[final].compacted())
             changed, rounds = grid.block(found.islands.inner.matrix, found.paths), rounds + 1
             if length := series.length_after(rounds, len(final), self._count or 2**31):
-                self._hits.append(more := self._series(every.islands, final, length))
+                self._hits.append(more := self._series(every.islands, keys, final, length))
                 changed = np.union1d(changed, grid.block(more.islands.inner.matrix, more.paths))
                 found = Aligned.concatenate([found, more])
             touched = np.zeros(len(every), bool)
@@ -91,21 +91,31 @@ class _Search:
         parts = grouping.divided(grid, large, self._numbers, self._gains)
         return Islands.concatenate([islands[is_small], parts])
 
-    def _series(self, islands: Islands, final: Array, length: int) -> Aligned:
+    def _series(self, islands: Islands, keys: Array, final: Array, length: int) -> Aligned:
         """Returns some next hits of the islands that have just given a `final` one. They are final
-        too as long as they beat every island whose outer box overlaps their own."""
+        too as long as they rank before the hits of every island whose outer box overlaps theirs."""
         grid, own = self._grid, islands[final]
-        # Once a large island's hits are weaker, it is better divided.
-        least = np.maximum(
-            grid.matrices.least[own.inner.matrix], own.bound // 2 * ~own.are_small(grid)
-        )
         one, other = overlapping(own.outer, islands.outer, grid.is_tall)
-        np.maximum.at(least, one, (islands.bound[other] + 1) * (other != final[one]))
-        own, least = own[least <= own.bound], least[least <= own.bound]
-        pairs, rows = grid.pairs(own.outer)
-        owner, ends = series.hits(grid.task, pairs, least, grid.blocked(own.outer), length, rows)
+        one, other = one[other != final[one]], other[other != final[one]]
+        # Once a large island's hits are weaker, it is better divided.
+        least = own.bound // 2 * ~own.are_small(grid)
+        least = np.maximum(least, grid.matrices.least[own.inner.matrix])
+        np.maximum.at(least, one, islands.bound[other])
+        going = np.flatnonzero(least <= own.bound)
+        (pairs, rows), blocked = grid.pairs(own.outer[going]), grid.blocked(own.outer[going])
+        owner, ends = series.hits(grid.task, pairs, least[going], blocked, length, rows)
         assert ends.paths is not None
-        return Aligned(replace(own[owner], bound=ends.score), ends.paths).compacted()
+        found = Aligned(replace(own[going[owner]], bound=ends.score), ends.paths)
+
+        # A neighbour's hit that ties must still end in that neighbour's inner box.
+        rivals, inner = keys[:, other], islands.inner[other]
+        corner = np.array([inner.top, inner.left]) * grid.side + 1
+        rivals[0] = np.maximum(rivals[0] * (rivals[1] >= corner[1]), corner[0])
+        rivals[1] = np.maximum(rivals[1], corner[1])
+        ranks = _ranks(np.hstack([self._keys(found), rivals]))
+        first_rival = np.full(len(own), len(ranks) + 1)
+        np.minimum.at(first_rival, one, ranks[len(found) :])
+        return found[ranks[: len(found)] < first_rival[going[owner]]].compacted()
 
     def _keys(self, found: Aligned) -> Array:
         """Returns the keys with which `lexsort` puts alignments by pair and then best first. Ties
@@ -124,9 +134,7 @@ class _Search:
     def _final(self, islands: Islands, keys: Array, covered: Boxes) -> Array:
         """Returns the islands whose alignments are final. Of several that hold the same one, it
         returns only one."""
-        order, ranks = np.lexsort(keys), np.empty(len(islands), np.int64)
-        ranks[order] = np.cumsum(begins_group(*keys[:, order]))
-        inner = islands.inner
+        ranks, inner = _ranks(keys), islands.inner
         own = np.flatnonzero((covered.bottom > inner.top) & (covered.right > inner.left))
         one, other = overlapping(covered[own], islands.outer, self._grid.is_tall)
         own = np.delete(own, one[ranks[other] < ranks[own[one]]])
@@ -146,3 +154,10 @@ class _Search:
         hits_so_far = np.cumsum(order < best.shape[1])
         before[order] = hits_so_far - np.searchsorted(best[-1], every[-1, order])
         return np.asarray(before[best.shape[1] :] < self._count)
+
+
+def _ranks(keys: Array) -> Array:
+    """Returns each column's place in the order of `lexsort`. Equal columns share theirs."""
+    order, ranks = np.lexsort(keys), np.empty(keys.shape[1], np.int64)
+    ranks[order] = np.cumsum(begins_group(*keys[:, order]))
+    return ranks
