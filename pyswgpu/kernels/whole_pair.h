@@ -70,7 +70,9 @@ FUNCTION Filled fill_pair(Pair pair, Scheme scheme, Goal goal, Log* log, i64* st
     const i64 next_offset = log->kept ? log->used : reach.start;
     log->used = next_offset + (rows_left > STRIPE_ROWS ? width : 0);
     *steps_left -= width + LANES;
-    const i64 foreseen = probing ? 0 : (i64)width * (rows_left / STRIPE_ROWS) / 3;
+    // Under a guess the live cells narrow evenly towards the end. Otherwise they may soon be few.
+    const i64 unnarrowed = probing ? 0 : (i64)width * (rows_left / STRIPE_ROWS);
+    const i64 foreseen = pair.flags & GUESSING ? unnarrowed * 9 / 16 : unnarrowed / 3;
     filled.failure = *steps_left < foreseen ? TOO_LONG : log->used > log->room ? NO_ROOM : 0;
     if (filled.failure) break;
 

@@ -36,7 +36,7 @@ _UNEVEN = 2  # they are also sorted if the longest turn takes over so many times
 _MOST_SINGLE_LETTERS = 1 << 17  # of both sequences, for the shortcut that aligns a lone pair
 # These are the host's time, in steps, for a pair that goes to a GPU's tiles, and for each of its
 # letters. It takes longer if the score must be guessed, since anchors are then sought.
-_TILED_STEPS, _GUESSED_TILED_STEPS = (2000, 1 / 8), (4000, 1 / 2)
+_TILED_STEPS, _GUESSED_TILED_STEPS = (2000, 1 / 8), (4000, 1 / 4)
 _BRIEF_TRIAL_STEPS = 1 << 18  # may be risked on a long pair in a warp, however little it saves
 _WINDOW_STRIPES = 6  # a traceback seldom refills more of a stripe than so many times its height
 
