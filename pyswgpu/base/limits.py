@@ -51,6 +51,13 @@ class Limits:
     # The highest bounds, the pilots, are verified first only among so many targets for each.
     targets_per_pilot: int = 128
 
+    # --- Slices of long reads ---
+    # They are tried for queries of so many letters, if a target is so many times as long.
+    least_sliced_rows: int = 1 << 10
+    sliced_target_ratio: float = 16
+    probe_rows: int = 128  # the letters of the first slice, which proposes a place
+    telling_matches: int = 32  # what a slice must score, in matches, to stand out from chance
+
     # --- A file against itself ---
     halving_steps: int = 32  # the steps it takes; each sweeps its own queries both ways round
     halving_cells: float = 1e9  # the fewest cells of a step, for each compute unit, for this to pay

@@ -23,7 +23,8 @@ class BoundsTally:
 
     It has `given_up` so many kinds of bound. The kind now in use has `screened` so many query
     letters, and for `in_vain` of them it left too many candidates to save any time. Seeds have been
-    tried for so many `seeded` queries, and have left so many `unsettled`.
+    tried for so many `seeded` queries, and have left so many `unsettled`. Likewise so many long
+    queries have been `sliced`, some of them in vain.
     """
 
     given_up: int = 0
@@ -31,6 +32,8 @@ class BoundsTally:
     in_vain: int = 0
     seeded: int = 0
     unsettled: int = 0
+    sliced: int = 0
+    sliced_in_vain: int = 0
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.mapping import genomes
 from pyswgpu.engine.mapping.teams import Teams, spans_of
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search import noting, scan
+from pyswgpu.engine.search import noting, scan, slicing
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.task import Task
 from pyswgpu.model import quality
@@ -35,20 +35,28 @@ _ANY_MARGIN = 2**14  # more than any score
 def best_targets(
     task: Task, queries: Array, top: int, min_scores: Array, witness: bool = False, needed: int = 0
 ) -> tuple[ScoredPairs, Array]:
-    """Returns what `scan.best_targets` does, which sweeps the queries that seeds do not settle.
+    """Returns what `scan.best_targets` does, which sweeps the queries that neither seeds nor
+    slices settle.
 
     If fewer targets are `needed` than `top`, a query is also settled when only those are known. Its
     list is then *open*, since more might pass. Those queries are returned too.
     """
     found, settled, left_open = _settled(task, queries, top, needed or top, min_scores)
     rest = np.setdiff1d(queries, settled, assume_unique=True) if len(settled) else queries
-    if not len(rest):
-        return found, left_open
-    sweep = partial(scan.best_targets, task, rest, top, min_scores, witness=witness)
-    swept = task.device.replanning(sweep)
-    if not len(found):
-        return swept, left_open
-    found = ScoredPairs.concatenate([found, swept])
+    parts = [found]
+    if len(rest) and min(needed or top, len(task.targets)) == 1:
+        parts.append(
+            sliced := task.device.replanning(partial(slicing.settled, task, rest, min_scores))
+        )
+        rest = np.setdiff1d(rest, sliced.pairs.query, assume_unique=True)
+        if min(top, len(task.targets)) > 1:
+            left_open = np.union1d(left_open, sliced.pairs.query)
+    if len(rest):
+        sweep = partial(scan.best_targets, task, rest, top, min_scores, witness=witness)
+        parts.append(task.device.replanning(sweep))
+    if len(parts := [part for part in parts if len(part)] or [found]) == 1:
+        return parts[0], left_open
+    found = ScoredPairs.concatenate(parts)
     return found[np.argsort(found.pairs.query, kind="stable")], left_open
 
 

@@ -33,6 +33,8 @@ _LEAST_WINDOWS = 8  # a few long targets must give this many windows for a bound
 # A bound is given up once more than this share of its work was in vain. That is about the share of
 # the exact sweep's time that the slower bound saves.
 _MOST_IN_VAIN = 0.25
+# By chance the upper bounds of a long DNA query grow with it, by a match in about so many letters.
+_LETTERS_FOR_A_MATCH = 128
 _VERIFYING_COST = 4  # verifying a cell takes this many times as long as the exact sweep does
 _SECOND_PILOTS = 16  # a second round of pilots is this many times as large as the first
 _LIKELY_SHARE = 1 / 8  # nearly perfect bounds get their own launch if over this share of pairs
@@ -69,6 +71,8 @@ def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
         targets.total >= _LEAST_WINDOWS * classes.window_for(scoring, task.queries.letters[queries])
     )
     selective = _doubt(task) if scoring.mode.local else -OVERFLOWED
+    if scoring.alphabet == "dna" and not scoring.positional:
+        selective += int(lengths.mean()) // _LETTERS_FOR_A_MATCH * scoring.best_pair
     return bool(
         (_pilots(task, top) or (many_pieces and min_scores[queries].min() > selective))
         and int(lengths.max()) * scoring.best_pair < OVERFLOWED
