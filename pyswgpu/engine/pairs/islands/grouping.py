@@ -13,7 +13,7 @@ from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs.islands.boxes import Boxes, overlapping
 from pyswgpu.engine.pairs.islands.grid import Grid
 
-# No result depends on these. benchmarks/repeats.py chose them.
+# No result depends on these. They are estimates, not tuned.
 # Among unrelated letters an alignment loses a gap's extension in about so many letters.
 _LETTERS_PER_EXTENSION = 4
 _SUMMED_LINES = 256  # the most rows of tiles whose gains are summed one by one
