@@ -27,6 +27,12 @@ def length_after(rounds: int, hits: int, wanted: int) -> int:
     return min(8 << min(rounds - LIMITS.rounds_before_series, 30), LIMITS.series_hits, wanted)
 
 
+def takes(task: Task, rows: Array, columns: Array) -> Array:
+    """Tells which regions of these sizes are small enough for a series."""
+    cells = rows * 1.0 * columns
+    return np.asarray((cells > 0) & (cells <= LIMITS.series_cells[task.device.info.planned_as]))
+
+
 def hits(
     task: Task,
     pairs: Pairs,
@@ -40,10 +46,8 @@ def hits(
     jobs = solving.jobs_of(task, pairs, least, blocked, rows)
     longest = jobs.queries.longest, jobs.targets.longest
     kernels = PairKernels(task.device, task.scoring, *longest, Blocking.BY_BITS)
-    shape, cells = kernels.shapes[-1], jobs.queries.lengths * 1.0 * jobs.targets.lengths
-    small = np.flatnonzero(
-        (cells > 0) & (cells <= LIMITS.series_cells[task.device.info.planned_as])
-    )
+    shape = kernels.shapes[-1]
+    small = np.flatnonzero(takes(task, jobs.queries.lengths, jobs.targets.lengths))
     owners, parts = [small[:0]], [solving.solve(task, pairs[:0], paths=True)]
     needs = partial(series_needs, most_hits=most_hits, shape=shape)
     given = pairs[small], jobs[small], kernels, "series", needs, most_hits, 2 * shape.launch_steps

@@ -23,6 +23,7 @@ from pyswgpu.engine.task import Task
 from pyswgpu.model.tables import pair_keys
 from pyswgpu.plan import bounds, classes, scans
 from pyswgpu.plan.bounds import Bound
+from pyswgpu.plan.shapes import PART_ROWS
 
 # No result depends on these. They are estimates, and no benchmark for them is on record.
 
@@ -33,8 +34,7 @@ _LEAST_WINDOWS = 8  # a few long targets must give this many windows for a bound
 # A bound is given up once more than this share of its work was in vain. That is about the share of
 # the exact sweep's time that the slower bound saves.
 _MOST_IN_VAIN = 0.25
-# By chance the upper bounds of a long DNA query grow with it, by a match in about so many letters.
-_LETTERS_FOR_A_MATCH = 128
+_LONG_DNA = 1 << 10  # a longer query's windows are so large that chance often passes in them
 _VERIFYING_COST = 4  # verifying a cell takes this many times as long as the exact sweep does
 _SECOND_PILOTS = 16  # a second round of pilots is this many times as large as the first
 _LIKELY_SHARE = 1 / 8  # nearly perfect bounds get their own launch if over this share of pairs
@@ -71,8 +71,15 @@ def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
         targets.total >= _LEAST_WINDOWS * classes.window_for(scoring, task.queries.letters[queries])
     )
     selective = _doubt(task) if scoring.mode.local else -OVERFLOWED
-    if scoring.alphabet == "dna" and not scoring.positional:
-        selective += int(lengths.mean()) // _LETTERS_FOR_A_MATCH * scoring.best_pair
+    if scoring.positional:
+        # Each part of a query has its own bounds, in short windows. Surveying those that pass by
+        # chance takes most of what a GPU's bound saves, but a CPU's bound saves far more.
+        windows = len(targets) + targets.total / LIMITS.least_sweep_stride
+        parts = 0 if task.device.info.wavefront else lengths.mean() // PART_ROWS
+        many_pieces |= windows * parts >= LIMITS.targets_per_pilot
+    elif scoring.alphabet == "dna" and scoring.mode.local and lengths.mean() > _LONG_DNA:
+        # Doubling a query doubles its windows too, and chance then gains about two matches.
+        selective = max(selective, int(2 * np.log2(2 * lengths.mean())) * scoring.best_pair)
     return bool(
         (_pilots(task, top) or (many_pieces and min_scores[queries].min() > selective))
         and int(lengths.max()) * scoring.best_pair < OVERFLOWED

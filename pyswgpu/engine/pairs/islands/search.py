@@ -3,7 +3,8 @@
 Each island keeps the best alignment in its outer box until a new hit comes near that. The alignment
 is *final* if it ends in the island's inner box, and touches no outer box that holds a better one.
 So one round takes a hit from most islands, and they share their launches. A large island is then
-surveyed again along its hit, and what is left of it is divided afresh.
+surveyed again along its hit, and what is left of it is divided afresh. An island that keeps giving
+hits goes on to a series of them (see series.py).
 """
 
 from dataclasses import replace
@@ -101,7 +102,8 @@ class _Search:
         least = own.bound // 2 * ~own.are_small(grid)
         least = np.maximum(least, grid.matrices.least[own.inner.matrix])
         np.maximum.at(least, one, islands.bound[other])
-        going = np.flatnonzero(least <= own.bound)
+        sides = own.outer.height * grid.side, own.outer.width * grid.side
+        going = np.flatnonzero((least <= own.bound) & series.takes(grid.task, *sides))
         (pairs, rows), blocked = grid.pairs(own.outer[going]), grid.blocked(own.outer[going])
         owner, ends = series.hits(grid.task, pairs, least[going], blocked, length, rows)
         assert ends.paths is not None
