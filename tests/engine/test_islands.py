@@ -98,7 +98,9 @@ def test_a_series_takes_the_hits_of_a_repeat_in_few_launches(device, mode, reque
     scheme = replace(BLASTN, mode=mode.replace("islands", "local"))
     query, arrays = "ACG" * 8, ["ACG" * 12 + mutated(rng, "ACG" * 12), "CGT" * 14, "ACG" * 13]
     target = random_letters(rng, 60).join(arrays)
-    if mode == "islands":
+    if mode != "islands":  # an array that several windows share
+        target += mutated(rng, "ACG" * 70, rate=0.05)
+    else:
         request.getfixturevalue("tiny_islands")
         query += "T" * 60 + mutated(rng, query)
     expected = waterman_eggert(query, target, scheme, math.inf, 30)
