@@ -49,8 +49,15 @@ def cropped(
     if not len(blocked.data):
         return blocked
     corners = (first_rows.astype(np.int64) << 32) + first_columns
-    cells = blocked.flat() - _for_each_cell(blocked, corners)
     # A cell above or to the left of the corner wraps round, to beyond any region.
+    if len(blocked) == 1:  # a large pair's list is cropped for each band, so few passes matter
+        cells, top = blocked.item(0), int(first_rows[0]) << 32
+        cells = cells[(cells >= top) & (cells <= top + (int(rows[0]) << 32) - 1)]
+        cells -= corners[0]
+        if not (inside := cells.astype(np.uint32) < int(columns[0])).all():
+            cells = cells[inside]
+        return Ragged.packed(cells, np.array([len(cells)]))
+    cells = blocked.flat() - _for_each_cell(blocked, corners)
     inside = cells.view(np.uint64) >> 32 < _for_each_cell(blocked, rows.astype(np.uint64))
     inside &= cells & 0xFFFFFFFF < _for_each_cell(blocked, columns)
     return Ragged.packed(cells[inside], Ragged.packed(inside, blocked.lengths).sums(inside))
@@ -71,11 +78,13 @@ def kernel_keys(blocked: Ragged, columns: Array, lane_rows: int) -> Array:
     keys += cells
     if (span := int(keys.max(initial=0)) + 1) * len(blocked) >= 2**63:
         return np.asarray(keys[np.lexsort((keys, owners))])
+    if span * len(blocked) < 2**31:  # narrow numbers sort twice as fast
+        keys, owners = keys.astype(np.int32), owners.astype(np.int32)
     origins = owners * span
     keys += origins
     keys.sort()  # many times faster than lexsort
     keys -= origins
-    return np.asarray(keys)
+    return np.asarray(keys, np.int64)
 
 
 def _for_each_cell(blocked: Ragged, of_items: Array) -> Array:
