@@ -36,7 +36,7 @@ class Edited(Wrapper):
 WILD_WRITE = ("else table[at] =", "else table[at + ((i64)1 << 44)] =")
 CAUGHT_WRITE = ("+ place->column_offset;", "+ place->column_offset + 100000000;")
 WRONG_SWEEP = ("else table[at] =", "else table[at] = 1 +")
-WRONG_MOVES = ("goes_on = moves &", "goes_on = 0 &")
+WRONG_MOVES = ("goes_on = (is_long ? long_moves : moves) &", "goes_on = 0 &")
 SYNTAX_ERROR = ("FUNCTION bool within(", "#warning a mere warning\nnonsense FUNCTION bool within(")
 
 
