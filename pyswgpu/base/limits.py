@@ -69,6 +69,8 @@ class Limits:
     # From so many cells on, a large pair is first aligned cheaply, through shared words.
     anchored_cells: int = 1 << 22
     band_rows: int = 1 << 12  # the fewest rows of a large pair worth a walk back of their own
+    # The most windows into which large pairs' long targets are cut, all pairs together.
+    tiled_windows: dict[str, int] = field(default_factory=lambda: {"cpu": 1, "gpu": 128})
     region_side: int = 1 << 23  # the longest side of a large pair's matrix that is filled at once
     walked_side: int = 1 << 20  # the longest side of such a region that keeps all its lines
 
@@ -87,6 +89,9 @@ class Limits:
     island_tile_side: int = 128  # in letters; it is raised to a whole number of stripes
     surveyed_tiles: int = 16  # the longest side, in tiles, of what one thread block surveys
     undivided_island_side: int = 1 << 10  # an island with a longer side is surveyed and divided
+    # An island with more blocked cells than this for each tile along its sides is first aligned
+    # with only some of them blocked.
+    thinned_island_cells: int = 1 << 11
     island_letters: int = 1 << 26  # about the most letters of the islands that are aligned at once
 
     # --- Homologues ---

@@ -38,6 +38,9 @@ _MOST_SINGLE_LETTERS = 1 << 17  # of both sequences, for the shortcut that align
 # letters. It takes longer if the score must be guessed, since anchors are then sought.
 _TILED_STEPS, _GUESSED_TILED_STEPS = (2000, 1 / 8), (4000, 1 / 4)
 _BRIEF_TRIAL_STEPS = 1 << 18  # may be risked on a long pair in a warp, however little it saves
+_CARRIED_FOR_A_STEP = (
+    8  # bytes, of blocked cells above all, that the host lays out in a step's time
+)
 _WINDOW_STRIPES = 6  # a traceback seldom refills more of a stripe than so many times its height
 
 Counts = TypeVar("Counts", int, Array)
@@ -227,7 +230,7 @@ def _worth_starting(turns: Dimensions, steps: Array, shape: PairShape, job_steps
     sure, sides = steps <= job_steps, turns.rows + turns.columns
     at_stake = _BRIEF_TRIAL_STEPS + int(sides.sum(where=~sure) * _GUESSED_TILED_STEPS[1])
     trial_steps = job_steps if shape.vectors else min(job_steps, at_stake)
-    return np.asarray(sure | (2 * sides <= trial_steps))
+    return np.asarray(sure | (2 * sides + turns.carried // _CARRIED_FOR_A_STEP <= trial_steps))
 
 
 def _area(pairs: Dimensions) -> float:

@@ -84,6 +84,30 @@ def test_many_bands_give_the_path_of_the_whole_pair(device, mode, monkeypatch):
     assert [(hit.score, hit.strand) for hit in whole] == expected
 
 
+@pytest.mark.parametrize("mode", ["local", "semiglobal"])
+def test_a_long_target_is_filled_in_windows(device, mode, monkeypatch):
+    """Equal copies of each query lie all along the target, so some cross a window's border."""
+    rng, scheme, counts = random.Random(mode), Scheme(mode, match=2, mismatch=-3), []
+    unit, windows = random_letters(rng, 700), large._windows
+    target = random_letters(rng, 2450) + unit * 9 + random_letters(rng, 3000)
+    queries = [mutated(rng, target[at : at + 300], rate=0.05) for at in range(0, 11_400, 280)]
+
+    def counting(*arguments):
+        counts.append(len(found := windows(*arguments)))
+        return found
+
+    with device.aligner(**scheme.options) as aligner:
+        force_pair_shape(monkeypatch, "warps")
+        whole = list(aligner.align_pairs(queries, [target] * len(queries), min_score=200))
+        use_tiles(monkeypatch)
+        monkeypatch.setattr(
+            LIMITS, "tiled_windows", {"cpu": 5 * len(queries), "gpu": 5 * len(queries)}
+        )
+        monkeypatch.setattr(large, "_windows", counting)
+        assert list(aligner.align_pairs(queries, [target] * len(queries), min_score=200)) == whole
+    assert len(whole) == len(queries) and sum(count >= 4 for count in counts) >= len(queries)
+
+
 @pytest.mark.emulated
 def test_a_gap_through_several_bands(device, monkeypatch):
     rng = random.Random(1)

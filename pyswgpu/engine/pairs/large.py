@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import kernels as pair
 from pyswgpu.engine.pairs import walking
 from pyswgpu.engine.pairs.kernels import NO_SCORE, PairKernels
@@ -20,6 +21,7 @@ from pyswgpu.engine.pairs.walking import Lines
 from pyswgpu.model import cigars
 from pyswgpu.model.tables import Paths
 from pyswgpu.plan.budget import Budget
+from pyswgpu.plan.regions import Region
 
 WRONG_PATH = "a traceback does not add up to its score"
 # No result depends on these. They are estimates: no benchmark of them is on record.
@@ -127,8 +129,25 @@ def _filled(strand: Strand, search: Search, paths: bool) -> Steps[Lines | None]:
         answer = yield from strand.fill_at_once(whole, search, tiling)
         reached = answer.end.score >= max(search.goal.least, search.end.score)
         return Lines(strand, whole, tiling.row_spacing, answer) if reached else None
-    yield from strand.fill(whole, search)
+    yield from side_by_side([strand.fill(part, search) for part in _windows(strand, search.goal)])
     return None
+
+
+def _windows(strand: Strand, goal: Goal) -> list[Bordered]:
+    """Cuts a target with a free start into overlapping windows, one of which holds any alignment
+    that reaches the goal. Their tiles share launches, of which a whole genome would take very
+    many."""
+    rows, columns = strand.whole.sides
+    span = int(strand.scoring.longest_span(np.array(len(rows)), goal.least))
+    most = LIMITS.tiled_windows[strand.kernels.device.info.planned_as] // strand.company
+    count = min(len(columns) // (_WIDE * span), most)
+    if count < 2 or not strand.flags & pair.FREE_TOP:
+        return [Bordered(strand.whole)]
+    stride = -(-len(columns) // count)
+    return [
+        Bordered(Region(rows, columns[max(start - span, 0) : start + stride]))
+        for start in columns[::stride]
+    ]
 
 
 def _outer_end(strand: Strand) -> End:

@@ -18,7 +18,8 @@ from pyswgpu.engine.pairs.islands.boxes import Boxes
 from pyswgpu.engine.pairs.islands.grid import Grid
 from pyswgpu.engine.pairs.islands.grouping import Islands
 from pyswgpu.engine.pairs.solving import solve, solve_jobs
-from pyswgpu.model.scoring.scheme import MODES, Ties
+from pyswgpu.engine.pairs.tables import Ends
+from pyswgpu.model.scoring.scheme import MODES, Scoring, Ties
 from pyswgpu.model.tables import Paths
 
 
@@ -60,14 +61,39 @@ def aligned(grid: Grid, islands: Islands) -> Aligned:
 
 
 def _best(grid: Grid, boxes: Boxes, least: Array) -> tuple[Array, Paths]:
-    """Returns the score and the path of the best alignment in each box."""
-    (pairs, rows), blocked = grid.pairs(boxes), grid.blocked(boxes)
-    any_blocked = blocked if len(blocked[0].data) else None  # the kernel is quicker without
-    ends = solve(
-        grid.task, pairs, least, paths=True, guessing=False, blocked=any_blocked, rows=rows
+    """Returns the score and the path of the best alignment in each box.
+
+    A satellite has millions of blocked cells, which take the host longer than the device needs for
+    the alignment. Every few of them are enough to spoil an earlier hit, and if the best alignment
+    then avoids the others too, it is the true one.
+    """
+    is_crowded = grid.blocked_counts(boxes) > LIMITS.thinned_island_cells * (
+        boxes.height + boxes.width
     )
+    strides = np.where(is_crowded, _spoiling_stride(grid.task.scoring), 1)
+    ends = _solved(grid, boxes, least, strides)
+    doubted = np.flatnonzero((strides > 1) & (ends.score >= least))
+    if len(doubted) and ends.paths is not None:
+        again = doubted[grid.trespass(boxes.matrix[doubted], ends.paths[doubted])]
+        order = np.arange(len(boxes))
+        order[again] = len(boxes) + np.arange(len(again))
+        ends = Ends.concatenate([ends, _solved(grid, boxes[again], least[again], None)])[order]
     assert ends.paths is not None
     return ends.score, ends.paths
+
+
+def _spoiling_stride(scoring: Scoring) -> int:
+    """Returns a distance between blocked cells at which going round each costs more than the
+    letters between them earn."""
+    return 3 * (scoring.open + scoring.extend) // (2 * max(scoring.best_pair, 1)) + 1
+
+
+def _solved(grid: Grid, boxes: Boxes, least: Array, strides: Array | None) -> Ends:
+    (pairs, rows), blocked = grid.pairs(boxes), grid.blocked(boxes, strides)
+    any_blocked = blocked if len(blocked[0].data) else None  # the kernel is quicker without
+    return solve(
+        grid.task, pairs, least, paths=True, guessing=False, blocked=any_blocked, rows=rows
+    )
 
 
 def _open_margins(grid: Grid, islands: Islands, most: Array) -> tuple[Array, Array]:

@@ -91,13 +91,30 @@ class Grid:
         counts = stop - start
         return np.repeat(owner, counts), np.repeat(start, counts) + ranks_within(counts)
 
-    def block(self, matrix: Array, paths: Paths) -> Array:
-        """Blocks the cells that these paths align, and returns the numbers of their tiles."""
-        aligned = blocking.aligned_cells(
+    def _aligned(self, matrix: Array, paths: Paths) -> tuple[Ragged, Array]:
+        """Returns the cells that these paths align, and the number of each one's tile."""
+        cells = blocking.aligned_cells(
             paths.runs, self.in_rows(matrix, paths)[0], paths.target_start
         )
-        cells, matrix = aligned.data, np.repeat(matrix, aligned.lengths)
-        tiles = self.numbers(matrix, (cells >> 32) // self.side, (cells & 0xFFFFFFFF) // self.side)
+        rows, columns = (cells.data >> 32) // self.side, (cells.data & 0xFFFFFFFF) // self.side
+        return cells, self.numbers(np.repeat(matrix, cells.lengths), rows, columns)
+
+    def trespass(self, matrix: Array, paths: Paths) -> Array:
+        """Tells which of these paths align a blocked cell."""
+        cells, tiles = self._aligned(matrix, paths)
+        numbers, first, lengths = self._blocked[:, np.isin(self._blocked[0], tiles)]
+
+        def named(tiles: Array, cells: Array) -> Array:
+            rows = tiles * self.side + (cells >> 32) % self.side
+            return np.asarray(rows * self.side + (cells & 0xFFFFFFFF) % self.side)
+
+        blocked = named(np.repeat(numbers, lengths), _along(first, lengths, 1))
+        return cells.sums(np.isin(named(tiles, cells.data), blocked, kind="sort")) > 0
+
+    def block(self, matrix: Array, paths: Paths) -> Array:
+        """Blocks the cells that these paths align, and returns the numbers of their tiles."""
+        aligned, tiles = self._aligned(matrix, paths)
+        cells = aligned.data
         begins = (np.diff(tiles, prepend=-1) != 0) | (np.diff(cells, prepend=0) != _DIAGONAL_STEP)
         firsts = np.flatnonzero(begins)
         new = np.array([tiles[firsts], cells[firsts], np.diff(firsts, append=len(cells))])
@@ -115,15 +132,21 @@ class Grid:
         pairs = Pairs(own.query, own.target, own.reverse, boxes.left * self.side, right)
         return pairs, (start, start + bottom - top)
 
-    def blocked(self, boxes: Boxes) -> tuple[Ragged, Ragged]:
-        """Returns the blocked cells in each box, counted from its corner, as those of the forward
-        and of the reverse strand."""
+    def blocked_counts(self, boxes: Boxes) -> Array:
         owner, at = self.within(boxes, self._blocked[0])
-        first, lengths = self._blocked[1:, at]
+        return np.bincount(owner, self._blocked[2, at], len(boxes))
+
+    def blocked(self, boxes: Boxes, strides: Array | None = None) -> tuple[Ragged, Ragged]:
+        """Returns the blocked cells in each box, counted from its corner, as those of the forward
+        and of the reverse strand. With `strides`, a box has only one in so many along a
+        diagonal."""
+        owner, at = self.within(boxes, self._blocked[0])
+        (first, lengths), stride = self._blocked[1:, at], 1 if strides is None else strides[owner]
         first -= (((boxes.top << 32) + boxes.left) * self.side)[owner]
-        first -= starts_of(lengths) * _DIAGONAL_STEP  # may wrap, but the sum below comes out right
-        cells = np.repeat(first, lengths) + np.arange(lengths.sum()) * _DIAGONAL_STEP
-        own = Ragged.packed(cells, np.bincount(owner, lengths, len(boxes)).astype(np.int64))
+        counts = -(-lengths // stride)
+        own = Ragged.packed(
+            _along(first, counts, stride), np.bincount(owner, counts, len(boxes)).astype(np.int64)
+        )
         return blocking.by_strand(own, self.matrices.reverse[boxes.matrix])
 
     def jobs(self, boxes: Boxes, flags: Array, least: Array) -> tuple[Pairs, Jobs]:
@@ -135,3 +158,10 @@ class Grid:
         flags = (flags | np.where(pairs.reverse, REVERSE, FORWARD)).astype(np.uint8)
         guessing = np.zeros(len(boxes), bool)
         return pairs, Jobs(queries, targets, flags, least, guessing, *self.blocked(boxes), None)
+
+
+def _along(first: Array, counts: Array, strides: Array | int) -> Array:
+    """Returns so many cells from each first one on, which lie a stride apart along its diagonal."""
+    steps = ranks_within(counts) * _DIAGONAL_STEP
+    steps *= strides if isinstance(strides, int) else np.repeat(strides, counts)
+    return np.asarray(np.repeat(first, counts) + steps)
