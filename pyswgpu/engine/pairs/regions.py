@@ -112,7 +112,8 @@ class Strand:
         left out."""
         region = part.region
         if tiling := self.planner(region, search.goal).borders(region, bottom, right):
-            if region != self.whole and self.live_part(part, search.goal) is None:
+            is_alive = region == self.whole or self._may_start_in(region, search.goal)
+            if not is_alive and self.live_part(part, search.goal) is None:
                 return None, None
             top, left = self.explicit(part)
             answer = yield from self.fill_at_once(Bordered(region, top, left), search, tiling)
@@ -180,9 +181,7 @@ class Strand:
         across, down = (np.arange(side.start, side.stop + 1) for side in (columns, rows))
         on_top = top[:, 0] + goal.most_to_follow(value, rows.start, across) >= goal.least
         on_left = left[:, 0] + goal.most_to_follow(value, down, columns.start) >= goal.least
-        most_pairs = min(goal.row - rows.start, goal.column - columns.start)
-        fresh = self.scoring.mode.local and most_pairs * value >= goal.least
-        if fresh or (on_top.any() and on_left.any()):
+        if self._may_start_in(part.region, goal) or (on_top.any() and on_left.any()):
             return Bordered(part.region, top, left)
         if on_top.any():
             cut = max(int(on_top.argmax()) - 1, 0)
@@ -191,6 +190,11 @@ class Strand:
             cut = max(int(on_left.argmax()) - 1, 0)
             return Bordered(Region(rows[cut:], columns), None if cut else top, left[cut:])
         return None
+
+    def _may_start_in(self, region: Region, goal: Goal) -> bool:
+        """Tells whether a local alignment that starts afresh in the region can reach the goal."""
+        most_pairs = min(goal.row - region.rows.start, goal.column - region.columns.start)
+        return self.scoring.mode.local and most_pairs * self.scoring.best_pair >= goal.least
 
     def explicit(self, part: Bordered) -> tuple[Array, Array]:
         """Returns the top and left borders as arrays, with the scores that a None stands for."""
