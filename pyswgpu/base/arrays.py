@@ -1,7 +1,7 @@
 """Flat-array building blocks, which stand in for loops over records."""
 
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -93,10 +93,10 @@ class Table(Remembering):
     """A dataclass whose fields are columns of equal length. Any but the first may be None."""
 
     def _columns(self) -> list[Any]:
-        return [getattr(self, field.name) for field in fields(self)]
+        return [getattr(self, name) for name in self.__dataclass_fields__]
 
     def __len__(self) -> int:
-        return len(self._columns()[0])
+        return len(getattr(self, next(iter(self.__dataclass_fields__))))
 
     def __getitem__(self: _Table, rows: Index) -> _Table:
         if _takes_all(rows, len(self)):
