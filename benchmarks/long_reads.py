@@ -17,8 +17,8 @@ from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-from mapping import CORES, NEAR, genome_file, to_file
-from measure import OURS, measure, median_runs
+from mapping import CORES, NEAR, genome_file, race, to_file
+from measure import OURS, measure
 from simulate_long_reads import KINDS, fastq
 from simulate_reads import BASES, sample_of
 
@@ -61,20 +61,6 @@ def contenders(given, job, reads):
             measure("minimap2", "-t", CORES, "-x", preset, "-d", sketch, genome)
         commands["minimap2"] = ["minimap2", "-t", CORES, "-ax", preset, sketch, reads]
     return commands
-
-
-def race(given, name, commands):
-    runs = [
-        partial(to_file, given.work / f"{who}.out", command) for who, command in commands.items()
-    ]
-    times = dict(zip(commands, median_runs(given.runs, *runs), strict=True))
-    ours = times["pyswgpu"]
-    shown = (
-        f"{who} {run.seconds:.2f} s ({run.seconds / ours.seconds:.2f}x)"
-        for who, run in times.items()
-    )
-    print(f"| {name} | {' | '.join(shown)} | {ours.megabytes:,} MB |")
-    print(ours.messages.splitlines()[-1], flush=True)
 
 
 def speed(given, job):

@@ -110,10 +110,11 @@ def to_file(path, command):
     return measure("sh", "-c", 'exec "$@" >"$0"', path, *command)
 
 
-def speed(given, name):
-    genome, reads = genome_file(given, JOBS[name].genome), reads_of(given, name)
-    commands = dict(contenders(given, genome, reads))
-    runs = [partial(to_file, given.work / "out.sam", command) for command in commands.values()]
+def race(given, name, commands):
+    """Times the commands by turns. Each one's output stays in a file named after it."""
+    runs = [
+        partial(to_file, given.work / f"{who}.out", command) for who, command in commands.items()
+    ]
     times = dict(zip(commands, median_runs(given.runs, *runs), strict=True))
     ours = times["pyswgpu"]
     shown = (
@@ -122,6 +123,11 @@ def speed(given, name):
     )
     print(f"| {name} | {' | '.join(shown)} | {ours.megabytes:,} MB |")
     print(ours.messages.splitlines()[-1], flush=True)
+
+
+def speed(given, name):
+    genome, reads = genome_file(given, JOBS[name].genome), reads_of(given, name)
+    race(given, name, dict(contenders(given, genome, reads)))
 
 
 def placements(path):
