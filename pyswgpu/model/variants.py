@@ -15,6 +15,8 @@ from pyswgpu.model import cigars
 # VCF has only these letters. bcftools too reads every ambiguity code as N.
 SPELLED = bytes(dict(zip(b"ACGTU", b"ACGTT", strict=True)).get(at, ord("N")) for at in range(256))
 _SPELLED = np.frombuffer(SPELLED, np.uint8)
+# So many N within so many letters of a gap count as a run. The output depends on both.
+_UNKNOWN_RUN, _NEAR = 10, 25
 _COMPARED_AT_ONCE = 1 << 20  # letters, to limit memory; no result depends on it; not tuned
 
 
@@ -59,11 +61,14 @@ class Alignments:
     runs: Ragged
 
     def variants(self) -> Variants:
-        """Returns them by hit. No two of one hit share a letter, and no indel can move left."""
+        """Returns them by hit. No two of one hit share a letter, and no indel can move left. A gap
+        at a run of N is left out, since a scaffold only guesses how long that is."""
         gaps, earlier = self._gaps(), None
         while earlier is None or _differ(gaps, earlier):
             earlier, gaps = gaps, self._shifted(self._trimmed(_joined(gaps)))
-        found = Variants.concatenate([self._substitutions(gaps), gaps])
+        found = Variants.concatenate(
+            [self._substitutions(gaps), gaps[~self._are_at_unknowns(gaps)]]
+        )
         return found[np.argsort(found.hit, kind="stable")]
 
     def _gaps(self) -> Variants:
@@ -128,6 +133,19 @@ class Alignments:
         down = start[block] + at - query.starts[block]
         across = down + offset[block]
         return Variants(hit[block], across, across + 1, down, down + 1)
+
+    def _are_at_unknowns(self, gaps: Variants) -> Array:
+        """Marks the gaps that have a run of N within them or near them, in either sequence."""
+        marked = np.zeros(len(gaps), bool)
+        sides = (
+            (self.queries, gaps.query_start, gaps.query_end),
+            (self.targets, gaps.target_start, gaps.target_end),
+        )
+        for letters, start, end in sides:
+            own, start, end = letters[gaps.hit], start - _NEAR, end + _NEAR
+            around = own.part(start.clip(0), end.clip(0, own.lengths)).compacted()
+            marked |= around.sums(around.data == ord("N")) >= _UNKNOWN_RUN
+        return marked
 
     def _are_equal(self, hit: Array, across: Array, down: Array) -> Array:
         return np.asarray(self._target_letters(hit, across) == self._query_letters(hit, down))

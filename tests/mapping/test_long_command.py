@@ -114,6 +114,13 @@ def test_the_variants_of_contigs_and_the_closing_line(cli):
     )
 
 
+def test_a_scaffolds_gaps_are_no_variants(cli):
+    scaffold = GENOME[:3000] + "N" * 100 + GENOME[5000:8000] + "N" * 300 + GENOME[8000:11_000]
+    scaffold += GENOME[11_200:14_000]
+    found = rows(cli("map", write_reads({"one": scaffold}), LAMBDA, "--format=vcf").out)
+    assert [len(old) - len(new) for _, _, _, old, new, *_ in found] == [200]
+
+
 def test_long_gaps_do_not_count_as_aligned(cli):
     read = GENOME[:3000] + "N" * 1000 + GENOME[3000:6000] + GENOME[8000:11_000]
     done = cli("map", write_reads({"one": read}), LAMBDA)

@@ -187,6 +187,11 @@ PLANTED = {
         ["10000D"],
     ),
     "gap too dear": ([("first", 0, 2200), ("first", 12_000, 14_200)], None, []),
+    "swapped blocks": (
+        [("first", 0, 1000), ("first", 4000, 7000), ("first", 1000, 4000), ("first", 7000, 8000)],
+        None,
+        [],
+    ),
     "chimera": ([("first", 12_000, 14_000), ("plasmid", 3000, 1000)], None, []),
     "translocation": ([("first", 25_000, 27_000), ("first", 0, 2000)], None, []),
     "ends of records": ([("first", 29_000, 30_600), ("plasmid", 0, 1500)], None, []),
@@ -277,3 +282,34 @@ def test_a_circle_keeps_a_short_overhang(device, plain_genome, overhang):
                 if overhang > 0
                 else [(0, 2000, 60), (4980, 5000, 60)]
             )
+
+
+@pytest.mark.parametrize("preset", ["assembly", "hifi"])
+def test_the_sides_of_a_break_compete_together(device, preset):
+    """A diverged copy that has no break beats each side alone. An equal copy ties with them."""
+    rng = random.Random(4)
+    own, flank = bases(rng, 5000), bases(rng, 500)
+    other = with_errors(rng, own, 0.02)
+    inverted = own[:2500] + reverse_complement(own[2500:2600]) + own[2600:]
+    with device.aligner() as aligner:
+        (split,) = mapped(aligner, [inverted], {"own": own, "other": other}, preset=preset)
+        genome = {"own": own[2000:] + flank + own[:2000], "other": other}
+        (round_the_origin,) = mapped(aligner, [own], genome, preset=preset, circular=True)
+        genome = {"left": own[:2500], "right": own[2500:], "whole": own}
+        (whole,) = mapped(aligner, [own], genome, preset=preset)
+    assert [record.target for record in records_of(split)] == ["own"] * 3
+    assert [(record.target, record.start) for record in records_of(round_the_origin)] == [
+        ("own", 0),
+        ("own", 3500),
+    ]
+    assert (whole.target, whole.cigar) == ("whole", "5000M")
+    assert whole.rival_score == pytest.approx(whole.score, abs=80)
+
+
+def test_a_contig_is_shared_among_many_short_targets(device):
+    rng = random.Random(5)
+    whole = bases(rng, 8000)
+    genome = {f"part{at}": whole[at : at + 200] for at in range(0, 8000, 200)}
+    with device.aligner() as aligner:
+        (found,) = mapped(aligner, [with_errors(rng, whole, 0.01)], genome, preset="assembly")
+    assert sorted(record.target for record in records_of(found)) == sorted(genome)

@@ -1,4 +1,5 @@
-"""Breaks routes where the letters between two anchors do not align, or are an inversion."""
+"""Breaks routes where the letters between two anchors do not align, are an inversion, or have moved
+there from between two others."""
 
 from dataclasses import replace
 
@@ -9,13 +10,17 @@ from pyswgpu.engine.long_reads import covering, extending
 from pyswgpu.engine.long_reads.launching import Job
 from pyswgpu.engine.long_reads.tables import Boxes, Routes, keys
 
-_LEAST_INVERSION = 28  # the score of its route, which is about its letters; results depend on it
+# These are scores of routes, which are about their letters. Results depend on them.
+_LEAST_INVERSION, _LEAST_MOVED = 28, 100
 
 
 def broken(job: Job, routes: Routes) -> Routes:
     """What counts between two anchors is what is left after extending into it from both sides."""
     routes = replace(routes, anchors=_packed(routes.anchors))
-    inner, before = _turned_between_anchors(routes)
+    inner, in_read, in_record = _between_anchors(routes)
+    is_moved = (in_read != in_record) & (routes.score[inner] >= _LEAST_MOVED)
+    moves = in_read[is_moved], in_record[is_moved]
+    inner, before = inner[in_read == in_record], in_read[in_read == in_record]
     gaps = _gaps_before(routes, far := np.append(before, _far_apart(job, routes)))
     after, until = extending.from_corners(job, gaps, gaps)
     unexplained = np.minimum(
@@ -24,7 +29,7 @@ def broken(job: Job, routes: Routes) -> Routes:
     most = np.full(len(far), job.rules.preset.unexplained)
     most[: len(inner)] = routes.boxes.rows[inner] // 2
     vouched = np.isin(np.arange(len(routes)), inner[(unexplained > most)[: len(inner)]])
-    return _split(replace(routes, vouched=vouched), distinct(far[unexplained > most]))
+    return _split(replace(routes, vouched=vouched), distinct(far[unexplained > most], *moves))
 
 
 def _packed(anchors: Ragged) -> Ragged:
@@ -49,28 +54,27 @@ def _far_apart(job: Job, routes: Routes) -> Array:
     return np.asarray(far[_gaps_before(routes, far).columns > most])
 
 
-def _turned_between_anchors(routes: Routes) -> tuple[Array, Array]:
-    """Returns the routes that lie between two anchors of a better one on the other strand, in both
-    the read and the record. The later of those anchors is returned too."""
+def _between_anchors(routes: Routes) -> tuple[Array, Array, Array]:
+    """Returns the routes that lie between two anchors of a better one in the read, and between two
+    of its anchors in the record. The later anchor of each two is returned too."""
     boxes = routes.boxes
     winners, start, _ = covering.painted(boxes, routes.score)
-    middle = np.add(*boxes.interval) // 2
-    hosts = winners[
-        np.searchsorted(keys(boxes.query[winners], start), keys(boxes.query, middle), "right") - 1
-    ]
-    is_turned = (boxes.record == boxes.record[hosts]) & (boxes.reverse != boxes.reverse[hosts])
-    inner = np.flatnonzero(is_turned & (routes.score >= _LEAST_INVERSION))
-    own, host = boxes[inner], routes[hosts[inner]]
-    start, stop = host.boxes.turned(*own.interval)
-    after = host.anchors_up_to((start + stop) // 2)
-    is_inside = (after > 0) & (after < host.anchors.lengths)
-    after = after.clip(1).clip(max=host.anchors.lengths - 1)
-    (row, column), (row_end, column_end) = host.end_of((after - 1).clip(0)), host.start_of(after)
-    is_inside &= 2 * (np.minimum(stop, row_end) - np.maximum(start, row)) > own.rows
-    is_inside &= (
-        2 * (np.minimum(own.column_end, column_end) - np.maximum(own.column, column)) > own.columns
-    )
-    return inner[is_inside], (host.anchors.starts + after)[is_inside]
+    middles = keys(boxes.query, np.add(*boxes.interval) // 2)
+    hosts = winners[np.searchsorted(keys(boxes.query[winners], start), middles, "right") - 1]
+    is_near = (boxes.column < boxes.column_end[hosts]) & (boxes.column_end > boxes.column[hosts])
+    is_near &= (boxes.record == boxes.record[hosts]) & (hosts != np.arange(len(routes)))
+    inner = np.flatnonzero(is_near & (routes.score >= _LEAST_INVERSION))
+    own, host, is_inside, later = boxes[inner], routes[hosts[inner]], np.ones(len(inner), bool), []
+    sides = ("row", host.boxes.turned(*own.interval)), ("column", (own.column, own.column_end))
+    for side, (name, (start, stop)) in enumerate(sides):
+        after = host.anchors_up_to((start + stop) // 2, name)
+        is_inside &= (after > 0) & (after < host.anchors.lengths)
+        after = after.clip(1).clip(max=host.anchors.lengths - 1)
+        gap = host.end_of((after - 1).clip(0))[side], host.start_of(after)[side]
+        is_inside &= 2 * (np.minimum(stop, gap[1]) - np.maximum(start, gap[0])) > stop - start
+        later.append(host.anchors.starts + after)
+    is_inside &= (later[0] != later[1]) | (own.reverse != host.boxes.reverse)
+    return inner[is_inside], later[0][is_inside], later[1][is_inside]
 
 
 def _split(routes: Routes, breaks: Array) -> Routes:

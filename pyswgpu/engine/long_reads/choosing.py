@@ -1,27 +1,29 @@
 """Chooses the pieces among a read's alignments, and finds each piece's best rival.
 
-Alignments are compared by their *merit*, which is their score with the lenient costs of gaps. Any
-part of an optimal alignment is the optimum of its own box, so a piece is simply cut out.
+The pieces are the series of alignments along the read that earns most, if each costs something to
+begin. So the two sides of a break compete together against a whole copy elsewhere. A long gap
+counts as no more than such a break. A piece's rival is the best such series of the other
+alignments.
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple, Optional
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Table, begins_group
-from pyswgpu.engine.long_reads import covering
+from pyswgpu.base.arrays import Array, Table, distinct, ranks_within
+from pyswgpu.engine.long_reads import covering, trimming
 from pyswgpu.engine.long_reads.launching import Job
 from pyswgpu.engine.long_reads.ruler import Ruler
-from pyswgpu.engine.long_reads.tables import Alignments, Routes
-from pyswgpu.model.cigars import DELETION, IDENTICAL
-from pyswgpu.model.mapping.long_rules import UNALIGNED_GAP
+from pyswgpu.engine.long_reads.tables import Alignments, Routes, in_keys, keys
 
 _SAMPLES = 8  # two alignments are at the same place if they meet in one of so many rows
+_POINT = 1 << 20  # a point of score, beside which a trifle gives shared letters to the better piece
 
 
 @dataclass(frozen=True)
 class Pieces(Table):
-    """A piece's best `rival` in its rows has that merit, or 0, and the piece has so much `lead`."""
+    """A piece's best `rival` earns so much in its rows, or 0, and the piece has so much `lead`."""
 
     alignments: Alignments
     rival: Array
@@ -30,97 +32,141 @@ class Pieces(Table):
 
 def pieces(job: Job, routes: Routes, found: Alignments) -> Pieces:
     """Returns the pieces by read, and along each read as it was given."""
-    least = np.where(routes.vouched, job.rules.least_vouched, job.rules.least)
-    runs = found.runs
-    is_rough = (runs.data[runs.starts] | runs.data[runs.starts + runs.lengths - 1]) & 3 != IDENTICAL
-    is_plain = ~is_rough & ~covering.are_contested(found.boxes)
-    alone = found[is_plain]
+    _, found = trimming.trimmed(job, found)
+    is_contested = covering.are_contested(found.boxes)
+    alone = found[~is_contested]
     chosen = Pieces(alone, 0 * alone.score, alone.score)
-    if not is_plain.all():
-        chosen = Pieces.concatenate([chosen, _contest(job, Ruler(job, found[~is_plain]), least)])
-    is_low = chosen.alignments.score < least[chosen.alignments.route]
-    own = (
-        chosen := Pieces.concatenate([chosen[~is_low], _without_long_gaps(job, chosen[is_low])])
-    ).alignments
+    if is_contested.any():
+        won = _Contest(job, routes, found[is_contested]).pieces()
+        rows, parts = trimming.trimmed(job, won.alignments)  # a flank may have been cut off
+        chosen = Pieces.concatenate([chosen, replace(won[rows], alignments=parts)])
+    own, rules = chosen.alignments, job.rules
+    is_enough = own.score >= np.where(routes.vouched[own.route], rules.least_vouched, rules.least)
     order = np.lexsort((own.boxes.interval[0], own.boxes.query))
-    return chosen[order[(own.score >= least[own.route])[order]]]
+    return chosen[order[is_enough[order]]]
 
 
-def _without_long_gaps(job: Job, dear: Pieces) -> Pieces:
-    """Cuts pieces at their long gaps, which have cost them too much to be reported whole."""
-    ruler = Ruler(job, dear.alignments)
-    runs = ruler.runs
-    gaps = np.flatnonzero((ruler.operations >= DELETION) & (runs.data >> 2 >= UNALIGNED_GAP))
-    first, stop = (
-        np.sort(np.append(runs.starts, gaps + 1)),
-        np.sort(np.append(runs.starts + runs.lengths, gaps)),
-    )
-    which = np.searchsorted(runs.starts, stop - 1, "right") - 1
-    start, stop = (ruler.start_of(which, run)[0] for run in (first, stop))
-    which, start, stop = (each[start < stop] for each in (which, start, stop))
-    kept, found = _cut_out(job, ruler, which, *ruler.boxes[which].turned(start, stop))
-    return replace(dear[which[kept]], alignments=found)
+class _Series(NamedTuple):
+    """Its last piece is of the alignment `which`, and covers the cells from `first` to `last`."""
+
+    earned: int
+    which: int = -1
+    first: int = -1
+    last: int = -1
+    before: Optional["_Series"] = None
 
 
-def _contest(job: Job, ruler: Ruler, least: Array) -> Pieces:
-    boxes, least = ruler.boxes, least[ruler.alignments.route]
-    merits = ruler.runs.sums(np.diff(ruler.merits))
-    able = np.flatnonzero(merits >= least)
-    winners, start, stop = covering.painted(boxes[able], merits[able])
-    winners = able[winners]
+class _Contest:
+    def __init__(self, job: Job, routes: Routes, found: Alignments) -> None:
+        # Of equals the first wins, so their order is drawn by lot.
+        found, rules = found[np.argsort(covering.lots(found.boxes), kind="stable")], job.rules
+        self._job, self._ruler, self._boxes = job, Ruler(job, found), found.boxes
+        self._costs = np.where(
+            routes.vouched[found.route], rules.vouched_split_cost, rules.split_cost
+        )
 
-    # What is left of an alignment beside a better one may fit better somewhere else.
-    part, which, merit, _ = _merits_in(ruler, winners, start, stop)
-    order = np.lexsort(
-        (covering.lots(boxes)[which], which != winners[part], -merit, merit < least[which], part)
-    )
-    winners = which[order[begins_group(part[order])]]
-    firsts = np.flatnonzero(begins_group(winners))
-    winners, start, stop = winners[firsts], start[firsts], np.maximum.reduceat(stop, firsts)
+    def pieces(self) -> Pieces:
+        boxes, ruler = self._boxes, self._ruler
+        every = np.arange(len(boxes))
+        series, borders = self._best_series(boxes.query, every, *boxes.interval, 0)
+        which, first, last = (
+            np.array([each for one in series for each in _uninterrupted(one)], np.int64)
+            .reshape(-1, 3)
+            .T
+        )
+        kept, found = trimming.cut_out(
+            self._job, ruler, which, *self._rows_in(which, borders[first], borders[last + 1])
+        )
+        winners, (start, stop) = which[kept], found.boxes.interval
 
-    kept, found = _cut_out(job, ruler, winners, start, stop)
-    winners = winners[kept]
-    part, which, merit, rows = _merits_in(ruler, winners, *found.boxes.interval)
-    own, rival = np.zeros((2, len(winners)), np.int64)
-    own[part[which == winners[part]]] = merit[which == winners[part]]
-    is_rival = ~_meet(ruler, winners[part], which, *rows)
-    np.maximum.at(rival, part[is_rival], merit[is_rival])
-    return Pieces(found, rival, own - rival)
+        piece, other = covering.overlaps(boxes, found.boxes.query, start, stop)
+        is_rival = ~self._meet(
+            winners[piece], other, *self._rows_in(other, start[piece], stop[piece])
+        )
+        piece, other, rival = piece[is_rival], other[is_rival], np.zeros(len(winners), np.int64)
+        series, _ = self._best_series(
+            piece, other, start[piece], stop[piece], self._job.rules.split_cost
+        )
+        rival[distinct(piece)] = [one.earned // _POINT for one in series]
+        return Pieces(found, rival, self._earned(winners, start, stop) - rival)
+
+    def _best_series(
+        self, group: Array, which: Array, start: Array, stop: Array, credit: int
+    ) -> tuple[list[_Series], Array]:
+        """Returns each group's best series of these alignments within these intervals, and the
+        borders of the cells into which their ends cut the reads. A series begins with `credit`."""
+        boxes = self._boxes[which]
+        ends = [keys(group, end) for end in boxes.turned(*self._rows_in(which, start, stop))]
+        borders = distinct(*ends)
+        first, last = np.searchsorted(borders, ends)
+        which, cell = (
+            np.repeat(which, last - first),
+            np.repeat(first, last - first) + ranks_within(last - first),
+        )
+        order = np.lexsort((which, cell))
+        which, cell, (groups, positions) = which[order], cell[order], in_keys(borders)
+        trifle = (self._ruler.alignments.score[which] >> 4).clip(0, 1 << 10)
+        earned = self._earned(which, positions[cell], positions[cell + 1]) * _POINT + trifle
+
+        found: list[_Series] = []
+        going: dict[int, _Series] = {}
+        fresh, last_group, last_cell = _Series(credit * _POINT), -1, -1
+        columns = groups[cell], cell, which, earned, self._costs[which] * _POINT
+        for own_group, at, alignment, gain, cost in zip(
+            *(each.tolist() for each in columns), strict=True
+        ):
+            if own_group != last_group:
+                found.append(_Series(0))
+                going = {}
+            if at != last_cell:
+                so_far = found[-1] if found[-1].earned > fresh.earned else fresh
+                last_group, last_cell = own_group, at
+            own = going.get(alignment)
+            if own is None or own.earned < so_far.earned - cost:
+                own = _Series(so_far.earned - cost, alignment, at, at, so_far)
+            going[alignment] = own = _Series(
+                own.earned + gain, alignment, own.first, at, own.before
+            )
+            if own.earned > found[-1].earned:
+                found[-1] = own
+        return found, positions
+
+    def _rows_in(self, which: Array, start: Array, stop: Array) -> tuple[Array, Array]:
+        own = self._boxes[which]
+        first, last = own.turned(start, stop)
+        return np.maximum(first, own.row), np.minimum(last, own.row_end)
+
+    def _earned(self, which: Array, start: Array, stop: Array) -> Array:
+        first, last = self._rows_in(which, start, stop)
+        return np.asarray(self._ruler.earned_at(which, last) - self._ruler.earned_at(which, first))
+
+    def _meet(self, one: Array, other: Array, first: Array, last: Array) -> Array:
+        boxes, ruler, meet = self._boxes, self._ruler, np.zeros(len(one), bool)
+        at = np.flatnonzero(
+            (boxes.record[one] == boxes.record[other])
+            & (boxes.reverse[one] == boxes.reverse[other])
+        )
+        rows = first[at] + (last - first)[at] * np.arange(1, 2 * _SAMPLES, 2)[:, None] // (
+            2 * _SAMPLES
+        )
+        meet[at] = (ruler.column_at(one[at], rows) == ruler.column_at(other[at], rows)).any(axis=0)
+        return meet
 
 
-def _merits_in(
-    ruler: Ruler, winners: Array, start: Array, stop: Array
-) -> tuple[Array, Array, Array, tuple[Array, Array]]:
-    """Returns each pair of a part of a read and an alignment that overlap, the alignment's merit
-    there, and the rows that it has there."""
-    part, which = covering.overlaps(ruler.boxes, ruler.boxes.query[winners], start, stop)
-    first, last = _rows_in(ruler, which, start[part], stop[part])
-    return part, which, ruler.merit_at(which, last) - ruler.merit_at(which, first), (first, last)
-
-
-def _rows_in(ruler: Ruler, which: Array, start: Array, stop: Array) -> tuple[Array, Array]:
-    own = ruler.boxes[which]
-    first, last = own.turned(start, stop)
-    return np.maximum(first, own.row), np.minimum(last, own.row_end)
-
-
-def _cut_out(
-    job: Job, ruler: Ruler, which: Array, start: Array, stop: Array
-) -> tuple[Array, Alignments]:
-    """Returns the best that these alignments have within these parts of their reads, after the
-    numbers of the parts in which they have anything."""
-    first, last = _rows_in(ruler, which, start, stop)
-    cut = Ruler(job, ruler.between(which, first, last))
-    first, last = cut.best_rows((first > ruler.boxes.row[which], last < ruler.boxes.row_end[which]))
-    kept = np.flatnonzero(first < last)
-    return kept, Ruler(job, cut.between(kept, first[kept], last[kept])).rescored()
-
-
-def _meet(ruler: Ruler, one: Array, other: Array, first: Array, last: Array) -> Array:
-    boxes, meet = ruler.boxes, np.zeros(len(one), bool)
-    at = np.flatnonzero(
-        (boxes.record[one] == boxes.record[other]) & (boxes.reverse[one] == boxes.reverse[other])
-    )
-    rows = first[at] + (last - first)[at] * np.arange(1, 2 * _SAMPLES, 2)[:, None] // (2 * _SAMPLES)
-    meet[at] = (ruler.column_at(one[at], rows) == ruler.column_at(other[at], rows)).any(axis=0)
-    return meet
+def _uninterrupted(series: _Series) -> list[tuple[int, int, int]]:
+    """Returns each piece's alignment, and its first and last cell. An alignment that goes on after
+    other pieces takes their place, so an insertion stays one gap even if its letters fit
+    elsewhere."""
+    found: list[tuple[int, int, int]] = []
+    places: dict[int, int] = {}
+    while series.before is not None:
+        last = series.last
+        if (at := places.get(series.which, len(found))) < len(found) and found[at][
+            0
+        ] == series.which:
+            last = found[at][2]
+            del found[at:]
+        places[series.which] = len(found)
+        found.append((series.which, series.first, last))
+        series = series.before
+    return found[::-1]

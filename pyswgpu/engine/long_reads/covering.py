@@ -8,7 +8,9 @@ from pyswgpu.plan.long_reads import LEAST_CHAIN
 
 # Results depend on these. They were chosen for time and accuracy in benchmarks/long_reads.py.
 _CLOSE_PERCENT = 70  # a rival is aligned if it matches this share of the winner's letters
-_MOST_RIVALS = 4  # for each part of a read
+_MOST_RIVALS = 4  # for each part of a read, and as many again that cover only some of it
+_LEAST_SHARE = 8  # those must have one in so many of the winner's letters
+_LEAST_HIDDEN = 100  # the letters of a route that is worth finding behind a winner
 
 
 def lots(boxes: Boxes) -> Array:
@@ -48,22 +50,44 @@ def are_contested(boxes: Boxes) -> Array:
 
 
 def candidates(routes: Routes) -> Routes:
-    """Returns the routes that win a part of their read, and their closest rivals there."""
-    is_kept = ~are_contested(routes.boxes)
-    some = routes[contested := np.flatnonzero(~is_kept)]
-    winners, start, stop = painted(some.boxes, some.score)
-    part, route = overlaps(some.boxes, some.boxes.query[winners], start, stop)
-    letters, wins = _letters_in(some, route, start[part], stop[part]), route == winners[part]
-    won = np.zeros(len(winners), np.int64)
-    won[part[wins]] = letters[wins]
-    close = np.flatnonzero(
-        (100 * letters >= _CLOSE_PERCENT * won[part]) & (won[part] >= LEAST_CHAIN)
+    """Returns the routes that win a part of their read, and their closest rivals there. Where a
+    winner matches next to nothing, as in a long gap, the routes that it hides compete again."""
+    is_kept = ~are_contested(routes.boxes) | routes.vouched
+    contested = np.flatnonzero(are_contested(routes.boxes))
+    for _ in range(2):
+        best, hidden = _best_and_hidden(routes[contested])
+        is_kept[contested[best]], contested = True, contested[hidden]
+    return routes[is_kept]
+
+
+def _best_and_hidden(routes: Routes) -> tuple[Array, Array]:
+    boxes = routes.boxes
+    winners, start, stop = painted(boxes, routes.score)
+    part, route = overlaps(boxes, boxes.query[winners], start, stop)
+    start, stop = (
+        np.maximum(start[part], boxes.interval[0][route]),
+        np.minimum(stop[part], boxes.interval[1][route]),
     )
-    close = close[
-        np.lexsort((lots(some.boxes)[route[close]], -letters[close], ~wins[close], part[close]))
-    ]
-    is_kept[contested[route[close[ranks_in_groups(part[close]) <= _MOST_RIVALS]]]] = True
-    return routes[is_kept | routes.vouched]
+    # The winner's letters are counted only where each route lies too.
+    letters, there = np.split(
+        _letters_in(routes, np.append(route, winners[part]), np.tile(start, 2), np.tile(stop, 2)), 2
+    )
+    won, wins = np.zeros(len(winners), np.int64), route == winners[part]
+    won[part[wins]] = letters[wins]
+
+    def closest(is_close: Array, most: int) -> Array:
+        at = np.flatnonzero(is_close & (won[part] >= LEAST_CHAIN))
+        at = at[np.lexsort((lots(boxes)[route[at]], -letters[at], ~wins[at], part[at]))]
+        return np.asarray(route[at[ranks_in_groups(part[at]) < most]])
+
+    is_whole = 100 * letters >= _CLOSE_PERCENT * won[part]
+    is_partial = (
+        ~is_whole
+        & (100 * letters >= _CLOSE_PERCENT * there)
+        & (_LEAST_SHARE * letters >= won[part])
+    )
+    best = np.append(closest(is_whole, 1 + _MOST_RIVALS), closest(is_partial, _MOST_RIVALS))
+    return best, distinct(route[(letters >= _LEAST_HIDDEN) & (letters > 4 * there)])
 
 
 def _letters_in(routes: Routes, numbers: Array, start: Array, stop: Array) -> Array:

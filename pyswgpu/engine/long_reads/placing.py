@@ -16,13 +16,14 @@ from pyswgpu.engine.long_reads import (
     grading,
     joining,
     proving,
+    trimming,
 )
 from pyswgpu.engine.long_reads.launching import Job
 from pyswgpu.engine.long_reads.tables import Alignments
 from pyswgpu.engine.task import Task
 from pyswgpu.formats import long_sam, sam_names, sam_tags
-from pyswgpu.model.cigars import DELETION, IDENTICAL, INSERTION, run
-from pyswgpu.model.mapping.long_rules import UNALIGNED_GAP, LongRules
+from pyswgpu.model.cigars import IDENTICAL, INSERTION
+from pyswgpu.model.mapping.long_rules import LongRules
 from pyswgpu.model.mapping.pieces import MappedPieces, PieceTable
 from pyswgpu.model.tables import HitTable, Paths
 
@@ -83,13 +84,9 @@ def _measured(found: Alignments) -> tuple[Paths, Array, Array]:
         np.add.reduceat(each, runs.starts).astype(np.int64)
         for each in (lengths, lengths * (operations == IDENTICAL))
     )
-    long = np.flatnonzero((operations >= DELETION) & (runs.data >= run(UNALIGNED_GAP, 0)))
+    which, gaps = trimming.long_gaps(runs)
     skipped = np.zeros((2, len(found)), np.int64)
-    np.add.at(
-        skipped,
-        (INSERTION - operations[long], np.searchsorted(runs.starts, long, "right") - 1),
-        lengths[long],
-    )
+    np.add.at(skipped, (INSERTION - operations[gaps], which), lengths[gaps])
     paths = Paths(
         *boxes.interval,
         boxes.column,

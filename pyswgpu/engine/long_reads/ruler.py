@@ -53,6 +53,12 @@ class Ruler:
         scores[gaps] = -self._job.rules.lenient_costs(self._lengths[gaps].astype(np.int64))
         return _summed(scores)
 
+    @cached_property
+    def _earnings(self) -> Array:
+        """In these, no gap costs more than a split does."""
+        capped = self._run_scores.clip(-self._job.rules.split_cost)
+        return _summed(np.where(self.operations >= DELETION, capped, self._run_scores))
+
     def rescored(self) -> Alignments:
         return replace(self.alignments, score=self.runs.sums(self._run_scores), runs=self.runs)
 
@@ -74,14 +80,11 @@ class Ruler:
         steps = np.where(self.operations[run] == DELETION, self._lengths[run], rows - row)
         return np.asarray(column + steps * (self.operations[run] != INSERTION))
 
-    def merit_at(self, which: Array, rows: Array) -> Array:
-        """Returns the merit up to this row, with a share of that of a run which the row divides."""
+    def earned_at(self, which: Array, rows: Array) -> Array:
+        """Returns the earnings up to this row, with a share of those of a run that it divides."""
         run = self.run_after(which, rows)
-        done = rows - self.start_of(which, run)[0]
-        return np.asarray(
-            self.merits[run]
-            + (self.merits[run + 1] - self.merits[run]) * done // self._lengths[run]
-        )
+        done, before, after = rows - self.start_of(which, run)[0], *self._earnings[[run, run + 1]]
+        return np.asarray(before + (after - before) * done // self._lengths[run])
 
     def between(self, which: Array, start: Array, stop: Array) -> Alignments:
         """Returns the alignments from one row to a later one, which have no score yet. A deletion

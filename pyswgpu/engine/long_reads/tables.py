@@ -60,12 +60,12 @@ class Routes(Table):
     highest: Array
     vouched: Array
 
-    def anchors_up_to(self, rows: Array) -> Array:
-        """Returns how many anchors of each route begin in this row or earlier."""
-        starts, begun = self.anchors.data["row"], np.zeros(len(self), np.int64)
+    def anchors_up_to(self, positions: Array, side: str = "row") -> Array:
+        """Returns how many anchors of each route begin in this row, or column, or earlier."""
+        starts, begun = self.anchors.data[side], np.zeros(len(self), np.int64)
         for bit in reversed(range(self.anchors.longest.bit_length())):
             more = np.minimum(begun + (1 << bit), self.anchors.lengths)
-            begun = np.where(starts[self.anchors.starts + more - 1] <= rows, more, begun)
+            begun = np.where(starts[self.anchors.starts + more - 1] <= positions, more, begun)
         return begun
 
     def start_of(self, numbers: Array) -> tuple[Array, Array]:

@@ -28,7 +28,7 @@ FUNCTION int start_beyond(Match earlier, Match match) {
 }
 
 // Gives a match its score and its parent. Returns false if an earlier seed has found it already.
-FUNCTION bool is_linked(GLOBAL const Match* matches, GLOBAL const short* latest, Match* match) {
+FUNCTION bool is_linked(GLOBAL const Match* matches, GLOBAL const short* latest, i64 record_start, Match* match) {
   const i64 bin = match->diagonal >> BIN_BITS, nearest = bin + (match->diagonal >> (BIN_BITS - 1) & 1 ? 1 : -1);
   for (int side = 0; side < 2; side++) {
     for (int at = latest[bin_of(side ? nearest : bin)], tried = 0; at != NONE && tried < LOOKED_BACK; tried++) {
@@ -36,7 +36,7 @@ FUNCTION bool is_linked(GLOBAL const Match* matches, GLOBAL const short* latest,
       if (earlier.stop + LINKED_GAP + (1 << BIN_BITS) < match->start) break;
       const i64 shift =
           match->diagonal > earlier.diagonal ? match->diagonal - earlier.diagonal : earlier.diagonal - match->diagonal;
-      if (shift <= 1 << (BIN_BITS - 1)) {
+      if (shift <= 1 << (BIN_BITS - 1) && earlier.diagonal + earlier.start >= record_start) {
         const int start = start_beyond(earlier, *match);
         const int unmatched = start - earlier.stop - max_int((int)(earlier.diagonal - match->diagonal), 0);
         if (!shift && start >= match->stop) return false;
@@ -57,12 +57,8 @@ SUBROUTINE void link_strand(const Team* team, GLOBAL Match* matches, int first, 
     Match match = matches[at];
     const short length = match.stop - match.start;
     match.score = length, match.parent = match.child = NONE, match.kept = 0;
-    if (length && is_linked(matches, latest, &match)) {
-      if (match.parent != NONE) {
-        const int record = record_at(&team->letters, match.diagonal + match.start);
-        if (matches[match.parent].diagonal + matches[match.parent].start < team->letters.starts[record])
-          match.score = length, match.parent = NONE;
-      }
+    const i64 record_start = team->letters.starts[record_at(&team->letters, match.diagonal + match.start)];
+    if (length && is_linked(matches, latest, record_start, &match)) {
       GLOBAL short* const last = latest + bin_of(match.diagonal >> BIN_BITS);
       match.before = *last, *last = (short)at;
     } else {

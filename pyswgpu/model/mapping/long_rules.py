@@ -63,6 +63,16 @@ class LongRules:
         return self.scores.min_score or _VOUCHED_MATCHES * self.match
 
     @property
+    def split_cost(self) -> int:
+        """What one more piece counts for in the choice of pieces. One that may be reported pays
+        it."""
+        return min(max(self.least, _VOUCHED_MATCHES * self.match), _ENOUGH_MATCHES * self.match) - 1
+
+    @property
+    def vouched_split_cost(self) -> int:
+        return _VOUCHED_MATCHES * self.match - 1
+
+    @property
     def drop(self) -> int:
         return _DROP_MATCHES * self.match
 
@@ -73,7 +83,7 @@ class LongRules:
         )
 
     def lenient_costs(self, lengths: Array) -> Array:
-        """Returns what gaps count for in the choice of pieces. A long one counts a quarter, so
+        """Returns what gaps count for against their flanks. A long one counts a quarter, so
         that a structural variant stays in one piece even if a flank is short."""
         costs = self.gap_costs(lengths)
         return np.asarray(np.minimum(costs, costs // 4 + self.long_open))

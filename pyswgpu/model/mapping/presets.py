@@ -27,10 +27,11 @@ class Preset:
 
 
 # The scores are those of bwa mem, and of minimap2's map-ont and asm20.
+# nucmer too ends an alignment after 200 letters that do not align.
 SHORT = Preset("short", (1, -4, 6, 1))
 NANOPORE = Preset("nanopore", (2, -4, 4, 2, 24, 1), 3, 13, 8, 500)
 HIFI = Preset("hifi", (2, -4, 4, 2, 24, 1), 5, 15, 12, 500)
-ASSEMBLY = Preset("assembly", (1, -4, 6, 2, 26, 1), 3, 13, 8, 100, True)
+ASSEMBLY = Preset("assembly", (1, -4, 6, 2, 26, 1), 3, 13, 8, 200, True)
 PRESETS = {preset.name: preset for preset in (SHORT, NANOPORE, HIFI, ASSEMBLY)}
 
 _CONTIG_LETTERS = 100_000
