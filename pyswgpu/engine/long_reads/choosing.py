@@ -7,12 +7,11 @@ alignments.
 """
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Optional
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Table, distinct, ranks_within
-from pyswgpu.engine.long_reads import covering, trimming
+from pyswgpu.engine.long_reads import covering, series, trimming
 from pyswgpu.engine.long_reads.launching import Job
 from pyswgpu.engine.long_reads.ruler import Ruler
 from pyswgpu.engine.long_reads.tables import Alignments, Routes, in_keys, keys
@@ -37,7 +36,7 @@ def pieces(job: Job, routes: Routes, found: Alignments) -> Pieces:
     alone = found[~is_contested]
     chosen = Pieces(alone, 0 * alone.score, alone.score)
     if is_contested.any():
-        won = _Contest(job, routes, found[is_contested]).pieces()
+        won = _Contest(job, found[is_contested]).pieces()
         rows, parts = trimming.trimmed(job, won.alignments)  # a flank may have been cut off
         chosen = Pieces.concatenate([chosen, replace(won[rows], alignments=parts)])
     own, rules = chosen.alignments, job.rules
@@ -46,33 +45,23 @@ def pieces(job: Job, routes: Routes, found: Alignments) -> Pieces:
     return chosen[order[is_enough[order]]]
 
 
-class _Series(NamedTuple):
-    """Its last piece is of the alignment `which`, and covers the cells from `first` to `last`."""
-
-    earned: int
-    which: int = -1
-    first: int = -1
-    last: int = -1
-    before: Optional["_Series"] = None
-
-
 class _Contest:
-    def __init__(self, job: Job, routes: Routes, found: Alignments) -> None:
+    def __init__(self, job: Job, found: Alignments) -> None:
         # Of equals the first wins, so their order is drawn by lot.
-        found, rules = found[np.argsort(covering.lots(found.boxes), kind="stable")], job.rules
+        found = found[np.argsort(covering.lots(found.boxes), kind="stable")]
         self._job, self._ruler, self._boxes = job, Ruler(job, found), found.boxes
-        self._costs = np.where(
-            routes.vouched[found.route], rules.vouched_split_cost, rules.split_cost
-        )
+        self._neighbours: dict[int, list[int]] = {}
+        for one, other in zip(
+            *(each.tolist() for each in covering.adjoining(job, found.boxes)), strict=True
+        ):
+            self._neighbours.setdefault(one, []).append(other)
 
     def pieces(self) -> Pieces:
         boxes, ruler = self._boxes, self._ruler
         every = np.arange(len(boxes))
-        series, borders = self._best_series(boxes.query, every, *boxes.interval, 0)
+        best, borders = self._best_series(boxes.query, every, *boxes.interval, 0)
         which, first, last = (
-            np.array([each for one in series for each in _uninterrupted(one)], np.int64)
-            .reshape(-1, 3)
-            .T
+            np.array([each for one in best for each in one.pieces()], np.int64).reshape(-1, 3).T
         )
         kept, found = trimming.cut_out(
             self._job, ruler, which, *self._rows_in(which, borders[first], borders[last + 1])
@@ -84,15 +73,15 @@ class _Contest:
             winners[piece], other, *self._rows_in(other, start[piece], stop[piece])
         )
         piece, other, rival = piece[is_rival], other[is_rival], np.zeros(len(winners), np.int64)
-        series, _ = self._best_series(
+        best, _ = self._best_series(
             piece, other, start[piece], stop[piece], self._job.rules.split_cost
         )
-        rival[distinct(piece)] = [one.earned // _POINT for one in series]
+        rival[distinct(piece)] = [one.earned // _POINT for one in best]
         return Pieces(found, rival, self._earned(winners, start, stop) - rival)
 
     def _best_series(
         self, group: Array, which: Array, start: Array, stop: Array, credit: int
-    ) -> tuple[list[_Series], Array]:
+    ) -> tuple[list[series.Series], Array]:
         """Returns each group's best series of these alignments within these intervals, and the
         borders of the cells into which their ends cut the reads. A series begins with `credit`."""
         boxes = self._boxes[which]
@@ -108,28 +97,11 @@ class _Contest:
         trifle = (self._ruler.alignments.score[which] >> 4).clip(0, 1 << 10)
         earned = self._earned(which, positions[cell], positions[cell + 1]) * _POINT + trifle
 
-        found: list[_Series] = []
-        going: dict[int, _Series] = {}
-        fresh, last_group, last_cell = _Series(credit * _POINT), -1, -1
-        columns = groups[cell], cell, which, earned, self._costs[which] * _POINT
-        for own_group, at, alignment, gain, cost in zip(
-            *(each.tolist() for each in columns), strict=True
-        ):
-            if own_group != last_group:
-                found.append(_Series(0))
-                going = {}
-            if at != last_cell:
-                so_far = found[-1] if found[-1].earned > fresh.earned else fresh
-                last_group, last_cell = own_group, at
-            own = going.get(alignment)
-            if own is None or own.earned < so_far.earned - cost:
-                own = _Series(so_far.earned - cost, alignment, at, at, so_far)
-            going[alignment] = own = _Series(
-                own.earned + gain, alignment, own.first, at, own.before
-            )
-            if own.earned > found[-1].earned:
-                found[-1] = own
-        return found, positions
+        rules = self._job.rules
+        costs = series.Costs(
+            rules.split_cost * _POINT, rules.adjoining_cost * _POINT, credit * _POINT
+        )
+        return series.best(groups[cell], cell, which, earned, self._neighbours, costs), positions
 
     def _rows_in(self, which: Array, start: Array, stop: Array) -> tuple[Array, Array]:
         own = self._boxes[which]
@@ -151,22 +123,3 @@ class _Contest:
         )
         meet[at] = (ruler.column_at(one[at], rows) == ruler.column_at(other[at], rows)).any(axis=0)
         return meet
-
-
-def _uninterrupted(series: _Series) -> list[tuple[int, int, int]]:
-    """Returns each piece's alignment, and its first and last cell. An alignment that goes on after
-    other pieces takes their place, so an insertion stays one gap even if its letters fit
-    elsewhere."""
-    found: list[tuple[int, int, int]] = []
-    places: dict[int, int] = {}
-    while series.before is not None:
-        last = series.last
-        if (at := places.get(series.which, len(found))) < len(found) and found[at][
-            0
-        ] == series.which:
-            last = found[at][2]
-            del found[at:]
-        places[series.which] = len(found)
-        found.append((series.which, series.first, last))
-        series = series.before
-    return found[::-1]

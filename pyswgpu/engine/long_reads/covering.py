@@ -3,6 +3,7 @@
 import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, distinct, ranks_in_groups, ranks_within
+from pyswgpu.engine.long_reads.launching import Job
 from pyswgpu.engine.long_reads.tables import Boxes, Routes, in_keys, keys
 from pyswgpu.plan.long_reads import LEAST_CHAIN
 
@@ -10,6 +11,7 @@ from pyswgpu.plan.long_reads import LEAST_CHAIN
 _CLOSE_PERCENT = 70  # a rival is aligned if it matches this share of the winner's letters
 _MOST_RIVALS = 4  # for each part of a read, and as many again that cover only some of it
 _LEAST_SHARE = 8  # those must have one in so many of the winner's letters
+_ADJOINING = 200  # the most columns between two boxes that adjoin
 _LEAST_HIDDEN = 100  # the letters of a route that is worth finding behind a winner
 
 
@@ -42,6 +44,26 @@ def overlaps(boxes: Boxes, query: Array, start: Array, stop: Array) -> tuple[Arr
     first = np.searchsorted(keys(query, stop), starts, "right")
     counts = np.searchsorted(keys(query, start), stops) - first
     return np.repeat(first, counts) + ranks_within(counts), np.repeat(np.arange(len(boxes)), counts)
+
+
+def adjoining(job: Job, boxes: Boxes) -> tuple[Array, Array]:
+    """Returns every two boxes of a read, both ways round, of which one begins in the genome about
+    where the other ends. On a circle that may be across the origin."""
+    order = np.lexsort((boxes.record, boxes.query))
+    groups, every = np.empty_like(order), np.arange(len(boxes))
+    groups[order] = np.cumsum(begins_group(boxes.query[order], boxes.record[order]))
+    starts, stops = keys(groups, boxes.column), keys(groups, boxes.column_end)
+    if job.rules.circular:
+        stops = np.append(stops, stops - job.task.targets.lengths[boxes.record])
+        every = np.tile(every, 2)
+    order = np.argsort(starts, kind="stable")
+    first, stop = np.searchsorted(starts[order], [stops - _ADJOINING, stops + _ADJOINING + 1])
+    one, other = (
+        np.repeat(every, stop - first),
+        order[np.repeat(first, stop - first) + ranks_within(stop - first)],
+    )
+    one, other = one[one != other], other[one != other]
+    return np.append(one, other), np.append(other, one)
 
 
 def are_contested(boxes: Boxes) -> Array:

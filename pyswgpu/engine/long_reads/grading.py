@@ -3,6 +3,7 @@
 import numpy as np
 
 from pyswgpu.base.arrays import Array
+from pyswgpu.engine.long_reads import covering
 from pyswgpu.engine.long_reads.choosing import Pieces
 from pyswgpu.engine.long_reads.launching import Job
 from pyswgpu.engine.long_reads.stretches import bit_lengths
@@ -32,14 +33,9 @@ def qualities(
 
 
 def _shared(job: Job, routes: Routes, pieces: Pieces, quality: Array) -> Array:
-    """A piece is as sure as a neighbour in the read that it follows on from: as an inversion, or
-    across the origin of a circle."""
-    own, boxes = pieces.alignments, pieces.alignments.boxes
-    vouched = routes.vouched[own.route]
-    are_linked = (
-        (np.diff(boxes.query) == 0) & (np.diff(boxes.record) == 0) & (vouched[1:] | vouched[:-1])
-    )
+    """A piece that is vouched for is as sure as a neighbour in the read that it adjoins."""
+    one, other = covering.adjoining(job, pieces.alignments.boxes)
+    inherits = routes.vouched[pieces.alignments.route[one]] & (np.abs(one - other) == 1)
     shared = quality.copy()
-    shared[1:] = np.maximum(shared[1:], quality[:-1] * (are_linked & vouched[1:]))
-    shared[:-1] = np.maximum(shared[:-1], quality[1:] * (are_linked & vouched[:-1]))
+    np.maximum.at(shared, one[inherits], quality[other[inherits]])
     return shared

@@ -69,7 +69,8 @@ class LongRules:
         return min(max(self.least, _VOUCHED_MATCHES * self.match), _ENOUGH_MATCHES * self.match) - 1
 
     @property
-    def vouched_split_cost(self) -> int:
+    def adjoining_cost(self) -> int:
+        """The same for a piece that adjoins the one before in the genome, as an inversion does."""
         return _VOUCHED_MATCHES * self.match - 1
 
     @property
