@@ -1,8 +1,10 @@
 """Each piece of a long read is the optimum of its stretches, and lies where the read came from."""
 
 import random
+from dataclasses import replace
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from long_reference import (
     Costs,
@@ -14,8 +16,10 @@ from long_reference import (
 )
 from mapping_reference import bases, reverse_complement
 
+from pyswgpu.base.arrays import Ragged
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.long_reads import aligning, stretches
+from pyswgpu.engine.long_reads import aligning, chaining, stretches
+from pyswgpu.plan.long_reads import ANCHOR
 
 SCHEMES = {
     "nanopore": Costs(),
@@ -313,3 +317,21 @@ def test_a_contig_is_shared_among_many_short_targets(device):
     with device.aligner() as aligner:
         (found,) = mapped(aligner, [with_errors(rng, whole, 0.01)], genome, preset="assembly")
     assert sorted(record.target for record in records_of(found)) == sorted(genome)
+
+
+def test_a_repeat_without_anchors_is_no_moved_block(device, monkeypatch):
+    """A copy's only chain leads to another copy, as happens where common seeds are thinned out."""
+    rng, found_chains = random.Random(6), chaining.chains
+    repeat = bases(rng, 300)
+    whole = "".join(bases(rng, 2000) + repeat for _ in range(2)) + bases(rng, 2000)
+
+    def chains(job):
+        matches = [(0, 0, 2000), (2300, 2300, 2000), (4600, 4600, 2000), (2000, 4300, 300)]
+        anchors = Ragged.packed(np.array(matches, ANCHOR), np.ones(4, int))
+        first = found_chains(job)[np.zeros(4, int)]
+        return replace(first, anchors=anchors, score=anchors.data["length"].astype(int)).fitted()
+
+    monkeypatch.setattr(chaining, "chains", chains)
+    with device.aligner() as aligner:
+        (found,) = mapped(aligner, [whole], {"only": whole}, preset="assembly")
+    assert [record.cigar for record in records_of(found)] == [[(6600, "M")]]

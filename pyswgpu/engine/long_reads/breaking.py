@@ -18,8 +18,7 @@ def broken(job: Job, routes: Routes) -> Routes:
     """What counts between two anchors is what is left after extending into it from both sides."""
     routes = replace(routes, anchors=_packed(routes.anchors))
     inner, in_read, in_record = _between_anchors(routes)
-    is_moved = (in_read != in_record) & (routes.score[inner] >= _LEAST_MOVED)
-    moves = in_read[is_moved], in_record[is_moved]
+    moves = _moves(routes, inner, in_read, in_record)
     inner, before = inner[in_read == in_record], in_read[in_read == in_record]
     gaps = _gaps_before(routes, far := np.append(before, _far_apart(job, routes)))
     after, until = extending.from_corners(job, gaps, gaps)
@@ -29,7 +28,16 @@ def broken(job: Job, routes: Routes) -> Routes:
     most = np.full(len(far), job.rules.preset.unexplained)
     most[: len(inner)] = routes.boxes.rows[inner] // 2
     vouched = np.isin(np.arange(len(routes)), inner[(unexplained > most)[: len(inner)]])
-    return _split(replace(routes, vouched=vouched), distinct(far[unexplained > most], *moves))
+    return _split(replace(routes, vouched=vouched), distinct(far[unexplained > most], moves))
+
+
+def _moves(routes: Routes, inner: Array, in_read: Array, in_record: Array) -> Array:
+    """Returns the anchors after an insertion and after a deletion that are one moved block. A
+    repeat that merely has no anchors at two of its copies is none."""
+    inserted, deleted = _gaps_before(routes, in_read), _gaps_before(routes, in_record)
+    excess = np.minimum(inserted.rows - inserted.columns, deleted.columns - deleted.rows)
+    is_moved = (2 * excess > routes.boxes.rows[inner]) & (routes.score[inner] >= _LEAST_MOVED)
+    return np.append(in_read[is_moved], in_record[is_moved])
 
 
 def _packed(anchors: Ragged) -> Ragged:
