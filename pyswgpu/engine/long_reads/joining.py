@@ -13,6 +13,7 @@ _MOST_UNSEEDED = 5000  # letters of both sequences between two chains
 _UNSEEDED_FOR_A_LETTER = 8  # so many of those cost as much as a matched letter earns
 _TRIED_BEFORE, _TRIED_AFTER = 24, 8  # the chains that end nearest to a chain's first column
 _MOST_LINKS = 6  # the cheapest of those are kept
+_STRONG = 500  # the score of a chain
 _LINE_SLACK, _MOST_IN_LINE = 8, 20  # diagonals, and the cost of a link within them
 
 
@@ -20,10 +21,20 @@ def routes(chains: Routes, rules: LongRules) -> Routes:
     """Returns the routes by query. Each chain is in one of them."""
     boxes = chains.boxes
     chains = chains[np.lexsort((boxes.column_end, boxes.record, boxes.reverse, boxes.query))]
-    parents, costs = _best_parents(chains.score, *_links(chains, rules))
+    parents, costs = _best_parents(chains.score, *_all_links(chains, rules))
     order, begins = _in_order(parents)
     chains, costs = chains[order], costs[order]
     return _merged(chains, begins, chains.score - costs * ~begins)
+
+
+def _all_links(chains: Routes, rules: LongRules) -> tuple[Array, Array, Array]:
+    """The strong chains are also linked among themselves, since a repeat's many weak ones could
+    crowd them out."""
+    strong = np.flatnonzero(chains.score >= _STRONG)
+    later, earlier, costs = _links(chains[strong], rules)
+    links = np.hstack([_links(chains, rules), (strong[later], strong[earlier], costs)])
+    later, earlier, costs = links[:, np.argsort(links[0], kind="stable")]
+    return later, earlier, costs
 
 
 def _links(chains: Routes, rules: LongRules) -> tuple[Array, Array, Array]:
