@@ -18,7 +18,7 @@ from mapping_reference import bases, reverse_complement
 
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.long_reads import aligning, chaining, stretches
+from pyswgpu.engine.long_reads import aligning, chaining, extending, stretches
 from pyswgpu.plan.long_reads import ANCHOR
 
 SCHEMES = {
@@ -310,10 +310,11 @@ def test_the_sides_of_a_break_compete_together(device, preset):
     assert whole.rival_score == pytest.approx(whole.score, abs=80)
 
 
-def test_a_contig_is_shared_among_many_short_targets(device):
+@pytest.mark.parametrize("length", [80, 200])
+def test_a_contig_is_shared_among_many_short_targets(device, length):
     rng = random.Random(5)
     whole = bases(rng, 8000)
-    genome = {f"part{at}": whole[at : at + 200] for at in range(0, 8000, 200)}
+    genome = {f"part{at}": whole[at : at + length] for at in range(0, 8000, length)}
     with device.aligner() as aligner:
         (found,) = mapped(aligner, [with_errors(rng, whole, 0.01)], genome, preset="assembly")
     assert sorted(record.target for record in records_of(found)) == sorted(genome)
@@ -325,13 +326,61 @@ def test_a_repeat_without_anchors_is_no_moved_block(device, monkeypatch):
     repeat = bases(rng, 300)
     whole = "".join(bases(rng, 2000) + repeat for _ in range(2)) + bases(rng, 2000)
 
-    def chains(job):
+    def chains(job, parts):
         matches = [(0, 0, 2000), (2300, 2300, 2000), (4600, 4600, 2000), (2000, 4300, 300)]
         anchors = Ragged.packed(np.array(matches, ANCHOR), np.ones(4, int))
-        first = found_chains(job)[np.zeros(4, int)]
+        first = found_chains(job, parts)[np.zeros(4, int)]
         return replace(first, anchors=anchors, score=anchors.data["length"].astype(int)).fitted()
 
     monkeypatch.setattr(chaining, "chains", chains)
     with device.aligner() as aligner:
         (found,) = mapped(aligner, [whole], {"only": whole}, preset="assembly")
     assert [record.cigar for record in records_of(found)] == [[(6600, "M")]]
+
+
+def test_a_read_within_an_exact_array_is_placed_nowhere_surely(device):
+    """The listed copies lie at one end, where most fit only a part of the read."""
+    rng = random.Random(7)
+    flank, array = bases(rng, 3000), bases(rng, 40) * 1000
+    genome = {"only": flank + array + bases(rng, 3000)}
+    reads = [array[at : at + 6000] for at in range(0, 60, 10)] + [flank[-500:] + array[:2500]]
+    with device.aligner() as aligner:
+        *inside, flanked = mapped(aligner, [with_errors(rng, r, 0.01) for r in reads], genome)
+    assert [record.mapq for read in inside for record in records_of(read)[:1]] == [0] * 6
+    assert (flanked.start, flanked.mapq) == (pytest.approx(2500, abs=5), 60)
+
+
+def test_a_read_finds_its_own_among_many_close_copies(device):
+    rng = random.Random(8)
+    unit = bases(rng, 2000)
+    genome = {f"copy{number}": with_errors(rng, unit, 0.003) for number in range(50)}
+    origins = sorted(genome)
+    reads = [with_errors(rng, genome[name], 0.08) for name in origins]
+    with device.aligner() as aligner:
+        found = mapped(aligner, reads, genome)
+    wrong = [read.mapq for read, name in zip(found, origins, strict=True) if read.target != name]
+    assert len(wrong) <= 2 and max(wrong, default=0) < 10
+
+
+def test_a_crowded_part_of_a_read_hides_no_other(device):
+    rng = random.Random(9)
+    unit, other = bases(rng, 2000), bases(rng, 2000)
+    genome = {f"copy{number}": unit for number in range(70)} | {"other": other}
+    with device.aligner() as aligner:
+        (found,) = mapped(aligner, [with_errors(rng, unit + other[:130], 0.02)], genome)
+    repeated, unique = records_of(found)
+    assert (repeated.target[:4], repeated.mapq, unique.target) == ("copy", 0, "other")
+
+
+def test_an_extension_takes_several_steps(device, monkeypatch):
+    rng = random.Random(10)
+    whole = bases(rng, 2400)
+    # A mismatch in every ten letters leaves seeds only in the middle.
+    read = "".join(
+        reverse_complement(letter) if at % 10 == 5 and not 1100 < at < 1300 else letter
+        for at, letter in enumerate(whole)
+    )
+    monkeypatch.setattr(extending, "_LONGEST", 400)
+    with device.aligner() as aligner:
+        (found,) = mapped(aligner, [read], {"only": whole})
+    assert found.cigar == "2400M"

@@ -4,20 +4,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Ragged, ranks_within
+from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within
 from pyswgpu.engine.long_reads.launching import Job, Output, Work
-from pyswgpu.engine.long_reads.tables import Boxes, Routes
+from pyswgpu.engine.long_reads.tables import Boxes, Parts, Routes
 from pyswgpu.plan import long_reads as plans
 from pyswgpu.plan.long_reads import ANCHOR, BOX, CHAIN, SEGMENT_LETTERS
 
 
-def chains(job: Job) -> Routes:
-    """Returns each chain as a route of its own, in the order of the segments."""
+def chains(job: Job, parts: Parts) -> Routes:
+    """Returns each chain as a route of its own, which may not be extended beyond its part."""
     letters = job.task.queries.letters
-    counts = -(-letters.lengths // SEGMENT_LETTERS)
-    query, rank = np.repeat(np.arange(len(counts)), counts), ranks_within(counts)
-    lengths = letters.lengths.astype(np.int64)[query]
-    start, stop = (lengths * border // counts[query] for border in (rank, rank + 1))
+    counts = -(-(parts.stop - parts.start) // SEGMENT_LETTERS)
+    part, rank = np.repeat(np.arange(len(counts)), counts), ranks_within(counts)
+    parts = parts[part]
+    query, lengths = parts.query, letters.lengths.astype(np.int64)[parts.query]
+    start, stop = (
+        parts.start + (parts.stop - parts.start) * border // counts[part]
+        for border in (rank, rank + 1)
+    )
     segments = np.zeros(len(query), BOX)
     segments["row"], segments["rows"], segments["columns"] = start, stop - start, lengths
     matches = ((stop - start) * plans.MOST_MATCHES // SEGMENT_LETTERS).clip(plans.FEWEST_MATCHES)
@@ -37,9 +41,18 @@ def chains(job: Job) -> Routes:
     boxes = Boxes(
         query[own], lengths[own], zeros + found["record"], found["reverse"] > 0, *[zeros] * 4
     )
-    listed = Ragged.gathered(lists, ANCHOR)
+    listed, scores = Ragged.gathered(lists, ANCHOR), zeros + found["score"]
+    limits = boxes.turned(parts.start[own], parts.stop[own])
     routes = Routes(
-        boxes, listed, zeros + found["score"], zeros, zeros, lengths[own], zeros > 0
+        boxes, listed, scores, zeros, _crowding(own, scores), *limits, vouched=zeros > 0
     ).fitted()
     seeds = routes.boxes.rows // job.rules.preset.stride + 1
     return replace(routes, common=(1000 * found["common"] // seeds).clip(max=1000))
+
+
+def _crowding(segment: Array, scores: Array) -> Array:
+    """Where a segment's list is full, a chain that was left out may equal the worst in it."""
+    firsts = np.flatnonzero(begins_group(segment))
+    counts = np.diff(firsts, append=len(segment))
+    worst = np.minimum.reduceat(scores, firsts) * (counts == plans.MOST_CHAINS)
+    return np.asarray(1000 * np.repeat(worst, counts) // scores)

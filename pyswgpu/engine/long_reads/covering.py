@@ -71,15 +71,15 @@ def are_contested(boxes: Boxes) -> Array:
     return np.asarray(np.bincount(boxes.query)[boxes.query] > 1)
 
 
-def candidates(routes: Routes) -> Routes:
-    """Returns the routes that win a part of their read, and their closest rivals there. Where a
+def are_candidates(routes: Routes) -> Array:
+    """Marks the routes that win a part of their read, and their closest rivals there. Where a
     winner matches next to nothing, as in a long gap, the routes that it hides compete again."""
     is_kept = ~are_contested(routes.boxes) | routes.vouched
     contested = np.flatnonzero(are_contested(routes.boxes))
     for _ in range(2):
         best, hidden = _best_and_hidden(routes[contested])
         is_kept[contested[best]], contested = True, contested[hidden]
-    return routes[is_kept]
+    return np.asarray(is_kept)
 
 
 def _best_and_hidden(routes: Routes) -> tuple[Array, Array]:

@@ -10,7 +10,7 @@ from pyswgpu.engine.long_reads.tables import Boxes, Routes
 from pyswgpu.plan.long_reads import ANCHOR, END, EXTENDING_BYTES
 
 # Results depend on these. They are estimates, not tuned.
-_LONGEST = 1 << 14  # the most rows of one extension
+_LONGEST, _MOST_STEPS = 1 << 14, 4  # an extension takes steps of at most so many rows
 _DOUBTED = 100  # an anchor so near a route's end may be there by chance, so it is not relied on
 _NEAR_THE_ORIGIN = 32  # a route that ends so near a circle's end is tried at its start too
 
@@ -48,31 +48,45 @@ def extended(job: Job, routes: Routes) -> Routes:
         overhangs = _grown(job, overhangs)
         overhangs = overhangs[(overhangs.boxes.rows > 0) & (overhangs.boxes.columns > 0)]
         routes = Routes.concatenate([routes, overhangs])
-    return _distinct(routes)
+    return routes[unlike(routes.boxes, routes.score)]
 
 
-def _distinct(routes: Routes) -> Routes:
-    """Leaves out each route that has grown to a corner of a better one, and is no longer."""
+def unlike(boxes: Boxes, scores: Array) -> Array:
+    """Returns all boxes but those that share a corner with a better one, and are no longer."""
+    kept = np.arange(len(boxes))
     for corner in (("row", "column"), ("row_end", "column_end")):
-        boxes = routes.boxes
-        place = boxes.query, boxes.record, boxes.reverse, *(getattr(boxes, name) for name in corner)
-        order = np.lexsort((-routes.score, *place[::-1]))
+        own = boxes[kept]
+        place = own.query, own.record, own.reverse, *(getattr(own, name) for name in corner)
+        order = np.lexsort((-scores[kept], *place[::-1]))
         is_best = begins_group(*(each[order] for each in place))
-        rows = boxes.rows[order]
-        routes = routes[order[is_best | (rows > rows[is_best][np.cumsum(is_best) - 1])]]
-    return routes
+        rows = own.rows[order]
+        kept = kept[order[is_best | (rows > rows[is_best][np.cumsum(is_best) - 1])]]
+    return kept
 
 
 def _grown(job: Job, routes: Routes) -> Routes:
-    boxes, record_ends = routes.boxes, job.task.targets.lengths[routes.boxes.record]
-    after, before = from_corners(
-        job,
-        boxes.between((boxes.row_end, boxes.column_end), (routes.highest, record_ends)),
-        boxes.between((routes.lowest, 0 * boxes.column), (boxes.row, boxes.column)),
-    )
-    first = boxes.row - before["row"], boxes.column - before["column"]
-    last = boxes.row_end + after["row"], boxes.column_end + after["column"]
-    return replace(routes, boxes=boxes.between(first, last))
+    return replace(routes, boxes=both_ways(job, routes, routes.boxes)[0])
+
+
+def both_ways(job: Job, routes: Routes, boxes: Boxes) -> tuple[Boxes, Array]:
+    """Extends a box of each route as far as the route may go. Returns it, and what that earns."""
+    record_ends, earned = job.task.targets.lengths[boxes.record], np.zeros(len(boxes), np.int64)
+    lowest, highest = routes.lowest, routes.highest
+    for _ in range(_MOST_STEPS):
+        after, before = from_corners(
+            job,
+            boxes.between((boxes.row_end, boxes.column_end), (highest, record_ends)),
+            boxes.between((lowest, 0 * boxes.column), (boxes.row, boxes.column)),
+        )
+        first = boxes.row - before["row"], boxes.column - before["column"]
+        last = boxes.row_end + after["row"], boxes.column_end + after["column"]
+        boxes, earned = boxes.between(first, last), earned + before["score"] + after["score"]
+        goes_back, goes_on = (end["row"] > _LONGEST - _DOUBTED for end in (before, after))
+        if not (goes_back | goes_on).any():
+            break
+        lowest = np.where(goes_back, lowest, boxes.row)
+        highest = np.where(goes_on, highest, boxes.row_end)
+    return boxes, earned
 
 
 def _overhangs(job: Job, routes: Routes) -> Routes:

@@ -19,16 +19,19 @@ def qualities(
     job: Job, routes: Routes, pieces: Pieces, matches: Array, edits: Array, is_optimal: Array
 ) -> Array:
     """The pieces have so many `matches`, and so many `edits` outside their long gaps."""
-    scores, common = job.rules.scores, routes.common[pieces.alignments.route]
+    scores, own = job.rules.scores, pieces.alignments.route
+    common, crowding = routes.common[own], routes.crowding[own]
     # The rarer a piece's errors are, the more a mismatch of its rival tells.
     worth = (2 * bit_lengths(matches // (edits + 1)) - 4).clip(2, _MOST_FOR_A_MISMATCH)
     by_lead = np.where(
-        pieces.rival > 0, pieces.lead * worth // (scores.match + scores.mismatch), HIGHEST
+        pieces.rival > 0, pieces.lead * worth // (scores.match + scores.mismatch), 2 * HIGHEST
     )
     # A rival may have gone unseen unless enough of the piece's seeds were rare.
     rare = (matches - 2 * edits).clip(matches // 8) * (1000 - common * ~is_optimal) // 1000
     by_chance = _FOR_A_SURE_LETTER * (rare - job.genome.index.prefix_letters)
-    quality = np.minimum(by_lead, by_chance).clip(0, HIGHEST)
+    # Among more copies than are listed, a lead tells only as far as the seeds set this one apart.
+    by_seeds = by_lead.clip(max=2 * HIGHEST) * (1000 - crowding) // 1000
+    quality = np.minimum(by_seeds, by_chance).clip(0, HIGHEST)
     return _shared(job, routes, pieces, quality)
 
 

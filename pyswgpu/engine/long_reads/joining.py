@@ -69,7 +69,8 @@ def _links(chains: Routes, rules: LongRules) -> tuple[Array, Array, Array]:
     # However short a chain is, it is no chance that it lies in line with another.
     is_in_line = (unseeded > 0) & (shift <= _LINE_SLACK + unseeded // _UNSEEDED_FOR_A_LETTER)
     costs[is_in_line] = costs[is_in_line].clip(max=_MOST_IN_LINE)
-    kept = np.flatnonzero((shift <= LONGEST_GAP) & (unseeded <= _MOST_UNSEEDED))
+    is_in_same_part = chains.lowest[later] == chains.lowest[earlier]
+    kept = np.flatnonzero((shift <= LONGEST_GAP) & (unseeded <= _MOST_UNSEEDED) & is_in_same_part)
     kept = kept[np.lexsort((costs[kept], later[kept]))]
     kept = kept[ranks_in_groups(later[kept]) < _MOST_LINKS]
     return later[kept], earlier[kept], costs[kept]
@@ -124,10 +125,15 @@ def _merged(chains: Routes, begins: Array, scores: Array) -> Routes:
     for name, sign in (("row", 1), ("column", 1), ("length", -1)):
         anchors.data[name][at] += sign * overlap
 
-    firsts, rows = np.flatnonzero(begins), chains.boxes.rows
+    firsts = np.flatnonzero(begins)
+
+    def mean(values: Array, weights: Array) -> Array:
+        return np.add.reduceat(values * weights, firsts) // np.add.reduceat(weights, firsts)
+
     return replace(
         chains[firsts],
         anchors=Ragged.packed(anchors.data, np.add.reduceat(anchors.lengths, firsts)),
         score=np.add.reduceat(scores, firsts),
-        common=np.add.reduceat(chains.common * rows, firsts) // np.add.reduceat(rows, firsts),
+        common=mean(chains.common, chains.boxes.rows),
+        crowding=mean(chains.crowding, chains.score),
     ).fitted()

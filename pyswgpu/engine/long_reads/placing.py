@@ -5,19 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged
-from pyswgpu.engine.long_reads import (
-    aligning,
-    breaking,
-    chaining,
-    choosing,
-    covering,
-    describing,
-    extending,
-    grading,
-    joining,
-    proving,
-    trimming,
-)
+from pyswgpu.engine.long_reads import describing, finding, grading, proving, trimming
 from pyswgpu.engine.long_reads.launching import Job
 from pyswgpu.engine.long_reads.tables import Alignments
 from pyswgpu.engine.task import Task
@@ -40,9 +28,7 @@ class LongMapper:
     def map(self, task: Task) -> MappedPieces:
         """Maps the task's queries to its targets."""
         job = Job(task, self.rules)
-        routes = breaking.broken(job, joining.routes(chaining.chains(job), self.rules))
-        routes = extending.extended(job, covering.candidates(routes))
-        chosen = choosing.pieces(job, routes, aligning.aligned(job, routes))
+        routes, chosen = finding.pieces(job)
         found = chosen.alignments
         paths, inserted, deleted = _measured(found)
         is_optimal = proving.are_optimal(job, found)

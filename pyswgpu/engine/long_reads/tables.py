@@ -8,6 +8,15 @@ from pyswgpu.base.arrays import Array, Ragged, Table
 
 
 @dataclass(frozen=True)
+class Parts(Table):
+    """Each is an interval of a `query` as it was given."""
+
+    query: Array
+    start: Array
+    stop: Array
+
+
+@dataclass(frozen=True)
 class Boxes(Table):
     """Each is some rows of one strand of a `query`, which has `length` letters, against some
     columns of a `record`. The ends are excluded."""
@@ -49,13 +58,16 @@ class Boxes(Table):
 @dataclass(frozen=True)
 class Routes(Table):
     """Each has `anchors` that rise in both rows and columns, and a `score` that is about the
-    letters in those. Of its seeds, so many thousandths were `common`. It may not be extended beyond
-    the rows from `lowest` to `highest`. If it is `vouched` for by a neighbour, it may be short."""
+    letters in those. Of its seeds, so many thousandths were `common`. Chains for which there was no
+    room may have scored so many thousandths as much, which is its `crowding`. It may not be
+    extended beyond the rows from `lowest` to `highest`. If it is `vouched` for by a neighbour, it
+    may be short."""
 
     boxes: Boxes
     anchors: Ragged
     score: Array
     common: Array
+    crowding: Array
     lowest: Array
     highest: Array
     vouched: Array

@@ -20,19 +20,20 @@ SHORTEST_SEED = 4  # of those by which anything is proven
 # By default a piece must score as much as so many matches. The smaller number is for one that its
 # neighbour vouches for: an inversion, or the rest of a read across a circle's origin.
 _ENOUGH_MATCHES, _VOUCHED_MATCHES = 40, 12
-_DROP_MATCHES = 100  # an extension ends where it has fallen by so many matches below its best
 
 
 @dataclass(frozen=True)
 class LongRules:
     """`scores` has those of the letters and of short gaps. A gap costs the less of those, and of
-    `long_open` and `long_extend`. With `circular`, every record's end joins its start."""
+    `long_open` and `long_extend`. With `circular`, every record's end joins its start. An
+    extension ends where it has fallen below its best by as much as `drop_matches` earn."""
 
     preset: Preset
     scores: Rules
     long_open: int
     long_extend: int
     circular: bool
+    drop_matches: int = 100
 
     @classmethod
     def of(
@@ -75,7 +76,7 @@ class LongRules:
 
     @property
     def drop(self) -> int:
-        return _DROP_MATCHES * self.match
+        return self.drop_matches * self.match
 
     def gap_costs(self, lengths: Array) -> Array:
         short = self.scores.open + lengths * self.scores.extend
