@@ -124,11 +124,12 @@ def run(given: argparse.Namespace) -> None:
         # The job comes first, so that bad reads are refused without waiting for the targets.
         job = job_for(options, reads, writer.name if writer else "sam", bool(picture))
         destination = Destination(output, journal, bar, workers, next(loading), _command(given))
+        since = "since resuming, " if journal.queries_done else ""
         if isinstance(job, Map):
             summary = write_short_reads(job, reads, destination)
         else:
             summary = write_long_reads(job, reads, destination, writer, picture)
-    log.info("%s; %.2f s", summary, time.monotonic() - began)
+    log.info("%s%s; %.2f s", since, summary, time.monotonic() - began)
     log.debug("peak device bytes: %d", workers.peak_bytes)
 
 

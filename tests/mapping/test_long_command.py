@@ -140,7 +140,8 @@ def test_a_resumed_run_gives_the_same_bytes_and_the_whole_plot(cli, name):
     command = "map", READS, LAMBDA, "--circular"
     with failing_after(2):
         cli(*command, "-o", name, "--resume", status=1)
-    assert "resuming after 2 " in cli(*command, "-o", name, "--resume", "--plot=a.png").err
+    messages = cli(*command, "-o", name, "--resume", "--plot=a.png").err
+    assert "resuming after 2 " in messages and "since resuming, " in messages.splitlines()[-1]
     cli(*command, "-o", f"whole/{name}", "--plot=b.png")
     assert Path(name).read_bytes() == Path("whole", name).read_bytes()
     assert Path("a.png").read_bytes() == Path("b.png").read_bytes()
