@@ -372,15 +372,32 @@ def test_a_crowded_part_of_a_read_hides_no_other(device):
     assert (repeated.target[:4], repeated.mapq, unique.target) == ("copy", 0, "other")
 
 
-def test_an_extension_takes_several_steps(device, monkeypatch):
-    rng = random.Random(10)
-    whole = bases(rng, 2400)
-    # A mismatch in every ten letters leaves seeds only in the middle.
-    read = "".join(
-        reverse_complement(letter) if at % 10 == 5 and not 1100 < at < 1300 else letter
-        for at, letter in enumerate(whole)
+def without_seeds(letters):
+    return "".join(
+        reverse_complement(letter) if at % 10 == 5 else letter for at, letter in enumerate(letters)
     )
+
+
+def test_an_extension_takes_several_steps(device, monkeypatch):
+    whole = bases(random.Random(10), 2400)
+    read = without_seeds(whole[:1100]) + whole[1100:1300] + without_seeds(whole[1300:])
     monkeypatch.setattr(extending, "_LONGEST", 400)
     with device.aligner() as aligner:
         (found,) = mapped(aligner, [read], {"only": whole})
     assert found.cigar == "2400M"
+
+
+@pytest.mark.parametrize("unseeded", [5500, 6400])
+def test_a_read_does_not_break_where_it_merely_has_no_seeds(device, monkeypatch, unseeded):
+    """The extensions of both sides overlap, or leave a hole that a copy elsewhere fits."""
+    rng = random.Random(11)
+    left, middle, right = (bases(rng, length) for length in (500, unseeded, 500))
+    read = left + without_seeds(middle) + right
+    genome = {"own": left + middle + right, "copy": read[3620:3720] * (unseeded > 6000) + "ACGT"}
+    monkeypatch.setattr(extending, "_LONGEST", 3000)
+    monkeypatch.setattr(extending, "_MOST_STEPS", 1)
+    with device.aligner() as aligner:
+        for found in mapped(aligner, [read, reverse_complement(read)], genome):
+            assert [(each.cigar, each.mapq) for each in records_of(found)] == [
+                ([(len(read), "M")], 60)
+            ]

@@ -13,10 +13,11 @@ from pyswgpu.engine.long_reads import (
     crowds,
     extending,
     joining,
+    welding,
 )
 from pyswgpu.engine.long_reads.choosing import Pieces
 from pyswgpu.engine.long_reads.launching import Job
-from pyswgpu.engine.long_reads.tables import Boxes, Parts, Routes, in_keys, keys
+from pyswgpu.engine.long_reads.tables import Alignments, Boxes, Parts, Routes, in_keys, keys
 
 _MOST_ROUNDS = 4  # results depend on it
 
@@ -36,11 +37,8 @@ def pieces(job: Job) -> tuple[Routes, Pieces]:
         if not len(left := left[(left.stop - left.start) * job.rules.match >= shortest]):
             break
         more_routes, more, again = _in_parts(linear, left)
-        found = replace(more.alignments, route=more.alignments.route + len(routes))
+        chosen = _together(chosen, replace(more, alignments=_after(routes, more.alignments)))
         routes = Routes.concatenate([routes, more_routes])
-        chosen = Pieces.concatenate([chosen, replace(more, alignments=found)])
-        boxes = chosen.alignments.boxes
-        chosen = chosen[np.lexsort((boxes.interval[0], boxes.query))]
     return routes, chosen
 
 
@@ -49,9 +47,27 @@ def _in_parts(job: Job, parts: Parts) -> tuple[Routes, Pieces, Array]:
     chains = chaining.chains(job, parts)
     routes = breaking.broken(job, joining.routes(chains, job.rules))
     routes = extending.extended(job, crowds.candidates(job, routes))
-    chosen = choosing.pieces(job, routes, aligning.aligned(job, routes))
+    found = aligning.aligned(job, routes)
+    chosen = choosing.pieces(job, routes, found)
+    if len(welded := welding.welded(job, routes, chosen.alignments)):
+        found = found[np.isin(found.boxes.query, welded.boxes.query)]
+        found = Alignments.concatenate([found, _after(routes, aligning.aligned(job, welded))])
+        routes = Routes.concatenate([routes, welded])
+        stays = ~np.isin(chosen.alignments.boxes.query, welded.boxes.query)
+        chosen = _together(chosen[stays], choosing.pieces(job, routes, found))
     crowded = distinct(chains.boxes.query[chains.crowding > 0])
     return routes, chosen, crowded[np.isin(crowded, chosen.alignments.boxes.query)]
+
+
+def _after(routes: Routes, found: Alignments) -> Alignments:
+    """Returns the alignments as they are once their own routes follow these."""
+    return replace(found, route=found.route + len(routes))
+
+
+def _together(*lists: Pieces) -> Pieces:
+    every = Pieces.concatenate(lists)
+    boxes = every.alignments.boxes
+    return every[np.lexsort((boxes.interval[0], boxes.query))]
 
 
 def _left(boxes: Boxes, reads: Array, lengths: Array) -> Parts:
