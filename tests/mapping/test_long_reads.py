@@ -401,3 +401,24 @@ def test_a_read_does_not_break_where_it_merely_has_no_seeds(device, monkeypatch,
             assert [(each.cigar, each.mapq) for each in records_of(found)] == [
                 ([(len(read), "M")], 60)
             ]
+
+
+def test_reads_that_jump_about_in_crowded_repeats_are_sound(device, cpu):
+    rng, costs = random.Random(12), SCHEMES["nanopore"]
+    unit = bases(rng, 200)
+    whole = "".join(with_errors(rng, unit, 0.01) + bases(rng, 15) for _ in range(90))
+    whole += bases(rng, 1000) + bases(rng, 40) * 150 + bases(rng, 1000)
+
+    def part():
+        start = rng.randrange(len(whole) - 1500)
+        return whole[start : start + rng.choice([80, 400, 1500])]
+
+    reads = [with_errors(rng, part() + part() + part(), 0.02) for _ in range(20)]
+    with cpu.aligner() as aligner:
+        expected = [read.sam for read in mapped(aligner, reads, {"only": whole})]
+    with device.aligner() as aligner, pytest.MonkeyPatch.context() as patch:
+        in_small_batches(patch)
+        found = mapped(aligner, reads, {"only": whole})
+    assert [read.sam for read in found] == expected
+    for read, letters in zip(found, reads, strict=True):
+        check_records(records_of(read), letters, {"only": whole}, costs)

@@ -12,7 +12,7 @@ from pyswgpu.plan.long_reads import ANCHOR, BOX, CHAIN, SEGMENT_LETTERS
 
 
 def chains(job: Job, parts: Parts) -> Routes:
-    """Returns each chain as a route of its own, which may not be extended beyond its part."""
+    """Returns each chain in these parts as a route of its own."""
     letters = job.task.queries.letters
     counts = -(-(parts.stop - parts.start) // SEGMENT_LETTERS)
     part, rank = np.repeat(np.arange(len(counts)), counts), ranks_within(counts)
@@ -42,9 +42,8 @@ def chains(job: Job, parts: Parts) -> Routes:
         query[own], lengths[own], zeros + found["record"], found["reverse"] > 0, *[zeros] * 4
     )
     listed, scores = Ragged.gathered(lists, ANCHOR), zeros + found["score"]
-    limits = boxes.turned(parts.start[own], parts.stop[own])
     routes = Routes(
-        boxes, listed, scores, zeros, _crowding(own, scores), *limits, vouched=zeros > 0
+        boxes, listed, scores, zeros, _crowding(own, scores), zeros, lengths[own], zeros > 0
     ).fitted()
     seeds = routes.boxes.rows // job.rules.preset.stride + 1
     return replace(routes, common=(1000 * found["common"] // seeds).clip(max=1000))

@@ -29,45 +29,47 @@ def pieces(job: Job) -> tuple[Routes, Pieces]:
     what is left of such a read gets another round, as long as that finds anything.
     """
     lengths = job.task.queries.letters.lengths.astype(np.int64)
-    routes, chosen, again = _in_parts(job, Parts(np.arange(len(lengths)), 0 * lengths, lengths))
-    # Going on beyond a circle's origin could lead into a piece that is already chosen.
-    linear, shortest = replace(job, rules=replace(job.rules, circular=False)), job.rules.least
+    routes, crowded = _routes_in(job, Parts(np.arange(len(lengths)), 0 * lengths, lengths))
+    choice, known = _Choice(job, routes), 0
     for _ in range(1, _MOST_ROUNDS):
-        left = _left(chosen.alignments.boxes, again, lengths)
-        if not len(left := left[(left.stop - left.start) * job.rules.match >= shortest]):
+        found = choice.pieces.alignments
+        again = crowded[np.isin(crowded, found.boxes.query[found.route >= known])]
+        left = _left(found.boxes, again, lengths)
+        if not len(left := left[(left.stop - left.start) * job.rules.match >= job.rules.least]):
             break
-        more_routes, more, again = _in_parts(linear, left)
-        chosen = _together(chosen, replace(more, alignments=_after(routes, more.alignments)))
-        routes = Routes.concatenate([routes, more_routes])
-    return routes, chosen
+        (routes, crowded), known = _routes_in(job, left), len(choice.routes)
+        choice.add(routes)
+    choice.add(welding.welded(job, choice.routes, choice.pieces.alignments))
+    return choice.routes, choice.pieces
 
 
-def _in_parts(job: Job, parts: Parts) -> tuple[Routes, Pieces, Array]:
-    """Also returns the reads that have got a piece, and have had a full list of chains."""
+def _routes_in(job: Job, parts: Parts) -> tuple[Routes, Array]:
+    """Returns the routes that are worth aligning, and the reads with a full list of chains."""
     chains = chaining.chains(job, parts)
     routes = breaking.broken(job, joining.routes(chains, job.rules))
     routes = extending.extended(job, crowds.candidates(job, routes))
-    found = aligning.aligned(job, routes)
-    chosen = choosing.pieces(job, routes, found)
-    if len(welded := welding.welded(job, routes, chosen.alignments)):
-        found = found[np.isin(found.boxes.query, welded.boxes.query)]
-        found = Alignments.concatenate([found, _after(routes, aligning.aligned(job, welded))])
-        routes = Routes.concatenate([routes, welded])
-        stays = ~np.isin(chosen.alignments.boxes.query, welded.boxes.query)
-        chosen = _together(chosen[stays], choosing.pieces(job, routes, found))
-    crowded = distinct(chains.boxes.query[chains.crowding > 0])
-    return routes, chosen, crowded[np.isin(crowded, chosen.alignments.boxes.query)]
+    return routes, distinct(chains.boxes.query[chains.crowding > 0])
 
 
-def _after(routes: Routes, found: Alignments) -> Alignments:
-    """Returns the alignments as they are once their own routes follow these."""
-    return replace(found, route=found.route + len(routes))
+class _Choice:
+    """Holds the `routes` that have been aligned so far, and the best `pieces` among them."""
 
+    def __init__(self, job: Job, routes: Routes) -> None:
+        self._job, self.routes, self._found = job, routes, aligning.aligned(job, routes)
+        self.pieces = choosing.pieces(job, routes, self._found)
 
-def _together(*lists: Pieces) -> Pieces:
-    every = Pieces.concatenate(lists)
-    boxes = every.alignments.boxes
-    return every[np.lexsort((boxes.interval[0], boxes.query))]
+    def add(self, routes: Routes) -> None:
+        """Aligns more routes, and chooses the pieces of their reads afresh."""
+        if not len(routes):
+            return
+        found, reads = aligning.aligned(self._job, routes), routes.boxes.query
+        found = replace(found, route=found.route + len(self.routes))
+        self.routes = Routes.concatenate([self.routes, routes])
+        self._found = found = Alignments.concatenate([self._found, found])
+        fresh = choosing.pieces(self._job, self.routes, found[np.isin(found.boxes.query, reads)])
+        kept = self.pieces[~np.isin(self.pieces.alignments.boxes.query, reads)]
+        every = Pieces.concatenate([kept, fresh])
+        self.pieces = every[np.argsort(every.alignments.boxes.query, kind="stable")]
 
 
 def _left(boxes: Boxes, reads: Array, lengths: Array) -> Parts:

@@ -69,8 +69,7 @@ def _links(chains: Routes, rules: LongRules) -> tuple[Array, Array, Array]:
     # However short a chain is, it is no chance that it lies in line with another.
     is_in_line = (unseeded > 0) & (shift <= _LINE_SLACK + unseeded // _UNSEEDED_FOR_A_LETTER)
     costs[is_in_line] = costs[is_in_line].clip(max=_MOST_IN_LINE)
-    is_in_same_part = chains.lowest[later] == chains.lowest[earlier]
-    kept = np.flatnonzero((shift <= LONGEST_GAP) & (unseeded <= _MOST_UNSEEDED) & is_in_same_part)
+    kept = np.flatnonzero((shift <= LONGEST_GAP) & (unseeded <= _MOST_UNSEEDED))
     kept = kept[np.lexsort((costs[kept], later[kept]))]
     kept = kept[ranks_in_groups(later[kept]) < _MOST_LINKS]
     return later[kept], earlier[kept], costs[kept]
