@@ -11,7 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from pyswgpu.backends import nvrtc
-from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.backends.base import DeviceInfo, Packing
 from pyswgpu.backends.sources import assemble
 from pyswgpu.base import cores
 from pyswgpu.device.device import encode_constants
@@ -55,10 +55,14 @@ def scoring_for(mode, alphabet):
     return ScoringOptions(mode=mode, alphabet=alphabet).for_sequences()
 
 
+def widths(info):
+    return (32,) if info.packing is Packing.NONE else (16, 32)
+
+
 def variants(architecture, every):
-    shared, dpx = SHARED_KILOBYTES[architecture] << 10, architecture >= 90
+    shared, packing = SHARED_KILOBYTES[architecture] << 10, Packing.of_nvidia(architecture // 10)
     info = DeviceInfo(
-        "cuda", 0, "", "gpu", "", 0, 1 << 33, 1, shared, shared + 1024, 1024, True, dpx
+        "cuda", 0, "", "gpu", "", 0, 1 << 33, 1, shared, shared + 1024, 1024, True, packing
     )
     found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
     found += [("near", near_constants(info)), ("sites", site_constants(info))]
@@ -71,7 +75,7 @@ def variants(architecture, every):
     for alphabet in ("dna", "protein")[not every :]:
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
         letters = schemes[0].letters
-        for bits, scoring, transposed in itertools.product((16, 32)[not dpx :], schemes, (0, 1)):
+        for bits, scoring, transposed in itertools.product(widths(info), schemes, (0, 1)):
             local = scoring.mode.local
             for bound in [None, *suited(scoring, info)[: 1 + (bits == 16 and alphabet == "dna")]]:
                 for shape in sweep_shapes(info, letters, bits, local, bound)[
@@ -119,7 +123,7 @@ def with_long_gaps(info, letters, every):
 def with_score_rows(info, scoring, every):
     scoring, found = replace(scoring, row_range=(-32, 11)), []
     for bits, bound in itertools.product(
-        (16, 32)[not info.packed :][: 1 + every], (None, suited(scoring, info)[0])
+        widths(info)[: 1 + every], (None, suited(scoring, info)[0])
     ):
         for shape in sweep_shapes(info, scoring.letters, bits, True, bound, True)[
             :: 1 if every else 9

@@ -1,19 +1,25 @@
-// Scores every row sequence against every column sequence, on DPX instructions. Except for
-// compute capabilities 9.0 and 10.x, the compiler spells these out in ordinary ones.
+// Scores every row sequence against every column sequence, on DPX instructions or else IN_FLOATS.
+// Where a card has no DPX for 32-bit cells, the compiler spells it out in ordinary instructions.
 #include "dialect.cuh"
 
 #define CELLS_BYTES 4
 
 #if SCORE_BITS == 16  // two tapes in a register
+typedef short score_t;
+// The chosen half of `low` and then that of `high`.
+FUNCTION u32 cells_of_halves(u32 low, int low_half, u32 high, int high_half) {
+  return __byte_perm(low, high, 0x5410 + 0x22 * low_half + 0x2200 * high_half);
+}
+#endif
+
+#if IN_FLOATS
+#include "floats.h"
+
+#elif SCORE_BITS == 16
 typedef u32 cells_t;
 FUNCTION cells_t cells_of(int score) { return ((u32)score & 0xffffu) * 0x10001u; }
 #define cells_add __vadd2
 #define cells_sub __vsub2
-// The chosen half of `low` and then that of `high`.
-FUNCTION cells_t cells_of_halves(cells_t low, int low_half, cells_t high, int high_half) {
-  return __byte_perm(low, high, 0x5410 + 0x22 * low_half + 0x2200 * high_half);
-}
-typedef short score_t;
 #define cells_max __vmaxs2
 #define cells_max3 __vimax3_s16x2
 #define cells_max3_floored __vimax3_s16x2_relu

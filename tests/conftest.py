@@ -12,6 +12,7 @@ from hypothesis import HealthCheck, settings
 
 from pyswgpu import Aligner, DeviceError
 from pyswgpu.backends import discovery
+from pyswgpu.backends.base import Packing
 from pyswgpu.backends.opencl import OpenClBackend
 from pyswgpu.cli.main import main
 from pyswgpu.pipeline import simulation
@@ -26,15 +27,18 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+
+def _older(packing, kilobytes):
+    room = dict.fromkeys(("shared_per_block", "shared_per_unit"), kilobytes << 10)
+    return {"packing": packing, **room}
+
+
 # Framework, kind, and changes that make the device stand in for another.
 DEVICES = {
     "cuda": ("cuda", "gpu", {}),
-    # Code for compute capability 7.5, which has no DPX, compiled on by the driver.
-    "cuda-sm75": (
-        "cuda",
-        "gpu",
-        {"packed": False, "has_dpx": False, "shared_per_block": 65536, "shared_per_unit": 65536},
-    ),
+    # Code for older cards, which have no DPX, compiled on by the driver.
+    "cuda-sm75": ("cuda", "gpu", _older(Packing.OLD_FLOATS, 64)),
+    "cuda-sm89": ("cuda", "gpu", _older(Packing.FLOATS, 99)),
     "opencl-gpu": ("opencl", "gpu", {}),
     "opencl-gpu-portable": ("opencl", "gpu", {"inline_ptx": False, "max_threads": 256}),
     "opencl-cpu": ("opencl", "cpu", {}),
@@ -88,12 +92,17 @@ class Device:
     def flags(self):
         return ["--framework", self.info.framework, "--device", str(self.info.number)]
 
+    def bits_for(self, score):
+        """The size of the sweep's cells, if they must hold scores as large as this."""
+        packing = self.info.packing
+        return 32 if packing is Packing.NONE or score >> packing.exact_bits - 1 else 16
+
     def backend(self):
         if self.name == EMULATED:
-            return emulator.Emulator()
+            return emulator.Emulator(self.info)
         backend = discovery.open_backend(self.info)
-        if self.name == "cuda-sm75":
-            backend.flags = ["-arch=compute_75"]
+        if self.name.startswith("cuda-sm"):
+            backend.flags = [f"-arch=compute_{self.name[-2:]}"]
         return backend
 
     def workers(self):

@@ -2,15 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any, Protocol
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.errors import DeviceError
 
-# NVIDIA's major compute capabilities that have DPX in hardware: one instruction adds and takes the
-# maximum of two pairs of 16-bit cells. Capability 12 needs two for that, and the others about ten.
-WITH_DPX = 9, 10
-WITH_PACKED_CELLS = *WITH_DPX, 12
+
+class Packing(Enum):
+    """Says how the sweep best holds two or more 16-bit cells in a register or a vector."""
+
+    NONE = "32-bit cells are quicker"
+    INTEGERS = "as integers"
+    DPX = "as integers, which one instruction adds and compares"
+    FLOATS = "as floats, which one instruction compares"
+    OLD_FLOATS = "as floats, which two instructions compare"
+
+    @classmethod
+    def of_nvidia(cls, major: int) -> "Packing":
+        """Chooses by a card's major compute capability. Where the compiler must spell DPX out, it
+        takes two instructions for capability 12, and about ten for the others."""
+        if major < 7:  # most of these cards have hardly any units for 16-bit floats
+            return cls.NONE
+        return {7: cls.OLD_FLOATS, 9: cls.DPX, 10: cls.DPX, 12: cls.INTEGERS}.get(major, cls.FLOATS)
+
+    @property
+    def in_floats(self) -> bool:
+        return self in (Packing.FLOATS, Packing.OLD_FLOATS)
+
+    @property
+    def exact_bits(self) -> int:
+        """Returns the bits of the whole numbers, with their sign, that such a cell holds."""
+        return 12 if self.in_floats else 16
 
 
 class DriverError(Exception):
@@ -43,14 +66,13 @@ class DeviceInfo:
     shared_per_unit: int
     max_threads: int
     wavefront: bool  # takes the GPU-shaped kernels
-    packed: bool  # 16-bit cells are faster than 32-bit ones
+    packing: Packing
     inline_ptx: bool = False
     platform: str = ""  # OpenCL's
     part: int | None = None  # which of an OpenCL device's equal parts of `compute_units` this is
     divisible: bool = False  # into such parts
     vector_bits: int = 256  # of a CPU
     buildable: bool = True  # a compiler for it is installed
-    has_dpx: bool = False  # in hardware
 
     @property
     def planned_as(self) -> str:

@@ -9,12 +9,11 @@ from typing import Any
 
 from pyswgpu.backends import cuda_start, nvrtc
 from pyswgpu.backends.base import (
-    WITH_DPX,
-    WITH_PACKED_CELLS,
     Buffer,
     DeviceInfo,
     DriverError,
     OutOfDeviceMemory,
+    Packing,
     Unusable,
 )
 from pyswgpu.backends.cuda_start import library as _library
@@ -95,8 +94,7 @@ def _describe(driver: Any, device: Any, number: int) -> DeviceInfo:
         shared_per_unit=attribute("MAX_SHARED_MEMORY_PER_MULTIPROCESSOR"),
         max_threads=attribute("MAX_THREADS_PER_BLOCK"),
         wavefront=True,
-        packed=major in WITH_PACKED_CELLS,
-        has_dpx=major in WITH_DPX,
+        packing=Packing.of_nvidia(major),
         buildable=compiler is not None,
     )
 

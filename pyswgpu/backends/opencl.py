@@ -16,12 +16,11 @@ import numpy as np
 
 from pyswgpu.backends import pocl, pocl_cache
 from pyswgpu.backends.base import (
-    WITH_DPX,
-    WITH_PACKED_CELLS,
     Buffer,
     DeviceInfo,
     DriverError,
     OutOfDeviceMemory,
+    Packing,
     Unusable,
 )
 from pyswgpu.backends.sources import errors_first
@@ -133,7 +132,6 @@ def _parts(number: int, compute_units: int) -> list[Any]:
 def _describe(device: Any, number: int) -> DeviceInfo:
     cpu = _kind(device) == "cpu"
     nvidia = "cl_nv_device_attribute_query" in device.extensions
-    capability = device.compute_capability_major_nv if nvidia else 0
     return DeviceInfo(
         framework="opencl",
         number=number,
@@ -148,8 +146,9 @@ def _describe(device: Any, number: int) -> DeviceInfo:
         shared_per_unit=device.local_mem_size,
         max_threads=device.max_work_group_size,
         wavefront=not cpu,
-        packed=capability in WITH_PACKED_CELLS or not nvidia,
-        has_dpx=capability in WITH_DPX,
+        packing=Packing.of_nvidia(device.compute_capability_major_nv)
+        if nvidia
+        else Packing.INTEGERS,
         inline_ptx=nvidia,
         platform=device.platform.name,
         vector_bits=512 if cpu and pocl.has_avx512(device) else 256,

@@ -22,7 +22,7 @@ FUNCTION cells_t write_scores(const Strip* strip, cells_t scores, cells_t tapes,
   FOR_EACH_TAPE(tape) {
     const u32 at = strip->ends[tape] * place->row_stride + place->column_offset;
     if (position == 0 || !chosen.tape[tape] || strip->ends[tape] < 0 || !HOLDS(table, at, 1)) continue;
-    const int score = values.tape[tape];
+    const int score = score_of(values.tape[tape]);
     if (BOUND && LOCAL) table[at] = score >= place->ceiling + ZERO - SLACK ? OVERFLOWED : score - ZERO + SLACK;
     else table[at] = score;
     if (POSITIONAL) values.tape[tape] = ZERO;
@@ -85,7 +85,7 @@ FUNCTION void warm_up(Strip* strip, u32 position, int boost) {
 FUNCTION void take_column(Strip* strip, bool at_separator, SHARED const Quad* border, Column next,
                           Edge above, Gaps gaps, u32 position, GLOBAL int* status, ARRAY(int, table),
                           TablePlace* place) {
-  const cells_t all = cells_of(-1);
+  const cells_t all = cells_mask(true);
   cells_t scores = cells_of((int)(~0u << (SCORE_BITS - 1)));  // the lowest there is
   if (at_separator) {
 #if LOCAL
@@ -109,7 +109,7 @@ FUNCTION void take_folded_column(Strip* strip, const bool* at_separator, Column 
   above.F = cells_of_halves(above.F, 1, strip->below.F, 0);
   UNROLL for (int tape = 0; tape < TAPES; tape++) {
     if (!at_separator[tape]) continue;
-    const cells_t own = cells_of_halves(cells_of(tape - 1), 0, cells_of(-tape), 0);
+    const cells_t own = cells_of_halves(cells_mask(tape == 0), 0, cells_mask(tape == 1), 0);
     scores |= own & clear(strip, own, &above), cleared |= own;
     scores = write_scores(strip, scores, own, position - tape, status, PASS(table), places + tape);
   }

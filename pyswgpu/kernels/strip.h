@@ -7,6 +7,7 @@
 //   FREE_ROW_START     the row sequence's start may stay unaligned at no cost; likewise FREE_ROW_END,
 //                      FREE_COLUMN_START and FREE_COLUMN_END
 //   BOUND              the cheaper recurrence of bound.h, which can only overestimate
+//   IN_FLOATS          the cells are those of floats.h
 //   OPEN, EXTEND       the gap costs, where that or much work is worth a compilation for them
 // and more for local alignment:
 //   FOLDED             for a lone sequence: a register's two halves are neighbouring strips of one
@@ -36,6 +37,15 @@ typedef u8 ColumnLetter;
 #define FOR_EACH_TAPE(tape) NO_UNROLL for (int tape = 0; tape < TAPES; tape++)
 #else
 #define FOR_EACH_TAPE(tape) UNROLL for (int tape = 0; tape < TAPES; tape++)
+#endif
+
+#if IN_FLOATS
+#define cells_mask(all) ((all) ? ~0u : 0u)
+#else
+#define cells_mask(all) cells_of(-(all))
+// These convert between a score and the form that a cell holds it in.
+#define held(score) ((score_t)(score))
+#define score_of(cell) (cell)
 #endif
 
 // `last_part` is the row of the table for the sequence's end.
@@ -122,7 +132,7 @@ FUNCTION Edge entering(Strip* strip, Edge above, Gaps gaps) {
 
 // The left border, or if LOCAL a score that nothing survives.
 FUNCTION int separator_entry(int border, int open, int extend) {
-  const int lowest = SCORE_BITS == 32 ? -2147483647 - 1 : -32768;
+  const int lowest = SCORE_BITS == 32 || IN_FLOATS ? -2147483647 - 1 : -32768;
   return LOCAL ? lowest + (open + extend) : border - open - extend;
 }
 
@@ -160,12 +170,12 @@ FUNCTION void build_profile(SHARED Quad* profile, GLOBAL int* status, GLOBAL con
                         HOLDS(letters, spans[slot.sequence].start + row, 1);
       scores[tape] = row_scores(real ? letters + spans[slot.sequence].start + row : 0, matrix);
       const int border = real && !FREE_ROW_START ? -open - (row + 1) * extend : 0;
-      cells.tape[tape] = (score_t)separator_entry(border, open, extend);
+      cells.tape[tape] = held(separator_entry(border, open, extend));
     }
     set_scores(profile, SEPARATOR, lane, r, cells);
     for (int letter = 1; letter < LETTERS; letter++) {
       UNROLL for (int tape = 0; tape < TAPES; tape++)
-        cells.tape[tape] = (score_t)profile_entry(scores[tape][letter - 1], r, open, extend);
+        cells.tape[tape] = held(profile_entry(scores[tape][letter - 1], r, open, extend));
       set_scores(profile, letter, lane, r, cells);
     }
   }

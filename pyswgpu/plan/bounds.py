@@ -19,7 +19,7 @@ _OPENING_IN_EXTENSIONS = 6
 # Sharing rows needs an opening that costs so many best pairs, or it pays to go back a shared row
 # and match it again.
 _OPENING_IN_MATCHES = 2
-_BEST_PAIRS_IN_A_BYTE = 10  # that 8-bit cells must hold, or chance scores overflow them
+_BEST_PAIRS_IN_A_CELL = 10  # that narrow cells must hold, or chance scores overflow them
 _WIDEST_CEILING = 1 << 30  # the score by which kernels/separators.h reports an overflow
 
 
@@ -49,12 +49,15 @@ def suited(scoring: Scoring, info: DeviceInfo) -> list[Bound]:
         return [Bound()]
     shares = scoring.open >= _OPENING_IN_MATCHES * scoring.best_pair
     shares |= scoring.alphabet == "protein" and _may_tilt(scoring)  # its best pairs are rare
-    of_chance = _BEST_PAIRS_IN_A_BYTE * scoring.best_pair + scoring.open + 6 * scoring.extend
-    quick = Bound(
-        _SHARED_ROWS if shares else 1,
-        not info.wavefront and ceiling(scoring, 8) >= of_chance,
-    )
+    quick = Bound(_SHARED_ROWS if shares else 1, not info.wavefront and holds_chance(scoring, 8))
     return list(dict.fromkeys([quick, Bound()]))
+
+
+def holds_chance(scoring: Scoring, bits: int) -> bool:
+    """Tells whether cells of `bits` hold the local bounds of unrelated pairs. They then serve any
+    query, since the few pairs that overflow are simply verified."""
+    of_chance = _BEST_PAIRS_IN_A_CELL * scoring.best_pair + scoring.open + 6 * scoring.extend
+    return ceiling(scoring, bits) >= of_chance
 
 
 def _may_tilt(scoring: Scoring) -> bool:

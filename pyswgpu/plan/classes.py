@@ -15,13 +15,13 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.backends.base import DeviceInfo, Packing
 from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within, starts_of
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan import sweeps
-from pyswgpu.plan.bounds import Bound, ceiling
+from pyswgpu.plan.bounds import Bound, ceiling, holds_chance
 from pyswgpu.plan.budget import Budget
 from pyswgpu.plan.shapes import SweepShape, sweep_shapes
 from pyswgpu.plan.sweeps import Spans
@@ -120,15 +120,20 @@ def classify(
         for bits, used in ((16, 8 if in_bytes else 16), (32, 32))
     }
     longest = sweeps.longest_columns(shapes[16] + shapes[32], budget)
-    packed = info.packed and (not bound or boost < ceiling(scoring, 16))
-    longest_target = targets.longest
-    narrow = scoring.fits(16, queries, min(longest_target, longest)) & packed | in_bytes
+    exact_bits, longest_target = info.packing.exact_bits, targets.longest
+    packed = info.packing is not Packing.NONE and (
+        not bound or boost < ceiling(scoring, exact_bits)
+    )
+    in_floats = bool(bound and packed and info.packing.in_floats and scoring.mode.local)
+    may_overflow = in_bytes or (in_floats and holds_chance(scoring, exact_bits))
+    narrow = scoring.fits(exact_bits, queries, min(longest_target, longest)) & packed | may_overflow
     sweepable = queries.lengths <= sweeps.longest_rows(info, budget, queries.data.itemsize)
     lookups = [replace(shapes[16][0], looking_up=True)] * _may_look_up(scoring, info)
     if lookups and _better_looked_up(queries, scoring, lookups[0], longest):
         warm_up = None
     if warm_up and (window := _warm_window(queries, targets, scoring, longest, warm_up)):
-        narrow &= (positions.highest_scores(queries) + warm_up.boost < 2**15) | in_bytes
+        highest = positions.highest_scores(queries) + warm_up.boost
+        narrow &= (highest < 2 ** (exact_bits - 1)) | may_overflow
         cut = partial(_windows, targets, window, warm_up.columns + _WARM_UP_SLACK)
         for bits, chosen in ((16, narrow & sweepable), (32, ~narrow & sweepable)):
             if len(members := np.flatnonzero(chosen)):
@@ -178,9 +183,10 @@ def _short_targets_apart(
 ) -> Iterator[QueryClass]:
     """Yields a class with 32-bit cells, after splitting off its short targets as a class with the
     `narrow` shapes. Whatever the query, local scores against those targets fit 16 bits."""
-    length = (2**15 - 1 - scoring.row_boost) // max(scoring.best_pair, 1)
+    bits = narrow[0].exact_bits
+    length = (2 ** (bits - 1) - 1 - scoring.row_boost) // max(scoring.best_pair, 1)
     short = targets.lengths[wide.pieces.target] <= length
-    if short.any() and scoring.fits(16, queries[wide.queries], length).all():
+    if short.any() and scoring.fits(bits, queries[wide.queries], length).all():
         yield replace(wide, shapes=narrow, pieces=wide.pieces[short], unswept=wide.unswept[:0])
         wide = replace(wide, pieces=wide.pieces[~short])
     yield wide

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.backends.base import DeviceInfo, Packing
 from pyswgpu.base.arrays import Array
 
 # No result depends on these. They are estimates: no benchmark of them is on record.
@@ -21,7 +21,8 @@ def first_batch_cells(info: DeviceInfo) -> float:
     time."""
     if info.kind == "cpu":
         return info.compute_units * 1e10
-    return info.compute_units * (1.7e11 if info.has_dpx else 1e10)
+    speed = 1.7e11 if info.packing is Packing.DPX else 4e10 if info.packing.in_floats else 1e10
+    return info.compute_units * speed
 
 
 def filling_rows(info: DeviceInfo) -> int:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.backends.base import DeviceInfo, Packing
 from pyswgpu.base.arrays import Array
 from pyswgpu.errors import DeviceError
 from pyswgpu.model.scoring import positions
@@ -51,6 +51,7 @@ class SweepShape:
       of a second, so that Ctrl-C and a display's watchdog are served.
     - If `folded`, there is one tape, and each thread holds two of the `lanes`.
     - Score rows lie on the tapes. If it is `looking_up`, the targets lie there instead.
+    - `packing` says how cells of 16 bits are held.
     """
 
     bits: int
@@ -66,6 +67,12 @@ class SweepShape:
     folded: bool = False
     positional: bool = False
     looking_up: bool = False
+    packing: Packing = Packing.NONE
+
+    @property
+    def exact_bits(self) -> int:
+        """Returns the bits of the whole numbers, with their sign, that a cell holds."""
+        return self.packing.exact_bits if self.bits == 16 else self.bits
 
     @property
     def part_rows(self) -> int:
@@ -150,10 +157,11 @@ def _wavefront(
     resident = next(n for n in (4, 2, 1) if n * shared <= info.shared_per_unit or n == 1)
     threads = min(_THREADS_PER_UNIT // resident, info.max_threads)
     blocks = resident * info.compute_units
-    max_steps = 1 << 20 if info.has_dpx else 1 << 19 if info.packed else 1 << 18
-    return SweepShape(
+    max_steps = 1 << {Packing.DPX: 20, Packing.INTEGERS: 19}.get(info.packing, 18)
+    shape = SweepShape(
         bits, 32 // bits, rows, lanes, threads, resident, letters, blocks, max_steps, 2 * lanes
     )
+    return replace(shape, packing=info.packing) if bits == 16 else shape
 
 
 @dataclass(frozen=True)

@@ -64,6 +64,6 @@ def test_an_accelerator_is_no_gpu_and_comes_last(offer):
 
 
 def test_only_some_of_nvidias_cards_have_dpx(offer):
-    offer(*(Platform(str(major), TYPES.GPU, major) for major in range(8, 13)))
-    assert [info.name for info in opencl.devices() if info.has_dpx] == ["9", "10"]
-    assert [info.name for info in opencl.devices() if info.packed] == ["9", "10", "12"]
+    offer(*(Platform(str(major), TYPES.GPU, major) for major in range(6, 13)))
+    expected = "NONE OLD_FLOATS FLOATS DPX DPX FLOATS INTEGERS"
+    assert [info.packing.name for info in opencl.devices()] == expected.split()

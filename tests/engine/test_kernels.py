@@ -5,7 +5,15 @@ import random
 
 import numpy as np
 import pytest
-from reference import MODES, Scheme, alignment_of, check_hit, plain_alignment, reverse_complement
+from reference import (
+    MODES,
+    Scheme,
+    alignment_of,
+    check_hit,
+    expected_scores,
+    plain_alignment,
+    reverse_complement,
+)
 from support import DNA, PROTEIN, force_pair_shape, random_letters, related
 
 from pyswgpu import Hits
@@ -36,12 +44,6 @@ def scheme_for(name, mode):
 
 def letters_for(scheme):
     return DNA * 8 + "N" if scheme.is_dna else PROTEIN * 3 + "XBU*"
-
-
-def expected_scores(queries, targets, scheme, strand="both"):
-    return [
-        [scheme.best_strand(query, target, strand)[0] for target in targets] for query in queries
-    ]
 
 
 @pytest.mark.parametrize("mode", MODES)
@@ -91,9 +93,7 @@ def test_every_tile_height_with_either_side_on_the_tapes(device, mode, transpose
     monkeypatch.setattr(
         sweeps, "lane_steps", lambda rows, *_: (len(rows) == len(targets)) != transposed
     )
-    for shape in shapes.sweep_shapes(
-        device.info, 6, 16 if device.info.packed else 32, mode == "local"
-    ):
+    for shape in shapes.sweep_shapes(device.info, 6, device.bits_for(1300 * 5), mode == "local"):
         one_tile_a_launch = dataclasses.replace(shape, max_steps=1500)
         monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=one_tile_a_launch: [shape])
         with device.aligner(**scheme.options) as aligner:

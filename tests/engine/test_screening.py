@@ -82,7 +82,7 @@ def test_in_every_shape_bounds_are_never_too_low_and_are_tight(device, name, mon
         exact, scan = aligner.scores(queries, targets), sweeping.scan
         for bound in bounds.suited(scoring, device.info):
             monkeypatch.setattr(sweeping, "scan", partial(scan, bound=bound))
-            bits = 8 if bound.in_bytes else 16 if device.info.packed and name != "32-bit" else 32
+            bits = 8 if bound.in_bytes else device.bits_for(10 * scoring.largest)
             for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True, bound)[::2]:
                 monkeypatch.setattr(classes, "sweep_shapes", lambda *_, shape=shape: [shape])
                 excess = aligner.scores(queries, targets) - exact
@@ -99,7 +99,7 @@ def test_a_bound_holds_wherever_in_a_strip_a_lone_match_ends(device, shared_rows
     targets = ["T" * before + "C" + "T" * after for before in range(9) for after in range(9)]
     options = {"match": 100, "mismatch": -400, "gap_open": 250, "gap_extend": 3}
     scoring = ScoringOptions(**options).for_sequences(read_all(queries, "queries"))
-    bound, bits = bounds.Bound(shared_rows), 16 if device.info.packed else 32
+    bound, bits = bounds.Bound(shared_rows), device.bits_for(1300)
     monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=bound))
     with device.aligner(strand="forward", **options) as aligner:
         for shape in shapes.sweep_shapes(device.info, scoring.letters, bits, True, bound)[::2]:
@@ -121,7 +121,7 @@ def test_bounds_hold_around_the_end_of_their_range(device, match, monkeypatch):
         monkeypatch.setattr(sweeping, "scan", partial(sweeping.scan, bound=bound))
         found = aligner.scores(queries, targets)
     assert (found >= exact).all()
-    overflows = bound.in_bytes or (match == 900 and device.info.packed)
+    overflows = bound.in_bytes or (match == 900 and device.bits_for(36 * 900) == 16)
     assert (found.max() == 2**30) == overflows and found.min() < 20 * match
 
 

@@ -117,6 +117,16 @@ IN_HALVES(__vimax3_s16x2, short, max(max(a, b), c))
 IN_HALVES(__vimax3_s16x2_relu, short, max(max(a, b), max<short>(c, 0)))
 IN_HALVES(__viaddmax_s16x2, short, max<short>(a + b, c))
 IN_HALVES(__viaddmax_s16x2_relu, short, max<short>(a + b, max<short>(c, 0)))
+// The instructions of floats.h, whose `asm` statements all name their operands alike.
+inline unsigned short in_floats(const char* instruction, unsigned short x, unsigned short y) {
+  union { unsigned short bits; _Float16 number; } a = {x}, b = {y}, c;
+  if (__builtin_strstr(instruction, "set.gt")) return a.number > b.number ? 0xffff : 0;
+  if (__builtin_strstr(instruction, "max")) return a.number > b.number ? x : y;
+  c.number = (double)a.number + (__builtin_strstr(instruction, "sub") ? -1.0 : 1.0) * b.number;
+  if (__builtin_strstr(instruction, ".sat")) c.number = min<double>(max<double>(c.number, 0), 1);
+  return c.bits;
+}
+#define asm(...) result = in_floats(#__VA_ARGS__, a, b) | (unsigned)in_floats(#__VA_ARGS__, a >> 16, b >> 16) << 16
 inline int __vimax3_s32(int a, int b, int c) { return max(max(a, b), c); }
 inline int __vimax3_s32_relu(int a, int b, int c) { return max(max(a, b), max(c, 0)); }
 inline int __viaddmax_s32(int a, int b, int c) { return max(a + b, c); }

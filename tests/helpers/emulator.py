@@ -11,10 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError
+from pyswgpu.backends.base import Buffer, DeviceInfo, DriverError, Packing
 from pyswgpu.base.cache import cached
 
-INFO = DeviceInfo("cuda", 0, "emulated", "cpu", "", 1 << 32, 1 << 32, 1, 36000, 1, 32, True, True)
+INFO = DeviceInfo(
+    "cuda", 0, "emulated", "cpu", "", 1 << 32, 1 << 32, 1, 36000, 1, 32, True, Packing.DPX
+)
 _FLAGS = (
     "-x c++ -O1 -w -shared -fPIC -fwrapv -fno-strict-aliasing -fno-gnu-unique -U_FORTIFY_SOURCE"
 )
@@ -46,7 +48,8 @@ def _library(source):
 
 
 class Emulator:
-    info = INFO
+    def __init__(self, info=INFO):
+        self.info = info
 
     def free_memory(self):
         return INFO.memory

@@ -270,3 +270,9 @@ def plain_quality(hit, query, targets, scheme):
             own = {(i, j) for i, j in own if 0 <= j < len(target)}
             rival = max(rival, plain_alignment(part, target, scheme, own)[0])
     return max(math.ceil(60 * Fraction(hit.score - rival) / full), 0)
+
+
+def expected_scores(queries, targets, scheme, strand="both"):
+    return [
+        [scheme.best_strand(query, target, strand)[0] for target in targets] for query in queries
+    ]

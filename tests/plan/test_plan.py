@@ -6,14 +6,14 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from reference import MODES
 
-from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.backends.base import DeviceInfo, Packing
 from pyswgpu.base.arrays import Ragged
 from pyswgpu.model.scoring.choices import ScoringOptions
 from pyswgpu.plan import bounds, budget, classes, pacing, pairs, regions, scans, shapes, tapes
 
 GIGABYTE, TERABYTE = 2**30, 2**40
 H200 = DeviceInfo(
-    "cuda", 0, "", "gpu", "", TERABYTE, TERABYTE, 132, 227 << 10, 228 << 10, 1024, True, True
+    "cuda", 0, "", "gpu", "", TERABYTE, TERABYTE, 132, 227 << 10, 228 << 10, 1024, True, Packing.DPX
 )
 
 
@@ -29,7 +29,8 @@ def devices(draw):
     gpu, shared = draw(st.booleans()), draw(st.sampled_from([32, 48, 64, 99, 227])) * 1024
     largest, units = draw(sizes(2**20, TERABYTE)), draw(st.sampled_from([1, 8, 132]))
     kind = "gpu" if gpu else "cpu"
-    facts = (TERABYTE, largest, units, shared, shared + 1024, 1024, gpu, draw(st.booleans()))
+    packing = draw(st.sampled_from(Packing)) if gpu else Packing.INTEGERS
+    facts = (TERABYTE, largest, units, shared, shared + 1024, 1024, gpu, packing)
     return DeviceInfo(
         "cuda", 0, "imagined", kind, "", *facts, vector_bits=draw(st.sampled_from([256, 512]))
     )
@@ -163,7 +164,7 @@ PAIR_SIDES = st.one_of(sizes(0, 3000), sizes(0, 2**31 - 1))
 
 
 SMALL_GPU = DeviceInfo(
-    "cuda", 0, "", "gpu", "", GIGABYTE, GIGABYTE, 1, 1 << 16, 1 << 16, 32, True, True
+    "cuda", 0, "", "gpu", "", GIGABYTE, GIGABYTE, 1, 1 << 16, 1 << 16, 32, True, Packing.DPX
 )
 
 

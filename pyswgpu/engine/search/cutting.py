@@ -48,7 +48,8 @@ def in_pieces(task: Task, warm_up: WarmUp | None) -> Cut | None:
         return None
     most = sweeps.longest_rows(device.info, device.budget, queries.data.itemsize)
     # Pieces of no more rows than this are swept in 16-bit cells, which is twice as quick.
-    narrow = (2**15 - 1 - 2 * warm_up.boost) // max(scoring.best_pair, 1)
+    highest = 2 ** (device.info.packing.exact_bits - 1) - 1
+    narrow = (highest - 2 * warm_up.boost) // max(scoring.best_pair, 1)
     if 2 * part <= narrow < task.targets.letters.longest:
         most = min(most, narrow)
     tapes = device.info.vector_bits // 8

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pyswgpu.backends.base import Buffer
+from pyswgpu.backends.base import Buffer, Packing
 from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.device.device import Device
@@ -132,6 +132,8 @@ def sweep_constants(
     free = mode.free[2:] + mode.free[:2] if transposed else mode.free
     return {
         "SCORE_BITS": shape.bits,
+        "IN_FLOATS": shape.packing.in_floats,
+        "FLOAT_MAXIMUM": shape.packing is Packing.FLOATS,
         "TAPES": shape.tapes << shape.folded,
         "ROWS": shape.rows,
         "LANES": shape.group_threads,
@@ -198,10 +200,8 @@ def _sweep(
         buffers["edges"],
         buffers["table"],
     )
-    gap_words = [
-        -cost & 0xFFFFFFFF if sweep.shape.bits == 32 else (-cost & 0xFFFF) * 0x10001
-        for cost in (scoring.open + scoring.extend, scoring.extend)
-    ]
+    gap_words = [_word(-cost - scoring.extend, sweep.shape) for cost in (scoring.open, 0)]
+    ceiling = bounds.ceiling(scoring, sweep.shape.exact_bits)
     for launch in sweep.launches():
         device.run(
             kernel,
@@ -209,10 +209,17 @@ def _sweep(
             *arrays,
             device.zero(buffers["count"]),
             *strides,
-            *(scoring.open, scoring.extend, *gap_words, bounds.ceiling(scoring, sweep.shape.bits)),
+            *(scoring.open, scoring.extend, *gap_words, ceiling),
             *(launch.bands.start, len(launch.bands), launch.bundles.start, len(launch.bundles)),
             *(launch.tiles.start, launch.tiles.stop, launch.edge_stride),
         )
+
+
+def _word(score: int, shape: SweepShape) -> int:
+    """Returns 32 bits that hold the score in each of their cells."""
+    if shape.packing.in_floats:  # as in kernels/floats.h
+        score = int(np.float16(score / 2048).view(np.uint16))
+    return score & 0xFFFFFFFF if shape.bits == 32 else (score & 0xFFFF) * 0x10001
 
 
 def table_kernel(device: Device, name: str) -> Kernel:
