@@ -52,6 +52,15 @@ def ranks_in_groups(key: Array) -> Array:
     return ranks_within(np.diff(np.flatnonzero(begins_group(key)), append=len(key)))
 
 
+def matching(rising: Array, wanted: Array) -> tuple[Array, Array]:
+    """Lists every row of `rising` that equals each of the `wanted` values, in their order. Returns
+    those rows, and for each the row of its wanted value."""
+    firsts = np.searchsorted(rising, wanted)
+    counts = np.searchsorted(rising, wanted, "right") - firsts
+    owners = np.repeat(np.arange(len(wanted)), counts)
+    return firsts[owners] + ranks_within(counts), owners
+
+
 def merged_intervals(owner: Array, start: Array, stop: Array) -> tuple[Array, Array]:
     """Groups each owner's overlapping intervals; those that only touch stay apart. Returns the
     order that sorts the intervals by owner and start, and each group's first row in that order.

@@ -51,12 +51,34 @@ class Limits:
     # The highest bounds, the pilots, are verified first only among so many targets for each.
     targets_per_pilot: int = 128
 
-    # --- Slices of long reads ---
-    # They are tried for queries of so many letters, if a target is so many times as long.
+    # --- Copies ---
+    # They are sought among at least so many sequences, if each has so many cells to be swept.
+    least_for_seeking_copies: int = 64
+    cells_for_seeking_copies: dict[str, float] = field(
+        default_factory=lambda: {"cpu": 1e5, "gpu": 2e7}
+    )
+
+    # --- Slices ---
+    # They are tried if the targets have so many letters, and the sweep would have so many cells.
+    sliced_target_letters: dict[str, float] = field(
+        default_factory=lambda: {"cpu": 2e4, "gpu": 3e6}
+    )
+    sliced_cells: dict[str, float] = field(default_factory=lambda: {"cpu": 4e9, "gpu": 4e11})
+    # A slice must score as much as so many of its query's rows to stand out from chance. It is more
+    # where the targets are too few to rehearse it on a sample of at least so many.
+    telling_rows: dict[str, int] = field(
+        default_factory=lambda: {"protein": 13, "dna": 20, "unrehearsed": 32}
+    )
+    rehearsed_targets: int = 128
+    # Slices are swept in classes of so many rows, each without the targets too short for it. That
+    # nearly fills three tiles of a GPU.
+    rows_in_a_class: int = 7500
+    word_rows: float = 0  # shared words are always counted if that costs less than so many rows
+    word_room: int = 1 << 24  # the device memory that counting them needs beside the targets
+    # A long read is probed from so many letters on, if a target is so many times as long.
     least_sliced_rows: int = 1 << 10
     sliced_target_ratio: float = 16
-    probe_rows: int = 128  # the letters of the first slice, which proposes a place
-    telling_matches: int = 32  # what a slice must score, in matches, to stand out from chance
+    probe_rows: int = 128
 
     # --- A file against itself ---
     halving_steps: int = 32  # the steps it takes; each sweeps its own queries both ways round

@@ -2,6 +2,7 @@
 decide its mapping quality. With these *clues*, rivals.py seldom needs to sweep the targets
 again."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -72,6 +73,12 @@ class Notebook:
     def add(self, leads: Leads) -> None:
         """Notes more intervals in which rivals may lie."""
         self._parts.append(leads)
+
+    def rewrite(self, queries: Array, change: Callable[[Leads], Leads]) -> None:
+        """Replaces the leads of these queries with what `change` makes of them."""
+        leads = Leads.concatenate(self._parts)
+        own = np.isin(leads.query, queries)
+        self._parts = [leads[~own], change(leads[own])]
 
     def note_unlisted(self, queries: Array, cut_offs: Array) -> None:
         """Notes that scores of these queries below their `cut_offs` may have been left out."""

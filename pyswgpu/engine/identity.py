@@ -6,6 +6,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.engine.task import Task
+from pyswgpu.model.scoring import positions
 
 # No result depends on these, and no benchmark for them is on record.
 _STRICT = 0.8  # the stricter scoring is used from this identity on, which chance hardly reaches
@@ -20,19 +21,32 @@ def least_scores(task: Task, identity: float, least_columns: Array) -> Array:
     fall short of that. No other column costs more than the worst mismatch or a gap's first letter.
     """
     scoring, queries = task.scoring, task.queries.letters
-    own_scores = scoring.matrix.diagonal().astype(np.int64)
+    own_scores, worst = scoring.matrix.diagonal().astype(np.int64), int(scoring.matrix.min())
     usual = max(int(np.sort(own_scores[1:])[len(own_scores) // 4]), 0)
-    dearest = max(-int(scoring.matrix.min()), scoring.open + scoring.extend)
-    per_column = identity * usual - (1 - identity) * dearest
+    if scoring.positional:
+        rows = queries.compacted()
+        scores = positions.scores_of(rows.data, scoring.letters)
+        own, worst = (
+            scores[np.arange(len(scores)), positions.codes_of(rows.data) - 1],
+            int(scores.min(initial=0)),
+        )
+        shortfalls: Array | int = rows.sums((usual - own.astype(np.int64)).clip(0))
+    else:
+        shortfalls = _shortfalls(task, (usual - own_scores).clip(0))
+    per_column = identity * usual - (1 - identity) * max(-worst, scoring.open + scoring.extend)
     thresholds = per_column * (least_columns if per_column > 0 else queries.lengths / identity)
+    return np.asarray(np.floor(thresholds - shortfalls).clip(1 - 2**31, 2**31).astype(np.int64))
 
-    shortfalls = np.zeros(256, np.int64)
-    shortfalls[1 : scoring.letters] = (usual - own_scores[1:]).clip(0)
-    if shortfalls.any():
-        by_letter = shortfalls[scoring.tables].reshape(2, 256)[: 1 + any(task.strands)].max(axis=0)
-        letters = queries.compacted()
-        thresholds -= letters.sums(by_letter[letters.data])
-    return np.asarray(np.floor(thresholds).clip(1 - 2**31, 2**31).astype(np.int64))
+
+def _shortfalls(task: Task, of_codes: Array) -> Array | int:
+    """Adds up each query's letters, by what `of_codes` has for them on their worse strand."""
+    if not of_codes[1:].any():
+        return 0
+    table = np.zeros(256, np.int64)
+    table[1 : len(of_codes)] = of_codes[1:]
+    by_letter = table[task.scoring.tables].reshape(2, 256)[: 1 + any(task.strands)].max(axis=0)
+    letters = task.queries.letters.compacted()
+    return letters.sums(by_letter[letters.data])
 
 
 def stricter(task: Task, identity: float) -> Task | None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from fractions import Fraction
-from math import ceil
+from math import ceil, inf, log
 
 import numpy as np
 
@@ -55,6 +55,11 @@ class Selection:
         """Tells whether hits must be traced; a further hit has to avoid the earlier ones' paths."""
         return not self.score_only or self.hits_per_pair != 1
 
+    @property
+    def log_evalue(self) -> float:
+        """Returns the logarithm of the largest E-value that a hit may have."""
+        return log(self.max_evalue or inf)
+
     def least_score(self, scoring: Scoring) -> int:
         """Returns `min_score` in the kernels' whole units."""
         if self.min_score is None:
@@ -68,17 +73,16 @@ class Selection:
             spaces = statistics.spaces(task.queries.lengths, task.targets.lengths)
             scores = scores.clip(statistics.parameters.least_scores(self.max_evalue, spaces))
         if self.min_identity > 0 and task.targets:
-            columns = self._least_columns(task)
+            columns = self.least_columns(task.scoring, task.queries.lengths, task.targets.lengths)
             scores = scores.clip(identity.least_scores(task, self.min_identity, columns))
         return scores
 
-    def _least_columns(self, task: Task) -> Array:
+    def least_columns(self, scoring: Scoring, query_lengths: Array, target_lengths: Array) -> Array:
         """Returns the fewest columns that a passing alignment of each query can have."""
-        mode = task.scoring.mode
-        of_query = self.min_coverage if mode.free_query_ends else 1
-        of_target = self.min_target_coverage if mode.free_target_ends else 1
-        least = max(of_target * float(task.targets.lengths.min()), min(self.min_length, 2.0**32))
-        return np.asarray(np.maximum(of_query * task.queries.lengths, least))
+        of_query = self.min_coverage if scoring.mode.free_query_ends else 1
+        of_target = self.min_target_coverage if scoring.mode.free_target_ends else 1
+        least = max(of_target * float(target_lengths.min()), min(self.min_length, 2.0**32))
+        return np.asarray(np.maximum(of_query * query_lengths, least))
 
     def allows(self, task: Task, pairs: Pairs | HitTable | Leads) -> Array:
         """Marks the pairs that `skip_self` leaves in."""

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from pyswgpu.base.arrays import Array
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.device.device import Device
 from pyswgpu.engine.clues import Notebook
 from pyswgpu.engine.mirror import Mirror, Mirrors
@@ -15,6 +16,10 @@ from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics.karlin_altschul import Statistics
 from pyswgpu.model.tables import HitTable
+from pyswgpu.plan.classes import Among
+
+# A sample has one in so many targets. No result depends on it, and it is not tuned.
+_SAMPLING_STEPS = range(8, 129)
 
 
 @dataclass
@@ -24,7 +29,7 @@ class BoundsTally:
     It has `given_up` so many kinds of bound. The kind now in use has `screened` so many query
     letters, and for `in_vain` of them it left too many candidates to save any time. Seeds have been
     tried for so many `seeded` queries, and have left so many `unsettled`. Likewise so many long
-    queries have been `sliced`, some of them in vain.
+    reads have been probed to be `sliced`, some of them in vain.
     """
 
     given_up: int = 0
@@ -54,6 +59,7 @@ class Task:
     The optional parts let a search reuse its work. In `swept_windows` the sweep keeps its windows'
     scores, for finding further hits. A `mirror` passes upper bounds on to later batches, when a
     file is searched against itself. In a `notebook` the search notes likely rivals, for MAPQ.
+    A sweep takes only the targets that the task is `among`.
     """
 
     device: Device
@@ -63,6 +69,7 @@ class Task:
     swept_windows: SweptWindows | None = None
     mirror: Mirror | None = None
     notebook: Notebook | None = None
+    among: Among = Among()  # noqa: RUF009 (it is frozen)
     holds_records: bool = True  # false if the engine made its sequences, which no user would know
 
     @property
@@ -91,7 +98,16 @@ class Task:
             setup,
             self.queries if queries is None else queries,
             self.targets if targets is None else targets,
+            among=self.among if targets is None else Among(),
             holds_records=self.holds_records and queries is None and targets is None,
+        )
+
+    def sampled(self) -> "Task | None":
+        """Returns the task among a sample of its targets, on which a sweep can be *rehearsed*, or
+        None if they are too few for that."""
+        step = min(len(self.targets) // LIMITS.rehearsed_targets, _SAMPLING_STEPS[-1])
+        return (
+            replace(self, among=replace(self.among, step=step)) if step in _SAMPLING_STEPS else None
         )
 
     def spaces(self, hits: HitTable) -> Array:

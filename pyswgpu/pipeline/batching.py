@@ -33,7 +33,7 @@ class Pass(Generic[T]):
     checked: Callable[[Sequences], Sequences] = lambda queries: queries  # may refuse a block
     needs_ids: bool = False  # whether the step reads ids, which must then travel to the workers
     needs_whole_queries: bool = False  # whether their descriptions and qualities must travel too
-    score_rows: bool = False  # whether queries become PSSMs, of which a CPU needs many at once
+    fillings: tuple[float, ...] = ()  # shares of `filling_rows`, of which a CPU needs one at once
     together: int = 1  # no batch divides a group of so many queries; `most_queries` counts groups
     sharded: bool = True  # whether the targets may be divided among the devices
     columns: float | None = None  # the cells that a query's letter costs, if targets are not swept
@@ -61,8 +61,10 @@ class Batcher:
             swept = (targets.letters.total + len(targets) + 1) * len(setup.strands)
             columns = work.columns or swept
             costs = (queries.lengths + 1.0).reshape(-1, group).sum(axis=1) * (columns / len(parts))
-            filling = work.score_rows * workers.filling_rows * columns / len(parts)
-            for rows, cells in pacer.batches(costs, work.most_queries, len(parts), filling):
+            fillings = [
+                each * workers.filling_rows * columns / len(parts) for each in work.fillings
+            ]
+            for rows, cells in pacer.batches(costs, work.most_queries, len(parts), fillings):
                 some = queries[rows.start * group : rows.stop * group]
                 short = pacer.is_short(cells, some.letters.total)
                 for number, part in enumerate(parts):

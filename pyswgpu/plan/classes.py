@@ -18,6 +18,7 @@ import numpy as np
 from pyswgpu.backends.base import DeviceInfo, Packing
 from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, ranks_within, starts_of
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.model.copies import Copies
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.plan import sweeps
@@ -33,6 +34,7 @@ _SHORT_OVERLAPS = range(64, 1024)  # a shorter overlap counts as 64; a longer on
 # So many 16-bit cells are swept in the time that the pair kernels pass one letter of a window.
 _REVISIT_COST = {"cpu": 1600, "gpu": 640}
 _WARM_UP_SLACK = 8  # further columns of overlap, needed as kernels end a warm-up only roughly
+_FILLING = 0.9  # of its tapes; queries that fill less are swept sooner with the targets on them
 _MANY_LETTERS = 1 << 25  # of targets, above which windows with a warm-up get twice the stride
 
 
@@ -60,6 +62,28 @@ class Pieces(Table):
         """Returns where the pieces lie in a buffer that begins at position `origin` of the
         letters."""
         return self.remembered(origin, lambda: Spans(self.starts - origin, self.lengths))
+
+
+@dataclass(frozen=True)
+class Among:
+    """Says which targets a sweep takes: none of the `copies`, none of fewer letters than the
+    `shortest`, and only one in every `step`."""
+
+    copies: Copies | None = None
+    shortest: int = 0
+    step: int = 1
+
+    def marks(self, targets: Ragged, numbers: Array) -> Array:
+        """Tells for the targets of these numbers whether they are taken."""
+        is_taken: Array = (targets.lengths[numbers] >= self.shortest) & (numbers % self.step == 0)
+        return is_taken & ~self.copies.is_copy[numbers] if self.copies else is_taken
+
+    def narrowed(self, group: "QueryClass", targets: Ragged) -> "QueryClass":
+        if self == Among():
+            return group
+        every, unswept = group.pieces, group.unswept
+        pieces = every.remembered(self, lambda: every[self.marks(targets, every.target)])
+        return replace(group, pieces=pieces, unswept=unswept[self.marks(targets, unswept)])
 
 
 @dataclass(frozen=True)
@@ -190,6 +214,12 @@ def _short_targets_apart(
         yield replace(wide, shapes=narrow, pieces=wide.pieces[short], unswept=wide.unswept[:0])
         wide = replace(wide, pieces=wide.pieces[~short])
     yield wide
+
+
+def mostly_looked_up(queries: Ragged, scoring: Scoring, info: DeviceInfo) -> bool:
+    """Tells whether these queries are score rows that are too few to fill a CPU's tapes."""
+    tapes = info.vector_bits // 8
+    return _may_look_up(scoring, info) and queries.total < _FILLING * tapes * queries.longest
 
 
 def _may_look_up(scoring: Scoring, info: DeviceInfo) -> bool:

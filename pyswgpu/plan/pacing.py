@@ -1,6 +1,6 @@
 """Sizes batches to take a couple of seconds each, so that results and progress keep coming."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -12,6 +12,7 @@ BATCH_SECONDS = 2.0  # the time that a batch should take
 _MOST_GROWTH = 8  # the most that one timing may multiply the size of batches by
 _SHORT_SHARE = 1 / 8  # of the usual size, below which a batch counts as short
 _ROWS_ON_A_TAPE = 2048  # query rows that a batch should have for each of a CPU's tapes
+TRANSPOSED_SHARES = 1 / 8, 1 / 16, 1 / 32, 1 / 64
 _MOST_STRETCH = 24  # a batch may take so many times the usual time, if that fills the tapes
 _MANY_LETTERS = 1 << 18  # of a batch's queries, above which their hits keep the host busy
 
@@ -27,8 +28,8 @@ def first_batch_cells(info: DeviceInfo) -> float:
 
 def filling_rows(info: DeviceInfo) -> int:
     """Returns how many score rows (positions of a PSSM) a batch needs to fill a CPU's many tapes,
-    or 0 for a GPU. Fewer rows have their scores looked up instead, which takes nearly twice as
-    long."""
+    or 0 for a GPU. With fewer the targets go on the tapes, and laying those out is then worth the
+    `TRANSPOSED_SHARES` of that many rows, the more the better."""
     return 0 if info.wavefront else _ROWS_ON_A_TAPE * info.vector_bits // 8
 
 
@@ -40,13 +41,17 @@ class Pacer:
         self._cells, self._devices = cells, devices
 
     def batches(
-        self, cells: Array, most_items: Callable[[], int], shards: int = 1, filling: float = 0
+        self,
+        cells: Array,
+        most_items: Callable[[], int],
+        shards: int = 1,
+        fillings: Sequence[float] = (),
     ) -> Iterator[tuple[slice, float]]:
         """Yields the items of each batch, and their cells. There is always at least one batch.
 
         `cells` has what each item costs against one of the `shards` of the targets. `most_items` is
-        asked anew for each batch. A batch has about `filling` cells at least, unless that would
-        take too long.
+        asked anew for each batch. A batch has at least about as many cells as the largest of the
+        `fillings` that would not take too long.
         """
         if not len(cells):
             yield slice(0, 0), 0
@@ -54,7 +59,9 @@ class Pacer:
         start, done = 0, 0.0
         while start < len(cells):
             left = totals[-1] - done
-            size = max(self._cells, filling * (filling <= _MOST_STRETCH * self._cells))
+            size = max(
+                [self._cells, *(each for each in fillings if each <= _MOST_STRETCH * self._cells)]
+            )
             count = max(round(left / size), 1)  # equal batches leave no small remainder
             if self._devices > shards:  # batches shrink at the end, so devices finish together
                 count = max(count, min(2 * self._devices // shards, int(64 * left / self._cells)))

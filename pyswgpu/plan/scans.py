@@ -34,10 +34,11 @@ class Filling(Enum):
     - NOTED: exact scores, of which the best are also listed as leads to a hit's rivals.
     - BOUND: the upper bounds of kernels/bound.h.
     - HALVED: the same for a file against itself, where they are listed for their targets too.
+    - LISTED: the same for slices, where they are only listed, and none are picked.
     - NEAR: the upper bounds of kernels/near.h, which come from edit distances.
     """
 
-    EXACT, NOTED, BOUND, HALVED, NEAR = range(5)
+    EXACT, NOTED, BOUND, HALVED, LISTED, NEAR = range(6)
 
 
 @dataclass(frozen=True)
@@ -97,11 +98,12 @@ def blocks(
         shape = query_class.shapes[0]
         parts = int(shape.parts(some_queries.lengths).sum()) if shape.positional else len(rows)
         query_bytes = query_letters * queries.data.itemsize
+        only_listed = shape.positional or filling is Filling.LISTED
         sizes = {
             "queries": 2 * query_bytes + 1 if any(strands) else query_bytes,
             "targets": 0 if resident else target_letters,
             "table": 4 * parts * len(strands) * len(pieces),
-            **({"count": 4} if shape.positional else _selection_sizes(len(rows), targets, top)),
+            **({"count": 4} if only_listed else _selection_sizes(len(rows), targets, top)),
         }
         if filling is Filling.NOTED:
             sizes["counts"] = 4 * parts
@@ -110,7 +112,7 @@ def blocks(
             sizes["near_spans"] = 16 * (len(rows) * len(strands) + len(pieces))
         if halving := filling is Filling.HALVED:
             sizes["piece_cut_offs"] = 8 * len(pieces)
-        if filling is Filling.BOUND or halving or shape.positional:
+        if filling is Filling.BOUND or halving or only_listed:
             sizes["counts"], sizes["min_scores"] = 4 * parts, 8 * parts
             sizes["candidates"] = 8 * parts * most_candidates(len(strands) * len(pieces), halving)
         if budget.share(5, 8).holds(sizes) and sizes["targets"] <= LIMITS.block_target_letters:

@@ -27,7 +27,7 @@ SEGMENT = np.dtype(
 )
 # No result depends on these. They are estimates: no benchmark of them is on record.
 _SEGMENT_LETTERS = 4096  # sequences are joined into segments of up to about this length
-_LONGEST_COLUMNS = 1 << 17  # letters of a sequence that streams past, to keep launches short
+LONGEST_COLUMNS = 1 << 17  # letters of a sequence that streams past, to keep launches short
 _ITEMS_PER_BLOCK = 8  # segments are made short enough that each thread block gets about so many
 _SAMPLED_ROWS = 4096  # sequences from which the padding of all is estimated
 # The next three are the cost of a lane's step in such a shape, if that of a usual step is 1.
@@ -139,7 +139,7 @@ def longest_columns(shapes: list[SweepShape], budget: Budget) -> int:
     limited by the time of a launch, and by the memory for one block's edges."""
     room = min(budget.size // 4, budget.largest_buffer)
     fitting = (room // _edge_bytes(shape, 1) - _edge_stride(shape, 1) for shape in shapes)
-    return min(*fitting, _LONGEST_COLUMNS)
+    return min(*fitting, LONGEST_COLUMNS)
 
 
 def plan_sweep(

@@ -10,7 +10,7 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.model import quality
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
-from pyswgpu.model.tables import HitTable
+from pyswgpu.model.tables import CUT, PERHAPS_CUT, HitTable
 
 
 def ordered(hits: HitTable) -> HitTable:
@@ -64,6 +64,11 @@ def finished(found: Results, selection: Selection) -> HitTable:
     if selection.graded:  # a shard keeps one target beyond `top`, so only those can be rivals
         counted = ranked.in_top_targets(0 if in_intervals else top and top + 1)
         ranked = replace(ranked, quality=quality.among_hits(scoring, ranked, kept, counted))
+    cut_short = None
     if top:
-        ranked = replace(ranked, cut_short=np.isin(ranked.query, ranked.query[~kept]))[kept]
+        cut_short = np.isin(ranked.query, ranked.query[~kept]) * np.int8(CUT)
+        if ranked.cut_short is not None:  # a shard may have left it open
+            in_doubt = np.isin(ranked.query, ranked.query[ranked.cut_short == PERHAPS_CUT])
+            cut_short[in_doubt & (cut_short != CUT)] = PERHAPS_CUT
+    ranked = replace(ranked, cut_short=cut_short)[kept if top else slice(None)]
     return replace(ranked, paths=None) if selection.score_only else ranked

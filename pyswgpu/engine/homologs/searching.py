@@ -1,46 +1,59 @@
 """Finds the homologues of one batch of queries among its targets.
 
 Each *reading* of a query (a strand or frame) becomes *score rows* (a PSSM). The sweep lists the
-candidates, which are then aligned, split at their drops, and judged by E-value. ranking.py makes
-the final choice, once the hits of all shards of the targets are known.
+candidates. Those that choosing.py wants are aligned, split at their drops, and judged by E-value.
+ranking.py makes the final choice, once the hits of all shards of the targets are known.
 """
 
-import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_in_groups
+from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine import repeated
 from pyswgpu.engine.homologs import calibration, domains, ranking, splitting, verifying
-from pyswgpu.engine.homologs.crowding import Crowded
+from pyswgpu.engine.homologs.choosing import Choice, most_swept
 from pyswgpu.engine.homologs.judging import Judge
-from pyswgpu.engine.search import listing
 from pyswgpu.engine.search.listing import Candidates
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
-from pyswgpu.model import pieces, quality, translation
-from pyswgpu.model.results import Results
+from pyswgpu.model import translation
 from pyswgpu.model.scoring import correction
 from pyswgpu.model.scoring.homology import HomologRule
+from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences, terminated
 from pyswgpu.model.statistics.finite_size import Chance
-from pyswgpu.model.tables import HitTable, pair_keys
+from pyswgpu.model.tables import PERHAPS_CUT, HitTable
 from pyswgpu.model.translation import Readings
 
 _NONE = replace(HitTable.empty(paths=True), log_evalue=np.zeros(0))
+# With `top`, a batch takes so many times as many queries, so that their slices fill a GPU. No
+# result depends on it, and it is not tuned.
+_WITH_TOP = 8
+
+
+def most_queries(selection: Selection, scoring: Scoring, targets: int) -> int:
+    """Returns how many queries a batch may have, so that all its hits fit in memory at once."""
+    most = most_swept(selection, targets)
+    if not selection.top or ranking.by_intervals(scoring):
+        return most
+    return max(most, min(_WITH_TOP * most, LIMITS.batch_paths // (selection.top + 1)))
 
 
 def search(rule: HomologRule, selection: Selection, task: Task) -> HitTable:
     """Returns the batch's hits, sorted by query and then by E-value."""
+    if originals := repeated.OriginalQueries.of(task, selection):
+        return originals.for_all(search(rule, selection, originals.task)).compacted()
     parts = []
     for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
         if task.targets.letters.longest >= task.scoring.steps[1]:
             own = _Search(rule, selection, replace(task, queries=task.queries[rows]))
             parts.append(own.hits().shifted(rows.start, 0))
-    return _joined(parts)
+    hits = _joined(parts)
+    return hits if len(hits) else replace(hits, cut_short=np.zeros(0, np.int8))
 
 
 @dataclass(frozen=True)
@@ -53,13 +66,11 @@ class _Search:
 
     def hits(self) -> HitTable:
         """Returns the ranked hits of all the queries' readings."""
-        found = [part for queries in self._query_readings() for part in self._found(queries)]
-        return self._kept(found)
-
-    @property
-    def _allowed(self) -> float:
-        """Returns the logarithm of the largest E-value that a hit may have."""
-        return math.log(self.selection.max_evalue or math.inf)
+        found, in_doubt = list[HitTable](), np.zeros(len(self.task.queries), bool)
+        for choice in map(self._choice, self._query_readings()):
+            found, in_doubt = found + choice.found, in_doubt | choice.in_doubt
+        hits = self._kept(found)
+        return replace(hits, cut_short=in_doubt[hits.query] * np.int8(PERHAPS_CUT))
 
     @property
     def _among_proteins(self) -> bool:
@@ -115,6 +126,8 @@ class _Search:
         )
         readings = Sequences.nameless("the readings", rows)
         inner = task.derived(scoring=scoring, queries=readings, targets=targets, strands=(False,))
+        if targets is task.targets:
+            inner = replace(inner, among=repeated.without_copied_targets(task).among)
         scales, fair = calibration.of_profiles(inner, self._chance, self._profile_rows)
         m = task.queries.lengths[queries.record] // steps[0]
         n = task.targets.lengths[frames.record] // steps[1] if steps[1] > 1 else targets.lengths
@@ -127,87 +140,17 @@ class _Search:
         letters = terminated(queries.letters[rows])
         return correction.rows(letters, self.task.scoring, False, given)[0]
 
-    def _found(self, queries: Readings) -> list[HitTable]:
-        """Returns the hits of these readings, with their E-values. With `top`, the most promising
-        pairs are aligned first, and then only those that may still change the list."""
-        judge, task, top = self._judge(queries), self.task, self.selection.top
-        thresholds = judge.least_scores(self._allowed).clip(
-            self.selection.least_score(task.scoring)
+    def _choice(self, queries: Readings) -> Choice:
+        """Finds the hits of these readings that may be kept, with their E-values."""
+        judge, task, selection = self._judge(queries), self.task, self.selection
+        thresholds = judge.least_scores(selection.log_evalue).clip(
+            selection.least_score(task.scoring)
         )
-        listed = task.device.replanning(partial(listing.reaching, judge.task, thresholds))
-        at_best = judge.at_best(listed.pairs.query, listed.pairs.target, listed.bound)
-        listed, at_best = listed[at_best <= self._allowed], at_best[at_best <= self._allowed]
         hits_in = partial(self._hits_in, queries, judge, thresholds)
-        if not self._can_rule_out:
-            return [hits_in(listed)]
-
-        query = queries.record[listed.pairs.query]
-        pair = pair_keys(query, self._targets[1].record[listed.pairs.target])
-        order = np.lexsort((at_best, query))
-        wanted: Array = order[
-            ranks_in_groups(query[order]) < LIMITS.first_tried_candidates * (top + 1)
-        ]
-        found: list[HitTable] = []
-        left, crowded = np.ones(len(listed), bool), None
-        while (due := left & np.isin(pair, pair[wanted])).any():
-            found.append(hits_in(listed[due]))
-            left &= ~due
-            kept = self._kept(found)
-            kept = kept[np.isin(kept.query, query[left])]
-            if ranking.by_intervals(task.scoring):
-                ranked = Results(
-                    task.scoring, task.setup.statistics, task.queries, task.targets, kept, 0, 0
-                )
-                crowded = Crowded.of(ranked, top)
-                wanted = at_best <= crowded.log_evalues[query]
-            else:
-                wanted = at_best <= self._last_log_evalues(kept)[query]
-        if crowded:
-            rows, pairs = listing.widened(judge.task, listed.pairs[left])
-            rows, reverse = np.flatnonzero(left)[rows], queries.frame[pairs.query] < 0
-            pairs = replace(pairs, query=query[rows], reverse=reverse)
-            wanted = rows[crowded.may_be_kept(task, pairs, int(thresholds.min()))]
-            found.append(hits_in(listed[due := np.isin(pair, pair[wanted])]))
-            if self.selection.graded and (left := left & ~due).any():
-                wanted = listed.bound >= self._scores_of_new_rivals(self._kept(found))[query]
-                found.append(hits_in(listed[left & np.isin(pair, pair[wanted])]))
-        return found
-
-    @property
-    def _can_rule_out(self) -> bool:
-        """Tells whether `top` lets some pairs go unaligned.
-
-        What an interval of a DNA query keeps depends on all the query's better hits. So for such a
-        query they must all be in sight: all its readings, against all the targets.
-        """
-        task = self.task
-        assert task.setup.statistics and task.setup.statistics.database
-        sees_all = not task.scoring.translation and (
-            len(task.targets) == task.setup.statistics.database[1]
-        )
-        return bool(self.selection.top) and (sees_all or not ranking.by_intervals(task.scoring))
-
-    def _last_log_evalues(self, kept: HitTable) -> Array:
-        """Returns, for each query, the logarithm of the E-value of the first target beyond its
-        `top`, or infinity if there is none yet."""
-        firsts = kept[kept.first_in_pairs()]
-        last = firsts[ranks_in_groups(firsts.query) == self.selection.top]
-        log_evalues = np.full(len(self.task.queries), np.inf)
-        log_evalues[last.query] = last.log_evalue
-        return log_evalues
-
-    def _scores_of_new_rivals(self, kept: HitTable) -> Array:
-        """Returns, for each query, what a further hit must score to lower the mapping quality of
-        one of its pieces. It is infinite if the query has none, or all are tied already."""
-        task, scores = self.task, np.full(len(self.task.queries), np.inf)
-        ranked = Results(
-            task.scoring, task.setup.statistics, task.queries, task.targets, kept, 0, 0
-        )
-        is_piece = pieces.among(kept, ranking.within_top(ranked, self.selection.top))
-        own, rivals = kept[is_piece], pieces.best_alike(kept, is_piece, ~is_piece, quality.NO_RIVAL)
-        in_reach = quality.least_rivals(task.scoring, own.score).clip(rivals + 1)
-        np.minimum.at(scores, own.query, np.where(rivals < own.score, in_reach, np.inf))
-        return scores
+        sides = queries, self._targets[1]
+        choice = Choice(task, selection, judge, *sides, thresholds, hits_in, self._kept)
+        choice.make()
+        return choice
 
     def _hits_in(
         self, queries: Readings, judge: Judge, thresholds: Array, some: Candidates
@@ -215,7 +158,7 @@ class _Search:
         """Aligns some candidates, and returns their hits with E-values, in the coordinates of the
         records. `thresholds` has one for each reading."""
         task, count = judge.task, self._alignments
-        in_pairs = partial(judge.least_in_pairs, self._allowed)
+        in_pairs = partial(judge.least_in_pairs, self.selection.log_evalue)
         align = partial(verifying.hits, task, some, thresholds, in_pairs, count)
         found = task.device.replanning(align)
         found = ranking.best_in_pairs(found, count, task.scoring) if count else found
@@ -238,7 +181,10 @@ class _Search:
             domains.from_best(task, found, thresholds, judged) if in_domains else judged(found)[:1]
         )
         hits = _joined(parts)
-        return self._on_records(queries, hits[hits.score >= thresholds[hits.query]])
+        hits, top = hits[hits.score >= thresholds[hits.query]], self.selection.top
+        # A protein's list has room for few of a target's copies, whatever the other hits are.
+        few = top and not (self.selection.skip_self or ranking.by_intervals(self.task.scoring))
+        return self._on_records(queries, repeated.with_copied_targets(task, hits, few and top + 1))
 
     @cached_property
     def _profile_rows(self) -> Array:
@@ -278,7 +224,7 @@ class _Search:
         selection, scoring, ranked = self.selection, self.task.scoring, _joined(parts)
         if self._alignments and not self.rule.chooses_hits:
             ranked = ranking.best_in_pairs(ranked, self._alignments, scoring)
-        ranked = ranking.ordered(ranked[ranked.log_evalues <= self._allowed])
+        ranked = ranking.ordered(ranked[ranked.log_evalues <= selection.log_evalue])
         ranked = self.task.with_equal_codes_identical(ranked)
         ranked = selection.passing(self.task, ranked[selection.allows(self.task, ranked)])
         if selection.top and not ranking.by_intervals(scoring):

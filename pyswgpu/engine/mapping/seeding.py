@@ -12,6 +12,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, cut_by_cost, merged_intervals
 from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine import repeated
 from pyswgpu.engine.mapping import genomes
 from pyswgpu.engine.mapping.teams import Teams, spans_of
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
@@ -44,20 +45,33 @@ def best_targets(
     found, settled, left_open = _settled(task, queries, top, needed or top, min_scores)
     rest = np.setdiff1d(queries, settled, assume_unique=True) if len(settled) else queries
     parts = [found]
-    if len(rest) and min(needed or top, len(task.targets)) == 1:
-        parts.append(
-            sliced := task.device.replanning(partial(slicing.settled, task, rest, min_scores))
-        )
-        rest = np.setdiff1d(rest, sliced.pairs.query, assume_unique=True)
-        if min(top, len(task.targets)) > 1:
-            left_open = np.union1d(left_open, sliced.pairs.query)
     if len(rest):
+        swept, also_open = _swept(task, rest, top, needed or top, min_scores, witness)
+        parts, left_open = [found, swept], np.union1d(left_open, also_open)
+    found = ScoredPairs.concatenate([part for part in parts if len(part)] or [found])
+    if (np.diff(found.pairs.query) < 0).any():
+        found = found[np.argsort(found.pairs.query, kind="stable")]
+    return found, left_open
+
+
+def _swept(
+    task: Task, queries: Array, top: int, needed: int, min_scores: Array, witness: bool
+) -> tuple[ScoredPairs, Array]:
+    """Returns the ranked targets of queries that seeds have not settled, and the open ones."""
+    if not (task.mirror or task.swept_windows or (task.notebook and task.notebook.skips_self)):
+        task = repeated.without_copied_targets(task)
+    settle = partial(slicing.settled, task, queries, top, needed, min_scores, witness)
+    found, sliced, left_open = task.device.replanning(settle)
+    if len(rest := np.setdiff1d(queries, sliced, assume_unique=True) if len(sliced) else queries):
         sweep = partial(scan.best_targets, task, rest, top, min_scores, witness=witness)
-        parts.append(task.device.replanning(sweep))
-    if len(parts := [part for part in parts if len(part)] or [found]) == 1:
-        return parts[0], left_open
-    found = ScoredPairs.concatenate(parts)
-    return found[np.argsort(found.pairs.query, kind="stable")], left_open
+        found = ScoredPairs.concatenate(
+            [found] * bool(len(found)) + [task.device.replanning(sweep)]
+        )
+    if (
+        task.notebook and task.among.copies
+    ):  # of a hit's copies, any one that is not the hit will do
+        task.notebook.rewrite(queries, partial(repeated.with_copied_targets, task, most=2))
+    return repeated.ranked_with_copied_targets(task, found, top), left_open
 
 
 def _settled(

@@ -54,5 +54,15 @@ def align(
     return HitTable.concatenate([best, further.hits(task, best, hits_per_pair, min_scores)])
 
 
+def narrowed(task: Task, pairs: Pairs, ends: Ends) -> ScoredPairs:
+    """Returns the pairs with their scores. In local mode each one's interval of the target is
+    narrowed to what can hold its best alignment, which saves finding that again."""
+    if not task.scoring.mode.local:
+        return ScoredPairs(pairs, ends.score)
+    span = task.scoring.longest_span(task.queries.lengths[pairs.query], ends.score)
+    start, stop = np.maximum(pairs.target_start, ends.column - span), ends.column.astype(np.int64)
+    return ScoredPairs(replace(pairs, target_start=start, target_stop=stop), ends.score)
+
+
 def _scored(pairs: Pairs, ends: Ends) -> ScoredPairs:
     return ScoredPairs(replace(pairs, reverse=ends.reverse), ends.score)

@@ -111,7 +111,8 @@ def _swept(task: Task, rows: Array, bound: Bound, skipped: Array, floors: Array)
             own.append(Bounded(on_strand, np.full(len(pairs), OVERFLOWED)))
             reflected.append(own[-1])
 
-    sweeping.scan(task, rows, 1, from_sweep, from_pairs, bound=bound, skipped=skipped)
+    takers, filling = (from_sweep, from_pairs), scans.Filling.HALVED
+    sweeping.scan(task, rows, 1, *takers, bound=bound, skipped=skipped, filling=filling)
     found = Bounded.concatenate(reflected)
     pairs = found.pairs
     mirror.leave(

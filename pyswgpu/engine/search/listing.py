@@ -8,15 +8,16 @@ import numpy as np
 from pyswgpu.base.arrays import Array, Table, merged_intervals, ranks_within
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
-from pyswgpu.engine.pairs.tables import Pairs
-from pyswgpu.engine.search import cutting, screening, sweeping
+from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
+from pyswgpu.engine.search import cutting, rows, screening, sweeping
 from pyswgpu.engine.search.candidates import NEVER, Lister
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.tables import pair_keys
-from pyswgpu.plan import classes, scans
+from pyswgpu.plan import classes, scans, sweeps
 from pyswgpu.plan.bounds import Bound
+from pyswgpu.plan.shapes import PART_ROWS
 
 # The highest threshold for which a warm-up is used. A warm-up begins with that score, which must
 # leave room in a 16-bit cell. No result depends on it, and it is not tuned.
@@ -37,6 +38,11 @@ class Candidates(Table):
     stop_row: Array
     bound: Array
 
+    @classmethod
+    def empty(cls) -> "Candidates":
+        none = np.arange(0)
+        return cls(ScoredPairs.empty().pairs, none, none, none)
+
 
 def reaching(task: Task, min_scores: Array) -> Candidates:
     """Sweeps the queries against the targets, and returns the candidates. Every alignment that
@@ -55,15 +61,30 @@ def reaching(task: Task, min_scores: Array) -> Candidates:
 def _reaching_uncut(task: Task, min_scores: Array, unscored: Array) -> Candidates:
     """Returns the candidates of the queries as they are. It tries an upper bound first, and then
     the exact sweep for the queries that this leaves with too many."""
-    queries, none = np.flatnonzero(task.queries.lengths), np.arange(0)
-    parts = [Candidates(aligning.whole_pairs(task, none, none), none, none, none)]
+    queries, parts = np.flatnonzero(task.queries.lengths), [Candidates.empty()]
     if len(queries) and (bound := screening.chosen_bound(task, queries, 0, min_scores)):
+        if task.queries.letters.longest <= PART_ROWS and (letters := rows.as_letters(task)):
+            by_letters, queries = _by_letters(letters, queries, min_scores, bound)
+            parts.append(by_letters)
         found, left = _listed(task, queries, min_scores, unscored, bound)
         parts += [each[~np.isin(each.pairs.query, left)] for each in found]
         task.setup.bounds.screened += int(task.queries.lengths[queries].sum())
         task.setup.bounds.in_vain += int(task.queries.lengths[left].sum())
         queries = left
     return Candidates.concatenate(parts + _listed(task, queries, min_scores, unscored, None)[0])
+
+
+def _by_letters(
+    letters: Task, queries: Array, min_scores: Array, bound: Bound
+) -> tuple[Candidates, Array]:
+    """Bounds the queries by their plain `letters`. Returns their candidates, and the queries that
+    would have too many, as those of biased composition do."""
+    unscored, left = 0 * min_scores, queries[:0]
+    if sample := letters.sampled():
+        left = _listed(sample, queries, min_scores, unscored, bound)[1]
+    parts, also_left = _listed(letters, np.setdiff1d(queries, left), min_scores, unscored, bound)
+    found = Candidates.concatenate([Candidates.empty(), *parts])
+    return found[~np.isin(found.pairs.query, also_left)], np.union1d(left, also_left)
 
 
 def all_scores(task: Task) -> Array:
@@ -97,8 +118,8 @@ def widened(task: Task, pairs: Pairs) -> tuple[Array, Pairs]:
     start = start.clip(0)
     pair = np.unique(pair_keys(pairs.query, pairs.target), return_inverse=True)[1]
     order, firsts = merged_intervals(pair, start, pairs.target_stop)
-    rows, stop = order[firsts], np.maximum.reduceat(pairs.target_stop[order], firsts)
-    return rows, replace(pairs[rows], target_start=start[rows], target_stop=stop)
+    own, stop = order[firsts], np.maximum.reduceat(pairs.target_stop[order], firsts)
+    return own, replace(pairs[own], target_start=start[own], target_stop=stop)
 
 
 def _listed(
@@ -107,7 +128,7 @@ def _listed(
     """Sweeps these queries, with the upper `bound` or else exactly. Returns the candidates, and the
     queries for which the bound rules out too little. Each query's first `unscored` rows are a
     warm-up, and do not count."""
-    lengths, highest = task.queries.lengths, positions.highest_scores(task.queries.letters)
+    lengths, highest = task.queries.lengths, rows.perfect_scores(task)
     cut_offs, parts = min_scores.copy(), []
 
     def from_sweep(swept: Swept) -> None:
@@ -139,6 +160,9 @@ def _listed(
         stop = lengths[found.pairs.query]
         parts.append(Candidates(found.pairs, 0 * stop, stop, found.score))
 
-    warm_up = warm_up_for(task, min_scores[queries])
-    sweeping.scan(task, queries, 0, from_sweep, from_pairs, bound=bound, warm_up=warm_up)
+    # Its boost would rule narrow cells out, also where no target is cut into windows.
+    is_whole = classes.hardly_any_long(task.targets.letters, sweeps.LONGEST_COLUMNS)
+    warm_up = None if is_whole else warm_up_for(task, min_scores[queries])
+    takers, filling = (from_sweep, from_pairs), scans.Filling.LISTED
+    sweeping.scan(task, queries, 0, *takers, bound=bound, warm_up=warm_up, filling=filling)
     return parts, queries[cut_offs[queries] == NEVER]

@@ -6,16 +6,14 @@ cut-off, ties included, is a *candidate* and is scored exactly, so the hits are 
 sweep.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.solving import solve
-from pyswgpu.engine.pairs.tables import Ends, Pairs, ScoredPairs
-from pyswgpu.engine.search import halving, noting, sweeping
+from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
+from pyswgpu.engine.search import halving, noting, sweeping, words
 from pyswgpu.engine.search.candidates import NEVER, OVERFLOWED, Bounded, Lister
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
@@ -41,13 +39,6 @@ _LIKELY_SHARE = 1 / 8  # nearly perfect bounds get their own launch if over this
 # An upper bound is nearly perfect above this share of the most that its query can score, and is
 # then seldom much too high.
 _NEARLY_PERFECT = 0.7
-
-
-def _pilots(task: Task, top: int) -> int:
-    """Returns how many pilots each query gets. It is 0 without a `top` or among few targets, where
-    only a threshold can rule anything out."""
-    pilots = top and top + top // 2 + 2
-    return pilots if len(task.targets) >= LIMITS.targets_per_pilot * pilots else 0
 
 
 def chosen_bound(task: Task, queries: Array, top: int, min_scores: Array) -> Bound | None:
@@ -81,7 +72,7 @@ def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
         # Doubling a query doubles its windows too, and chance then gains about two matches.
         selective = max(selective, int(2 * np.log2(2 * lengths.mean())) * scoring.best_pair)
     return bool(
-        (_pilots(task, top) or (many_pieces and min_scores[queries].min() > selective))
+        (words.proposals_for(task, top) or (many_pieces and min_scores[queries].min() > selective))
         and int(lengths.max()) * scoring.best_pair < OVERFLOWED
         and task.device.resident(targets, scoring)
         and task.device.budget.size >= _LEAST_BUDGET
@@ -101,7 +92,7 @@ class Screen:
     """
 
     def __init__(self, task: Task, top: int, min_scores: Array, witness: bool = False) -> None:
-        self._task, self._top, self._pilots = task, top, _pilots(task, top)
+        self._task, self._top, self._pilots = task, top, words.proposals_for(task, top)
         self._cut_offs = min_scores.copy()
         self._ranking, self._witness = Ranking(top + witness), witness
         self._unverified: list[Bounded] = []
@@ -222,7 +213,7 @@ class Screen:
             ends = solve(task, some.pairs[likely], hoped[likely], guessing=False)
             reached = ends.score >= hoped[likely]
             likely, ends = likely[reached], ends[reached]
-            self._keep_narrowed(some.pairs[likely], ends)
+            self._keep(aligning.narrowed(task, some.pairs[likely], ends))
             _, pair = np.unique(pair_keys(queries, some.pairs.target), return_inverse=True)
             best = np.full(len(some), -NEVER)
             np.maximum.at(best, pair[likely], ends.score)
@@ -230,17 +221,8 @@ class Screen:
             open_still[likely] = False
             some = some[open_still]
         thresholds = self._cut_offs[some.pairs.query]
-        self._keep_narrowed(some.pairs, solve(task, some.pairs, thresholds, bounds=some.bound))
-
-    def _keep_narrowed(self, some: Pairs, ends: Ends) -> None:
-        """Keeps these pairs with their exact scores. In local mode each one's interval of the
-        target is narrowed to what can hold its best alignment, which saves finding that again."""
-        if not self._task.scoring.mode.local:
-            return self._keep(ScoredPairs(some, ends.score))
-        span = self._task.scoring.longest_span(self._task.queries.lengths[some.query], ends.score)
-        start, stop = np.maximum(some.target_start, ends.column - span), ends.column
-        narrowed = replace(some, target_start=start, target_stop=stop.astype(np.int64))
-        return self._keep(ScoredPairs(narrowed, ends.score))
+        ends = solve(task, some.pairs, thresholds, bounds=some.bound)
+        self._keep(aligning.narrowed(task, some.pairs, ends))
 
     def _score(self, pairs: Pairs) -> None:
         """Scores pairs that are too long for the sweep, and so have no upper bound."""

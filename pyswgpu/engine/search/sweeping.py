@@ -59,6 +59,7 @@ def scan(
     identity: float | None = None,
     warm_up: classes.WarmUp | None = None,
     skipped: Array | None = None,
+    filling: Filling | None = None,
 ) -> None:
     """Sweeps the queries in `query_rows` against the targets, and hands every pair to a callback.
 
@@ -67,20 +68,19 @@ def scan(
     query, for every hit if it is 0, or for every score if it is None.
 
     With a `bound` the tables hold upper bounds, and with an `identity` those of near.py. A
-    `warm_up` lets the windows of long targets overlap less. `skipped` marks targets to leave out.
+    `warm_up` lets the windows of long targets overlap less. `skipped` marks targets to leave out,
+    beside those that the task is not `among`. A `filling` says if bounds are read in another way.
     """
     device, queries = task.device, task.queries.letters[query_rows]
     resident = device.resident(task.targets.letters, task.scoring)
     extent, budget = resident.extent if resident else None, device.budget
     letters = task.targets.letters
-    filling = Filling.NEAR if identity else Filling.BOUND if bound else Filling.EXACT
-    if bound and skipped is not None:
-        filling = Filling.HALVED
-    elif filling is Filling.EXACT and task.notebook:
-        filling = Filling.NOTED
+    exact = Filling.NOTED if task.notebook else Filling.EXACT
+    filling = filling or (Filling.NEAR if identity else Filling.BOUND if bound else exact)
     for group in classes.classify(
         queries, letters, task.scoring, device.info, budget, bound, warm_up, bool(task.notebook)
     ):
+        group = task.among.narrowed(group, letters)
         if skipped is not None:
             pieces, unswept = group.pieces[~skipped[group.pieces.target]], group.unswept
             group = replace(group, pieces=pieces, unswept=unswept[~skipped[unswept]])

@@ -22,6 +22,7 @@ from pyswgpu.pipeline.batching import Pass
 from pyswgpu.pipeline.job import Run, Stream
 from pyswgpu.pipeline.setups import setup_for, with_statistics
 from pyswgpu.pipeline.workers.base import Batch, Workers
+from pyswgpu.plan.pacing import TRANSPOSED_SHARES
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Align:
                 Order(step, replace(setup, mirrors=Mirrors(first.first))),
                 lambda: flow.most_queries(selection, len(targets), most_hits_per_query),
                 needs_ids=selection.skip_self,
+                fillings=TRANSPOSED_SHARES * (len(targets) >= LIMITS.targets_per_pilot),
             )
 
         with closing(run.batches(run.queries, begin)) as done:

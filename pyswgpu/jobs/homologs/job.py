@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from pyswgpu.base import options
-from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.batches import Order
 from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import InputError, OptionError
@@ -24,14 +23,12 @@ from pyswgpu.model.translation import checked_code
 from pyswgpu.pipeline.batching import Pass
 from pyswgpu.pipeline.job import Run, Stream
 from pyswgpu.pipeline.setups import setup_for, with_statistics
+from pyswgpu.plan.pacing import TRANSPOSED_SHARES
 
 log = logging.getLogger(__name__)
 
 _MAX_EVALUE = 0.001  # the documented default, for reporting a hit and for including it
 _LARGEST_DATABASE = 10**18  # letters; their number must fit 64 bits
-# A batch is sized for so many hits of each query at most. No result depends on it; it is an
-# estimate, not tuned.
-_MANY_HOMOLOGS = 1 << 15
 
 
 class HomologOptions(Filters, total=False):
@@ -90,10 +87,10 @@ class Homologs:
             )
             return Pass(
                 Order(partial(searching.search, rule, selection), setup),
-                partial(_most_queries, selection, len(targets)),
+                partial(searching.most_queries, selection, setup.scoring, len(targets)),
                 checked,
                 needs_ids=selection.skip_self,
-                score_rows=True,
+                fillings=(1, *TRANSPOSED_SHARES),
             )
 
         with closing(run.batches(queries, begin)) as done:
@@ -131,13 +128,6 @@ def job_of(scoring: ScoringOptions, given: HomologOptions, graded: bool) -> Homo
     if filters.get("max_evalue") is None:
         filters["max_evalue"] = _MAX_EVALUE
     return Homologs(source, selection_of(top, filters, scoring.mode, graded), rule)
-
-
-def _most_queries(selection: Selection, targets: int) -> int:
-    """Returns how many queries a batch may have. Few pairs are hits, unless the threshold lets
-    chance ones in."""
-    usual = min(targets / 8, _MANY_HOMOLOGS) + 4 * (selection.max_evalue or 0)
-    return int(LIMITS.batch_candidates / (min(usual, targets) + 1)) + 1
 
 
 def _announce(scoring: Scoring) -> None:

@@ -35,6 +35,10 @@ def codes_of(positions: Array) -> Array:
     return _words(positions)[:, -1]
 
 
+def best_of(positions: Array) -> Array:
+    return _words(positions)[:, -2]
+
+
 def row_range(lowest: int, highest: int) -> tuple[int, int]:
     """A range that holds these scores. Its lower end is one of few, as each costs a compilation."""
     return -(1 << (max(-lowest, _USUAL_LOWEST) - 1).bit_length()), max(highest, 0)
@@ -44,7 +48,7 @@ def highest_scores(queries: Ragged) -> Array:
     """Returns the most that each query can score: the sum of its rows' highest scores."""
 
     def add_up() -> Array:
-        best = _words(queries.data[queries.extent])[:, -2]
+        best = best_of(queries.data[queries.extent])
         return Ragged(best, queries.starts - queries.extent.start, queries.lengths).sums(best)
 
     return queries.remembered("highest", add_up)

@@ -56,19 +56,28 @@ class Chance:
     def least_scores(self, log_evalue: float, m: Array, lengths: Array) -> Array:
         """Returns a threshold of 1 or more for each query of length m. With a point less, no target
         of these `lengths` reaches that E-value."""
-        shortest, longest = max(int(lengths.min()), 1), max(int(lengths.max()), 1)
-        n = shortest * _LENGTH_STEP ** np.arange(
-            int(math.log(longest / shortest, _LENGTH_STEP)) + 1
-        )
         cases, inverse = np.unique(m, return_inverse=True)
+        wanted, shortest = np.full(len(cases), log_evalue), np.full(len(cases), lengths.min())
+        return np.asarray(
+            self.least_scores_from(wanted, cases, shortest, int(lengths.max()))[inverse]
+        )
+
+    def least_scores_from(
+        self, log_evalues: Array, m: Array, shortest: Array, longest: int
+    ) -> Array:
+        """Does the same with an E-value for each query, for targets from its `shortest` length up
+        to the `longest`."""
+        shortest, longest = shortest.clip(1), max(longest, 1)
+        steps = int(math.log(longest / shortest.min(initial=longest), _LENGTH_STEP)) + 1
+        n = np.minimum(shortest[:, None] * _LENGTH_STEP ** np.arange(steps), longest)
         # Up to the next length, the chance only grows.
-        allowed = log_evalue + np.log(np.minimum(n * _LENGTH_STEP, longest)) + 1e-6
-        too_low = np.zeros(len(cases), np.int64)
-        highest = (800 + math.log(self.letters * 2**32)) / self.parameters.lambda_
+        allowed = log_evalues[:, None] + np.log(np.minimum(n * _LENGTH_STEP, longest)) + 1e-6
+        too_low, nats = np.zeros(len(m), np.int64), 800 - log_evalues.min(initial=0)
+        highest = (nats + math.log(self.letters * 2**32)) / self.parameters.lambda_
         for bit in reversed(range(int(highest).bit_length())):
             tried = (too_low + 2**bit)[:, None]
-            too_low += 2**bit * (self._log_chance(tried, cases[:, None], n) > allowed).all(1)
-        return np.asarray(too_low[inverse] + 1)
+            too_low += 2**bit * (self._log_chance(tried, m[:, None], n) > allowed).all(1)
+        return too_low + 1
 
     def moments(self, m: Array, n: int) -> tuple[Array, Array]:
         """The mean and deviation of each query's score against one random sequence."""

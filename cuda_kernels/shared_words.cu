@@ -1,0 +1,3 @@
+// The code that both dialects share is in pyswgpu/kernels/shared_words.h.
+#include "dialect.cuh"
+#include "shared_words.h"

@@ -1,0 +1,166 @@
+"""Counts the words that queries share with each of many targets. That costs far less than a sweep.
+
+The targets that share the most are *proposed* as a query's best, which proves nothing. But an
+alignment that is nearly perfect must keep many of the query's words, so for such a cut-off the
+count also rules targets out.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, cut_by_cost, ranks_in_groups
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.tables import Pairs
+from pyswgpu.engine.search import rows
+from pyswgpu.engine.task import Task
+from pyswgpu.plan import scans
+from pyswgpu.plan.words import LENGTHS, QUERY_BITS, WordIndex, least_cost_in_rows, word_constants
+
+# No result depends on these. They are estimates: no benchmark of them is on record.
+_LONGEST_TARGET = 1 << 17  # one block takes a target, and a longer one shares words by chance
+_PROPOSING_SHARE = 0.02  # of the time of the whole sweep, which is lost if no proposal is good
+_LONGEST_STRIDE = 16  # if fewer of a target's words can be afforded, none are looked up
+_SLOTS_FOR_A_PROPOSAL = 4  # only the best target of each slot is proposed
+_LEAST_SHARED = 8  # words; chance would give many targets fewer
+_LEAST_SHARED_SHARE = 1 / 16  # of a query's words; its distant relatives would share fewer
+_MOST_LISTED = 1 << 11  # targets of one query
+_BLOCKS_FOR_A_UNIT = 16
+
+
+def suit(task: Task) -> bool:
+    """Tells whether the targets are many, none is very long, and they fit on the device."""
+    letters = task.targets.letters
+    return bool(
+        len(letters) >= LIMITS.targets_per_pilot
+        and letters.longest <= _LONGEST_TARGET
+        and task.device.resident(letters, task.scoring)
+        and task.device.budget.size >= 4 * _targets(task).spans.nbytes + LIMITS.word_room
+    )
+
+
+def proposals_for(task: Task, top: int) -> int:
+    """Returns how many targets to score first, for a cut-off that `top` of them reach. It is 0
+    without a `top` or among few targets, where only a threshold can rule anything out."""
+    count = top and top + top // 2 + 2
+    return count if len(task.targets) >= LIMITS.targets_per_pilot * count else 0
+
+
+def proposed(task: Task, queries: Array, count: int) -> Pairs:
+    """Returns for each query up to `count` whole targets that share the most words with it."""
+    parts, width = [(queries[:0], queries[:0])], _SLOTS_FOR_A_PROPOSAL * count
+    place_bits = (len(task.targets) // width + 1).bit_length()
+    for some, index in _indexed(task, queries, width):
+        afforded = _PROPOSING_SHARE * task.queries.lengths[some].sum() * len(task.strands)
+        stride = int(index.cost_in_rows(task.device.info) / max(afforded, LIMITS.word_rows)) + 1
+        if stride <= _LONGEST_STRIDE:
+            needs = np.full(len(some), 2 + (stride == 1))
+            _, found = _counted(task, index, needs, stride, width, place_bits)
+            row, slot = np.nonzero(found)
+            order = np.lexsort((-found[row, slot], row))
+            best = order[ranks_in_groups(row[order]) < count]
+            row, slot = row[best], slot[best]
+            parts.append((some[row], (found[row, slot] & 2**place_bits - 1) * width + slot))
+    return _pairs(task, parts)
+
+
+def sharing_enough(task: Task, queries: Array, losses: Array, spared: Array) -> tuple[Pairs, Array]:
+    """Returns the whole pairs in which a query may fall short of its perfect score by no more than
+    its entry in `losses`, and the queries for which that list is complete.
+
+    Each edit costs something and breaks only the words that it lies in, so the others are shared.
+    `spared` has the rows that each query would otherwise sweep. Both run parallel to `queries`.
+    """
+    info, length = task.device.info, LENGTHS[task.scoring.alphabet]
+    costs = rows.edit_costs(task, queries, length)
+    # The last of these edits is not affordable, so fewer than all of its words are broken.
+    broken = np.array(
+        [length * rows.fewest_reaching(each, losses + 1, False) - 1 for each in costs]
+    )
+    lengths = task.queries.lengths[queries]
+    least = (_LEAST_SHARED_SHARE * lengths).clip(_LEAST_SHARED)
+    chosen = np.flatnonzero(lengths - length + 1 - broken.max(axis=0) >= least)
+    width = min(scans.most_candidates(len(task.targets)), _MOST_LISTED)
+    parts, settled, done = [(queries[:0], queries[:0])], [queries[:0]], 0
+    if max(spared[chosen].sum(), LIMITS.word_rows) < least_cost_in_rows(info):
+        chosen = chosen[:0]
+    for some, index in _indexed(task, queries[chosen], width):
+        own, done = chosen[done : done + len(some)], done + len(some)
+        needs = (index.words - broken[:, own]).min(axis=0)
+        needs[needs < least[own]] = 2**31 - 1
+        if index.cost_in_rows(info) <= max(spared[own].sum(), LIMITS.word_rows):
+            totals, found = _counted(task, index, needs, 1, width, 0)
+            is_complete = (totals <= width) & (needs < 2**31 - 1)
+            row, slot = np.nonzero(np.arange(width) < (totals * is_complete)[:, None])
+            parts.append((some[row], found[row, slot]))
+            settled.append(some[is_complete])
+    return _pairs(task, parts), np.concatenate(settled)
+
+
+@dataclass(frozen=True)
+class _Targets:
+    """Holds the `numbers` of the targets that are searched, and for each its start and length."""
+
+    numbers: Array
+    spans: Array
+
+
+def _targets(task: Task) -> _Targets:
+    letters, resident = (
+        task.targets.letters,
+        task.device.resident(task.targets.letters, task.scoring),
+    )
+    origin = resident.extent.start if resident else 0
+
+    def listed() -> _Targets:
+        numbers = np.flatnonzero(task.among.marks(letters, np.arange(len(letters))))
+        spans = letters.starts[numbers] - origin, letters.lengths[numbers]
+        return _Targets(numbers, np.column_stack(spans).astype(np.int64))
+
+    return letters.remembered(("words", origin, task.among), listed)
+
+
+def _pairs(task: Task, parts: list[tuple[Array, Array]]) -> Pairs:
+    queries, targets = map(np.concatenate, zip(*parts, strict=True))
+    return aligning.whole_pairs(task, queries, _targets(task).numbers[targets])
+
+
+def _indexed(task: Task, queries: Array, width: int) -> Iterator[tuple[Array, WordIndex]]:
+    """Yields as many queries as one launch can take, with the index of their words."""
+    room = min(task.device.budget.size, task.device.budget.largest_buffer) // 4
+    sizes = 20 * len(task.strands) * task.queries.lengths[queries] + 4 * width
+    for some in cut_by_cost((np.ones(len(queries)), 2**QUERY_BITS), (sizes, room)):
+        codes = rows.codes(task, queries[some])
+        yield queries[some], WordIndex.of(codes, LENGTHS[task.scoring.alphabet])
+
+
+def _counted(
+    task: Task, index: WordIndex, needs: Array, stride: int, width: int, place_bits: int
+) -> tuple[Array, Array]:
+    """Runs kernels/shared_words.h, and returns its `totals` and `found`."""
+    device, count = task.device, len(needs)
+    resident, targets = device.resident(task.targets.letters, task.scoring), _targets(task)
+    assert resident
+    arrays = {
+        "targets": targets.spans,
+        "buckets": index.buckets,
+        "entries": index.entries,
+        "needs": needs.astype(np.int32),
+        "totals": np.zeros(count, np.int32),
+        "found": np.zeros(count * width * bool(place_bits), np.int32),
+    }
+    sizes = {**{name: array.nbytes for name, array in arrays.items()}, "found": 4 * count * width}
+    with device.workspace(sizes) as buffers:
+        device.run(
+            device.kernel(
+                "shared_words", "shared_words", word_constants(device.info, task.scoring.alphabet)
+            ),
+            _BLOCKS_FOR_A_UNIT * device.info.compute_units,
+            resident.buffer,
+            *(device.upload(buffers[name], array) for name, array in arrays.items()),
+            *(len(targets.numbers), count, index.bucket_bits, stride, width, place_bits),
+        )
+        totals = device.download(buffers["totals"], np.int32, count)
+        return totals, device.download(buffers["found"], np.int32, count * width).reshape(count, -1)

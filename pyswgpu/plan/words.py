@@ -1,0 +1,90 @@
+"""Plans the count of the *words* that queries share with targets: runs of a few letters."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pyswgpu.backends.base import DeviceInfo
+from pyswgpu.base.arrays import Array, Ragged, begins_group
+
+# No result depends on this module's numbers.
+LENGTHS = {"protein": 5, "dna": 12}  # two unrelated genes seldom share a word so long
+QUERY_BITS = 12  # a block's counters, one for each query of a launch, then take 16 KB
+_HASH_BASE, _HASH_MIXER = 33, 0x9E3779B1
+_BUCKET_BITS = range(16, 23)
+# These are in the cells that the sweep takes meanwhile. They are the costs of looking up a word of
+# a target, and of counting it for one query.
+_LOOKUP_CELLS = {"gpu": 400, "cpu": 80}
+_COUNT_CELLS = {"gpu": 60, "cpu": 25}
+
+
+def word_constants(info: DeviceInfo, alphabet: str) -> dict[str, int]:
+    return {
+        "THREADS": min(128, info.max_threads) if info.wavefront else 1,
+        "WORD": LENGTHS[alphabet],
+        "QUERY_BITS": QUERY_BITS,
+        "HASH_BASE": _HASH_BASE,
+        "HASH_MIXER": _HASH_MIXER,
+    }
+
+
+@dataclass(frozen=True)
+class WordIndex:
+    """Holds the `buckets` and `entries` of kernels/shared_words.h for some queries.
+
+    `words` counts, for each strand and query, the positions whose word is in the index. `sharers`
+    is the number of queries that have the word at such a position, on average.
+    """
+
+    buckets: Array
+    entries: Array
+    words: Array
+    sharers: float
+
+    @classmethod
+    def of(cls, strands: list[Ragged], length: int) -> "WordIndex":
+        """Takes the codes of the queries on each strand, which must lie end to end."""
+        keys, words = [], []
+        for codes in strands:
+            hashes, is_telling = _hashed(codes.data, length)
+            query = np.repeat(np.arange(len(codes)), codes.lengths)[: len(hashes)]
+            is_telling &= np.arange(len(hashes)) + length <= (codes.starts + codes.lengths)[query]
+            keys.append(hashes[is_telling].astype(np.int64) << QUERY_BITS | query[is_telling])
+            words.append(np.bincount(query[is_telling], minlength=len(codes)))
+        every = np.sort(np.concatenate(keys))
+        every = every[begins_group(every)]
+        bits = int(np.clip(len(every).bit_length() + 1, _BUCKET_BITS[0], _BUCKET_BITS[-1]))
+        sizes = np.bincount((every >> (32 + QUERY_BITS - bits)) + 1, minlength=2**bits + 1)
+        sharers = np.diff(np.flatnonzero(begins_group(every >> QUERY_BITS)), append=len(every))
+        return cls(
+            np.cumsum(sizes, dtype=np.int32),
+            every.astype(np.uint32),
+            np.array(words),
+            float(sharers @ sharers) / max(len(every), 1),
+        )
+
+    @property
+    def bucket_bits(self) -> int:
+        return len(self.buckets).bit_length() - 1
+
+    def cost_in_rows(self, info: DeviceInfo) -> float:
+        """Estimates how many rows could be swept in the time that looking up every word of the
+        targets takes, if those are as alike as the queries are."""
+        return _LOOKUP_CELLS[info.planned_as] + _COUNT_CELLS[info.planned_as] * self.sharers
+
+
+def least_cost_in_rows(info: DeviceInfo) -> int:
+    return _LOOKUP_CELLS[info.planned_as]
+
+
+def _hashed(codes: Array, length: int) -> tuple[Array, Array]:
+    """Returns the hash of the word at each position, and whether it tells anything. One that
+    repeats one or two letters is shared by many unrelated sequences."""
+    count = max(len(codes) - length + 1, 0)
+    hashes, is_telling = np.zeros(count, np.uint32), np.zeros(count, bool)
+    for at in range(length):
+        hashes *= _HASH_BASE
+        hashes += codes[at : at + count]
+        if at >= 2:
+            is_telling |= codes[at : at + count] != codes[at - 2 : at - 2 + count]
+    return hashes * np.uint32(_HASH_MIXER), is_telling

@@ -1,0 +1,40 @@
+"""Copies are found by their letters, never by their fingerprints alone."""
+
+import random
+
+import numpy as np
+import pytest
+
+from pyswgpu.model import copies
+from pyswgpu.model.copies import Copies
+from pyswgpu.model.sequences import terminated_words
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_copy_gets_the_first_equal_sequence(seed):
+    rng = random.Random(seed)
+    # Most differ from others in one letter, where no fingerprint looks.
+    kinds = [b"A" * at + b"C" + b"A" * (length - at) for length in (7, 90) for at in range(length)]
+    words = rng.choices(kinds, k=300)
+    found = Copies.among(terminated_words(words), 0)
+    assert found.original.tolist() == [words.index(word) for word in words]
+    originals = np.flatnonzero(~found.is_copy)[::-3]
+    for most in (0, 2):
+        equal = [
+            [at for at, word in enumerate(words) if word == words[first]] for first in originals
+        ]
+        expected = [(row, at) for row, own in enumerate(equal) for at in own[: most or None]]
+        assert [*zip(*found.spread(originals, most), strict=True)] == expected
+
+
+def test_a_group_that_is_compared_in_parts_keeps_its_order(monkeypatch):
+    monkeypatch.setattr(copies, "_COMPARED_AT_ONCE", 3)
+    found = Copies.among(terminated_words([b"ACGTACGTAC"] * 7), 0)
+    assert found.original.tolist() == [0, 0, 0, 3, 3, 3, 6]
+
+
+def test_few_copies_are_not_worth_it():
+    words = [b"", b"", b"AC", b"A" * 10, b"C" * 80, b"A" * 10]
+    assert Copies.among(terminated_words(words), 0.1) is None
+    assert Copies.among(terminated_words(words), 0.09).is_copy.tolist() == [0, 0, 0, 0, 0, 1]
+    assert Copies.among(terminated_words(words[:3]), 0) is None
