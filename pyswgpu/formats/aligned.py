@@ -61,7 +61,8 @@ def target_rows(results: Results) -> Ragged:
 
 def runs_along_query(results: Results) -> Ragged:
     """The CIGARs as they read if a DNA query is kept as given and its target is turned round."""
-    return on_strand(results.runs, _turned(results), None).compacted()
+    turned = _turned(results)
+    return on_strand(results.runs, turned, None).compacted() if turned.any() else results.runs
 
 
 def query_rows_along_query(results: Results) -> Ragged:

@@ -1,7 +1,7 @@
 """What every format provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import ClassVar
 
 from pyswgpu.base.output import Output
@@ -40,15 +40,10 @@ class Writer(ABC):
 
 
 class QueryWriter(Writer):
-    """Each query's text can stand as a file, with this `extension`."""
+    """Its `rows` yield one text for each query, which can stand as a file with this `extension`."""
 
     extension: ClassVar[str]
 
-    def rows(self, results: Results) -> Iterable[bytes]:
-        return (
-            self.of_query(results.of_queries(slice(at, at + 1)))
-            for at in range(len(results.queries))
-        )
 
-    @abstractmethod
-    def of_query(self, one: Results) -> bytes: ...
+def of_each_query(results: Results) -> Iterator[Results]:
+    return (results.of_queries(slice(at, at + 1)) for at in range(len(results.queries)))

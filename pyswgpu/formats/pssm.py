@@ -1,11 +1,13 @@
 """The profile with which each query searched last, as PSI-BLAST's ASCII PSSM."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.errors import OptionError
 from pyswgpu.formats import extensions, tsv
-from pyswgpu.formats.base import QueryWriter
+from pyswgpu.formats.base import QueryWriter, of_each_query
 from pyswgpu.model import profiles
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
@@ -28,7 +30,10 @@ class Pssm(QueryWriter):
         if scoring.alphabet == "dna" or scoring.steps[0] > 1:
             raise OptionError("save-profiles is for protein queries")
 
-    def of_query(self, one: Results) -> bytes:
+    def rows(self, results: Results) -> Iterable[bytes]:
+        return map(self._of_query, of_each_query(results))
+
+    def _of_query(self, one: Results) -> bytes:
         queries, per_point = one.queries, profiles.nats_of_matrix(one.scoring)
         (scores,) = profiles.for_searching(queries, one.scoring)
         shares = FREQUENCIES * np.exp(per_point * (scores - scores.max(axis=1, keepdims=True)))

@@ -1,19 +1,20 @@
 """Each query's hits laid on the query: A3M and Stockholm."""
 
 from collections import Counter
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, translate
+from pyswgpu.base.arrays import Array, Ragged, ranks_within
 from pyswgpu.errors import OptionError
 from pyswgpu.formats import aligned, joining, spelling, text, tsv
-from pyswgpu.formats.base import QueryWriter
+from pyswgpu.formats.base import QueryWriter, of_each_query
+from pyswgpu.model.cigars import DELETION, INSERTION, Stretches, operations
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
 
 _GAP = ord("-")
 _LOWER_CASE = 0x20
-_READABLE = bytes.maketrans(b"*O", b"XX")  # the readers take these for something else
 
 
 class _Stacked(QueryWriter):
@@ -25,42 +26,41 @@ class _Stacked(QueryWriter):
 class A3m(_Stacked):
     name = extension = "a3m"
 
-    def of_query(self, one: Results) -> bytes:
-        found = one[one.mapped]
-        paths, (letters, _, _) = found.hits.traced, _on_query(found)
-        gaps = np.full(one.queries.lengths[0], _GAP, np.uint8)
-        zeros = np.zeros(len(found), np.int64)
-        before, after = (
-            Ragged(gaps, zeros, each.astype(np.int64))
-            for each in (paths.query_start, len(gaps) - paths.query_end)
-        )
-        first, last = _ends(found)
-        fields = [
-            *(
-                b">",
-                tsv.COLUMNS["target"](found),
-                b" ",
-                text.integers(first),
-                b"-",
-                text.integers(last),
-            ),
-            *(
-                text.choose(found.targets.descriptions[found.hits.target].lengths > 0, [b"", b" "]),
-                tsv.COLUMNS["target_description"](found),
-            ),
-            *(b"\n", before, letters, after, b"\n"),
-        ]
-        title = b" ".join(filter(None, _names(one)))
-        return b"".join(
-            [b">%s\n%s\n" % (title, _query(one).tobytes()), *joining.lines(fields, len(found))]
-        )
+    def rows(self, results: Results) -> Iterable[bytes]:
+        for part in results.in_parts():
+            yield from self._of_queries(part)
+
+    def _of_queries(self, results: Results) -> Iterator[bytes]:
+        """Spells the hits of all the queries together, since each may have only a few."""
+        found, queries = results[results.mapped], results.queries
+        headers, stretches = _headers(found), Stretches.of(aligned.runs_along_query(found))
+        paths, letters = found.hits.traced, _target_letters(found)
+        widths = found.query_lengths - paths.query_span + paths.length
+        sizes = headers.lengths + widths + 2
+        bounds = np.append(0, np.cumsum(sizes))
+        whole, row_starts = np.full(bounds[-1], _GAP, np.uint8), bounds[1:] - widths - 1
+        headers.copy_into(whole, bounds[:-1])
+        whole[row_starts - 1] = whole[bounds[1:] - 1] = ord("\n")
+        places = (row_starts + paths.query_start)[stretches.row] + stretches.columns_before
+        stretches.of_targets(letters).copy_into(whole, places)
+        whole[_inserted(stretches, places)] |= _LOWER_CASE
+
+        ends = bounds[np.searchsorted(found.hits.query, np.arange(len(queries) + 1))].tolist()
+        abouts, own = tsv.description(queries.descriptions), _readable(queries.letters)
+        for row in range(len(queries)):
+            title = b" ".join(filter(None, (queries.ids.item(row).data, abouts.item(row).data)))
+            hits = whole[ends[row] : ends[row + 1]].data
+            yield b"".join([b">", title, b"\n", own.item(row).data, b"\n", hits])
 
 
 class Stockholm(_Stacked):
     name, extension = "stockholm", "sto"
 
-    def of_query(self, one: Results) -> bytes:
-        found, query = one[one.mapped], _query(one)
+    def rows(self, results: Results) -> Iterable[bytes]:
+        return map(self._of_query, of_each_query(results))
+
+    def _of_query(self, one: Results) -> bytes:
+        found, query = one[one.mapped], _readable(one.queries.letters).data
         if not len(query):  # readers stop at an alignment without columns
             return b""
         letters, places, inserted = _on_query(found)
@@ -106,8 +106,36 @@ class Stockholm(_Stacked):
         return b"\n".join([*lines, b"//\n"])
 
 
-def _query(one: Results) -> Array:
-    return translate(one.queries.letters.item(0), _READABLE)
+def _readable(letters: Ragged) -> Ragged:
+    """Returns a packed copy with X for * and O, which the readers take for something else."""
+    packed = letters.compacted()
+    packed.data[(packed.data == ord("*")) | (packed.data == ord("O"))] = ord("X")
+    return packed
+
+
+def _target_letters(found: Results) -> Ragged:
+    """Returns the aligned letters of the targets, with the query's U or T."""
+    letters = aligned.target_letters_along_query(found)
+    if found.scoring.alphabet == "dna":
+        rna = spelling.is_rna(found.queries, found.hits.query)
+        letters = spelling.with_t(spelling.with_u(letters, rna), ~rna)
+    return _readable(letters)
+
+
+def _inserted(stretches: Stretches, places: Array) -> Array:
+    """Returns where the letters lie that the query lacks, given where each stretch begins."""
+    lengths = stretches.length * (stretches.operation == DELETION)
+    return np.asarray(np.repeat(places, lengths) + ranks_within(lengths))
+
+
+def _headers(found: Results) -> Ragged:
+    first, last = map(text.integers, _ends(found))
+    is_described = found.targets.descriptions.lengths[found.hits.target] > 0
+    fields = [
+        *(b">", tsv.COLUMNS["target"](found), b" ", first, b"-", last),
+        *(text.choose(is_described, [b"", b" "]), tsv.COLUMNS["target_description"](found), b"\n"),
+    ]
+    return joining.split(b"".join(joining.lines(fields, len(found))))
 
 
 def _names(one: Results) -> tuple[bytes, bytes]:
@@ -125,19 +153,13 @@ def _ends(found: Results) -> tuple[Array, Array]:
 def _on_query(found: Results) -> tuple[Ragged, Array, Array]:
     """The targets' rows, with the query's U or T and with insertions in lower case; and for each
     of their columns, the last query position up to it, and whether it is an insertion."""
-    query, target = aligned.query_rows_along_query(found), aligned.target_rows_along_query(found)
-    if found.scoring.alphabet == "dna":
-        rna = spelling.is_rna(found.queries, found.hits.query)
-        target = spelling.with_t(spelling.with_u(target, rna), ~rna)
-    inserted = query.data == _GAP
+    runs = aligned.runs_along_query(found)
+    target = aligned.gapped(_target_letters(found), runs, INSERTION)
+    inserted = operations(runs).data == DELETION
     passed = np.cumsum(~inserted) - 1
-    origins = passed[query.starts] + inserted[query.starts] - found.hits.traced.query_start
-    letters = translate(target.data, _READABLE) | inserted * np.uint8(_LOWER_CASE)
-    return (
-        Ragged.packed(letters, target.lengths),
-        passed - np.repeat(origins, query.lengths),
-        inserted,
-    )
+    origins = passed[target.starts] + inserted[target.starts] - found.hits.traced.query_start
+    target.data[inserted] |= _LOWER_CASE
+    return target, passed - np.repeat(origins, target.lengths), inserted
 
 
 def _unique(names: list[bytes]) -> list[bytes]:

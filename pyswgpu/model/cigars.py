@@ -1,8 +1,10 @@
 """Alignments as runs. A run is length * 4 + operation, as kernels/walk.h writes it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, begins_group
+from pyswgpu.base.arrays import Array, Ragged, Table, begins_group, starts_of
 
 IDENTICAL, MISMATCH, DELETION, INSERTION = range(4)
 SYMBOLS = b"=XDI"
@@ -55,3 +57,41 @@ def between(runs: Array, starts: Array, stops: Array) -> Ragged:
 def operations(runs: Ragged) -> Ragged:
     """Returns the operation of each column of each alignment. `runs` must be packed."""
     return Ragged.packed(np.repeat((runs.data & 3).astype(np.uint8), runs.data >> 2), columns(runs))
+
+
+@dataclass(frozen=True)
+class Stretches(Table):
+    """Holds the gaps of some alignments, and the stretches of paired letters between them, in
+    order. They are far fewer than the runs, so letters can be copied a stretch at a time.
+
+    A stretch belongs to the alignment in `row`, which has so many `columns_before` it. Those use
+    `down` letters of the query and `across` of the target. Its `operation` is a gap's, or else
+    IDENTICAL, whether or not the letters are.
+    """
+
+    row: Array
+    operation: Array
+    length: Array
+    columns_before: Array
+    down: Array
+    across: Array
+
+    @classmethod
+    def of(cls, runs: Ragged) -> "Stretches":
+        flat, rows = runs.flat(), np.flatnonzero(runs.lengths)
+        first_runs, is_gap = starts_of(runs.lengths)[rows], flat & 2 > 0
+        begins = is_gap.copy()
+        begins[1:] |= is_gap[:-1]
+        begins[first_runs] = True
+        at = np.flatnonzero(begins)
+        length = np.add.reduceat(flat >> 2, at, dtype=flat.dtype).astype(np.int64)
+        operation, firsts = (flat[at] & 3) * is_gap[at], np.searchsorted(at, first_runs)
+        counts = np.diff(firsts, append=len(at))
+        used = length, length * (operation != DELETION), length * (operation != INSERTION)
+        before = (each - np.repeat(each[firsts], counts) for each in map(starts_of, used))
+        return cls(np.repeat(rows, counts), operation, length, *before)
+
+    def of_targets(self, letters: Ragged) -> Ragged:
+        """Returns each stretch's part of the `letters` that its alignment covers in the target."""
+        lengths = self.length * (self.operation != INSERTION)
+        return Ragged(letters.data, letters.starts[self.row] + self.across, lengths)

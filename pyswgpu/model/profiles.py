@@ -142,7 +142,7 @@ def built(
 def observed(rows: Array, trust: Array | float = 1) -> tuple[Array, Array]:
     """Each column's shares of the residues, with rows weighted by position (Henikoff and Henikoff
     1994); and how many residues beyond one the columns around it have, in effect."""
-    counts, columns = counted(rows, np.ones(len(rows))), rows.shape[1]
+    counts, columns = counted(rows), rows.shape[1]
     shares = np.zeros((columns, ABSENT + 1))
     shares[:, :ABSENT] = 1 / (counts * (counts > 0).sum(axis=1)[:, None]).clip(1)
     weights = np.concatenate([shares.take(cells).sum(axis=1) for _, cells in _cells(rows)])
@@ -163,12 +163,12 @@ def _cells(rows: Array) -> Iterator[tuple[slice, Array]]:
         yield (some := slice(start, start + step)), rows[some] + origins
 
 
-def counted(rows: Array, weights: Array) -> Array:
+def counted(rows: Array, weights: Array | None = None) -> Array:
     """Returns the summed `weights` of the rows that have each residue in each column, as a table of
-    columns by residues."""
+    columns by residues. Without weights, each row counts 1."""
     columns = rows.shape[1]
-    counts = sum(
-        np.bincount(cells.ravel(), np.repeat(weights[some], columns), columns * (ABSENT + 1))
-        for some, cells in _cells(rows)
-    )
-    return np.asarray(counts).reshape(columns, -1)[:, :ABSENT]
+    counts = np.zeros(columns * (ABSENT + 1))
+    for some, cells in _cells(rows):
+        of_cells = None if weights is None else np.repeat(weights[some], columns)
+        counts += np.bincount(cells.ravel(), of_cells, len(counts))
+    return counts.reshape(columns, -1)[:, :ABSENT]

@@ -1,15 +1,15 @@
 """Builds each query's next profile from a round's hits."""
 
-from collections.abc import Iterator
-from itertools import pairwise
-
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged
+from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_within, starts_of
+from pyswgpu.base.background import THREADS, Pool
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.formats import aligned
 from pyswgpu.model import cigars, profiles
 from pyswgpu.model.profiles import ABSENT
 from pyswgpu.model.results import Results
+from pyswgpu.model.scoring.scheme import Scoring
 
 # The results of later rounds depend on these four. The first bounds time and memory, and the others
 # were tuned on the first set of SCOP40 queries (benchmarks/homologs.py).
@@ -23,18 +23,33 @@ _GAP_GOES_ON, _GAP_OPENS = ABSENT + 1, ABSENT + 2  # kinds of column, after the 
 
 def next_profiles(
     included: Results, first_log_evalues: Array, current: list[Array], priors: list[Array | None]
-) -> Iterator[tuple[int, Array]]:
-    """Yields the row and the new profile of each query that has `included` hits, which the
-    `current` profiles found. `priors` are the profiles that the user gave, if any."""
+) -> dict[int, Array]:
+    """Returns, by row, the new profile of each query that has `included` hits, which the `current`
+    profiles found. `priors` are the profiles that the user gave, if any."""
     queries, scoring = included.queries, included.scoring
-    bounds = np.searchsorted(included.hits.query, np.arange(len(queries) + 1)).tolist()
-    for row, (first, stop) in enumerate(pairwise(bounds)):
-        if stop > first:
-            letters = queries.letters.item(row)
-            some = np.arange(first, stop, (stop - first) * len(letters) // _MOST_CELLS + 1)
-            rows = _laid_on_query(included[some], profiles.residues(letters), current[row])
-            trust = np.append(_QUERY_TRUST, _trust(first_log_evalues[some]))
-            yield row, profiles.built(letters, rows, scoring, trust, priors[row])
+    rows, firsts, counts = np.unique(included.hits.query, return_index=True, return_counts=True)
+    lengths = queries.lengths[rows]
+    steps = counts * lengths // _MOST_CELLS + 1
+    counts = -(-counts // steps)
+
+    def of_group(some: slice) -> dict[int, Array]:
+        own, sizes, made = rows[some].tolist(), counts[some], {}
+        sample = np.repeat(firsts[some], sizes) + np.repeat(steps[some], sizes) * ranks_within(
+            sizes
+        )
+        alignments = _laid_on_queries(included[sample], sizes, [current[row] for row in own])
+        trusts = Ragged.packed(_trust(first_log_evalues[sample]), sizes)
+        for at, (row, alignment) in enumerate(zip(own, alignments, strict=True)):
+            letters, trust = queries.letters.item(row), np.append(_QUERY_TRUST, trusts.item(at))
+            alignment[0] = profiles.residues(letters)
+            made[row] = profiles.built(letters, alignment, scoring, trust, priors[row])
+        return made
+
+    # A position's row of gains takes about as much memory as that many hits' letters do.
+    cells = (counts + _GAP_OPENS) * lengths
+    with Pool(THREADS) as pool:
+        groups = [pool.submit(of_group, some) for some in cut_by_cost((cells, LIMITS.laid_cells))]
+        return {row: profile for group in groups for row, profile in group.result().items()}
 
 
 def _trust(log_evalues: Array) -> Array:
@@ -43,42 +58,65 @@ def _trust(log_evalues: Array) -> Array:
     return np.asarray(1 / (1 + np.sqrt(np.exp(log_evalues) / _HALF_TRUSTED)))
 
 
-def _laid_on_query(hits: Results, query: Array, profile: Array) -> Array:
-    """Returns a multiple alignment: the query's residues, and then a row for each hit."""
-    columns, scoring = cigars.operations(hits.runs), hits.scoring
-    on_query = np.cumsum(columns.data != cigars.DELETION)
-    origins = on_query[columns.starts] - hits.hits.traced.query_start
-    places = on_query - np.repeat(origins, columns.lengths)
-    residues = profiles.residues(aligned.target_rows(hits).data)
+def _laid_on_queries(hits: Results, counts: Array, current: list[Array]) -> list[Array]:
+    """Returns a multiple alignment of residues for each of some queries: an empty row for the query
+    itself, and then one for each hit. They have so many hits, which the `current` profiles found."""
+    lengths = np.array([len(profile) for profile in current])
+    owners, sizes = np.repeat(np.arange(len(counts)), counts), (counts + 1) * lengths
+    row_starts = starts_of(sizes)[owners] + (ranks_within(counts) + 1) * lengths[owners]
+    cells, origins = np.full(sizes.sum(), ABSENT, np.uint8), starts_of(lengths)[owners]
+    gains = _gains(np.concatenate(current), hits.scoring)
+    for some in cut_by_cost((hits.hits.traced.length, LIMITS.laid_cells)):
+        cores, rows, places = _trimmed(hits[some], gains, origins[some])
+        cores.copy_into(cells, row_starts[some][rows] + places)
+    tables = np.split(cells, np.cumsum(sizes)[:-1])
+    return [table.reshape(-1, length) for table, length in zip(tables, lengths, strict=True)]
 
-    scores = np.empty((len(query), _GAP_OPENS + 1))
-    scores[:, :ABSENT], scores[:, ABSENT] = profile, -1
+
+def _gains(positions: Array, scoring: Scoring) -> Array:
+    """Returns what each kind of column gains at each of a profile's positions, in whole numbers."""
+    scores = np.empty((len(positions), _GAP_OPENS + 1))
+    scores[:, :ABSENT], scores[:, ABSENT] = positions, -1
     scores[:, _GAP_GOES_ON:] = -(scoring.extend + scoring.open * np.arange(2)) / scoring.scale
-    gains = np.rint(64 * (scores - _LEAST_GAIN / profiles.nats_of_matrix(scoring))).astype(np.int64)
-    paired, kinds = columns.data <= cigars.MISMATCH, residues.copy()
-    gaps = np.flatnonzero(~paired)
-    kinds[gaps] = _GAP_GOES_ON + paired[gaps - 1]
-    own = gains.take(places * gains.shape[1] + kinds)
-    kept = paired & _in_cores(Ragged(own, columns.starts, columns.lengths))
-
-    rows = np.full((1 + len(hits), len(query)), ABSENT, np.uint8)
-    places += np.repeat(np.arange(1, len(rows)) * len(query), columns.lengths)
-    rows[0], rows.ravel()[places[kept]] = query, residues[kept]
-    return rows
+    return np.rint(64 * (scores - _LEAST_GAIN / profiles.nats_of_matrix(scoring))).astype(np.int64)
 
 
-def _in_cores(gains: Ragged) -> Array:
-    """Marks each hit's columns, but for the ends that gain nothing. Those may have run on into a
-    neighbouring domain, which the profile would then learn."""
-    steps = gains.data.copy()
-    steps[gains.starts] -= np.abs(steps).sum() + 1  # so that each hit's minima begin afresh
-    totals = np.cumsum(steps)
+def _trimmed(hits: Results, gains: Array, origins: Array) -> tuple[Ragged, Array, Array]:
+    """Returns the targets' residues in each gapless stretch of the hits' cores, with the stretch's
+    hit and its place in the query. `origins` has where each hit's query begins among the `gains`."""
+    paths, letters = hits.hits.traced, aligned.target_letters(hits)
+    stretches = cigars.Stretches.of(paths.runs)
+    paired, starts = stretches.operation == cigars.IDENTICAL, starts_of(stretches.length)
+    kinds = np.zeros(stretches.length.sum(), np.uint8)
+    stretches[paired].of_targets(letters).copy_into(kinds, starts[paired])
+    kinds = profiles.residues(kinds)
+    kinds[np.repeat(~paired, stretches.length)] = _GAP_GOES_ON
+    kinds[starts[~paired & np.roll(paired, 1)]] = _GAP_OPENS
+
+    shifts = paths.query_start[stretches.row] + stretches.down - starts  # from column to position
+    cells = np.repeat(origins[stretches.row] + shifts, stretches.length)
+    cells += np.arange(len(cells))
+    np.minimum(cells, len(gains) - 1, out=cells)  # a gap costs the same at any position
+    cells *= gains.shape[1]
+    cells += kinds
+    first, stop = _cores(Ragged.packed(gains.take(cells), paths.length))
+
+    first = np.maximum(first[stretches.row], starts)
+    stop = np.minimum(stop[stretches.row], starts + stretches.length)
+    kept = np.flatnonzero(paired & (first < stop))
+    return Ragged(kinds, first, stop - first)[kept], stretches.row[kept], (first + shifts)[kept]
+
+
+def _cores(gains: Ragged) -> tuple[Array, Array]:
+    """Returns the first and the stop of each hit's columns, without the ends that gain nothing.
+    Those may have run on into a neighbouring domain, which the profile would then learn."""
+    totals = gains.data.copy()
+    totals[gains.starts] -= np.abs(totals).sum() + 1  # so that each hit's minima begin afresh
+    np.cumsum(totals, out=totals)
     before = totals - gains.data
     lowest = np.minimum.accumulate(before)
     totals -= lowest
     best = np.repeat(np.maximum.reduceat(totals, gains.starts), gains.lengths)
     peaks, troughs = np.flatnonzero(totals == best), np.flatnonzero(before == lowest)
     last = peaks[np.searchsorted(peaks, gains.starts)]
-    first = troughs[np.searchsorted(troughs, last, "right") - 1]
-    edges = np.column_stack([gains.starts, first, last + 1]).ravel()
-    return np.repeat(np.tile([False, True, False], len(first)), np.diff(edges, append=len(steps)))
+    return troughs[np.searchsorted(troughs, last, "right") - 1], last + 1

@@ -56,7 +56,9 @@ def _later_rounds(
         made = inclusion.next_profiles(
             replace(first, hits=included[growing]), entered[growing], current, priors
         )
-        changed = {row: each for row, each in made if not np.array_equal(each, current[row])}
+        changed = {
+            row: each for row, each in made.items() if not np.array_equal(each, current[row])
+        }
         if not changed:
             break
         current = [changed.get(row, each) for row, each in enumerate(current)]
