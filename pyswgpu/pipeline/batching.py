@@ -54,6 +54,8 @@ class Batcher:
     ) -> Iterator[Batch[T]]:
         """Cuts the queries into batches, and yields each once for every shard of the targets."""
         workers, pacer, setup, group = self._workers, self._pacer, work.order.setup, work.together
+        # Hits of score rows are judged in many steps, beside which a GPU, unlike a CPU, is quick.
+        host_is_busy = work.score_rows and not workers.filling_rows
         for queries in map(work.checked, query_blocks):
             setup.scoring.check_letters(queries)
             setup.scoring.check_range(queries, targets, paired=False)
@@ -66,7 +68,7 @@ class Batcher:
             ]
             for rows, cells in pacer.batches(costs, work.most_queries, len(parts), fillings):
                 some = queries[rows.start * group : rows.stop * group]
-                short = pacer.is_short(cells, some.letters.total)
+                short = host_is_busy or pacer.is_short(cells, some.letters.total)
                 for number, part in enumerate(parts):
                     shard = Shard(targets, number, len(parts))
                     batch = Batch(work.order, some, part, shard, short, work.needs_ids, cells)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_within, starts_of
-from pyswgpu.base.background import THREADS, Pool
+from pyswgpu.base.background import Pool
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.formats import aligned
 from pyswgpu.model import cigars, profiles
@@ -22,7 +22,11 @@ _GAP_GOES_ON, _GAP_OPENS = ABSENT + 1, ABSENT + 2  # kinds of column, after the 
 
 
 def next_profiles(
-    included: Results, first_log_evalues: Array, current: list[Array], priors: list[Array | None]
+    included: Results,
+    first_log_evalues: Array,
+    current: list[Array],
+    priors: list[Array | None],
+    pool: Pool,
 ) -> dict[int, Array]:
     """Returns, by row, the new profile of each query that has `included` hits, which the `current`
     profiles found. `priors` are the profiles that the user gave, if any."""
@@ -47,9 +51,8 @@ def next_profiles(
 
     # A position's row of gains takes about as much memory as that many hits' letters do.
     cells = (counts + _GAP_OPENS) * lengths
-    with Pool(THREADS) as pool:
-        groups = [pool.submit(of_group, some) for some in cut_by_cost((cells, LIMITS.laid_cells))]
-        return {row: profile for group in groups for row, profile in group.result().items()}
+    groups = [pool.submit(of_group, some) for some in cut_by_cost((cells, LIMITS.laid_cells))]
+    return {row: profile for group in groups for row, profile in group.result().items()}
 
 
 def _trust(log_evalues: Array) -> Array:

@@ -60,7 +60,7 @@ class Homologs:
         if self.rule.rounds > 1:
             from pyswgpu.jobs.homologs import rounds  # it takes a while
 
-            at_once = run.workers.devices + 2
+            at_once = run.workers.width + 2
             found = rounds.iterated(self.rule, self.selection, search, run.queries, at_once)
         else:
             found = search(self.selection, run.queries)

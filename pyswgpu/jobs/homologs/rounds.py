@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array
-from pyswgpu.base.background import in_order
+from pyswgpu.base.background import THREADS, Pool, in_order
 from pyswgpu.engine.homologs import ranking
 from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import KernelFault
@@ -32,12 +33,18 @@ def iterated(
     assert selection.max_evalue
     max_evalue = max(selection.max_evalue, rule.inclusion_evalue)
     wide = replace(selection, top=0, score_only=False, graded=False, max_evalue=max_evalue)
-    later = partial(_later_rounds, rule, selection, partial(search, wide))
-    return in_order(later, search(wide, queries), at_once)
+    builders = Pool(THREADS)  # one for all batches, so that the oldest is soonest on a device again
+    later = partial(_later_rounds, rule, selection, partial(search, wide), builders)
+    with closing(in_order(later, search(wide, queries), at_once)) as finished, builders:
+        yield from finished
 
 
 def _later_rounds(
-    rule: HomologRule, selection: Selection, search: Callable[[Blocks], Stream], first: Results
+    rule: HomologRule,
+    selection: Selection,
+    search: Callable[[Blocks], Stream],
+    builders: Pool,
+    first: Results,
 ) -> Results:
     """Takes a batch on from its `first` round. A query drops out once its profile is stable."""
     assert selection.max_evalue
@@ -54,7 +61,7 @@ def _later_rounds(
         new, entered = entries.add(included)
         growing = np.isin(included.query, included.query[new])
         made = inclusion.next_profiles(
-            replace(first, hits=included[growing]), entered[growing], current, priors
+            replace(first, hits=included[growing]), entered[growing], current, priors, builders
         )
         changed = {
             row: each for row, each in made.items() if not np.array_equal(each, current[row])
