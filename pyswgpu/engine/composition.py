@@ -137,9 +137,8 @@ def _scores_backwards(task: Task, hits: HitTable, intervals: Ragged) -> Array:
     letters = Ragged.concatenate([backwards, replace(packed, data=heptads.flat())])
     own = task.derived(targets=Sequences.nameless("the reversed intervals", letters))
     every = np.arange(len(letters))
-    hits = hits[every % len(hits)]
-    pairs = Pairs(hits.query, every, every < 0, 0 * every, letters.lengths)
-    rows = hits.traced.query_start, hits.traced.query_end
+    pairs = Pairs(np.tile(hits.query, 2), every, every < 0, 0 * every, letters.lengths)
+    rows = np.tile(hits.traced.query_start, 2), np.tile(hits.traced.query_end, 2)
     with task.in_flight(hits.query, hits.target):
         ends = task.device.replanning(partial(solve, own, pairs, guessing=False, rows=rows))
     return np.asarray(ends.score.reshape(2, -1))

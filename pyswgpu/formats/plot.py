@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array
+from pyswgpu.base.arrays import Array, Ragged
 from pyswgpu.formats import aligned, figures
 from pyswgpu.model import drops
 from pyswgpu.model.results import Results
@@ -83,7 +83,9 @@ def _matching_paths(one: Results) -> list[Array]:
     if one.scoring.counts_edits or one.hits.log_evalue is not None:  # homologues are split already
         return [one.positions(turns)]
     deepest = drops.deepest_allowed(one.scoring, one.statistics)
-    pieces = drops.pieces(aligned.running_scores(one), deepest, deepest).tolist()
+    running, limit = aligned.running_scores(one), np.array([deepest])
+    alone = Ragged.packed(running, np.array([len(running)]))
+    pieces = drops.pieces(alone, limit, limit)[1].T.tolist()
     return [one.positions(np.unique(turns.clip(*ends))) for ends in pieces or [turns[[0, -1]]]]
 
 

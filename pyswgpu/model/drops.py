@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within
+from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within, starts_of
 from pyswgpu.model import cigars
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
@@ -61,40 +61,62 @@ def depth(running: Array) -> int:
 def worst_interval(running: Array) -> tuple[int, int]:
     """Returns the first and the stop column of the interval that loses most, given
     `running_scores`."""
-    return _largest_rise(running, 0, len(running) - 1, -1)
+    trough = int((np.maximum.accumulate(running) - running).argmax())
+    return trough - int(running[trough::-1].argmax()), trough
 
 
-def pieces(running: Array, deepest: float, least: float) -> Array:
-    """Returns the first and the stop column of each fragment that scores at least `least`, in
-    order.
+def pieces(running: Ragged, deepest: Array, least: Array) -> tuple[Array, Array]:
+    """Returns the fragments that score at least `least`, in order: each one's alignment, and two
+    rows with its first and its stop column.
 
-    An alignment without a drop stays whole. Any other is cut at both ends of its worst interval. In
+    `running` has each alignment's `running_scores`, and columns are counted through its data. An
+    alignment without a drop stays whole. Any other is cut at both ends of its worst interval. In
     each part the best interval is a fragment, unless it must be cut again, and so on for what is
     left.
     """
-    (peak, trough), end = worst_interval(running), len(running) - 1
-    if running[peak] - running[trough] <= deepest:
-        return np.array([[0, end]])
-    found, left = [], [(0, peak), (peak, trough), (trough, end)]
-    while left:
-        start, stop = left.pop()
-        if start == stop:
-            continue
-        first, last = _largest_rise(running, start, stop, 1)
-        if running[last] - running[first] < max(least, 1):
-            continue
-        peak, trough = _largest_rise(running, first, last, -1)
-        if running[peak] - running[trough] > deepest:
-            left += [(start, peak), (peak, trough), (trough, stop)]
-        else:
-            found.append((first, last))
-            left += [(start, first), (last, stop)]
-    return np.array(sorted(found), np.int64).reshape(-1, 2)
+    scores, owner = running.data, np.arange(len(running))
+    start, stop = first, last = running.starts, running.starts + running.lengths - 1
+    found = [np.zeros((3, 0), np.int64)]
+    while len(owner):
+        peak, trough = _rises_between(scores, first, last, -1)
+        is_cut = scores[peak] - scores[trough] > deepest[owner]
+        found.append(np.array([owner, first, last])[:, ~is_cut])
+        # What lies between the ends is searched again if it is a drop, and not if it is a fragment.
+        begins, ends = np.where(is_cut, peak, first), np.where(is_cut, trough, last)
+        left = [owner, start, begins], [owner, begins, np.where(is_cut, ends, begins)]
+        parts = np.hstack([*left, [owner, ends, stop]])
+        owner, start, stop = parts[:, parts[1] < parts[2]]
+        first, last = _rises_between(scores, start, stop, 1)
+        high = scores[last] - scores[first] >= least[owner].clip(1)
+        owner, start, stop, first, last = np.array([owner, start, stop, first, last])[:, high]
+    every = np.hstack(found)
+    every = every[:, np.lexsort((every[1], every[0]))]
+    return every[0], every[1:]
 
 
-def _largest_rise(running: Array, start: int, stop: int, sign: int) -> tuple[int, int]:
-    """Where the score rises most, or with a `sign` of -1 falls most. Of equal intervals, the one
-    that ends first is taken, and then the shortest."""
-    own = sign * running[start : stop + 1]
-    last = int((own - np.minimum.accumulate(own)).argmax())
-    return start + last - int(own[last::-1].argmin()), start + last
+def _rises_between(scores: Array, starts: Array, stops: Array, sign: int) -> tuple[Array, Array]:
+    """Returns where the running `scores` rise most within each interval of columns, or with a
+    `sign` of -1 where they fall most."""
+    if not len(starts):
+        return starts, stops
+    own = Ragged(scores, starts, stops + 1 - starts).compacted()
+    np.multiply(own.data, sign, out=own.data)
+    first, last = largest_rises(own.data, own.data, own.lengths)
+    return first + starts - own.starts, last + starts - own.starts
+
+
+def largest_rises(before: Array, after: Array, lengths: Array) -> tuple[Array, Array]:
+    """Returns the first and the last step of the interval that gains most, in each of some series
+    of steps that lie end to end. A running sum has these values `before` and `after` each step. Of
+    equal intervals, the one that ends first is taken, and then the shortest."""
+    starts = starts_of(lengths)
+    # Each series is put below all the earlier ones, so that its minima begin afresh.
+    falls = np.repeat(np.arange(len(lengths)) * (np.ptp(before) + 1), lengths)
+    lowest = before - falls
+    np.minimum.accumulate(lowest, out=lowest)
+    lowest += falls
+    troughs = np.flatnonzero(before == lowest)
+    rises = np.subtract(after, lowest, out=lowest)
+    peaks = np.flatnonzero(rises == np.repeat(np.maximum.reduceat(rises, starts), lengths))
+    last = peaks[np.searchsorted(peaks, starts)]
+    return troughs[np.searchsorted(troughs, last, "right") - 1], last

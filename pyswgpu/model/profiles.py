@@ -6,7 +6,7 @@ from functools import cache
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, translate
+from pyswgpu.base.arrays import Array, Ragged, begins_group, translate
 from pyswgpu.model.scoring.scheme import Scoring
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.statistics import mixture
@@ -95,12 +95,24 @@ def nats_per_point(scores: Array, weights: Array) -> float:
     """Karlin and Altschul's ungapped lambda, to four digits, so that no machine's last ones show in
     a result. It is next to 0 if the scores are no odds at all."""
     values, places = np.unique(scores, return_inverse=True)
-    chances = np.bincount(places.ravel(), weights.ravel()) / weights.sum()
-    low, high = 0.0, 50 / max(float(values.max()), 1)
+    return nats_per_point_of_each(values, np.bincount(places.ravel(), weights.ravel())[None])[0]
+
+
+def nats_per_point_of_each(values: Array, weights: Array) -> list[float]:
+    """Returns `nats_per_point` for each row of `weights`, which says how often the `values`
+    are scored."""
+    rows, columns = np.nonzero(weights)
+    chances, scores = weights[rows, columns] / weights.sum(axis=1)[rows], values[columns]
+    firsts = np.flatnonzero(begins_group(rows))
+    low, high = (
+        np.zeros(len(weights)),
+        50 / np.maximum.reduceat(scores, firsts).clip(1).astype(float),
+    )
     for _ in range(24):
         middle = (low + high) / 2
-        low, high = (low, middle) if chances @ np.exp(middle * values) > 1 else (middle, high)
-    return float(f"{high:.4g}")
+        is_beyond = np.add.reduceat(chances * np.exp(middle[rows] * scores), firsts) > 1
+        low, high = np.where(is_beyond, low, middle), np.where(is_beyond, middle, high)
+    return [float(f"{each:.4g}") for each in high.tolist()]
 
 
 def oversize(per_point: float, usual: float) -> float:

@@ -2,7 +2,7 @@
 
 import random
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
 import numpy as np
 import pytest
@@ -23,6 +23,7 @@ from reference import reverse_complement
 from support import CASES, PROTEIN, force_pair_shape, mutated, random_letters
 
 from pyswgpu import Profile
+from pyswgpu.base.arrays import Ragged
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.homologs import verifying
 from pyswgpu.model import drops
@@ -30,14 +31,36 @@ from pyswgpu.model import drops
 EVERY = {"max_evalue": 1e300, "min_score": 45}
 
 
-@given(st.lists(st.integers(-9, 9), min_size=1, max_size=40), st.integers(0, 12))
-def test_pieces_are_the_x_full_intervals(steps, deepest):
-    steps = [*steps, -deepest - 2]  # or it might stay whole
-    scores = [step + 0.5**at for at, step in enumerate(steps, 1)]  # so that no two totals tie
-    found = drops.pieces(np.array([0, *accumulate(scores)]), deepest, 1)
-    assert found.tolist() == [
-        [*ends] for ends in x_full(scores, deepest) if sum(scores[slice(*ends)]) >= 1
-    ]
+STEPS = st.lists(st.integers(-9, 9), min_size=1, max_size=40)
+
+
+@given(st.lists(st.tuples(STEPS, st.integers(0, 12)), min_size=1, max_size=4))
+def test_pieces_are_the_x_full_intervals(alignments):
+    unit, every, lengths, expected = 1 << 42, [], [], []
+    for row, (steps, deepest) in enumerate(alignments):
+        steps = [*steps, -deepest - 2]  # or it might stay whole
+        scores = [step * unit + (unit >> at) for at, step in enumerate(steps, 1)]  # so none tie
+        expected += [
+            [row, len(every) + first, len(every) + stop]
+            for first, stop in x_full(scores, deepest * unit)
+            if sum(scores[first:stop]) >= unit
+        ]
+        every += scores
+        lengths.append(len(scores))
+    lengths, deepest = np.array(lengths), np.array([each * unit for _, each in alignments])
+    running = Ragged(np.array([0, *accumulate(every)]), np.cumsum(lengths) - lengths, lengths + 1)
+    assert np.vstack(drops.pieces(running, deepest, 0 * deepest + unit)).T.tolist() == expected
+
+
+@given(st.lists(st.lists(st.integers(-2, 2), min_size=1, max_size=12), min_size=1, max_size=5))
+def test_of_equal_rises_the_first_to_end_is_taken_and_then_the_shortest(series):
+    steps, lengths = np.concatenate(series), np.array([*map(len, series)])
+    expected = []
+    for start, stop in pairwise([0, *accumulate(lengths.tolist())]):
+        intervals = [(a, b) for b in range(start, stop) for a in range(b, start - 1, -1)]
+        expected.append(max(intervals, key=lambda ends: steps[ends[0] : ends[1] + 1].sum()))
+    found = drops.largest_rises(np.cumsum(steps) - steps, np.cumsum(steps), lengths)
+    assert list(zip(*found, strict=True)) == expected
 
 
 @cache

@@ -12,7 +12,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Table
+from pyswgpu.base.arrays import Array, Ragged, Table, cut_by_cost, distinct
 from pyswgpu.engine.search import listing
 from pyswgpu.engine.task import Task
 from pyswgpu.model import profiles
@@ -35,6 +35,7 @@ _SIDE = 25  # the mean score of this many rows on each side decides whether a ro
 # If that mean is above the first, the row is lowered by what would bring it to the second. Both are
 # in standard deviations, in which BLOSUM62's mean is about -0.5.
 _HIGHEST_MEAN, _USUAL_MEAN = -0.1, -0.4
+_SCORES_AT_ONCE = 1 << 19  # this keeps arrays small; no result depends on it
 
 
 @dataclass(frozen=True)
@@ -74,17 +75,23 @@ def of_profiles(task: Task, chance: Chance, rows: Array) -> tuple[Scales, Task]:
     )
     zeros = np.zeros(count)
     scales = Scales(zeros, zeros + 1, zeros + usual, zeros + 1, zeros > 0)
-    fair = {}
-    for row in rows.tolist():
-        table = positions.scores_of(task.queries.letters.item(row), plain.letters)
-        if (excess := _excess(table[:, codes - 1], weights)).any():
-            table = fair[row] = (table - excess[:, None]).clip(-positions.LARGEST_SCORE)
-        per_point = profiles.nats_per_point(table[:, codes - 1], np.tile(weights, len(table)))
-        scales.oversize[row] = profiles.oversize(per_point, usual)
+    fair, lengths = {}, task.queries.lengths[rows]
+    span = task.scoring.best_pair - task.scoring.worst_pair + 1
+    for some in cut_by_cost((lengths * len(codes) + span, _SCORES_AT_ONCE)):
+        own, packed = rows[some], task.queries.letters[rows[some]].compacted()
+        table = positions.scores_of(packed.data, plain.letters)
+        excess = _excess(table[:, codes - 1], weights, packed)
+        scales.lowered[own] = packed.sums(excess != 0) > 0
+        for at in np.flatnonzero(scales.lowered[own]).tolist():
+            its = slice(packed.starts[at], packed.starts[at] + packed.lengths[at])
+            table[its] = (table[its] - excess[its, None]).clip(-positions.LARGEST_SCORE)
+            fair[int(own[at])] = table[its]
+        per_point = _nats_per_point(table[:, codes - 1], weights, packed.lengths)
+        scales.oversize[own] = [profiles.oversize(each, usual) for each in per_point]
         # Rows that always lose, as in a corrected coiled coil, make the others seem worth more.
-        scales.per_point[row], scales.lowered[row] = min(per_point, usual), row in fair
+        scales.per_point[own] = np.minimum(per_point, usual)
     task = _with_rows(task, fair) if fair else task
-    for times in np.unique(scales.oversize[rows]).tolist():
+    for times in distinct(scales.oversize[rows]).tolist():
         alike = rows[scales.oversize[rows] == times]
         _fit(with_dearer_gaps(task, times), _decoys(plain), chance, alike, scales)
     return scales, task
@@ -100,11 +107,23 @@ def with_dearer_gaps(task: Task, times: float) -> Task:
     return task.derived(scoring=dearer)
 
 
-def _excess(table: Array, weights: Array) -> Array:
-    """Returns by how many points to lower each row, so that the rows around it score below 0
+def _nats_per_point(table: Array, weights: Array, lengths: Array) -> list[float]:
+    """Returns what a point is worth in each of the profiles, which have so many rows of the table,
     against random letters with these `weights`."""
-    rows_of_table, scores = np.arange(len(table)), table.astype(np.int64)
-    low, high = (rows_of_table - _SIDE).clip(0), (rows_of_table + _SIDE + 1).clip(max=len(table))
+    values = np.arange(int(table.min()), int(table.max()) + 1)
+    origins = np.repeat(np.arange(len(lengths)) * len(values) - values[0], lengths)
+    cells, size = (table + origins[:, None]).ravel(), len(lengths) * len(values)
+    counts = np.bincount(cells, np.tile(weights.astype(float), len(table)), size)
+    return profiles.nats_per_point_of_each(values, counts.reshape(len(lengths), -1))
+
+
+def _excess(table: Array, weights: Array, queries: Ragged) -> Array:
+    """Returns by how many points to lower each row of the packed `queries`, so that the rows around
+    it score below 0 against random letters with these `weights`."""
+    rows, scores = np.arange(len(table)), table.astype(np.int64)
+    first = np.repeat(queries.starts, queries.lengths)
+    stop = first + np.repeat(queries.lengths, queries.lengths)
+    low, high = np.maximum(rows - _SIDE, first), np.minimum(rows + _SIDE + 1, stop)
 
     def mean_around(values: Array) -> Array:
         totals = np.append(0, np.cumsum(values @ weights))

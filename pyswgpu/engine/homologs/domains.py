@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array
+from pyswgpu.base.arrays import Array, distinct
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.solving import solve
@@ -27,27 +27,33 @@ def from_best(task: Task, best: HitTable, thresholds: Array, judged: Judging) ->
     while len(best):
         hits, origins, goes_on = judged(best)
         yield hits
-        free = _left_free(free, hits[goes_on[origins]], origins[goes_on[origins]])
+        beside = np.flatnonzero(goes_on[origins])
+        covered = hits.traced.target_start[beside], hits.traced.target_end[beside]
+        free = _left_free(free, *covered, origins[beside])
         widths = free.target_stop - free.target_start
         free = free[widths * task.scoring.best_pair >= thresholds[free.query]]
-        parts = [best[:0]]
+        if not len(free):
+            return
+        parts, reached = [], []
         for at in range(0, len(free), LIMITS.batch_paths):
             some = free[at : at + LIMITS.batch_paths]
             align = partial(solve, task, some, thresholds[some.query], paths=True, guessing=False)
             ends, forward = task.device.replanning(align), np.ones(len(some), np.int8)
-            parts.append(HitTable(some.query, some.target, forward, ends.score, ends.paths))
-        best = HitTable.concatenate(parts)
-        reached = best.score >= thresholds[best.query]
-        best, free = best[reached].compacted(), free[reached]
+            rows = np.flatnonzero(ends.score >= thresholds[some.query])
+            found = HitTable(some.query, some.target, forward, ends.score, ends.paths)
+            parts.append(found[rows].compacted())
+            reached.append(at + rows)
+        best, free = HitTable.concatenate(parts), free[np.concatenate(reached)]
 
 
-def _left_free(free: Pairs, hits: HitTable, origins: Array) -> Pairs:
-    """Returns the intervals of the targets before, between and after these hits. `origins` has the
-    row of `free` in which each hit lies, and rows without a hit are dropped."""
-    rows = np.unique(origins)
+def _left_free(free: Pairs, begins: Array, ends: Array, origins: Array) -> Pairs:
+    """Returns the intervals of the targets before, between and after some hits, which have these
+    `begins` and `ends`. `origins` has the row of `free` in which each hit lies, and rows without a
+    hit are dropped."""
+    rows = distinct(origins)
     owners = np.concatenate([rows, origins])
-    starts = np.concatenate([free.target_start[rows], hits.traced.target_end])
-    stops = np.concatenate([free.target_stop[rows], hits.traced.target_start])
+    starts = np.concatenate([free.target_start[rows], ends])
+    stops = np.concatenate([free.target_stop[rows], begins])
     return replace(
         free[np.sort(owners)],
         target_start=starts[np.lexsort((starts, owners))],

@@ -5,7 +5,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array
+from pyswgpu.base.arrays import Array, Index, distinct
 from pyswgpu.engine import composition
 from pyswgpu.engine.homologs import calibration
 from pyswgpu.engine.homologs.calibration import Scales
@@ -69,11 +69,14 @@ class Judge:
         half of its score. Where the fair scoring differs, a hit is first scored again under it."""
         scores, discounts = hits.score.astype(np.int64), np.zeros(len(hits), np.int64)
         oversize = self.scales.oversize[hits.query]
-        for times in np.unique(oversize).tolist():
-            task, rows = calibration.with_dearer_gaps(self.fair, times), oversize == times
-            unfair = rows & (self.scales.lowered[hits.query] | (times > 1))
-            scores[unfair] = _best_within(task, hits[unfair])
+        sizes = distinct(oversize).tolist()
+        for times in sizes:
+            task, alike = calibration.with_dearer_gaps(self.fair, times), oversize == times
+            unfair = np.flatnonzero(alike & (self.scales.lowered[hits.query] | (times > 1)))
+            if len(unfair):
+                scores[unfair] = _best_within(task, hits[unfair])
             if self.by_composition:
+                rows: Index = np.flatnonzero(alike) if len(sizes) > 1 else slice(None)
                 fair = replace(hits, score=scores)[rows]
                 discounts[rows] = composition.discounts(task, fair, self.scales.per_point)
         log_evalues = self.at_best(hits.query, hits.target, (scores - discounts).astype(float))

@@ -29,19 +29,17 @@ def split(
     itself.
     """
     may_cross = hits.traced.drop > deepest[hits.query]
-    parts, origins = [hits[~may_cross]], [np.flatnonzero(~may_cross)]
-    doubtful = np.flatnonzero(may_cross)
+    if not len(doubtful := np.flatnonzero(may_cross)):
+        return hits, np.arange(len(hits))
+    whole = np.flatnonzero(~may_cross)
+    parts, origins = [hits[whole]], [whole]
     for some in cut_by_cost((hits.traced.length[doubtful], LIMITS.row_letters)):
         own = hits[doubtful[some]].compacted()
         queries, owners = np.unique(own.query, return_inverse=True)
         plain = _running_scores(task, own, uncorrected(queries)[owners])
         firsts = starts_of(own.traced.length)
-        found = [
-            first
-            + drops.pieces(plain[first : first + length + 1], deepest[query], thresholds[query])
-            for first, length, query in zip(firsts, own.traced.length, own.query, strict=True)
-        ]
-        rows, columns = np.repeat(np.arange(len(own)), [*map(len, found)]), np.concatenate(found).T
+        running = Ragged(plain, firsts, own.traced.length + 1)
+        rows, columns = drops.pieces(running, deepest[own.query], thresholds[own.query])
         start, stop = _running_scores(task, own, task.queries.letters[own.query])[columns]
         paths = _between(own.traced, rows, firsts[rows], columns)
         parts.append(replace(own[rows], score=stop - start, paths=paths))

@@ -6,7 +6,7 @@ from pyswgpu.base.arrays import Array, Ragged, cut_by_cost, ranks_within, starts
 from pyswgpu.base.background import Pool
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.formats import aligned
-from pyswgpu.model import cigars, profiles
+from pyswgpu.model import cigars, drops, profiles
 from pyswgpu.model.profiles import ABSENT
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
@@ -70,8 +70,8 @@ def _laid_on_queries(hits: Results, counts: Array, current: list[Array]) -> list
     cells, origins = np.full(sizes.sum(), ABSENT, np.uint8), starts_of(lengths)[owners]
     gains = _gains(np.concatenate(current), hits.scoring)
     for some in cut_by_cost((hits.hits.traced.length, LIMITS.laid_cells)):
-        cores, rows, places = _trimmed(hits[some], gains, origins[some])
-        cores.copy_into(cells, row_starts[some][rows] + places)
+        residues, rows, places = _trimmed(hits[some], gains, origins[some])
+        residues.copy_into(cells, row_starts[some][rows] + places)
     tables = np.split(cells, np.cumsum(sizes)[:-1])
     return [table.reshape(-1, length) for table, length in zip(tables, lengths, strict=True)]
 
@@ -85,8 +85,12 @@ def _gains(positions: Array, scoring: Scoring) -> Array:
 
 
 def _trimmed(hits: Results, gains: Array, origins: Array) -> tuple[Ragged, Array, Array]:
-    """Returns the targets' residues in each gapless stretch of the hits' cores, with the stretch's
-    hit and its place in the query. `origins` has where each hit's query begins among the `gains`."""
+    """Returns the targets' residues in each gapless stretch of the hits, with the stretch's hit and
+    its place in the query. `origins` has where each hit's query begins among the `gains`.
+
+    A hit's ends are left out if they gain nothing. They may have run on into a neighbouring domain,
+    which the profile would then learn.
+    """
     paths, letters = hits.hits.traced, aligned.target_letters(hits)
     stretches = cigars.Stretches.of(paths.runs)
     paired, starts = stretches.operation == cigars.IDENTICAL, starts_of(stretches.length)
@@ -102,24 +106,11 @@ def _trimmed(hits: Results, gains: Array, origins: Array) -> tuple[Ragged, Array
     np.minimum(cells, len(gains) - 1, out=cells)  # a gap costs the same at any position
     cells *= gains.shape[1]
     cells += kinds
-    first, stop = _cores(Ragged.packed(gains.take(cells), paths.length))
+    gained = gains.take(cells)
+    totals = np.cumsum(gained, out=cells)
+    first, last = drops.largest_rises(np.subtract(totals, gained, out=gained), totals, paths.length)
 
     first = np.maximum(first[stretches.row], starts)
-    stop = np.minimum(stop[stretches.row], starts + stretches.length)
+    stop = np.minimum(last[stretches.row] + 1, starts + stretches.length)
     kept = np.flatnonzero(paired & (first < stop))
     return Ragged(kinds, first, stop - first)[kept], stretches.row[kept], (first + shifts)[kept]
-
-
-def _cores(gains: Ragged) -> tuple[Array, Array]:
-    """Returns the first and the stop of each hit's columns, without the ends that gain nothing.
-    Those may have run on into a neighbouring domain, which the profile would then learn."""
-    totals = gains.data.copy()
-    totals[gains.starts] -= np.abs(totals).sum() + 1  # so that each hit's minima begin afresh
-    np.cumsum(totals, out=totals)
-    before = totals - gains.data
-    lowest = np.minimum.accumulate(before)
-    totals -= lowest
-    best = np.repeat(np.maximum.reduceat(totals, gains.starts), gains.lengths)
-    peaks, troughs = np.flatnonzero(totals == best), np.flatnonzero(before == lowest)
-    last = peaks[np.searchsorted(peaks, gains.starts)]
-    return troughs[np.searchsorted(troughs, last, "right") - 1], last + 1
