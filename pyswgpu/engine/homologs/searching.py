@@ -166,12 +166,16 @@ class _Search:
         # A search for domains finds a weak fragment again, in the interval left free by the others.
         fragment_thresholds = judge.deepest_drops if in_domains else thresholds
         has_domains = np.isin(queries.record, self._profile_rows) & self.rule.chooses_hits
+        # Where no E-value steers the search for domains, they are all judged in one step after it.
+        judged_last = bool(has_domains.all())
 
         def judged(alignments: HitTable) -> tuple[HitTable, Array, Array]:
             plain_rows = partial(self._uncorrected, queries)
             fragments, origins = splitting.split(
                 task, alignments, judge.deepest_drops, fragment_thresholds, plain_rows
             )
+            if judged_last:
+                return fragments, origins, has_domains[alignments.query]
             hits, explained = judge.judged(fragments)
             # An alignment that is mostly composition must not hide a true match beside it.
             goes_on = np.bincount(origins, ~explained, len(alignments)) == 0
@@ -182,6 +186,7 @@ class _Search:
         )
         hits = _joined(parts)
         hits, top = hits[hits.score >= thresholds[hits.query]], self.selection.top
+        hits = judge.judged(hits)[0] if judged_last else hits
         # A protein's list has room for few of a target's copies, whatever the other hits are.
         few = top and not (self.selection.skip_self or ranking.by_intervals(self.task.scoring))
         return self._on_records(queries, repeated.with_copied_targets(task, hits, few and top + 1))
