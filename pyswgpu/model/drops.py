@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within, starts_of
+from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within
 from pyswgpu.model import cigars
 from pyswgpu.model.scoring import positions
 from pyswgpu.model.scoring.scheme import Scoring
@@ -74,11 +74,12 @@ def pieces(running: Ragged, deepest: Array, least: Array) -> tuple[Array, Array]
     each part the best interval is a fragment, unless it must be cut again, and so on for what is
     left.
     """
-    scores, owner = running.data, np.arange(len(running))
-    start, stop = first, last = running.starts, running.starts + running.lengths - 1
+    scores, steps, owner = running.data, np.diff(running.data), np.flatnonzero(running.lengths > 1)
+    start = first = running.starts[owner]
+    stop = last = start + running.lengths[owner] - 1
     found = [np.zeros((3, 0), np.int64)]
     while len(owner):
-        peak, trough = _rises_between(scores, first, last, -1)
+        peak, trough = _rises_between(steps, first, last, -1)
         is_cut = scores[peak] - scores[trough] > deepest[owner]
         found.append(np.array([owner, first, last])[:, ~is_cut])
         # What lies between the ends is searched again if it is a drop, and not if it is a fragment.
@@ -86,7 +87,7 @@ def pieces(running: Ragged, deepest: Array, least: Array) -> tuple[Array, Array]
         left = [owner, start, begins], [owner, begins, np.where(is_cut, ends, begins)]
         parts = np.hstack([*left, [owner, ends, stop]])
         owner, start, stop = parts[:, parts[1] < parts[2]]
-        first, last = _rises_between(scores, start, stop, 1)
+        first, last = _rises_between(steps, start, stop, 1)
         high = scores[last] - scores[first] >= least[owner].clip(1)
         owner, start, stop, first, last = np.array([owner, start, stop, first, last])[:, high]
     every = np.hstack(found)
@@ -94,29 +95,34 @@ def pieces(running: Ragged, deepest: Array, least: Array) -> tuple[Array, Array]
     return every[0], every[1:]
 
 
-def _rises_between(scores: Array, starts: Array, stops: Array, sign: int) -> tuple[Array, Array]:
-    """Returns where the running `scores` rise most within each interval of columns, or with a
-    `sign` of -1 where they fall most."""
+def _rises_between(steps: Array, starts: Array, stops: Array, sign: int) -> tuple[Array, Array]:
+    """Returns where the score rises most within each interval of columns, or with a `sign` of -1
+    where it falls most."""
     if not len(starts):
         return starts, stops
-    own = Ragged(scores, starts, stops + 1 - starts).compacted()
-    np.multiply(own.data, sign, out=own.data)
-    first, last = largest_rises(own.data, own.data, own.lengths)
-    return first + starts - own.starts, last + starts - own.starts
+    own = Ragged.packed(sign * Ragged(steps, starts, stops - starts).flat(), stops - starts)
+    first, stop = largest_rises(own)
+    return first + starts - own.starts, stop + starts - own.starts
 
 
-def largest_rises(before: Array, after: Array, lengths: Array) -> tuple[Array, Array]:
-    """Returns the first and the last step of the interval that gains most, in each of some series
-    of steps that lie end to end. A running sum has these values `before` and `after` each step. Of
-    equal intervals, the one that ends first is taken, and then the shortest."""
-    starts = starts_of(lengths)
+def largest_rises(steps: Ragged) -> tuple[Array, Array]:
+    """Returns the first and the stop of the interval with the largest sum in each of some packed
+    series of whole numbers, counted through them all. Of equal intervals, the one that ends first
+    is taken, and then the shortest. No series may be empty, and no interval is.
+
+    NumPy keeps Python's lock while it repeats values or accumulates in place, so this does neither.
+    """
+    after = steps.data.copy()
     # Each series is put below all the earlier ones, so that its minima begin afresh.
-    falls = np.repeat(np.arange(len(lengths)) * (np.ptp(before) + 1), lengths)
-    lowest = before - falls
-    np.minimum.accumulate(lowest, out=lowest)
-    lowest += falls
+    after[steps.starts] -= max(int(after.max()), 0) * steps.longest + 1
+    after = np.cumsum(after)
+    before = after - steps.data
+    lowest = np.minimum.accumulate(before)
     troughs = np.flatnonzero(before == lowest)
-    rises = np.subtract(after, lowest, out=lowest)
-    peaks = np.flatnonzero(rises == np.repeat(np.maximum.reduceat(rises, starts), lengths))
-    last = peaks[np.searchsorted(peaks, starts)]
-    return troughs[np.searchsorted(troughs, last, "right") - 1], last
+    after -= lowest
+    # The low bits say where a rise ends, so that its maximum does too.
+    bits = len(after).bit_length()
+    after <<= bits
+    after -= np.arange(len(after))
+    last = -np.maximum.reduceat(after, steps.starts) & (1 << bits) - 1
+    return troughs[np.searchsorted(troughs, last, "right") - 1], last + 1

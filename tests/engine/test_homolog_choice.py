@@ -57,9 +57,9 @@ def test_of_equal_rises_the_first_to_end_is_taken_and_then_the_shortest(series):
     steps, lengths = np.concatenate(series), np.array([*map(len, series)])
     expected = []
     for start, stop in pairwise([0, *accumulate(lengths.tolist())]):
-        intervals = [(a, b) for b in range(start, stop) for a in range(b, start - 1, -1)]
-        expected.append(max(intervals, key=lambda ends: steps[ends[0] : ends[1] + 1].sum()))
-    found = drops.largest_rises(np.cumsum(steps) - steps, np.cumsum(steps), lengths)
+        intervals = [(a, b + 1) for b in range(start, stop) for a in range(b, start - 1, -1)]
+        expected.append(max(intervals, key=lambda ends: steps[slice(*ends)].sum()))
+    found = drops.largest_rises(Ragged.packed(steps, lengths))
     assert list(zip(*found, strict=True)) == expected
 
 

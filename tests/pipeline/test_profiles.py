@@ -14,6 +14,9 @@ from reference import reverse_complement
 from support import DATA, PROTEIN, letters_by_id, mutated, random_letters, table, tool, write_fasta
 
 from pyswgpu import InputError, Profile
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine.homologs import calibration
+from pyswgpu.jobs.homologs import inclusion
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 from pyswgpu.model.statistics.mixture_table import TABLE
 
@@ -77,6 +80,27 @@ def test_rounds_stop_when_nothing_is_new_and_choose_only_at_the_end(cpu, family)
             aligner.homologs(queries, targets)
         )
     assert few.cells == many.cells
+
+
+@pytest.mark.parametrize("most_cells", [inclusion._MOST_CELLS, 1000])
+def test_a_profile_owes_nothing_to_those_built_beside_it(cpu, family, most_cells, monkeypatch):
+    """With 1,000 cells, each query's hits are only sampled."""
+    (queries, targets), rng = family, random.Random(2)
+    whole = queries["query"]
+    queries = [whole[20:], queries["alone"], mutated(rng, whole, PROTEIN, 0.1), whole[:110]]
+    monkeypatch.setattr(inclusion, "_MOST_CELLS", most_cells)
+
+    def found(some):
+        hits = aligner.homologs(some, targets, rounds=3)
+        assert hits.first_round.max(initial=2) > 1
+        return [(hit.target_id, hit.score, hit.cigar, hit.evalue) for hit in hits]
+
+    with cpu.aligner() as aligner:
+        apart = [hit for query in queries for hit in found([query])]
+        assert found(queries) == apart
+        monkeypatch.setattr(LIMITS, "laid_cells", 400)
+        monkeypatch.setattr(calibration, "_SCORES_AT_ONCE", 1)
+        assert found(queries) == apart
 
 
 def test_a_profile_searches_translated_dna(cpu, family):

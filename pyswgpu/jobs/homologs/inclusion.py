@@ -62,8 +62,8 @@ def _trust(log_evalues: Array) -> Array:
 
 
 def _laid_on_queries(hits: Results, counts: Array, current: list[Array]) -> list[Array]:
-    """Returns a multiple alignment of residues for each of some queries: an empty row for the query
-    itself, and then one for each hit. They have so many hits, which the `current` profiles found."""
+    """Returns a multiple alignment of residues for each of some queries: an empty row for the
+    query, and then one for each hit. They have so many hits, which the `current` profiles found."""
     lengths = np.array([len(profile) for profile in current])
     owners, sizes = np.repeat(np.arange(len(counts)), counts), (counts + 1) * lengths
     row_starts = starts_of(sizes)[owners] + (ranks_within(counts) + 1) * lengths[owners]
@@ -101,16 +101,15 @@ def _trimmed(hits: Results, gains: Array, origins: Array) -> tuple[Ragged, Array
     kinds[starts[~paired & np.roll(paired, 1)]] = _GAP_OPENS
 
     shifts = paths.query_start[stretches.row] + stretches.down - starts  # from column to position
-    cells = np.repeat(origins[stretches.row] + shifts, stretches.length)
-    cells += np.arange(len(cells))
+    moves = np.ones(len(kinds), np.int64)
+    moves[starts] += np.diff(origins[stretches.row] + shifts, prepend=1)
+    cells = np.cumsum(moves)
     np.minimum(cells, len(gains) - 1, out=cells)  # a gap costs the same at any position
     cells *= gains.shape[1]
     cells += kinds
-    gained = gains.take(cells)
-    totals = np.cumsum(gained, out=cells)
-    first, last = drops.largest_rises(np.subtract(totals, gained, out=gained), totals, paths.length)
+    first, stop = drops.largest_rises(Ragged.packed(gains.take(cells), paths.length))
 
     first = np.maximum(first[stretches.row], starts)
-    stop = np.minimum(last[stretches.row] + 1, starts + stretches.length)
+    stop = np.minimum(stop[stretches.row], starts + stretches.length)
     kept = np.flatnonzero(paired & (first < stop))
     return Ragged(kinds, first, stop - first)[kept], stretches.row[kept], (first + shifts)[kept]
