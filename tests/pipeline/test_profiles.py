@@ -5,6 +5,7 @@ import io
 import math
 import random
 import re
+import threading
 
 import numpy as np
 import pytest
@@ -15,10 +16,12 @@ from support import DATA, PROTEIN, letters_by_id, mutated, random_letters, table
 
 from pyswgpu import InputError, Profile
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine.homologs import calibration
+from pyswgpu.engine.homologs import calibration, searching
 from pyswgpu.jobs.homologs import inclusion
 from pyswgpu.model.statistics.background import AMINO_ACIDS
 from pyswgpu.model.statistics.mixture_table import TABLE
+from pyswgpu.pipeline import pipeline
+from pyswgpu.plan import pacing
 
 QUERIES, PROTEINS = DATA / "queries.fa", DATA / "proteins.fa"
 ROWS = {
@@ -101,6 +104,26 @@ def test_a_profile_owes_nothing_to_those_built_beside_it(cpu, family, most_cells
         monkeypatch.setattr(LIMITS, "laid_cells", 400)
         monkeypatch.setattr(calibration, "_SCORES_AT_ONCE", 1)
         assert found(queries) == apart
+
+
+def test_long_batches_fill_every_slot_of_a_device_without_tapes(cpu, family, monkeypatch):
+    """A CPU has two slots, both of which a long batch would take. Here it poses as a GPU."""
+    queries, targets = [family[0]["query"]] * 2, family[1]
+    with cpu.aligner() as aligner:
+        expected = list(aligner.homologs(queries, targets, rounds=3))
+    together, search = threading.Barrier(2, timeout=60), searching.search
+
+    def search_beside_another(*arguments):
+        together.wait()
+        return search(*arguments)
+
+    monkeypatch.setattr(searching, "search", search_beside_another)
+    monkeypatch.setattr(pacing, "filling_rows", lambda info: 0)
+    monkeypatch.setattr(pacing.Pacer, "is_short", lambda *arguments: False)
+    monkeypatch.setattr(pipeline, "_SMALL_CELLS", 0)
+    monkeypatch.setattr(LIMITS, "batch_candidates", 1)
+    with cpu.aligner() as aligner:
+        assert list(aligner.homologs(queries, targets, rounds=3)) == expected
 
 
 def test_a_profile_searches_translated_dna(cpu, family):
