@@ -38,9 +38,8 @@ def next_profiles(
 
     def of_group(some: slice) -> dict[int, Array]:
         own, sizes, made = rows[some].tolist(), counts[some], {}
-        sample = np.repeat(firsts[some], sizes) + np.repeat(steps[some], sizes) * ranks_within(
-            sizes
-        )
+        owners = np.repeat(np.arange(some.start, some.stop), sizes)
+        sample = firsts[owners] + steps[owners] * ranks_within(sizes)
         alignments = _laid_on_queries(included[sample], sizes, [current[row] for row in own])
         trusts = Ragged.packed(_trust(first_log_evalues[sample]), sizes)
         for at, (row, alignment) in enumerate(zip(own, alignments, strict=True)):
@@ -49,8 +48,7 @@ def next_profiles(
             made[row] = profiles.built(letters, alignment, scoring, trust, priors[row])
         return made
 
-    # A position's row of gains takes about as much memory as that many hits' letters do.
-    cells = (counts + _GAP_OPENS) * lengths
+    cells = (counts + _GAP_OPENS + 1) * lengths  # of each query's alignment and table of gains
     groups = [pool.submit(of_group, some) for some in cut_by_cost((cells, LIMITS.laid_cells))]
     return {row: profile for group in groups for row, profile in group.result().items()}
 
