@@ -34,6 +34,7 @@ class Pass(Generic[T]):
     needs_ids: bool = False  # whether the step reads ids, which must then travel to the workers
     needs_whole_queries: bool = False  # whether their descriptions and qualities must travel too
     fillings: tuple[float, ...] = ()  # shares of `filling_rows`, of which a CPU needs one at once
+    judges_hits: bool = False  # whether the host takes many steps for a batch, while a GPU waits
     together: int = 1  # no batch divides a group of so many queries; `most_queries` counts groups
     sharded: bool = True  # whether the targets may be divided among the devices
     columns: float | None = None  # the cells that a query's letter costs, if targets are not swept
@@ -54,8 +55,7 @@ class Batcher:
     ) -> Iterator[Batch[T]]:
         """Cuts the queries into batches, and yields each once for every shard of the targets."""
         workers, pacer, setup, group = self._workers, self._pacer, work.order.setup, work.together
-        # Hits of score rows are judged in many steps, beside which a GPU, unlike a CPU, is quick.
-        host_is_busy = work.score_rows and not workers.filling_rows
+        host_is_busy = work.judges_hits and not workers.filling_rows  # unless the device is a CPU
         for queries in map(work.checked, query_blocks):
             setup.scoring.check_letters(queries)
             setup.scoring.check_range(queries, targets, paired=False)

@@ -91,6 +91,7 @@ class Homologs:
                 checked,
                 needs_ids=selection.skip_self,
                 fillings=(1, *TRANSPOSED_SHARES),
+                judges_hits=True,
             )
 
         with closing(run.batches(queries, begin)) as done:
