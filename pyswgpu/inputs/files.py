@@ -3,7 +3,7 @@
 import logging
 import math
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import IO, Any
 
@@ -106,19 +106,12 @@ def _parsed(
         return
     done = 0
     if found.format in bulk.FORMATS and not found.lines_before and stream.is_utf8:
-        done = yield from _in_bulk(
-            stream, bulk.Splitter(stream.read_into, found.format, manner.large_chunks)
-        )
+        splitter = bulk.Splitter(stream.read_into, found.format, manner.large_chunks)
+        for block in splitter:
+            done += len(block)
+            yield block, 1 if splitter.is_done else stream.share_read() * splitter.share_used()
+        if splitter.is_done:
+            return
+        stream.put_back(splitter.take_unused())
     for block in in_blocks(source, done, parse(source, done, stream, found), False):
         yield block, stream.share_read() if block.letters_after else 1
-
-
-def _in_bulk(
-    stream: streams.Stream, splitter: bulk.Splitter
-) -> Generator[tuple[Sequences, float], None, int]:
-    done = 0
-    for block in splitter:
-        done += len(block)
-        yield block, stream.share_read() * splitter.share_used()
-    stream.put_back(splitter.take_unused())
-    return done

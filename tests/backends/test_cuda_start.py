@@ -70,7 +70,7 @@ head_start.give = lambda _: print("numpy" in sys.modules, file=sys.stderr)
     assert run(*words, prelude=prelude).stderr.split() == ["False"]
 
 
-def test_biopython_is_imported_by_a_reading_thread_and_only_for_text(cpu, tmp_path):
+def test_biopython_is_imported_by_a_reading_thread_and_only_for_irregular_text(cpu, tmp_path):
     prelude = """
 import sys, threading
 def note(event, details):
@@ -78,7 +78,8 @@ def note(event, details):
         print(threading.current_thread().name, file=sys.stderr)
 sys.addaudithook(note)
 """
-    text, prepared = DATA / "queries.fa", tmp_path / "queries.pswdb"
+    text, prepared = tmp_path / "queries.fa", tmp_path / "queries.pswdb"
+    text.write_text((DATA / "queries.fa").read_text() + "# a comment\n")
     assert main(["prepare", str(text), "-o", str(prepared)]) == 0
     options = "-q", "--device-type=cpu"
     assert run(text, text, *options, prelude=prelude).stderr == "pyswgpu reader\n"

@@ -68,7 +68,7 @@ def test_one_thread_is_one_core_of_the_cpu_and_of_the_host(cpu, cli, tmp_path, m
 
     monkeypatch.setattr(discovery, "open_backend", opening)
     monkeypatch.setattr(packing, "pack", packed)
-    (file := tmp_path / "q.fa").write_text(">q\nACGGTCATTGCA\n")
+    (file := tmp_path / "q.fa").write_text(">q\nACGGTC ATTGCA\n")  # a blank, for the parser
     if way == "command":
         assert "\t24\t" in cli(file, file, "--threads=1", "--paired", "--score-only").out
     elif way == "quota":

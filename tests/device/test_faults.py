@@ -102,7 +102,7 @@ def test_a_faults_command_writes_what_the_run_would_have(
 
 @pytest.mark.parametrize(
     "broken",
-    ["pyswgpu.inputs.records.packing.pack", "pyswgpu.formats.tsv.Tsv.rows"],
+    ["pyswgpu.inputs.parsers.bulk.split_titles", "pyswgpu.formats.tsv.Tsv.rows"],
     ids=["reader", "writer"],
 )
 def test_a_failure_in_another_thread_ends_the_run(cli, tmp_path, monkeypatch, broken):

@@ -6,6 +6,8 @@ import io
 import lzma
 import random
 import re
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -267,7 +269,10 @@ def test_bulk_splitting_agrees_with_the_parsers(tmp_path_factory, wanted, layout
         layout.format(name, letters, "@" * len(letters)) for name, letters in wanted
     ).encode()
     path.write_bytes(text[:at] + flaw + text[at:])
-    expected = everything(path)  # a small file goes to its parser whole
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(bulk, "FORMATS", ())
+        expected = everything(path)
+    assert everything(path) == expected  # a small file is split whole, or not at all
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(bulk, "CHUNK_BYTES", chunk)
         found = everything(path)
@@ -300,14 +305,29 @@ def test_bulk_splitting_gives_what_biopython_does(seed, monkeypatch):
         (*re.match(r"(\S+)\s?(.*)", title).groups(), letters.upper())
         for title, letters in SimpleFastaParser(io.StringIO(text))
     ]
-    assert found == expected[:-1]  # the end of a file is always left to the parser
+    is_long = len(text) - text.rfind("\n>") - 1 > bulk.CHUNK_BYTES
+    assert found == expected[: -1 if is_long else None]  # a long last one is left to the parser
+
+
+@pytest.mark.parametrize("name", ["proteins.fa", "reads.fq"])
+@pytest.mark.parametrize("flaw", [b"", b"# a comment\n"])
+def test_only_irregular_files_need_biopython(name, flaw, tmp_path):
+    (tmp_path / name).write_bytes((DATA / name).read_bytes() + flaw)
+    script = (
+        "import sys; from pyswgpu.inputs.reading import read_all\n"
+        "read_all(sys.argv[1], 'queries'); print('Bio' in sys.modules)"
+    )
+    said = subprocess.check_output([sys.executable, "-c", script, tmp_path / name], text=True)
+    assert said == f"{bool(flaw)}\n"
 
 
 @pytest.mark.parametrize("name", ["proteins.fa", "reads.fq"])
 def test_plain_files_are_split_in_bulk(name, monkeypatch, tmp_path):
     path = tmp_path / name
     path.write_bytes((DATA / name).read_bytes() * 20)
-    expected = everything(path)
+    with monkeypatch.context() as patch:
+        patch.setattr(bulk, "FORMATS", ())
+        expected = everything(path)
     monkeypatch.setattr(bulk, "CHUNK_BYTES", 70000)
     blocks = list(reading.read_blocks(path, "queries"))
     assert len(blocks) > 10 and everything(path) == expected

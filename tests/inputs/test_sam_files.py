@@ -92,7 +92,7 @@ def test_reads_keep_their_qualities_tags_and_groups(files, kind, given, monkeypa
     monkeypatch.setattr(fastq, "records", lambda text: parsed.extend(parse(text)) or iter(parsed))
     read = read_all(given(paths[kind]), "reads")
     assert records(read) == reads
-    assert len(parsed) == 1  # all others were split in bulk
+    assert not parsed  # all were split in bulk
     assert read.read_groups == read[5:9].read_groups == GROUPS
 
 

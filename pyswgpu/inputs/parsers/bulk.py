@@ -1,4 +1,4 @@
-"""Splits large, plainly written FASTA and FASTQ with NumPy, on several threads.
+"""Splits plainly written FASTA and FASTQ with NumPy, on several threads.
 
 It only takes text about which there is no doubt. From the first chunk with anything else in it,
 the format's parser takes over, so every tolerance and every error message is decided there.
@@ -15,6 +15,7 @@ from pyswgpu.base.background import Pool
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.base.streams import READ_ERRORS
 from pyswgpu.inputs.parsers.fasta import PIR_CODES
+from pyswgpu.inputs.records import packing
 from pyswgpu.inputs.records.packing import READABLE, sample_of, split_titles
 from pyswgpu.inputs.records.repertoire import mostly_bases
 from pyswgpu.model.sequences import MAX_HEADER, Sequences
@@ -35,8 +36,8 @@ _SCANNED_AT_ONCE = 1 << 22
 
 
 class Splitter:
-    """Yields blocks that are not yet named or numbered. What it leaves unused always holds the
-    end of the file, and the whole of a small one."""
+    """Yields blocks that are not yet named or numbered. The last record of a large file gets a
+    block of its own, and so does the whole of a small file."""
 
     def __init__(
         self, read_into: Callable[[memoryview], int], file_format: str, large_chunks: bool = False
@@ -47,6 +48,8 @@ class Splitter:
         self._held: list[Array] = []
         self._uncut = np.empty(0, np.uint8)
         self._bytes_read = self._bytes_used = 0
+        self._has_read_all = False
+        self.is_done = False  # nothing is left for the parser
 
     def __iter__(self) -> Iterator[Sequences]:
         more, failure = True, None
@@ -63,6 +66,22 @@ class Splitter:
                 yield block
         if failure:
             raise failure
+        if self._has_read_all and not self._pending and (block := self._last_block()):
+            self._held, self._uncut = [], np.empty(0, np.uint8)
+            self._bytes_used, self.is_done = self._bytes_read, True
+            yield block
+
+    def _last_block(self) -> Sequences | None:
+        """Returns the one block that the parser would make of the end of the file, or None if that
+        is in doubt. This spares most runs the import of Biopython."""
+        parts = [*self._held, self._uncut]
+        if not 0 < sum(map(len, parts)) <= CHUNK_BYTES:
+            return None
+        text = np.concatenate(parts)
+        block = _FORMATS[self._format][0](text) if text[-1] == _NEWLINE else None
+        if block is None or len(block) > packing.BLOCK_RECORDS:
+            return None
+        return block if block.lengths[:-1].sum() < packing.BLOCK_LETTERS else None
 
     def share_used(self) -> float:
         return self._bytes_used / self._bytes_read
@@ -80,6 +99,7 @@ class Splitter:
         count = self._read_into(data[kept:].data)
         self._bytes_read += count
         more, data = kept + count == len(data), data[: kept + count]
+        self._has_read_all = not more
         cut = last_start(data) if self._bytes_read > CHUNK_BYTES // 16 else 0
         if cut:
             parts, self._held, self._uncut = [*self._held, data[:cut]], [], data[cut:]
