@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 
 _PACKAGE = Path(__file__).parent.parent
 _EXTENSIONS = {"cuda": "cu", "opencl": "cl"}
+_INCLUDE = re.compile(r'#include "(.+)"')
 
 
 def assemble(framework: str, name: str, constants: Mapping[str, int]) -> str:
@@ -18,11 +20,12 @@ def assemble(framework: str, name: str, constants: Mapping[str, int]) -> str:
     return defines + _expand(f"{name}.{_EXTENSIONS[framework]}", folder)
 
 
+@cache  # kernels share most of their files
 def _expand(name: str, folder: Path) -> str:
     path = folder / name if (folder / name).exists() else _PACKAGE / "kernels" / name
     lines = [f'#line 1 "{name}"']
     for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
-        if included := re.fullmatch(r'#include "(.+)"', line):
+        if included := _INCLUDE.fullmatch(line):
             lines += [_expand(included[1], folder), f'#line {number + 1} "{name}"']
         else:
             lines.append(line)

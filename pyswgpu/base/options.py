@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 from typing import Literal
 
 from pyswgpu.errors import OptionError
@@ -34,7 +35,12 @@ def number(name: str, value: object) -> Fraction:
     real = isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool)
     if not real or not math.isfinite(value):  # type: ignore[arg-type]
         raise OptionError(f"{name} must be a finite number, not {value!r}")
-    return Fraction(str(value))
+    return _fraction(str(value))
+
+
+@lru_cache  # a matrix has hundreds of scores, but few different ones
+def _fraction(text: str) -> Fraction:
+    return Fraction(text)
 
 
 def share(name: str, value: object) -> float:

@@ -18,7 +18,14 @@ def run() -> NoReturn:
     # NumPy's BLAS would set a thread spinning on every core, whatever --threads says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     head_start.give(sys.argv[1:])
-    run_and_exit(main)
+    run_and_exit(_as_the_process)
+
+
+def _as_the_process(words: Sequence[str]) -> int:
+    from pyswgpu.base.importing import import_quickly  # not before the device's head start
+
+    import_quickly(f"pyswgpu.cli.{words[0] if words and words[0] in verbs.VERBS else 'align'}")
+    return main(words)
 
 
 def main(words: Sequence[str]) -> int:
