@@ -66,7 +66,8 @@ FUNCTION u32 with_going_on(u32 word, int E, int F, int opened_E, int opened_F) {
 // and one load.
 #if POSITIONAL
 FUNCTION int row_offset(Pair pair, Scheme scheme, int row, int r) {
-  for (int letter = 1; letter < LETTERS; letter++)
+  // Unrolled whole for proteins, this would take a third of the time to compile the kernel.
+  _Pragma("unroll 9") for (int letter = 1; letter < LETTERS; letter++)
     scheme.board->staged[letter][r / 2][THREAD][r % 2] = (short)query_score(pair, scheme, row, letter);
   return r / 2 * THREADS * 4 + r % 2 * 2;
 }
