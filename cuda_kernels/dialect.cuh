@@ -28,6 +28,7 @@ typedef unsigned long long u64;
 #define atomic_max_int atomicMax
 #define max_int max
 #define min_int min
+#define RETURN_IF_REHEARSING  // only PoCL needs that
 
 // Replaces a and b with those of the lane above. Shuffles need no memory to go through.
 #define LANE_EXCHANGE(type, name) type* const name = nullptr

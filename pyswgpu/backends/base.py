@@ -92,7 +92,8 @@ class Buffer:
 
 
 class Backend(Protocol):
-    """One open device. Any thread may call it, one at a time.
+    """One open device. Any thread may call it, one at a time. Only `prepare_aside` and `compile`
+    may also run beside other calls.
 
     Methods raise DriverError or OutOfDeviceMemory, and `compile` also KernelCompileError.
     """
@@ -100,6 +101,13 @@ class Backend(Protocol):
     info: DeviceInfo
 
     def free_memory(self) -> int: ...
+
+    def is_cached(self, source: str) -> bool:
+        """Says whether `compile` is known to be quick for this source."""
+
+    def prepare_aside(self, source: str, name: str) -> None:
+        """Does what it takes for `compile`, and the first launch of this kernel, not to hold up the
+        compiling of others."""
 
     def compile(self, source: str) -> Any:
         """Builds a program from self-contained source."""

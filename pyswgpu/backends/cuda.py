@@ -108,7 +108,7 @@ class CudaBackend:
         self._driver = _driver()
         # All that must be dropped while the context is current. Callers hold only indices.
         self._allocations: dict[int, Any] = {}
-        self._modules: list[Any] = []
+        self._modules: dict[bytes, Any] = {}  # by their images
         self._kernels: list[tuple[Any, int]] = []
         self._prepared: set[int] = set()
         with self._translated_errors(), cuda_start.started(_library(), info.number):
@@ -168,14 +168,19 @@ class CudaBackend:
         with self._current():
             return int(self._driver.mem_get_info()[0])
 
-    def compile(self, source: str) -> int:
-        image = self._compiler.cached_build(source, *self.flags)
-        with self._current():
-            self._modules.append(self._driver.module_from_buffer(image))
-        return len(self._modules) - 1
+    def is_cached(self, source: str) -> bool:
+        return self._compiler.has_built(source, *self.flags)
 
-    def kernel(self, program: int, name: str, large_shared_bytes: int) -> int:
+    def prepare_aside(self, source: str, name: str) -> None:
+        """Does nothing, since NVRTC works on several threads at once."""
+
+    def compile(self, source: str) -> bytes:
+        return self._compiler.cached_build(source, *self.flags)
+
+    def kernel(self, program: bytes, name: str, large_shared_bytes: int) -> int:
         with self._current():
+            if program not in self._modules:
+                self._modules[program] = self._driver.module_from_buffer(program)
             function = self._modules[program].get_function(name)
             attribute = self._driver.function_attribute.MAX_DYNAMIC_SHARED_SIZE_BYTES
             function.set_attribute(attribute, large_shared_bytes)

@@ -43,9 +43,14 @@ class Nvrtc:
     def __str__(self) -> str:
         return "NVRTC {}.{}".format(*self.version)
 
+    def has_built(self, source: str, *flags: str) -> bool:
+        return cache.holds("cuda", self._key(source, flags))
+
     def cached_build(self, source: str, *flags: str) -> bytes:
-        key = "\n".join([str(self), str(self.path.stat().st_size), *flags, source])
-        return cache.cached("cuda", key, lambda: self.build(source, *flags)[0])
+        return cache.cached("cuda", self._key(source, flags), lambda: self.build(source, *flags)[0])
+
+    def _key(self, source: str, flags: tuple[str, ...]) -> str:
+        return "\n".join([str(self), str(self.path.stat().st_size), *flags, source])
 
     def build(self, source: str, *flags: str) -> tuple[bytes, str]:
         """Returns the compiled code and any warnings. The code is a cubin for `-arch=sm_N`, and for

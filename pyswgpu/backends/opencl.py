@@ -6,9 +6,9 @@ import shutil
 import tempfile
 import threading
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import cache
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +26,7 @@ from pyswgpu.backends.base import (
 from pyswgpu.backends.sources import errors_first
 from pyswgpu.base import environment, forks
 from pyswgpu.base.arrays import Array
-from pyswgpu.base.cache import cached
+from pyswgpu.base.cache import cached, holds
 from pyswgpu.errors import DeviceError, KernelCompileError
 
 _SYSTEM_VENDORS = Path("/etc/OpenCL/vendors")
@@ -36,8 +36,9 @@ _ON_THE_HOST = 1  # CL_MEM_LOCATION_HOST_NV
 # depends on it.
 _SMALL_COPY_BYTES = 1 << 16
 _KINDS = "gpu", "cpu", "accelerator"  # by preference; the last is as a rule an FPGA's emulator
-_COMPILING = threading.Lock()  # catch_warnings is not safe on two threads
+_LOADING = threading.Lock()  # catch_warnings is not safe on two threads
 _LISTING = threading.Lock()  # nor is changing the environment for a while
+_NOT_COMPILED = "a kernel did not compile"
 _REMEDY = "install your GPU's driver with its OpenCL library, or PoCL to run on the CPU"
 
 
@@ -171,8 +172,8 @@ def _nvidia_host_buffer(context: Any, platform: Any, size: int) -> Any:
 
 
 class OpenClBackend:
-    """Runs kernels on one OpenCL device. Programs are cached on disk by the driver (NVIDIA, PoCL)
-    or else by us."""
+    """Runs kernels on one OpenCL device. Programs are cached on disk by the driver (NVIDIA,
+    later PoCLs) or else by us."""
 
     def __init__(self, info: DeviceInfo) -> None:
         self.info = info
@@ -202,43 +203,62 @@ class OpenClBackend:
         return self.info.memory  # OpenCL cannot tell what other processes hold
 
     @contextmanager
-    def _compiling(self, failure: str) -> Iterator[None]:
+    def _compiling(self, failure: str, log: Callable[[], str] = str) -> Iterator[None]:
         try:
-            with _COMPILING, warnings.catch_warnings():
-                warnings.simplefilter("ignore")  # drivers chat in the build log
-                yield
+            yield
         except self._cl.MemoryError as error:
             raise OutOfDeviceMemory(f"{self.info} is out of memory") from error
         except self._cl.Error as error:
+            said = errors_first(f"{log()}\n{error}")
             raise KernelCompileError(
-                f"{failure} with {self.info.versions}:\n{errors_first(str(error))}"
-                + pocl.advice(self._device.platform)
+                f"{failure} with {self.info.versions}:\n{said}" + pocl.advice(self._device.platform)
             ) from error
 
+    def _key(self, source: str) -> str:
+        device = self._device
+        compiler = self.info.versions, device.version, device.platform.version
+        return "\n".join([self.info.name, *compiler, pocl.stand_in(device), source])
+
+    def is_cached(self, source: str) -> bool:
+        return holds("opencl", self._key(source))  # a driver's own cache cannot be asked
+
+    def prepare_aside(self, source: str, name: str) -> None:
+        if pocl.loads_binaries_sooner(self._device) and not self.is_cached(source):
+            from pyswgpu.backends import rehearsal  # only a first run needs it
+
+            rehearsal.in_a_child(self.info.number, source, name)
+
     def compile(self, source: str) -> Any:
-        with self._compiling("a kernel did not compile"):
-            return self._program(source)
-
-    def _program(self, source: str) -> Any:
-        def built(*content: object) -> Any:
-            # PoCL would print its count of warnings past Python.
-            return self._cl.Program(self._context, *content).build(["-w"])
-
-        if self._cl.characterize.has_src_build_cache(self._device):
-            return built(source)
-        fresh = None
+        device, fresh = self._device, None
+        is_pocl = pocl.loads_binaries_sooner(device)
+        if not is_pocl and self._cl.characterize.has_src_build_cache(device):
+            return self._built(source)
 
         def binary() -> bytes:
             nonlocal fresh
-            fresh = built(source)
-            return bytes(fresh.binaries[0])
+            fresh = self._built(source)
+            with pocl.without_machine_code(fresh) if is_pocl else nullcontext():
+                return bytes(fresh.binaries[0])
 
-        key = "\n".join([self.info.name, self.info.versions, self._device.version, source])
-        stored = cached("opencl", key, binary)
-        return fresh or built([self._device], [stored])
+        with self._compiling(_NOT_COMPILED):
+            stored = cached("opencl", self._key(source), binary)
+        return fresh or self._built([device], [stored])
+
+    def _built(self, *content: object) -> Any:
+        """Builds a program from a source, or from devices and their binaries. It goes round
+        PyOpenCL's `build`, which turns a driver's chat into warnings. Catching those is safe on
+        only one thread at a time."""
+        cl = self._cl
+        with self._compiling(_NOT_COMPILED):
+            program = cl._cl._Program(self._context, *content)
+        log = partial(program.get_build_info, self._context.devices[0], cl.program_build_info.LOG)
+        with self._compiling(_NOT_COMPILED, log):
+            program._build(options=b"-w")  # PoCL would print its count of warnings past Python
+        return cl.Program(program)
 
     def kernel(self, program: Any, name: str, large_shared_bytes: int) -> Any:
-        with self._compiling(f"kernel '{name}' did not load"):
+        with self._compiling(f"kernel '{name}' did not load"), _LOADING, warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of the Python that PyOpenCL generates for each kernel
             return self._cl.Kernel(program, name)
 
     def allocate(self, size: int) -> Buffer:

@@ -1,8 +1,11 @@
 """Makes PoCL, and above all 3.0, the only one on PyPI, work where it otherwise would not."""
 
 import ctypes
+import os
 import shutil
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from pyswgpu.backends import pocl_cache
@@ -23,6 +26,11 @@ _STAND_INS = {
 _DEVICE_WORDS = 128
 _LINK_FLAGS = [b"-nostartfiles", b"-shared"]
 _BARE_LINK_FLAGS = (ctypes.c_char_p * 3)(b"-nostdlib", b"-shared", None)
+# The structure for a program, which is shorter than these bytes, has an empty log of 6400 bytes,
+# then its status, which is 0 for success, and then the type of its binary.
+_PROGRAM_BYTES = 7000
+_LIBRARY, _EXECUTABLE = 2, 4  # OpenCL's numbers for those types
+_BEFORE_THE_TYPE = bytes(6400 + 4)
 
 
 def check_cache(platform: Any) -> None:
@@ -50,8 +58,41 @@ def prepare(device: Any) -> None:
     if not shutil.which("ld"):  # it would abort the process at the first launch
         raise Unusable(_FRAMEWORK, "PoCL finds no linker (ld)", "install binutils")
     _link_without_libraries(device.int_ptr)
-    if "-x86_64-" in device.version and device.version.endswith(f"-{_UNKNOWN_CPU.decode()}"):
-        _name_the_cpu(device.int_ptr)
+    if name := stand_in(device):
+        _name_the_cpu(device.int_ptr, name.encode())
+
+
+def stand_in(device: Any) -> str:
+    """Returns the processor that kernels are compiled for, if PoCL 3.0 does not know this one."""
+    unknown = "-x86_64-" in device.version and device.version.endswith(f"-{_UNKNOWN_CPU.decode()}")
+    if not (unknown and device.platform.version.startswith(_POCL_3_0)):
+        return ""
+    flags = _cpu_flags()
+    return next(cpu for cpu, needed in _STAND_INS.items() if needed <= flags).decode()
+
+
+def loads_binaries_sooner(device: Any) -> bool:
+    """Says whether we should keep a device's programs, although its driver does too. To find one
+    in its cache, PoCL preprocesses all of OpenCL's headers, which takes some 35 ms. A binary names
+    its folder there, so it is of no use if that cache may be turned off."""
+    return device.platform.version.startswith(_POCL_3_0) and "POCL_KERNEL_CACHE" not in os.environ
+
+
+@contextmanager
+def without_machine_code(program: Any) -> Iterator[None]:
+    """Has PoCL 3.0 take a built program for a library while its binary is asked for. It would
+    first compile each kernel for blocks of any size, which takes seconds, and then never launch
+    that code. A structure that is not as expected is left alone, and costs only that time."""
+    structure = _memory_at(program.int_ptr, _PROGRAM_BYTES)
+    if (at := structure.find(_BEFORE_THE_TYPE + struct.pack("I", _EXECUTABLE))) < 0:
+        yield
+        return
+    binary_type = ctypes.c_uint32.from_address(program.int_ptr + at + len(_BEFORE_THE_TYPE))
+    binary_type.value = _LIBRARY
+    try:
+        yield
+    finally:
+        binary_type.value = _EXECUTABLE
 
 
 def has_avx512(device: Any) -> bool:
@@ -74,11 +115,11 @@ def _link_without_libraries(device_address: int) -> None:
     words = (ctypes.c_uint64 * _DEVICE_WORDS).from_address(device_address)
     for at, word in enumerate(words):
         first, second, end = struct.unpack("3Q", _memory_at(word, 24).ljust(24, b"\0"))
-        if [_text_at(first), _text_at(second)] == _LINK_FLAGS and not end:
+        if first and not end and [_text_at(first), _text_at(second)] == _LINK_FLAGS:
             words[at] = ctypes.addressof(_BARE_LINK_FLAGS)
 
 
-def _name_the_cpu(device_address: int) -> None:
+def _name_the_cpu(device_address: int, name: bytes) -> None:
     """Tells PoCL which processor to compile for. Its compiler calls processors from AMD's Zen 5 on
     "generic", and then refuses that name. Later versions take another name from the environment;
     this one keeps it only in the device's structure, as the pointer that follows the target
@@ -88,10 +129,9 @@ def _name_the_cpu(device_address: int) -> None:
     for at in range(1, _DEVICE_WORDS):
         if texts[at - 1].startswith(b"x86_64-") and texts[at] in (_UNKNOWN_CPU, *_STAND_INS):
             if texts[at] == _UNKNOWN_CPU:
-                flags = _cpu_flags()
                 strdup = ctypes.CDLL(None).strdup
                 strdup.restype = ctypes.c_uint64
-                words[at] = strdup(next(cpu for cpu, need in _STAND_INS.items() if need <= flags))
+                words[at] = strdup(name)
             return
     raise Unusable(_FRAMEWORK, "PoCL 3.0 does not know this processor", "install PoCL 4 or later")
 

@@ -6,10 +6,10 @@ import sys
 import threading
 import weakref
 from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import Future, wait
 from contextlib import closing, contextmanager, suppress
 from functools import partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pyswgpu.base import cores
 
@@ -21,7 +21,7 @@ R = TypeVar("R")
 THREADS = min(cores.available(), 6)
 # A waiting thread looks this often whether it was abandoned. It is an estimate, not tuned, and no
 # result depends on it.
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 
 
 class Abandoned(Exception):
@@ -41,6 +41,12 @@ def stop_if_abandoned() -> None:
     then."""
     if any(condition() for condition in _this_thread.abandoned):
         raise Abandoned
+
+
+def wait_for(future: Future[Any]) -> None:
+    """Waits until the future is done, or this thread is abandoned."""
+    while wait([future], POLL_SECONDS).not_done:
+        stop_if_abandoned()
 
 
 @contextmanager
@@ -80,13 +86,14 @@ class Pool:
     """Runs work on threads. Leaving its `with` abandons the work, and waits for it to stop.
 
     Python would finish all of a ThreadPoolExecutor's work before exiting, and give none to a thread
-    that outlives the main one. Threads that are `waiting`, as for a device, need no bound.
+    that outlives the main one. Threads that are `waiting`, as for a device, need no bound. A
+    `lasting` pool goes on when the thread that made it is abandoned.
     """
 
-    def __init__(self, size: int, waiting: bool = False) -> None:
+    def __init__(self, size: int, waiting: bool = False, lasting: bool = False) -> None:
         self._size = size if waiting else bounded(size)
         self._closed = threading.Event()
-        self._conditions = (*_this_thread.abandoned, self._closed.is_set)
+        self._conditions = (*(() if lasting else _this_thread.abandoned), self._closed.is_set)
         self._work: queue.SimpleQueue[Callable[[], None] | None] = queue.SimpleQueue()
         self._threads: list[threading.Thread] = []
         self._lock = threading.Lock()
@@ -146,7 +153,7 @@ def in_order(
                 with changed:
                     while given - taken >= ahead():
                         stop_if_abandoned()
-                        changed.wait(_POLL_SECONDS)
+                        changed.wait(POLL_SECONDS)
 
     with (
         Pool(threads, waiting=True) as pool,
@@ -169,7 +176,7 @@ def prefetched(items: Generator[T, None, None], ahead: int = 1) -> Generator[T, 
     def hand_over(message: tuple[T] | BaseException | None) -> bool:
         while not abandoned.is_set():
             with suppress(queue.Full):
-                ready.put(message, timeout=_POLL_SECONDS)
+                ready.put(message, timeout=POLL_SECONDS)
                 return True
         return False
 

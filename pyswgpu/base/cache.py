@@ -41,9 +41,18 @@ def _spare() -> Path | None:
     return path if private and stat.S_ISDIR(found.st_mode) else None
 
 
+def holds(kind: str, key: str) -> bool:
+    """Says whether there is an entry, which may yet turn out to be damaged."""
+    return any(os.path.exists(folder / _name(kind, key)) for folder in folders())
+
+
+def _name(kind: str, key: str) -> Path:
+    return Path(kind, hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest())
+
+
 def cached(kind: str, key: str, make: Callable[[], bytes]) -> bytes:
     """What `make` returns, from the cache if an intact copy is there."""
-    name = Path(kind, hashlib.sha256(key.encode(errors="surrogateescape")).hexdigest())
+    name = _name(kind, key)
     for folder in folders():
         with suppress(OSError):
             stored = (folder / name).read_bytes()

@@ -87,7 +87,7 @@ class Device:
         with self._turn:
             if not self._released:
                 self._released = True
-                self._programs.clear()
+                self._programs.close()
                 self._backend.close(after_fault=self._fault is not None)
 
     def begin_work(self) -> None:
@@ -262,6 +262,11 @@ class Device:
     ) -> Kernel:
         self._thread.running = name
         return self._driver(self._programs.kernel, file, name, constants, large_shared_bytes)
+
+    def expect(self, file: str, name: str, constants: Mapping[str, int]) -> None:
+        """Notes a kernel that will probably be needed, so that it may be compiled beside earlier
+        ones. It must begin with RETURN_IF_REHEARSING. This needs no turn."""
+        self._programs.expect(file, name, constants)
 
     def launcher(
         self, kernel: Kernel, *arguments: Buffer | int | None, status: Buffer | None = None

@@ -14,6 +14,7 @@ from pyswgpu.engine import identity, repeated, rivals, tracing
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
 from pyswgpu.engine.mapping import seeding
 from pyswgpu.engine.pairs import aligning, single
+from pyswgpu.engine.pairs.kernels import Blocking, expect_alignments
 from pyswgpu.engine.pairs.tables import ScoredPairs
 from pyswgpu.engine.search import halving, near, scan
 from pyswgpu.engine.selection import Selection
@@ -56,6 +57,10 @@ def search(selection: Selection, task: Task) -> Found:
         found = search(selection, originals.task)
         clues = found.clues and originals.clues_for_all(found.clues)
         return Found(originals.for_all(found.hits).compacted(), clues)
+    if not selection.score_only:
+        expect_alignments(task.device, task.scoring, len(task.queries) * max(selection.top, 1))
+    if selection.graded:
+        expect_alignments(task.device, task.scoring, len(task.queries), Blocking.BY_BAND)
     if not selection.graded:
         return Found(_best_hits(selection, task))
     notebook = Notebook(len(task.queries), selection.skip_self)

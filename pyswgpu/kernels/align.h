@@ -34,6 +34,7 @@ PAIR_KERNEL align(GLOBAL int* status, ARRAY(u8, packet), ARRAY(const Position, q
   SHARED_VARIABLE Board board;
   SHARED_VARIABLE int ticket;
   LANE_EXCHANGE(int, exchange);
+  RETURN_IF_REHEARSING;
   GLOBAL Orders* const orders = (GLOBAL Orders*)packet;
   const Scheme scheme = opened_scheme((GLOBAL const Scoring*)(orders + 1), orders->targets_coded, &board, exchange);
   const i64 jobs = orders->jobs, runs_at = orders->found_at + 4 * FOUND_COLUMNS * jobs;

@@ -73,6 +73,24 @@ def test_a_damaged_cache_is_rebuilt(works, tmp_path):
     works()
 
 
+def test_pocl_3_compiles_a_source_only_once(works, cpu, tmp_path):
+    if "driver 3.0" not in cpu.info.versions:
+        pytest.skip("later versions keep their programs themselves")
+    works()
+    from_binaries_only = (
+        "from pyswgpu.backends.opencl import OpenClBackend as B\n"
+        "built = B._built\n"
+        "B._built = lambda self, devices, binaries: built(self, devices, binaries)\n"
+    )
+    works(from_binaries_only)
+    shutil.rmtree(tmp_path / ".cache/pocl")
+    works(from_binaries_only)
+    (binary,) = tmp_path.glob(".cache/pyswgpu/opencl/*")
+    binary.write_bytes(binary.read_bytes()[:-9])
+    works()
+    works(POCL_KERNEL_CACHE="0")
+
+
 def test_other_files_in_the_cache_folder_are_left_alone(tmp_path):
     (tmp_path / "ML/BIN").mkdir(parents=True)
     (tmp_path / "ML/BIN/mine.so").touch()

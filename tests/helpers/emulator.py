@@ -54,6 +54,12 @@ class Emulator:
     def free_memory(self):
         return INFO.memory
 
+    def is_cached(self, source):
+        return True  # so that g++ builds no kernel that is only expected
+
+    def prepare_aside(self, source, name):
+        pass
+
     def compile(self, source):
         return _library(source)
 

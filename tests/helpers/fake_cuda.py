@@ -73,6 +73,7 @@ class FakeCuda:
         patch.setattr(cuda, "_library", lambda: Library(self))
         patch.setattr(cuda, "_starter", cache(cuda._starter.__wrapped__))
         patch.setattr(nvrtc, "installed", lambda: self.compilers)
+        patch.setattr(nvrtc.Nvrtc, "has_built", lambda *_: False)
         patch.setattr(nvrtc.Nvrtc, "cached_build", lambda _, source, *flags: source.encode())
 
     def init(self):

@@ -1,5 +1,7 @@
 """Backends that go wrong on purpose. Tests use them in their own process or as a `prelude`."""
 
+from pathlib import Path
+
 from pyswgpu.backends import discovery
 from pyswgpu.backends.base import DriverError, OutOfDeviceMemory
 
@@ -38,6 +40,19 @@ CAUGHT_WRITE = ("+ place->column_offset;", "+ place->column_offset + 100000000;"
 WRONG_SWEEP = ("else table[at] =", "else table[at] = 1 +")
 WRONG_MOVES = ("goes_on = (is_long ? long_moves : moves) &", "goes_on = 0 &")
 SYNTAX_ERROR = ("FUNCTION bool within(", "#warning a mere warning\nnonsense FUNCTION bool within(")
+
+
+class NeverCompiling(Wrapper):
+    """Insists that the kernel of one file is in both caches, as machine code, when it is loaded."""
+
+    def __init__(self, backend, name, pocl_cache):
+        super().__init__(backend)
+        self.name, self.pocl_cache = name, Path(pocl_cache)
+
+    def compile(self, source):
+        if f'"{self.name}.cl"' in source:
+            assert self.is_cached(source) and list(self.pocl_cache.glob(f"*/*/{self.name}/*/*.so"))
+        return self.backend.compile(source)
 
 
 class Faulting(Wrapper):

@@ -41,6 +41,8 @@ class Mapper:
 
     def map(self, task: Task) -> Mapped:
         """Maps the task's queries to its targets."""
+        if self.tags:
+            task.device.expect("sam", "sam", sam_constants(task.device.info))
         ids, given = task.queries.ids, None
         if self.inserts:
             stems = mates.without_numbers(ids[::2], ids[1::2])[0]

@@ -174,6 +174,7 @@ sam(GLOBAL int* status, ARRAY(const Planes, words), ARRAY(const i64, starts), AR
     ARRAY(Placed, results), ARRAY(const Run, runs), ARRAY(i64, ends), ARRAY(const int, supplement_starts),
     ARRAY(const Supplement, supplements), ARRAY(const Run, more_runs), ARRAY(u8, lines), i64 word_count, i64 records,
     i64 odd_count, i64 most_runs, i64 paired, i64 common_tags, i64 first, i64 stop) {
+  RETURN_IF_REHEARSING;
   const i64 count = ((stop - 1) | paired) + 1;  // with the last one's mate
   if (!HOLDS(words, 0, word_count) || !HOLDS(starts, 0, records + 1) || !HOLDS(odd_letters, 0, odd_count) ||
       !HOLDS(name_starts, 0, records + 1) || !HOLDS(record_names, 0, name_starts[records]) || !HOLDS(spelled, 0, 512) ||
