@@ -59,8 +59,6 @@ def search(selection: Selection, task: Task) -> Found:
         return Found(originals.for_all(found.hits).compacted(), clues)
     if not selection.score_only:
         expect_alignments(task.device, task.scoring, len(task.queries) * max(selection.top, 1))
-    if selection.graded:
-        expect_alignments(task.device, task.scoring, len(task.queries), Blocking.BY_BAND)
     if not selection.graded:
         return Found(_best_hits(selection, task))
     notebook = Notebook(len(task.queries), selection.skip_self)
@@ -75,6 +73,8 @@ def search(selection: Selection, task: Task) -> Found:
 def graded_search(selection: Selection, all_targets: int, task: Task) -> Found:
     """Searches, and gives the hits their MAPQ too. That must wait if the task has only a shard of
     `all_targets`, since a query's first hit may lie in another."""
+    if selection.graded:
+        expect_alignments(task.device, task.scoring, len(task.queries), Blocking.BY_BAND)
     found = search(selection, task)
     if not found.clues or len(task.targets) < all_targets:
         return found
