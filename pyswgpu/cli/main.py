@@ -1,5 +1,6 @@
 """Picks the command."""
 
+import gc
 import logging
 import os
 import sys
@@ -18,14 +19,8 @@ def run() -> NoReturn:
     # NumPy's BLAS would set a thread spinning on every core, whatever --threads says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     head_start.give(sys.argv[1:])
-    run_and_exit(_as_the_process)
-
-
-def _as_the_process(words: Sequence[str]) -> int:
-    from pyswgpu.base.importing import import_quickly  # not before the device's head start
-
-    import_quickly(f"pyswgpu.cli.{words[0] if words and words[0] in verbs.VERBS else 'align'}")
-    return main(words)
+    gc.disable()  # until the modules are imported, which are no garbage then or later
+    run_and_exit(main)
 
 
 def main(words: Sequence[str]) -> int:
@@ -47,6 +42,9 @@ def _dispatch(words: list[str]) -> int:
         arguments.devices_parser().parse(words)
         return 0 if devices.report() else DEVICE
     module = import_module(f"pyswgpu.cli.{command}")  # each takes a while
+    if not gc.isenabled():
+        gc.freeze()
+        gc.enable()
     parser = module.parser()
     if not has_verb:
         parser.description = f"{verbs.overview()}\n{parser.description}"
