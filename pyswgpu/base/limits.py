@@ -4,6 +4,7 @@ No result depends on them. Tests lower them, so that small inputs cross every bo
 an estimate, not tuned on a benchmark. docs/architecture.md explains the steps that they belong to.
 """
 
+import math
 from dataclasses import dataclass, field
 
 from pyswgpu.base import background, cores
@@ -31,6 +32,9 @@ class Limits:
     # --- Batches ---
     batch_candidates: int = 1 << 22  # the most scored pairs that one batch holds
     batch_paths: int = 1 << 17  # the most pairs that are traced at once
+    # The parts of a run's last batch have at least about so many rows and cells on a GPU.
+    tapered_rows: int = 12_000
+    tapered_cells: float = 5e11
     block_target_letters: int = 1 << 30  # the most target letters streamed to a device at once
     shard_letters: int = 1 << 28  # the target letters that travel to a worker in one piece
 
@@ -42,6 +46,8 @@ class Limits:
     long_query: int = 4096  # from this length on, the pair kernels may be quicker than the sweep
     # From so many cells on, a GPU's sweep is worth a kernel compiled for its own gap costs.
     fixed_gap_cells: float = 2e11
+    # A sweep of so many cells lets the short steps of other batches in between its launches.
+    yielding_cells: dict[str, float] = field(default_factory=lambda: {"cpu": math.inf, "gpu": 2e11})
     # A batch of so many cells keeps clues to its hits' rivals. A smaller one is swept again if
     # rivals are sought, which costs less than keeping them.
     noted_cells: float = 1e8
@@ -110,7 +116,7 @@ class Limits:
     chance_hits_for_each: float = 3
     island_tile_side: int = 128  # in letters; it is raised to a whole number of stripes
     surveyed_tiles: int = 16  # the longest side, in tiles, of what one thread block surveys
-    undivided_island_side: int = 1 << 10  # an island with a longer side is surveyed and divided
+    undivided_island_side: int = 1 << 10  # if its mean side is longer, an island is divided
     # An island with more blocked cells than this for each tile along its sides is first aligned
     # with only some of them blocked.
     thinned_island_cells: int = 1 << 11

@@ -38,6 +38,7 @@ class _PerThread(threading.local):
     running = "start-up"
     bytes_in_use = 0
     epoch: int | None = None
+    is_undisturbed = False
 
 
 def encode_constants(info: DeviceInfo) -> dict[str, int]:
@@ -134,23 +135,44 @@ class Device:
 
     def replanning(self, work: Callable[[], T]) -> T:
         """Runs `work`, and again under a lower cap whenever an allocation fails."""
-        undisturbed: AbstractContextManager[object] = nullcontext()
+        turn: Callable[[], AbstractContextManager[object]] = nullcontext
         while True:
             try:
-                with undisturbed:
+                with turn():
                     self._thread.epoch, cap = self._epoch, self._memory.cap
                     return work()
             except _Outdated:
-                undisturbed = self._turn
+                turn = self._undisturbed
             except OutOfDeviceMemory as error:
                 if cap == MIN_CAP:
                     raise DeviceError(f"{error}: not even {MIN_CAP >> 20}M is free") from error
-                with self._turn:
+                with self._turn.last():
                     if cap == self._memory.cap:
                         self._memory.halve()
                         self.residents.clear()
                         self._epoch += 1
                         log.info("%s; going on with %dM", error, self._memory.cap >> 20)
+
+    @contextmanager
+    def _undisturbed(self) -> Iterator[None]:
+        with self._turn.last():
+            was, self._thread.is_undisturbed = self._thread.is_undisturbed, True
+            try:
+                yield
+            finally:
+                self._thread.is_undisturbed = was
+
+    def step_aside(self) -> None:
+        """Lets other threads take their turns between this one's launches, if the cap has room for
+        both. It is for a long sweep, which would hold up the many short steps of other batches."""
+        own = self._thread.bytes_in_use
+        if self._turn.is_wanted and not self._thread.is_undisturbed and self._memory.spares(own):
+            self._memory.aside_bytes += own
+            try:
+                self._turn.step_aside()
+            finally:
+                self._memory.aside_bytes -= own
+            self._check_plan()
 
     @contextmanager
     def workspace(self, sizes: Sizes) -> Iterator[dict[str, Buffer]]:
@@ -193,7 +215,7 @@ class Device:
         calls, and lie on the host where the cap leaves no room."""
         if buffers := self.residents.installed(owner):
             return buffers  # without waiting for a turn
-        with self._turn:
+        with self._turn.last():
             self._check_plan()
             if buffers := self.residents.installed(owner):
                 return buffers
@@ -265,7 +287,7 @@ class Device:
 
     def expect(self, file: str, name: str, constants: Mapping[str, int]) -> None:
         """Notes a kernel that will probably be needed, so that it may be compiled beside earlier
-        ones. It must begin with RETURN_IF_REHEARSING. This needs no turn."""
+        ones. On a CPU it must begin with RETURN_IF_REHEARSING. This needs no turn."""
         self._programs.expect(file, name, constants)
 
     def launcher(

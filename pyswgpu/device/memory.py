@@ -21,12 +21,19 @@ class Memory:
         self.cap = cap
         self.peak = 0
         self.resident_bytes = 0
+        self.aside_bytes = 0  # in use by threads that have stepped aside
         self._info, self._allocate, self._free = info, allocate, free
         self._held = 0
         self._spare: list[Buffer] = []
 
     def budget(self, in_use: int) -> Budget:
         return budget.working_budget(self._info, self.cap, self.resident_bytes + in_use)
+
+    def spares(self, size: int) -> bool:
+        """Tells whether so many more bytes may be held aside, without narrowing what another thread
+        has planned for, or the room for targets."""
+        residents = max(self.resident_bytes, self.resident_room)
+        return FIXED_BYTES + residents + self.aside_bytes + size + self.budget(0).size <= self.cap
 
     @property
     def resident_room(self) -> int:
@@ -42,7 +49,7 @@ class Memory:
             if buffer.size == size:
                 self._spare.remove(buffer)
                 return buffer
-        planned = FIXED_BYTES + self.resident_bytes + self.budget(0).size
+        planned = FIXED_BYTES + self.resident_bytes + self.aside_bytes + self.budget(0).size
         while self._spare and self._held + size > planned:
             self.release(self._spare.pop(0))
         if self._held + size > self.cap or size > self._info.largest_buffer:

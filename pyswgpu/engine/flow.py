@@ -10,11 +10,11 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import identity, repeated, rivals, tracing
+from pyswgpu.engine import expecting, identity, repeated, rivals, tracing
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
 from pyswgpu.engine.mapping import seeding
 from pyswgpu.engine.pairs import aligning, single
-from pyswgpu.engine.pairs.kernels import Blocking, expect_alignments
+from pyswgpu.engine.pairs.kernels import Blocking
 from pyswgpu.engine.pairs.tables import ScoredPairs
 from pyswgpu.engine.search import halving, near, scan
 from pyswgpu.engine.selection import Selection
@@ -58,7 +58,8 @@ def search(selection: Selection, task: Task) -> Found:
         clues = found.clues and originals.clues_for_all(found.clues)
         return Found(originals.for_all(found.hits).compacted(), clues)
     if not selection.score_only:
-        expect_alignments(task.device, task.scoring, len(task.queries) * max(selection.top, 1))
+        expecting.alignments(task, len(task.queries) * max(selection.top, 1))
+    expecting.sweeps(task, selection.top)
     if not selection.graded:
         return Found(_best_hits(selection, task))
     notebook = Notebook(len(task.queries), selection.skip_self)
@@ -74,7 +75,7 @@ def graded_search(selection: Selection, all_targets: int, task: Task) -> Found:
     """Searches, and gives the hits their MAPQ too. That must wait if the task has only a shard of
     `all_targets`, since a query's first hit may lie in another."""
     if selection.graded:
-        expect_alignments(task.device, task.scoring, len(task.queries), Blocking.BY_BAND)
+        expecting.alignments(task, len(task.queries), Blocking.BY_BAND)
     found = search(selection, task)
     if not found.clues or len(task.targets) < all_targets:
         return found

@@ -1,16 +1,18 @@
 """Finds the sequences that are *copies* of an earlier one, their *original*."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within, starts_of
+from pyswgpu.base import copying
+from pyswgpu.base.arrays import Array, Ragged, begins_group, cut_by_cost, ranks_within, starts_of
 
 # No result depends on these, since a copy that is missed is merely aligned by itself.
-_SAMPLES = 4  # words of eight letters that a sequence's fingerprint is made from
+_SAMPLES = 3  # words of eight letters that a sequence's first fingerprint is made from
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_COMPARED_AT_ONCE = 1 << 16  # sequences, which limits the memory for their letters
+_LETTERS_AT_ONCE = 1 << 21  # so many stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,20 +24,22 @@ class Copies:
     @classmethod
     def among(cls, letters: Ragged, least_share: float) -> "Copies | None":
         """Returns the copies, or None if they have under `least_share` of the letters."""
-        rows = np.flatnonzero(letters.lengths >= 8)
-        if not len(rows):
-            return None
-        prints = _fingerprints(letters[rows])
-        order = np.argsort(prints, kind="stable")
-        rows, repeats = rows[order], ~begins_group(prints[order])
-        if letters.lengths[rows[repeats]].sum() <= least_share * letters.total:
-            return None
-        suspects, original = rows[repeats | np.roll(repeats, -1)], np.arange(len(letters))
-        for at in range(0, len(suspects), _COMPARED_AT_ONCE):
-            some = suspects[at : at + _COMPARED_AT_ONCE]
-            original[some] = some[_first_equals(letters[some])]
+        least, rows = least_share * letters.total, np.flatnonzero(letters.lengths >= 8)
+        for fingerprints in (_of_samples, _of_all_words):
+            if letters.lengths[rows].sum() <= least:
+                return None
+            prints = [fingerprints(letters[rows[some]]) for some in _in_parts(letters[rows])]
+            grouped, repeats = _grouped(rows, np.concatenate(prints))
+            rows = np.sort(grouped[repeats | np.roll(repeats, -1)])
+        firsts = grouped[np.maximum.accumulate(np.arange(len(grouped)) * ~repeats)]
+        alike = repeats & (letters.lengths[grouped] == letters.lengths[firsts])
+        rows, firsts, original = grouped[alike], firsts[alike], np.arange(len(letters))
+        for some in _in_parts(letters[rows]):
+            own, theirs = letters[rows[some]], letters[firsts[some]].flat()
+            differs = np.logical_or.reduceat(theirs != own.flat(), starts_of(own.lengths))
+            original[rows[some][~differs]] = firsts[some][~differs]
         found = cls(original)
-        return found if letters.lengths[found.is_copy].sum() > least_share * letters.total else None
+        return found if letters.lengths[found.is_copy].sum() > least else None
 
     @cached_property
     def is_copy(self) -> Array:
@@ -55,18 +59,34 @@ class Copies:
         return rows, self._groups.data[self._groups.starts[originals][rows] + ranks_within(sizes)]
 
 
-def _fingerprints(letters: Ragged) -> Array:
-    """Returns a number for each sequence of at least eight letters. Equal ones get the same."""
-    words = np.lib.stride_tricks.sliding_window_view(letters.data, 8).view(np.uint64)[:, 0]
+def _in_parts(letters: Ragged) -> Iterator[slice]:
+    return cut_by_cost((letters.lengths, _LETTERS_AT_ONCE))
+
+
+def _of_samples(letters: Ragged) -> Array:
+    """Returns a cheap fingerprint of each sequence, from its length and a few words."""
     prints = letters.lengths.astype(np.uint64)
     for sample in range(_SAMPLES):
         at = letters.starts + (letters.lengths - 8) * sample // (_SAMPLES - 1)
-        prints = (prints ^ prints >> np.uint64(29) ^ words[at]) * _MIXER
+        prints = _mixed(prints ^ copying.gathered(letters.data, at, 8).view(np.uint64))
     return prints
 
 
-def _first_equals(letters: Ragged) -> list[int]:
-    """Returns the first row that has the same letters as each."""
-    text, seen = letters.data.data, dict[bytes, int]()
-    ends = zip(letters.starts.tolist(), (letters.starts + letters.lengths).tolist(), strict=True)
-    return [seen.setdefault(bytes(text[start:stop]), row) for row, (start, stop) in enumerate(ends)]
+def _of_all_words(letters: Ragged) -> Array:
+    """Returns a fingerprint that tells apart even sequences which differ in one letter."""
+    counts = letters.lengths // 8
+    words = _mixed(letters.part(0, 8 * counts).flat().view(np.uint64))
+    return _mixed(np.add.reduceat(words, starts_of(counts)) + _of_samples(letters))
+
+
+def _mixed(words: Array) -> Array:
+    spread = (words ^ words >> np.uint64(32)) * _MIXER
+    return np.asarray((spread ^ spread >> np.uint64(32)) * _MIXER)
+
+
+def _grouped(rows: Array, prints: Array) -> tuple[Array, Array]:
+    """Sorts the rows by fingerprint, keeping their order within a group. Returns them, and for each
+    whether it has the fingerprint of the one before."""
+    bits = np.uint64(int(rows[-1]).bit_length())
+    keys = np.sort(prints >> bits << bits | rows.astype(np.uint64))
+    return (keys - (keys >> bits << bits)).astype(np.int64), ~begins_group(keys >> bits)

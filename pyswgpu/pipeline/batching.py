@@ -10,7 +10,7 @@ from pyswgpu.engine.batches import Order, Outcome, T
 from pyswgpu.engine.task import BoundsTally
 from pyswgpu.model.sequences import Sequences
 from pyswgpu.pipeline.workers.base import Batch, Shard, Workers
-from pyswgpu.plan import shards
+from pyswgpu.plan import pacing, shards
 from pyswgpu.plan.pacing import Pacer
 
 R = TypeVar("R")
@@ -66,7 +66,10 @@ class Batcher:
             fillings = [
                 each * workers.filling_rows * columns / len(parts) for each in work.fillings
             ]
-            for rows, cells in pacer.batches(costs, work.most_queries, len(parts), fillings):
+            batches = pacer.batches(costs, work.most_queries, len(parts), fillings)
+            if work.fillings and not (workers.filling_rows or queries.letters_after):
+                batches = pacing.tapered(batches, costs, queries.lengths * len(setup.strands))
+            for rows, cells in batches:
                 some = queries[rows.start * group : rows.stop * group]
                 short = host_is_busy or pacer.is_short(cells, some.letters.total)
                 for number, part in enumerate(parts):

@@ -139,7 +139,9 @@ def seeds_pay(
         return False
     if has_index:
         return True
-    repaid = query_letters >= LIMITS.seeded_queries[info.planned_as]
+    # Among many targets the sweep is quicker too, since shared words and slices spare most of it.
+    times = 4 if len(targets) >= 4 * LIMITS.targets_per_pilot else 1
+    repaid = query_letters >= times * LIMITS.seeded_queries[info.planned_as]
     return repaid and letters <= LIMITS.most_seeded_letters
 
 

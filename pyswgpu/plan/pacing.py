@@ -1,11 +1,13 @@
 """Sizes batches to take a couple of seconds each, so that results and progress keep coming."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from pyswgpu.backends.base import DeviceInfo, Packing
 from pyswgpu.base.arrays import Array
+from pyswgpu.base.limits import LIMITS
 
 # No result depends on these. They are estimates: no benchmark of them is on record.
 BATCH_SECONDS = 2.0  # the time that a batch should take
@@ -13,6 +15,7 @@ _MOST_GROWTH = 8  # the most that one timing may multiply the size of batches by
 _SHORT_SHARE = 1 / 8  # of the usual size, below which a batch counts as short
 _ROWS_ON_A_TAPE = 2048  # query rows that a batch should have for each of a CPU's tapes
 TRANSPOSED_SHARES = 1 / 8, 1 / 16, 1 / 32, 1 / 64
+_TAPER = 4, 3, 2, 2  # the sizes of the parts of a last batch
 _MOST_STRETCH = 24  # a batch may take so many times the usual time, if that fills the tapes
 _MANY_LETTERS = 1 << 18  # of a batch's queries, above which their hits keep the host busy
 
@@ -31,6 +34,22 @@ def filling_rows(info: DeviceInfo) -> int:
     or 0 for a GPU. With fewer the targets go on the tapes, and laying those out is then worth the
     `TRANSPOSED_SHARES` of that many rows, the more the better."""
     return 0 if info.wavefront else _ROWS_ON_A_TAPE * info.vector_bits // 8
+
+
+def tapered(
+    batches: Iterator[tuple[slice, float]], cells: Array, rows: Array
+) -> Iterator[tuple[slice, float]]:
+    """Divides the last of a run's batches into ever smaller parts, so that the host's work on each
+    hides behind a GPU's work on the next. Each query has so many `cells` and `rows`."""
+    for own, total in batches:
+        most = min(rows[own].sum() // LIMITS.tapered_rows, total // LIMITS.tapered_cells)
+        if own.stop < len(cells) or most < 2:
+            yield own, total
+            continue
+        shares = np.cumsum(_TAPER[: int(most)])
+        stops = np.searchsorted(np.cumsum(cells[own]), total * shares[:-1] / shares[-1], "right")
+        for start, stop in pairwise(sorted({own.start, *(own.start + stops).tolist(), own.stop})):
+            yield slice(start, stop), cells[start:stop].sum()
 
 
 class Pacer:

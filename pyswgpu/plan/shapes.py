@@ -29,6 +29,7 @@ _ROWS, _SHARING_ROWS, TALL_ROWS = 32, 40, 48
 _SHARED_OVERHEAD = 1280  # bytes of a block's shared memory, for the driver and our few variables
 _CPU_PROFILE_BYTES = 1 << 15  # a CPU's query profile should fit its first-level cache
 # The rest are estimates: no benchmark of them is on record.
+_GPU_STEPS = 1 << 18  # of a launch: a twentieth of a second on an H100
 _LINES_FOR_A_CORE = 256  # the lines of text in one piece of a CPU's work
 _LONG_STRIPES = 16  # pairs with so many stripes on average get taller ones
 # A block copies at most so many scores of its stripes' score rows to shared memory. More would
@@ -47,8 +48,8 @@ class SweepShape:
     - A strip has so many `rows`, and a tile has a strip in each of its `lanes`.
     - A block has so many `threads`, and a compute unit runs `resident_blocks` at once.
     - `letters` counts the alphabet's codes, with the separator.
-    - A launch runs `blocks` blocks for about `max_steps` columns at most. That takes a few tenths
-      of a second, so that Ctrl-C and a display's watchdog are served.
+    - A launch runs `blocks` blocks for about `max_steps` columns at most. That takes at most
+      some tenths of a second, so that other batches, Ctrl-C and a display's watchdog are served.
     - If `folded`, there is one tape, and each thread holds two of the `lanes`.
     - Score rows lie on the tapes. If it is `looking_up`, the targets lie there instead.
     - `packing` says how cells of 16 bits are held.
@@ -137,7 +138,8 @@ def sweep_shapes(
         raise DeviceError(f"{info} has too little shared memory for {letters - 1} letters")
     candidates = usual
     if bound and bound.shared_rows > 1:
-        tall = bits == 16 and not positional  # TALL_ROWS does not divide PART_ROWS
+        # TALL_ROWS does not divide PART_ROWS, and is slower for floats.
+        tall = bits == 16 and not positional and not info.packing.in_floats
         candidates = fitting(TALL_ROWS) * tall + fitting(_SHARING_ROWS)
     plain = [shape for shape in candidates if shape.lanes >= 8] or usual[:1]
     folded = [replace(shape, tapes=1, lanes=2 * shape.lanes, folded=True) for shape in usual]
@@ -157,9 +159,8 @@ def _wavefront(
     resident = next(n for n in (4, 2, 1) if n * shared <= info.shared_per_unit or n == 1)
     threads = min(_THREADS_PER_UNIT // resident, info.max_threads)
     blocks = resident * info.compute_units
-    max_steps = 1 << {Packing.DPX: 20, Packing.INTEGERS: 19}.get(info.packing, 18)
     shape = SweepShape(
-        bits, 32 // bits, rows, lanes, threads, resident, letters, blocks, max_steps, 2 * lanes
+        bits, 32 // bits, rows, lanes, threads, resident, letters, blocks, _GPU_STEPS, 2 * lanes
     )
     return replace(shape, packing=info.packing) if bits == 16 else shape
 

@@ -32,6 +32,8 @@ class Slices(Table):
 def lowest_heights(values: Ragged, worths: Array) -> Array:
     """Returns for each query the fewest consecutive rows whose values add up to its entry in
     `worths`, or one more than it has. The values must lie end to end, and no query be empty."""
+    if value := _common_value(values):
+        return np.asarray(np.minimum(-(-worths // value), values.lengths + 1))
     sums, owners = _sums(values), np.repeat(np.arange(len(values)), values.lengths)
     stops = np.searchsorted(sums, sums[:-1] + worths[owners])
     fits = stops <= (values.starts + values.lengths)[owners]
@@ -42,6 +44,11 @@ def lowest_heights(values: Ragged, worths: Array) -> Array:
 def best_of_height(queries: Array, values: Ragged, heights: Array, losses: Array) -> Slices:
     """Returns each query's slice of that height that is worth the most. Of equal ones it takes
     that nearest to the middle, since the ends of reads are their worst parts."""
+    is_wide = np.zeros(len(queries), bool)
+    if value := _common_value(values):
+        return Slices(
+            queries, (values.lengths - heights) // 2, heights, value * heights - losses, is_wide
+        )
     sums, owners = _sums(values), np.repeat(np.arange(len(values)), values.lengths)
     rows, room = np.arange(len(owners)), (values.lengths - heights)[owners]
     starts = rows - values.starts[owners]
@@ -51,7 +58,7 @@ def best_of_height(queries: Array, values: Ragged, heights: Array, losses: Array
     best = np.maximum.reduceat(worths, values.starts)
     keys = np.where(worths == best[owners], abs(starts - room // 2) << 32 | starts, 2**62)
     start = np.minimum.reduceat(keys, values.starts) & 0xFFFFFFFF
-    return Slices(queries, start, heights, best - losses, np.zeros(len(queries), bool))
+    return Slices(queries, start, heights, best - losses, is_wide)
 
 
 def by_shortest_target(
@@ -77,6 +84,12 @@ def _length_levels(lengths: Array) -> Array:
     # Where most targets are about equally long, a level would leave out too few.
     left_out = np.searchsorted(rising, levels) / len(rising)
     return np.unique(np.append(0, levels[left_out >= 1 / _LENGTH_LEVELS]))
+
+
+def _common_value(values: Ragged) -> int:
+    """Returns the value that every row has, as is usual for DNA, or else 0."""
+    highest = int(values.data.max(initial=0))
+    return highest * (highest == int(values.data.min(initial=highest)))
 
 
 def _sums(values: Ragged) -> Array:

@@ -34,7 +34,7 @@ _SAMPLED_ROWS = 4096  # sequences from which the padding of all is estimated
 LOOKUP_COST = 1.8  # a CPU that looks up the scores of score rows (a PSSM) has about half its speed
 _FOLDED_STEP = 0.6  # a thread takes two lanes, but must merge their scores
 _TALL_STEP = 1.12  # for 48 rows it is about 1.17, but lower strips must pay for their compilation
-_WORTH_FOLDING = 1e8  # steps that a folded shape must save to be chosen
+_WORTH_COMPILING = 1e8  # steps that another shape than the tallest must save to be chosen
 
 
 @dataclass(frozen=True)
@@ -165,7 +165,10 @@ def plan_sweep(
             for each in shapes
             if each.looking_up or not each.positional
         ]
-    _, transposed, shape = min(options, key=lambda option: option[0])
+    usual = shapes[0].rows, shapes[0].lanes
+    _, transposed, shape = min(
+        options, key=lambda it: it[0] + _WORTH_COMPILING * ((it[2].rows, it[2].lanes) != usual)
+    )
     rows, columns = (targets, queries) if transposed else (queries, targets)
 
     spans = np.empty(len(rows), SPAN)
@@ -209,13 +212,13 @@ def lane_steps(rows: Spans, columns: Spans, shape: SweepShape) -> float:
     height = max(strips / shape.tapes, -(-rows.longest // shape.rows), 1)
     width = max(columns.width, shape.groups * columns.longest)
     profiles = shape.steps_per_tile * max(shape.groups, width / _SEGMENT_LETTERS)
-    # Short tiles pay more for their edges, and a shape that is seldom used costs a compilation.
+    # Short tiles pay more for their edges.
     steps = (height + -height % shape.lanes) * (width + profiles) * (1 + 1 / shape.lanes)
     if shape.positional and shape.lanes > 1:  # long windows keep all blocks waiting for the last
         tallest = -(-rows.longest // (shape.rows * shape.lanes)) * shape.lanes
         steps += tallest * columns.longest * shape.groups * shape.blocks
     if shape.folded:
-        return steps * _FOLDED_STEP + _WORTH_FOLDING
+        return steps * _FOLDED_STEP
     return steps * _TALL_STEP if shape.rows == TALL_ROWS else steps
 
 

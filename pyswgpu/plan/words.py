@@ -9,6 +9,8 @@ from pyswgpu.base.arrays import Array, Ragged, begins_group
 
 # No result depends on this module's numbers.
 LENGTHS = {"protein": 5, "dna": 12}  # two unrelated genes seldom share a word so long
+# How often a word of a query is that of a target by chance, with an allowance for biased ones.
+CHANCE = {"protein": 2e-6, "dna": 2e-7}
 QUERY_BITS = 12  # a block's counters, one for each query of a launch, then take 16 KB
 _HASH_BASE, _HASH_MIXER = 33, 0x9E3779B1
 _BUCKET_BITS = range(16, 23)

@@ -13,8 +13,8 @@ from pyswgpu.model.sequences import terminated_words
 @pytest.mark.parametrize("seed", range(5))
 def test_each_copy_gets_the_first_equal_sequence(seed):
     rng = random.Random(seed)
-    # Most differ from others in one letter, where no fingerprint looks.
-    kinds = [b"A" * at + b"C" + b"A" * (length - at) for length in (7, 90) for at in range(length)]
+    kinds = [bytes(rng.choices(b"ACGT", k=length)) for length in (8, 15, 90)]
+    kinds += [each[:at] + b"N" + each[at + 1 :] for each in kinds for at in range(len(each))]
     words = rng.choices(kinds, k=300)
     found = Copies.among(terminated_words(words), 0)
     assert found.original.tolist() == [words.index(word) for word in words]
@@ -27,10 +27,12 @@ def test_each_copy_gets_the_first_equal_sequence(seed):
         assert [*zip(*found.spread(originals, most), strict=True)] == expected
 
 
-def test_a_group_that_is_compared_in_parts_keeps_its_order(monkeypatch):
-    monkeypatch.setattr(copies, "_COMPARED_AT_ONCE", 3)
-    found = Copies.among(terminated_words([b"ACGTACGTAC"] * 7), 0)
-    assert found.original.tolist() == [0, 0, 0, 3, 3, 3, 6]
+def test_equal_fingerprints_prove_nothing(monkeypatch):
+    monkeypatch.setattr(copies, "_mixed", np.zeros_like)
+    monkeypatch.setattr(copies, "_LETTERS_AT_ONCE", 25)
+    first = b"ACGTACGTAC"
+    words = [first, first[:-1] + b"A", first + b"A", first, b"C" + first[1:], first]
+    assert Copies.among(terminated_words(words), 0).original.tolist() == [0, 1, 2, 0, 4, 0]
 
 
 def test_few_copies_are_not_worth_it():

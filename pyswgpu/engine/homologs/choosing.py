@@ -86,6 +86,10 @@ class Choice:
             self._sweep(np.flatnonzero(again), floors, Candidates.empty())
         return None
 
+    @property
+    def _perfect(self) -> Array:
+        return positions.highest_scores(self.judge.task.queries.letters)
+
     @cached_property
     def _least(self) -> int:
         return int(self.thresholds.min())
@@ -127,7 +131,9 @@ class Choice:
 
         if not count or not len(proposed := own.device.replanning(propose)):
             return self.thresholds
-        scored = self._whole(proposed)
+        lengths = own.queries.lengths[proposed.query]
+        scored = Candidates(proposed, 0 * lengths, lengths, self._perfect[proposed.query])
+        scored = self._whole(scored, scoring=True)
         keys = self._keys(scored.pairs)
         self._align(scored[np.isin(keys, keys[self._most_promising(scored, top + 1)])])
         kept = self.kept(self.found)
@@ -138,8 +144,7 @@ class Choice:
             return np.asarray(np.minimum(cut_offs, rivals[record]).astype(np.int64))
         has_witness = self._log_evalues_at(kept, top) < np.inf
         cut_offs = self._least_scores(self._log_evalues_at(kept, top - 1 + self.selection.graded))
-        perfect = positions.highest_scores(own.queries.letters)
-        is_raised = has_witness[record] | (cut_offs >= _WORTH_DOUBT * perfect)
+        is_raised = has_witness[record] | (cut_offs >= _WORTH_DOUBT * self._perfect)
         is_raised &= cut_offs > self.thresholds
         self.in_doubt[record[is_raised]] = True
         return np.where(is_raised, cut_offs, self.thresholds)
@@ -148,12 +153,12 @@ class Choice:
         """Returns what each reading must score to reach its query's E-value, if that is finite."""
         judge, cut_offs = self.judge, self.thresholds.copy()
         own = np.flatnonzero(log_evalues[self.queries.record] < np.inf)
-        values, lengths = rows.values(judge.task, own), judge.target_lengths
+        longest = int(judge.target_lengths.max())
         wanted, m = log_evalues[self.queries.record[own]], judge.query_lengths[own]
         # A score is most significant in the shortest target, but a high one needs a long target.
         for _ in range(2):
-            shortest = rows.fewest_reaching(values, cut_offs[own], True).clip(lengths.min())
-            counted = judge.chance.least_scores_from(wanted, m, shortest, int(lengths.max()))
+            shortest = rows.shortest_targets(judge.task, own, cut_offs[own])
+            counted = judge.chance.least_scores_from(wanted, m, shortest, longest)
             cut_offs[own] = cut_offs[own].clip(judge.scales[own].least_scores(counted))
         return cut_offs
 
@@ -194,7 +199,7 @@ class Choice:
         def align(wanted: Array) -> None:
             due = left & np.isin(keys, keys[wanted])
             left[due], raised = False, is_raised[listed.pairs.query]
-            whole = self._whole(listed.pairs[due & raised])
+            whole = self._whole(listed[due & raised])
             self._align(Candidates.concatenate([whole, listed[due & ~raised]]))
 
         if not self._can_rule_out or not len(listed):
@@ -236,17 +241,18 @@ class Choice:
         order = np.lexsort((at_best, query))
         return np.asarray(order[ranks_in_groups(query[order]) < count])
 
-    def _whole(self, pairs: Pairs) -> Candidates:
-        """Scores all readings of these pairs' records, and returns those that reach their
-        thresholds, each as one candidate."""
-        own, firsts = self.judge.task, np.unique(self._keys(pairs), return_index=True)[1]
-        query, owners = _all_readings(self.queries, pairs.query[firsts])
-        target, owners = _all_readings(self.targets, pairs.target[firsts][owners])
-        whole = aligning.whole_pairs(own, query[owners], target)
-        least = self.thresholds[whole.query]
-        scores = own.device.replanning(partial(solve, own, whole, least)).score
-        lengths = own.queries.lengths[whole.query]
-        return Candidates(whole, 0 * lengths, lengths, scores)[scores >= least]
+    def _whole(self, some: Candidates, scoring: bool = False) -> Candidates:
+        """Returns a candidate for the whole of each pair of readings of these candidates' records.
+        They are scored if their bounds are unknown, or with `scoring`."""
+        own, order = self.judge.task, np.argsort(-some.bound)
+        some = some[order[np.unique(self._keys(some.pairs)[order], return_index=True)[1]]]
+        query, owners = _all_readings(self.queries, some.pairs.query)
+        target, owners = _all_readings(self.targets, some.pairs.target[owners])
+        whole, bounds = aligning.whole_pairs(own, query[owners], target), some.bound
+        least, lengths = self.thresholds[whole.query], own.queries.lengths[whole.query]
+        if scoring or len(whole) > len(some):
+            bounds = own.device.replanning(partial(solve, own, whole, least, guessing=False)).score
+        return Candidates(whole, 0 * lengths, lengths, bounds)[bounds >= least]
 
     def _results(self, kept: HitTable) -> Results:
         task = self.task

@@ -13,11 +13,11 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import repeated
+from pyswgpu.engine import expecting, repeated
 from pyswgpu.engine.homologs import calibration, domains, ranking, splitting, verifying
 from pyswgpu.engine.homologs.choosing import Choice, most_swept
 from pyswgpu.engine.homologs.judging import Judge
-from pyswgpu.engine.pairs.kernels import expect_alignments
+from pyswgpu.engine.pairs.kernels import Blocking
 from pyswgpu.engine.search.listing import Candidates
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
@@ -129,7 +129,10 @@ class _Search:
         inner = task.derived(scoring=scoring, queries=readings, targets=targets, strands=(False,))
         if targets is task.targets:
             inner = replace(inner, among=repeated.without_copied_targets(task).among)
-        expect_alignments(task.device, scoring, len(readings))
+        expecting.alignments(inner, len(readings))
+        expecting.sweeps(inner, self.selection.top)
+        if self._alignments != 1 and task.device.info.wavefront:
+            expecting.alignments(inner, len(readings), Blocking.BY_KEYS)
         scales, fair = calibration.of_profiles(inner, self._chance, self._profile_rows)
         m = task.queries.lengths[queries.record] // steps[0]
         n = task.targets.lengths[frames.record] // steps[1] if steps[1] > 1 else targets.lengths

@@ -122,15 +122,3 @@ class PairKernels:
         mode, ties = self.scoring.mode, self.scoring.ties
         constants = pair_constants(shape, mode.local, ties, self.blocking, self._huge)
         return self.device.kernel(file, name, constants)
-
-
-def expect_alignments(
-    device: Device, scoring: Scoring, pairs: int, blocking: Blocking = Blocking.NONE
-) -> None:
-    """Tells the device which variants of kernels/align.h it will probably need, to align so many
-    pairs of ordinary size."""
-    shapes = pair_shapes(device.info, scoring.letters, scoring.positional, scoring.has_long_gaps)
-    for shape in shapes:
-        if shape is shapes[-1] or pairs >= shape.slots * shape.pairs_per_block:
-            constants = pair_constants(shape, scoring.mode.local, scoring.ties, blocking, False)
-            device.expect("align", "align", constants)

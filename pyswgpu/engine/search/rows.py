@@ -35,22 +35,39 @@ def codes(task: Task, queries: Array) -> list[Ragged]:
 
 def values(task: Task, queries: Array) -> Ragged:
     """Returns each row's *value*: the most that its letter can add, on either strand."""
-    scoring = task.scoring
-    if scoring.positional:
-        return _column(task, queries, positions.best_of(task.queries.letters.data))
-    of_codes = np.zeros(256, np.int64)
-    of_codes[: scoring.letters] = scoring.matrix[:, 1:].max(axis=1).clip(0)
-    of_letters = of_codes[scoring.tables.reshape(2, 256)[np.array(task.strands, int)]].max(axis=0)
-    letters = task.queries.letters[queries].compacted()
-    return replace(letters, data=of_letters[letters.data])
+    return _values(task)[queries].compacted()
 
 
 def perfect_scores(task: Task) -> Array:
     """Returns the sum of the values of each of the task's queries."""
     if task.scoring.positional:
         return positions.highest_scores(task.queries.letters)
-    own = values(task, np.arange(len(task.queries)))
-    return own.sums(own.data)
+    return (own := _values(task)).sums(own.data)
+
+
+def shortest_targets(task: Task, queries: Array, scores: Array) -> Array:
+    """Returns a number of letters that a target must have for each query to reach its score."""
+    shortest = np.full(len(queries), task.targets.lengths.min())
+    if (may_rise := task.queries.lengths[queries] > shortest).any():
+        own = values(task, queries[may_rise])
+        shortest[may_rise] = fewest_reaching(own, scores[may_rise], True).clip(shortest[0])
+    return shortest
+
+
+def _values(task: Task) -> Ragged:
+    scoring, letters = task.scoring, task.queries.letters
+
+    def of_rows() -> Ragged:
+        return _column(task, np.arange(len(letters)), positions.best_of(letters.data))
+
+    def of_letters() -> Ragged:
+        of_codes, own = np.zeros(256, np.int32), letters.compacted()
+        of_codes[: scoring.letters] = scoring.matrix[:, 1:].max(axis=1).clip(0)
+        table = of_codes[scoring.tables.reshape(2, 256)[np.array(task.strands, int)]].max(axis=0)
+        return replace(own, data=table.take(own.data))
+
+    key = "values", scoring, task.strands
+    return letters.remembered(key, of_rows if scoring.positional else of_letters)
 
 
 def edit_costs(task: Task, queries: Array, word: int) -> list[Ragged]:

@@ -51,12 +51,17 @@ def chosen_bound(task: Task, queries: Array, top: int, min_scores: Array) -> Bou
     return left[0] if left and worthwhile(task, queries, top, min_scores) else None
 
 
+def is_large(task: Task, rows: int) -> bool:
+    """Tells whether a sweep of so many rows takes long enough for an upper bound to pay."""
+    return float(rows) * task.targets.letters.total >= _LEAST_CELLS[task.device.info.planned_as]
+
+
 def worthwhile(task: Task, queries: Array, top: int, min_scores: Array) -> bool:
     """Tells whether an upper bound is likely to save time for these queries. The search must be
     large, pilots or the thresholds must be able to rule pairs out, and the device must have room
     for the targets and for verifying."""
     scoring, lengths, targets = task.scoring, task.queries.lengths[queries], task.targets.letters
-    if float(lengths.sum()) * targets.total < _LEAST_CELLS[task.device.info.planned_as]:
+    if not is_large(task, int(lengths.sum())):
         return False
     many_pieces = len(targets) >= LIMITS.targets_per_pilot or (
         targets.total >= _LEAST_WINDOWS * classes.window_for(scoring, task.queries.letters[queries])

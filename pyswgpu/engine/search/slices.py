@@ -21,6 +21,7 @@ from pyswgpu.model.sequences import TERMINATOR, Sequences, terminated
 from pyswgpu.plan import bounds, scans, shapes
 from pyswgpu.plan import slices as plans
 from pyswgpu.plan.bounds import Bound
+from pyswgpu.plan.shapes import SweepShape
 from pyswgpu.plan.slices import Slices
 
 # No result depends on these. They are estimates: no benchmark of them is on record.
@@ -51,21 +52,21 @@ def reaching(task: Task, queries: Array, cut_offs: Array) -> tuple[Reaching, Arr
     """Returns what reaches the cut-offs, and the queries that it is for. The others must be swept
     whole. `cut_offs` has an entry for each of the task's queries."""
     queries = queries[(task.queries.lengths[queries] > 0) & (cut_offs[queries] > 0)]
-    values = rows.values(task, queries)
-    perfect, losses = values.sums(values.data), np.zeros_like(cut_offs)
+    perfect, losses = rows.perfect_scores(task)[queries], np.zeros_like(cut_offs)
     losses[queries] = perfect - cut_offs[queries]
     hopeless, none = queries[losses[queries] < 0], queries[:0]
     margins = _margins(task, queries, perfect)
     is_high = (losses[queries] >= 0) & (losses[queries] + margins <= _LONGEST_SLICE * perfect)
     listed, settled = [_no_pairs()], [hopeless]
     if is_high.any():
-        slices = _planned(task, queries[is_high], losses, margins[is_high])
-        is_near = cut_offs[slices.query] >= _NEARLY_PERFECT * (cut_offs + losses)[slices.query]
-        found, done = _no_pairs(), none
-        if len(near := slices[is_near]) and words.suit(task):
-            spared = near.height * len(task.strands)
-            found, done = words.sharing_enough(task, near.query, losses[near.query], spared)
-        slices = _rehearsed(task, slices[~np.isin(slices.query, done)], losses)
+        queries, margins, perfect = queries[is_high], margins[is_high], perfect[is_high]
+        near, found, done = cut_offs[queries] >= _NEARLY_PERFECT * perfect, _no_pairs(), none
+        if near.any() and words.suit(task):
+            spared = ((losses[queries] + margins) * task.queries.lengths[queries] / perfect)[near]
+            spared = spared.clip(_shape(task).rows) * len(task.strands)
+            found, done = words.sharing_enough(task, queries[near], losses[queries[near]], spared)
+        left = ~np.isin(queries, done)
+        slices = _rehearsed(task, _planned(task, queries[left], losses, margins[left]), losses)
         windows, sliced = _let_through(task, slices, cut_offs)
         listed += [_on_each_strand(task, found), around(task, windows, _reach(task, cut_offs))]
         settled += [done, sliced]
@@ -111,10 +112,7 @@ def _planned(task: Task, queries: Array, losses: Array, margins: Array) -> Slice
 def _of_height(task: Task, queries: Array, heights: Array, losses: Array) -> Slices:
     """Returns the slices that still save time at these heights. The sweep pads a query to whole
     strips, so a slice may as well fill them."""
-    scoring, info, lengths = task.scoring, task.device.info, task.queries.lengths[queries]
-    shape = shapes.sweep_shapes(info, scoring.letters, 16, True, _bound(task), scoring.positional)[
-        0
-    ]
+    shape, lengths = _shape(task), task.queries.lengths[queries]
     heights, padded = (-(-each // shape.rows) * shape.rows for each in (heights, lengths))
     saves = (heights <= _LONGEST_SLICE * padded) & (heights <= shape.part_rows)
     queries, heights = queries[saves], heights[saves]
@@ -149,7 +147,7 @@ def _rehearsed(task: Task, slices: Slices, losses: Array) -> Slices:
 def _let_through(task: Task, slices: Slices, cut_offs: Array) -> tuple[Pairs, Array]:
     """Sweeps the slices. Returns the windows in which they score enough, and the queries that do
     not have too many of those."""
-    shortest = rows.fewest_reaching(rows.values(task, slices.query), cut_offs[slices.query], True)
+    shortest = rows.shortest_targets(task, slices.query, cut_offs[slices.query])
     parts, settled = [_no_pairs()], [slices.query[:0]]
     swept = slices.height * len(task.strands)
     for members, length in plans.by_shortest_target(swept, shortest, task.targets.letters):
@@ -197,6 +195,11 @@ class _Sieve:
         if self._listing:
             self.least[self.counts > self._most] = NEVER
             self._parts.append(_on_each_strand(self._task, pairs[self.least[pairs.query] < NEVER]))
+
+
+def _shape(task: Task) -> SweepShape:
+    scoring, info = task.scoring, task.device.info
+    return shapes.sweep_shapes(info, scoring.letters, 16, True, _bound(task), scoring.positional)[0]
 
 
 def _bound(task: Task) -> Bound:

@@ -203,6 +203,8 @@ def _sweep(
     gap_words = [_word(-cost - scoring.extend, sweep.shape) for cost in (scoring.open, 0)]
     ceiling = bounds.ceiling(scoring, sweep.shape.exact_bits)
     for launch in sweep.launches():
+        if sweep.cells >= LIMITS.yielding_cells[device.info.planned_as]:
+            device.step_aside()
         device.run(
             kernel,
             launch.blocks,

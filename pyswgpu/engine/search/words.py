@@ -17,7 +17,14 @@ from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.search import rows
 from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
-from pyswgpu.plan.words import LENGTHS, QUERY_BITS, WordIndex, least_cost_in_rows, word_constants
+from pyswgpu.plan.words import (
+    CHANCE,
+    LENGTHS,
+    QUERY_BITS,
+    WordIndex,
+    least_cost_in_rows,
+    word_constants,
+)
 
 # No result depends on these. They are estimates: no benchmark of them is on record.
 _LONGEST_TARGET = 1 << 17  # one block takes a target, and a longer one shares words by chance
@@ -56,13 +63,17 @@ def proposed(task: Task, queries: Array, count: int) -> Pairs:
         afforded = _PROPOSING_SHARE * task.queries.lengths[some].sum() * len(task.strands)
         stride = int(index.cost_in_rows(task.device.info) / max(afforded, LIMITS.word_rows)) + 1
         if stride <= _LONGEST_STRIDE:
-            needs = np.full(len(some), 2 + (stride == 1))
-            _, found = _counted(task, index, needs, stride, width, place_bits)
+            least = 2 + (stride == 1)
+            _, found = _counted(task, index, np.full(len(some), least), stride, width, place_bits)
             row, slot = np.nonzero(found)
-            order = np.lexsort((-found[row, slot], row))
-            best = order[ranks_in_groups(row[order]) < count]
-            row, slot = row[best], slot[best]
-            parts.append((some[row], (found[row, slot] & 2**place_bits - 1) * width + slot))
+            shared, place = np.divmod(found[row, slot], 2**place_bits)
+            target = place * width + slot
+            # Long targets share the most by chance, and are the slowest to align.
+            tried = index.words.sum(axis=0)[row] * _targets(task).spans[target, 1] / stride
+            shared = shared - np.floor(CHANCE[task.scoring.alphabet] * tried)
+            order = np.lexsort((-shared, row))
+            best = order[(ranks_in_groups(row[order]) < count) & (shared[order] >= least)]
+            parts.append((some[row[best]], target[best]))
     return _pairs(task, parts)
 
 
@@ -74,6 +85,10 @@ def sharing_enough(task: Task, queries: Array, losses: Array, spared: Array) -> 
     `spared` has the rows that each query would otherwise sweep. Both run parallel to `queries`.
     """
     info, length = task.device.info, LENGTHS[task.scoring.alphabet]
+    # No edit costs more than a gap, so many queries need no closer look.
+    gap = max(task.scoring.open + task.scoring.extend, 1)
+    is_near = length * (losses // gap + 2) + _LEAST_SHARED < task.queries.lengths[queries]
+    queries, losses, spared = queries[is_near], losses[is_near], spared[is_near]
     costs = rows.edit_costs(task, queries, length)
     # The last of these edits is not affordable, so fewer than all of its words are broken.
     broken = np.array(

@@ -46,8 +46,8 @@ class Islands(Table):
 
     def are_small(self, grid: Grid) -> Array:
         """Tells which are aligned sooner than they would be surveyed and divided."""
-        longer = np.maximum(self.outer.height, self.outer.width)
-        return np.asarray(longer * grid.side <= LIMITS.undivided_island_side)
+        sides = self.outer.height + self.outer.width
+        return np.asarray(sides * grid.side <= 2 * LIMITS.undivided_island_side)
 
     def with_margins(self, above: Array, beside: Array) -> "Islands":
         """Returns the islands with margins of so many tiles. One that would reach halfway to where
