@@ -10,9 +10,10 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import expecting, identity, repeated, rivals, tracing
+from pyswgpu.engine import expecting, identity, rivals, tracing
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
 from pyswgpu.engine.mapping import seeding
+from pyswgpu.engine.originals import OriginalQueries
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.kernels import Blocking
 from pyswgpu.engine.pairs.tables import ScoredPairs
@@ -53,7 +54,7 @@ def most_queries(selection: Selection, targets: int, hits_per_query: float | Non
 
 def search(selection: Selection, task: Task) -> Found:
     """Returns the selected hits of each query among all the targets, best first."""
-    if originals := repeated.OriginalQueries.of(task, selection):
+    if originals := OriginalQueries.of(task, selection):
         found = search(selection, originals.task)
         clues = found.clues and originals.clues_for_all(found.clues)
         return Found(originals.for_all(found.hits).compacted(), clues)

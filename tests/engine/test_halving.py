@@ -34,6 +34,7 @@ def swept(monkeypatch):
     monkeypatch.setattr(sweeping, "_sweep", counting)
     monkeypatch.setattr(screening, "worthwhile", lambda *_: True)
     monkeypatch.setattr(LIMITS, "halving_steps", 8)
+    monkeypatch.setattr(LIMITS, "least_for_seeking_copies", 10**9)
     monkeypatch.setattr(LIMITS, "targets_per_pilot", 8)
     return pairs
 

@@ -12,8 +12,8 @@ from reference import Scheme, reverse_complement
 from support import DNA, PROTEIN, mutated, random_letters
 
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import repeated
-from pyswgpu.engine.search import rows, screening, slices, words
+from pyswgpu.engine.originals import OriginalQueries
+from pyswgpu.engine.search import copied, rows, screening, slices, words
 
 BLOSUM = Scheme(matrix="BLOSUM62", gap_open=11, gap_extend=1)
 CODONS = {residue: codon for codon, residue in standard_dna_table.forward_table.items()}
@@ -63,9 +63,9 @@ class Shortcuts:
         self._count(slices, "_let_through", "slices", lambda found: len(found[1]))
         self._count(words, "sharing_enough", "words", lambda found: len(found[1]))
         self._count(
-            repeated, "without_copied_targets", "targets", lambda task: bool(task.among.copies)
+            copied, "without_copied_targets", "targets", lambda task: bool(task.among.copies)
         )
-        self._count(repeated.OriginalQueries, "for_all", "queries", len)
+        self._count(OriginalQueries, "for_all", "queries", len)
         self._count(rows, "as_letters", "letters", bool)
         self._count(slices._Sieve, "windows", "lengths", None)
         limits = {"targets_per_pilot": 8, "rehearsed_targets": 30, "rows_in_a_class": 100}

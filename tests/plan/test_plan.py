@@ -284,10 +284,10 @@ def test_halving_ends_in_regions_that_fit(rows, columns, info, cap, data):
 
 
 def test_batches_grow_to_fill_the_tapes_unless_that_takes_too_long():
-    def counts(filling, most=1000):
-        batches = pacing.Pacer(10, 1).batches(np.ones(600), lambda: most, 1, filling)
+    def counts(*fillings, most=1000):
+        batches = pacing.Pacer(10, 1).batches(np.ones(600), lambda: most, 1, fillings)
         return {rows.stop - rows.start for rows, _ in batches}
 
     assert counts(0) == counts(5) == counts(500) == {10}
-    assert counts(100) == {100}
+    assert counts(100) == counts(500, 100, 50) == {100}
     assert counts(100, most=30) == {30}

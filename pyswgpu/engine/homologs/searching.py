@@ -13,11 +13,13 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import expecting, repeated
+from pyswgpu.engine import expecting
 from pyswgpu.engine.homologs import calibration, domains, ranking, splitting, verifying
 from pyswgpu.engine.homologs.choosing import Choice, most_swept
 from pyswgpu.engine.homologs.judging import Judge
+from pyswgpu.engine.originals import OriginalQueries
 from pyswgpu.engine.pairs.kernels import Blocking
+from pyswgpu.engine.search import copied
 from pyswgpu.engine.search.listing import Candidates
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
@@ -46,7 +48,7 @@ def most_queries(selection: Selection, scoring: Scoring, targets: int) -> int:
 
 def search(rule: HomologRule, selection: Selection, task: Task) -> HitTable:
     """Returns the batch's hits, sorted by query and then by E-value."""
-    if originals := repeated.OriginalQueries.of(task, selection):
+    if originals := OriginalQueries.of(task, selection):
         return originals.for_all(search(rule, selection, originals.task)).compacted()
     parts = []
     for rows in cut_by_cost((task.queries.lengths + 1, LIMITS.row_letters)):
@@ -128,7 +130,7 @@ class _Search:
         readings = Sequences.nameless("the readings", rows)
         inner = task.derived(scoring=scoring, queries=readings, targets=targets, strands=(False,))
         if targets is task.targets:
-            inner = replace(inner, among=repeated.without_copied_targets(task).among)
+            inner = replace(inner, among=copied.without_copied_targets(task).among)
         expecting.alignments(inner, len(readings))
         expecting.sweeps(inner, self.selection.top)
         if self._alignments != 1 and task.device.info.wavefront:
@@ -194,7 +196,7 @@ class _Search:
         hits = judge.judged(hits)[0] if judged_last else hits
         # A protein's list has room for few of a target's copies, whatever the other hits are.
         few = top and not (self.selection.skip_self or ranking.by_intervals(self.task.scoring))
-        return self._on_records(queries, repeated.with_copied_targets(task, hits, few and top + 1))
+        return self._on_records(queries, copied.with_copied_targets(task, hits, few and top + 1))
 
     @cached_property
     def _profile_rows(self) -> Array:

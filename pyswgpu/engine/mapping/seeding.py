@@ -12,11 +12,10 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, begins_group, cut_by_cost, merged_intervals
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import repeated
 from pyswgpu.engine.mapping import genomes
 from pyswgpu.engine.mapping.teams import Teams, spans_of
 from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search import noting, scan, slicing
+from pyswgpu.engine.search import copied, noting, scan, slicing
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.task import Task
 from pyswgpu.model import quality
@@ -59,7 +58,7 @@ def _swept(
 ) -> tuple[ScoredPairs, Array]:
     """Returns the ranked targets of queries that seeds have not settled, and the open ones."""
     if not (task.mirror or task.swept_windows or (task.notebook and task.notebook.skips_self)):
-        task = repeated.without_copied_targets(task)
+        task = copied.without_copied_targets(task)
     settle = partial(slicing.settled, task, queries, top, needed, min_scores, witness)
     found, sliced, left_open = task.device.replanning(settle)
     if len(rest := np.setdiff1d(queries, sliced, assume_unique=True) if len(sliced) else queries):
@@ -70,8 +69,8 @@ def _swept(
     if (
         task.notebook and task.among.copies
     ):  # of a hit's copies, any one that is not the hit will do
-        task.notebook.rewrite(queries, partial(repeated.with_copied_targets, task, most=2))
-    return repeated.ranked_with_copied_targets(task, found, top), left_open
+        task.notebook.rewrite(queries, partial(copied.with_copied_targets, task, most=2))
+    return copied.ranked_with_copied_targets(task, found, top), left_open
 
 
 def _settled(

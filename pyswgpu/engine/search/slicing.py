@@ -10,11 +10,10 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import repeated
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import ScoredPairs
-from pyswgpu.engine.search import noting, slices, sweeping, words
+from pyswgpu.engine.search import copied, noting, slices, sweeping, words
 from pyswgpu.engine.search.ranking import Ranking
 from pyswgpu.engine.search.sweeping import Swept
 from pyswgpu.engine.task import Task
@@ -57,7 +56,7 @@ def settled(
         query = proposed.pairs.query
         ranking.add(proposed[np.isin(query, done) & (proposed.score < cut_offs[query])])
     ranked = ranking.result()
-    query = repeated.ranked_with_copied_targets(task, ranked, top).pairs.query
+    query = copied.ranked_with_copied_targets(task, ranked, top).pairs.query
     is_short = np.bincount(query, minlength=len(cut_offs)) < min(top, len(task.targets))
     return ranked, done, done[(is_short & (cut_offs > min_scores))[done]]
 
@@ -67,7 +66,7 @@ def _cut_offs(task: Task, proposed: ScoredPairs, needed: int, min_scores: Array)
     lower the mapping quality of the first."""
     ranking, cut_offs, best = Ranking(needed), min_scores.copy(), min_scores.copy()
     ranking.add(proposed)
-    ranked = repeated.ranked_with_copied_targets(task, ranking.result(), needed)
+    ranked = copied.ranked_with_copied_targets(task, ranking.result(), needed)
     ranks, query = ranks_in_groups(ranked.pairs.query), ranked.pairs.query
     cut_offs[query[ranks == needed - 1]] = ranked.score[ranks == needed - 1]
     if not task.notebook:
