@@ -66,6 +66,7 @@ def variants(architecture, every):
         "cuda", 0, "", "gpu", "", 0, 1 << 33, 1, shared, shared + 1024, 1024, True, packing
     )
     found = [("select", {"THREADS": flat_threads(info)}), ("encode", encode_constants(info))]
+    found.append(("tallies", {"THREADS": flat_threads(info)}))
     found += [("near", near_constants(info)), ("sites", site_constants(info))]
     found += [("probes", probe_constants(info, mismatches)) for mismatches in (None, 1, 9)]
     found.append(("adapters", adapter_constants(info)))

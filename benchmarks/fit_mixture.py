@@ -66,7 +66,8 @@ def examples(domains, rng):
             )
             for name, near in (item for each in early for item in each.items()):
                 if far := [row for target, row in late[name].items() if target not in near]:
-                    seen, variety = profiles.observed(np.array(list(near.values())))
+                    counts = profiles.weighted_counts(np.array(list(near.values())))
+                    seen, variety = profiles.observed(counts)
                     wanted = profiles.counted(np.array(far), np.full(len(far), len(far) ** -0.6))
                     yield np.stack([observations(variety)[:, None] * seen, wanted])
 

@@ -20,6 +20,8 @@ _MALLOC_SETTINGS = {-1: 1 << 30, -3: 32 << 20, -8: 1}
 # At Python's usual 700, the cycle collector goes through all that the imports make several times.
 # This was timed on the run that benchmarks/run.py calls `example`. No result depends on it.
 _OBJECTS_BETWEEN_COLLECTIONS = 20_000
+# A thread that feeds a GPU waits so long for Python's lock after each call, and the GPU with it.
+_SWITCH_SECONDS = 5e-4
 BAD_INPUT, USAGE, DEVICE, INTERRUPTED = 1, 2, 3, 130
 
 log = logging.getLogger("pyswgpu")
@@ -64,6 +66,7 @@ def run_and_exit(main: Callable[[Sequence[str]], int]) -> NoReturn:
     interrupts.take_over()
     _reuse_freed_memory()
     gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    sys.setswitchinterval(_SWITCH_SECONDS)
     status = main(sys.argv[1:])
     for stream in filter(None, (sys.stdout, sys.stderr)):
         with suppress(OSError):  # results go round these buffers, and report their own errors

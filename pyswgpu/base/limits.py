@@ -124,7 +124,9 @@ class Limits:
 
     # --- Homologues ---
     row_letters: int = 1 << 21  # the query letters whose rows of scores are held at once
-    laid_cells: int = 1 << 20  # the letters of hits that one thread lays on their queries at once
+    laid_cells: int = 1 << 25  # the cells of the multiple alignments that go to a device at once
+    # From so many letters of hits on, a device counts them for their composition.
+    device_letters: dict[str, float] = field(default_factory=lambda: {"cpu": math.inf, "gpu": 1e6})
     # For each hit wanted, so many candidates are aligned first, and their hits rule others out.
     first_tried_candidates: int = 4
     # By chance a score takes so many times as long to fall as to rise. This sets the warm-up by

@@ -1,6 +1,5 @@
 """Picks the command."""
 
-import gc
 import logging
 import os
 import sys
@@ -19,7 +18,6 @@ def run() -> NoReturn:
     # NumPy's BLAS would set a thread spinning on every core, whatever --threads says.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     head_start.give(sys.argv[1:])
-    gc.disable()  # until the modules are imported, which are no garbage then or later
     run_and_exit(main)
 
 
@@ -42,9 +40,6 @@ def _dispatch(words: list[str]) -> int:
         arguments.devices_parser().parse(words)
         return 0 if devices.report() else DEVICE
     module = import_module(f"pyswgpu.cli.{command}")  # each takes a while
-    if not gc.isenabled():
-        gc.freeze()
-        gc.enable()
     parser = module.parser()
     if not has_verb:
         parser.description = f"{verbs.overview()}\n{parser.description}"

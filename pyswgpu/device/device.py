@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import partial
 from typing import NoReturn, TypeVar
 
@@ -189,6 +189,24 @@ class Device:
                 for buffer in buffers.values():
                     self._thread.bytes_in_use -= buffer.size
                     self._memory.give_back(buffer)
+
+    @contextmanager
+    def reading(self, *arrays: Array) -> Iterator[list[Buffer]]:
+        """Holds a turn, and buffers from which kernels can read these arrays. Those for which the
+        cap leaves too little room lie on the host."""
+        with ExitStack() as held:
+            held.enter_context(self._turn)
+            buffers = []
+            for array in arrays:
+                if self.budget.share(1, 2).holds(sizes := {"array": array.nbytes}):
+                    buffers.append(
+                        self.upload(held.enter_context(self.workspace(sizes))["array"], array)
+                    )
+                else:
+                    raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+                    buffers.append(self._driver(self._backend.borrow, raw))
+                    held.callback(self._free, buffers[-1])
+            yield buffers
 
     def _check_plan(self) -> None:
         stop_if_abandoned()

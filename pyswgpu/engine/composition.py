@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from pyswgpu.base.arrays import Array, Ragged, ranks_within
+from pyswgpu.engine import tallies
 from pyswgpu.engine.pairs.solving import solve
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.task import Task
@@ -98,12 +99,13 @@ def discounts(task: Task, hits: HitTable, per_point: Array | None = None) -> Arr
     targets = task.targets.letters[hits.target].part(paths.target_start, paths.target_end)
     scoring = replace(task.scoring, row_range=None)
     usual = composition.usual_per_point(scoring)
+    counts = tallies.usual_counts(task, targets)
     if per_point is None:
-        gains, nats = composition.of_proteins(scoring, queries, targets), np.full(len(hits), usual)
+        gains, nats = composition.of_proteins(scoring, queries, counts), np.full(len(hits), usual)
     else:
         sizes = np.diff(letters.starts[1:], prepend=0, append=len(letters.data))
         of_positions = np.repeat(per_point.astype(np.float32), sizes)
-        gains = composition.of_rows(scoring, queries, targets, of_positions)
+        gains = composition.of_rows(scoring, queries, counts, of_positions)
         nats = per_point[hits.query]
     gained = gains * composition.columns_at_risk(scoring, known, hits, gains)
     points = composition.beyond_allowance(scoring, gained, nats)

@@ -24,6 +24,17 @@ def alignments(task: Task, pairs: int, blocking: Blocking = Blocking.NONE) -> No
         device.expect("tiles", "fill_tiles", constants)
 
 
+def second_looks(task: Task) -> None:
+    """Expects a GPU's pair kernel for score rows, with which a large plain search of proteins looks
+    again at the hits that composition explains."""
+    scoring, info = task.scoring, task.device.info
+    is_large = info.wavefront and screening.is_large(task, task.queries.letters.total)
+    if is_large and scoring.alphabet == "protein" and scoring.mode.local:
+        shape = shapes.pair_shapes(info, scoring.letters, positional=True)[-1]
+        constants = pair_constants(shape, True, scoring.ties, Blocking.NONE, False)
+        task.device.expect("align", "align", constants)
+
+
 def sweeps(task: Task, top: int) -> None:
     """Expects a GPU's kernels for a sweep. A CPU has too few cores to gain by more guesses."""
     device, scoring, info = task.device, task.scoring, task.device.info
@@ -33,7 +44,9 @@ def sweeps(task: Task, top: int) -> None:
     if screening.is_large(task, task.queries.letters.total):
         bound = bounds.suited(scoring, info)[0]
         kind = scoring.letters, 16, scoring.mode.local, bound, scoring.positional
-        for shape in shapes.sweep_shapes(info, *kind)[:2]:
+        for shape in shapes.sweep_shapes(info, *kind)[:3]:
             device.expect("sweep", "sweep", sweep_constants(shape, scoring, False, bound))
+        if scoring.alphabet == "protein":
+            device.expect("tallies", "count_codes", {"THREADS": shapes.flat_threads(info)})
         if top:
             device.expect("shared_words", "shared_words", word_constants(info, scoring.alphabet))

@@ -60,6 +60,8 @@ def search(selection: Selection, task: Task) -> Found:
         return Found(originals.for_all(found.hits).compacted(), clues)
     if not selection.score_only:
         expecting.alignments(task, len(task.queries) * max(selection.top, 1))
+    if tracing.judges(selection, task):
+        expecting.second_looks(task)
     expecting.sweeps(task, selection.top)
     if not selection.graded:
         return Found(_best_hits(selection, task))

@@ -1,6 +1,6 @@
 """Finds the sequences that are *copies* of an earlier one, their *original*."""
 
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,11 +8,12 @@ import numpy as np
 
 from pyswgpu.base import copying
 from pyswgpu.base.arrays import Array, Ragged, begins_group, cut_by_cost, ranks_within, starts_of
+from pyswgpu.base.background import THREADS, Pool
 
 # No result depends on these, since a copy that is missed is merely aligned by itself.
 _SAMPLES = 3  # words of eight letters that a sequence's first fingerprint is made from
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
-_LETTERS_AT_ONCE = 1 << 21  # so many stay in the processor's cache
+_LETTERS_AT_ONCE = 1 << 23  # for one thread
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,16 +29,14 @@ class Copies:
         for fingerprints in (_of_samples, _of_all_words):
             if letters.lengths[rows].sum() <= least:
                 return None
-            prints = [fingerprints(letters[rows[some]]) for some in _in_parts(letters[rows])]
-            grouped, repeats = _grouped(rows, np.concatenate(prints))
+            grouped, repeats = _grouped(rows, _in_parts(fingerprints, letters[rows]))
             rows = np.sort(grouped[repeats | np.roll(repeats, -1)])
         firsts = grouped[np.maximum.accumulate(np.arange(len(grouped)) * ~repeats)]
         alike = repeats & (letters.lengths[grouped] == letters.lengths[firsts])
         rows, firsts, original = grouped[alike], firsts[alike], np.arange(len(letters))
-        for some in _in_parts(letters[rows]):
-            own, theirs = letters[rows[some]], letters[firsts[some]].flat()
-            differs = np.logical_or.reduceat(theirs != own.flat(), starts_of(own.lengths))
-            original[rows[some][~differs]] = firsts[some][~differs]
+        if len(rows):
+            are_equal = _in_parts(_are_equal, letters[rows], letters[firsts])
+            original[rows[are_equal]] = firsts[are_equal]
         found = cls(original)
         return found if letters.lengths[found.is_copy].sum() > least else None
 
@@ -59,8 +58,19 @@ class Copies:
         return rows, self._groups.data[self._groups.starts[originals][rows] + ranks_within(sizes)]
 
 
-def _in_parts(letters: Ragged) -> Iterator[slice]:
-    return cut_by_cost((letters.lengths, _LETTERS_AT_ONCE))
+def _in_parts(work: Callable[..., Array], *sides: Ragged) -> Array:
+    """Does the work for some rows at a time. It waits mostly for memory, so threads speed it up."""
+    if sides[0].total <= _LETTERS_AT_ONCE:
+        return work(*sides)
+    with Pool(THREADS) as pool:
+        parts = cut_by_cost((sides[0].lengths, _LETTERS_AT_ONCE))
+        done = [pool.submit(work, *(side[rows] for side in sides)) for rows in parts]
+        return np.concatenate([each.result() for each in done])
+
+
+def _are_equal(some: Ragged, others: Ragged) -> Array:
+    """Compares sequences of the same lengths."""
+    return ~np.logical_or.reduceat(some.flat() != others.flat(), starts_of(some.lengths))
 
 
 def _of_samples(letters: Ragged) -> Array:
@@ -76,7 +86,10 @@ def _of_all_words(letters: Ragged) -> Array:
     """Returns a fingerprint that tells apart even sequences which differ in one letter."""
     counts = letters.lengths // 8
     words = _mixed(letters.part(0, 8 * counts).flat().view(np.uint64))
-    return _mixed(np.add.reduceat(words, starts_of(counts)) + _of_samples(letters))
+    last = copying.gathered(letters.data, letters.starts + letters.lengths - 8, 8).view(np.uint64)
+    return _mixed(
+        np.add.reduceat(words, starts_of(counts)) + _mixed(last) + letters.lengths.astype(np.uint64)
+    )
 
 
 def _mixed(words: Array) -> Array:

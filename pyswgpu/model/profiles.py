@@ -16,6 +16,7 @@ RESIDUES = len(AMINO_ACIDS)
 ABSENT = RESIDUES  # in an alignment: a gap, or a letter that is no amino acid
 _LETTERS = np.frombuffer(AMINO_ACIDS.encode(), np.uint8)
 _NUMBERS = bytes(AMINO_ACIDS.find(chr(byte)) % (ABSENT + 1) for byte in range(256))
+NUMBERS = np.frombuffer(_NUMBERS, np.uint8)  # the residue of each byte
 _EITHER = {"B": "DN", "Z": "EQ", "J": "IL"}
 _ROW = np.dtype(f"V{2 * RESIDUES}")
 _CELLS_AT_ONCE = 1 << 20  # letters of an alignment counted at once, to limit memory; not tuned
@@ -123,20 +124,14 @@ def oversize(per_point: float, usual: float) -> float:
     return float(2 ** (steps / _STEPS_IN_A_DOUBLING))
 
 
-def built(
-    letters: Array,
-    rows: Array,
-    scoring: Scoring,
-    trust: Array | float = 1,
-    prior: Array | None = None,
-) -> Array:
-    """Builds a profile from `rows`, the `residues` of an alignment that has a column for each of
-    the query's `letters`. `trust` scales each row's weight.
+def built(letters: Array, counts: Array, scoring: Scoring, prior: Array | None = None) -> Array:
+    """Builds a profile from an alignment's `weighted_counts`, which have a row for each of the
+    query's `letters`.
 
     The less varied the columns around one are, the more its counts give way to what is usual in
     such a column, or to a `prior` profile. Rows that all agree change nothing.
     """
-    (seen, variety), points = observed(rows, trust), _SHARPNESS / nats_of_matrix(scoring)
+    (seen, variety), points = observed(counts), _SHARPNESS / nats_of_matrix(scoring)
     if prior is None:
         ratios = mixture.fitted().odds(seen, variety)
     else:
@@ -151,16 +146,20 @@ def built(
     return np.where(informed, scores, unchanged).astype(np.int16)
 
 
-def observed(rows: Array, trust: Array | float = 1) -> tuple[Array, Array]:
-    """Each column's shares of the residues, with rows weighted by position (Henikoff and Henikoff
-    1994); and how many residues beyond one the columns around it have, in effect."""
+def weighted_counts(rows: Array) -> Array:
+    """Returns what `counted` does for the `residues` of an alignment, with rows weighted by
+    position (Henikoff and Henikoff 1994)."""
     counts, columns = counted(rows), rows.shape[1]
     shares = np.zeros((columns, ABSENT + 1))
     shares[:, :ABSENT] = 1 / (counts * (counts > 0).sum(axis=1)[:, None]).clip(1)
     weights = np.concatenate([shares.take(cells).sum(axis=1) for _, cells in _cells(rows)])
-    counts = counted(rows, weights * trust / (rows != ABSENT).sum(axis=1).clip(1))
-    seen = counts / counts.sum(axis=1, keepdims=True).clip(1e-300)
+    return counted(rows, weights / (rows != ABSENT).sum(axis=1).clip(1))
 
+
+def observed(counts: Array) -> tuple[Array, Array]:
+    """Each column's shares of the residues, and how many residues beyond one the columns around it
+    have, in effect."""
+    seen, columns = counts / counts.sum(axis=1, keepdims=True).clip(1e-300), len(counts)
     places = np.arange(columns)
     low, high = (places - _SIDE).clip(0), (places + _SIDE + 1).clip(max=columns)
     entropies = np.append(0, np.cumsum(-(seen * np.log(seen.clip(1e-300))).sum(axis=1)))

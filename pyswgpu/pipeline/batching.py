@@ -35,6 +35,7 @@ class Pass(Generic[T]):
     needs_whole_queries: bool = False  # whether their descriptions and qualities must travel too
     fillings: tuple[float, ...] = ()  # shares of `filling_rows`, of which a CPU needs one at once
     judges_hits: bool = False  # whether the host takes many steps for a batch, while a GPU waits
+    tapers: bool = False  # whether a GPU takes the last batch in parts, to hide the host's work
     together: int = 1  # no batch divides a group of so many queries; `most_queries` counts groups
     sharded: bool = True  # whether the targets may be divided among the devices
     columns: float | None = None  # the cells that a query's letter costs, if targets are not swept
@@ -67,7 +68,7 @@ class Batcher:
                 each * workers.filling_rows * columns / len(parts) for each in work.fillings
             ]
             batches = pacer.batches(costs, work.most_queries, len(parts), fillings)
-            if work.fillings and not (workers.filling_rows or queries.letters_after):
+            if work.tapers and not (workers.filling_rows or queries.letters_after):
                 batches = pacing.tapered(batches, costs, queries.lengths * len(setup.strands))
             for rows, cells in batches:
                 some = queries[rows.start * group : rows.stop * group]

@@ -29,6 +29,7 @@ SEGMENT = np.dtype(
 _SEGMENT_LETTERS = 4096  # sequences are joined into segments of up to about this length
 LONGEST_COLUMNS = 1 << 17  # letters of a sequence that streams past, to keep launches short
 _ITEMS_PER_BLOCK = 8  # segments are made short enough that each thread block gets about so many
+_LONGEST_LAUNCH = 2  # one item may take so many times a launch's usual steps
 _SAMPLED_ROWS = 4096  # sequences from which the padding of all is estimated
 # The next three are the cost of a lane's step in such a shape, if that of a usual step is 1.
 LOOKUP_COST = 1.8  # a CPU that looks up the scores of score rows (a PSSM) has about half its speed
@@ -97,7 +98,7 @@ class Sweep:
 
     def launches(self) -> Iterator[Launch]:
         """Yields launches that cover every band and bundle, each within about the shape's
-        `max_steps`.
+        `max_steps`, or a few times that if one item needs it.
 
         A band that is too tall for one launch goes on in the next. Such launches have a block for
         each item, so that every block finds its edges again.
@@ -112,10 +113,13 @@ class Sweep:
             items = len(bands) * len(bundles)
             blocks = min(items, shape.blocks, self.sizes["edges"] // _edge_bytes(shape, stride))
             tallest = int(self.band_tiles[bands.start + 1] - self.band_tiles[bands.start])
-            tiles_at_once = max(shape.max_steps // int(steps[bundles.start]), 1)
+            longest = int(steps[bundles.start])
+            tiles_at_once = max(_LONGEST_LAUNCH * shape.max_steps // longest, 1)
             tiles = int(self.band_tiles[bands.stop] - self.band_tiles[bands.start])
             work = tiles * int(steps_before[bundles.stop] - steps_before[bundles.start])
-            if items == blocks or (tallest <= tiles_at_once and work <= blocks * shape.max_steps):
+            # The other blocks might as well be busy while one takes the largest item.
+            is_short = work <= blocks * max(shape.max_steps, 2 * tallest * longest)
+            if items == blocks or (tallest <= tiles_at_once and is_short):
                 for tile in range(0, tallest, tiles_at_once):
                     yield Launch(bands, bundles, range(tile, tile + tiles_at_once), blocks, stride)
             elif len(bundles) >= len(bands):

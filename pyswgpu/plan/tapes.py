@@ -66,10 +66,12 @@ def _bands(strips: Array, shape: SweepShape) -> Iterator[tuple[int, list[tuple[i
     left = dict(zip(distinct.tolist(), counts.tolist(), strict=True))
     sizes = list(left)
     strips_left = int(strips.sum())
+    # Short sequences pack well in a low band, which keeps a GPU's block less long on a long column.
+    usual = BAND_STRIPS if shape.lanes == 1 else min(8 * strips_left // len(strips), BAND_STRIPS)
     while sizes:
         # A GPU's bands get lower towards the end, so that its blocks finish together.
         share = -(-strips_left // (shape.tapes * min(shape.lanes, 2)))
-        height = -(-max(sizes[-1], min(BAND_STRIPS, share)) // shape.lanes) * shape.lanes
+        height = -(-max(sizes[-1], min(usual, share)) // shape.lanes) * shape.lanes
         placed = []
         for tape in range(shape.tapes):
             strip = 0

@@ -76,7 +76,8 @@ def columns_of(records: list[Record], name: str | None, marks: str | None = None
 
     gapped = np.isin(table[0], list(_GAPS))
     letters = np.where(gapped, np.uint8(ord("X")), table[0])
-    scores = profiles.built(letters, profiles.residues(table), ScoringOptions().scoring("protein"))
+    counts = profiles.weighted_counts(profiles.residues(table))
+    scores = profiles.built(letters, counts, ScoringOptions().scoring("protein"))
     title = name or re.sub(r"\s+", "\t", records[0][0].strip(), count=1) or "alignment"
     letters[gapped] = np.frombuffer(AMINO_ACIDS.encode(), np.uint8)[scores[gapped].argmax(axis=1)]
     return Columns.checked(title, letters.tobytes().decode(), scores)

@@ -73,6 +73,7 @@ class Align:
                 lambda: flow.most_queries(selection, len(targets), most_hits_per_query),
                 needs_ids=selection.skip_self,
                 fillings=TRANSPOSED_SHARES * (len(targets) >= LIMITS.targets_per_pilot),
+                tapers=len(targets) >= LIMITS.targets_per_pilot,
             )
 
         with closing(run.batches(run.queries, begin)) as done:

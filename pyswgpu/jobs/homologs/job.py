@@ -60,8 +60,7 @@ class Homologs:
         if self.rule.rounds > 1:
             from pyswgpu.jobs.homologs import rounds  # it takes a while
 
-            at_once = run.workers.width + 2
-            found = rounds.iterated(self.rule, self.selection, search, run.queries, at_once)
+            found = rounds.iterated(self.rule, self.selection, search, run.queries, run.workers)
         else:
             found = search(self.selection, run.queries)
         with closing(found) as batches:
@@ -92,6 +91,7 @@ class Homologs:
                 needs_ids=selection.skip_self,
                 fillings=(1, *TRANSPOSED_SHARES),
                 judges_hits=True,
+                tapers=rule.rounds == 1,
             )
 
         with closing(run.batches(queries, begin)) as done:

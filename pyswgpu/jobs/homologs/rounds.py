@@ -2,14 +2,13 @@
 
 import math
 from collections.abc import Callable
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array
-from pyswgpu.base.background import THREADS, Pool, in_order
+from pyswgpu.base.background import in_order
 from pyswgpu.engine.homologs import ranking
 from pyswgpu.engine.selection import Selection
 from pyswgpu.errors import KernelFault
@@ -21,29 +20,28 @@ from pyswgpu.model.scoring.homology import HomologRule
 from pyswgpu.model.tables import HitTable, pair_keys
 from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.job import Stream
+from pyswgpu.pipeline.workers.base import Workers
 
 Search = Callable[[Selection, Blocks], Stream]
 
 
 def iterated(
-    rule: HomologRule, selection: Selection, search: Search, queries: Blocks, at_once: int
+    rule: HomologRule, selection: Selection, search: Search, queries: Blocks, workers: Workers
 ) -> Stream:
-    """Yields the last round's hits for each batch of queries. `search` runs one round. So many
-    batches go `at_once`, so that some have the devices while the others' profiles are built."""
+    """Yields the last round's hits for each batch of queries. `search` runs one round. Several
+    batches go at once, so that some have the devices while the host sees to the others."""
     assert selection.max_evalue
     max_evalue = max(selection.max_evalue, rule.inclusion_evalue)
     wide = replace(selection, top=0, score_only=False, graded=False, max_evalue=max_evalue)
-    builders = Pool(THREADS)  # one for all batches, so that the oldest is soonest on a device again
-    later = partial(_later_rounds, rule, selection, partial(search, wide), builders)
-    with closing(in_order(later, search(wide, queries), at_once)) as finished, builders:
-        yield from finished
+    later = partial(_later_rounds, rule, selection, partial(search, wide), workers)
+    return in_order(later, search(wide, queries), workers.width + 2)
 
 
 def _later_rounds(
     rule: HomologRule,
     selection: Selection,
     search: Callable[[Blocks], Stream],
-    builders: Pool,
+    workers: Workers,
     first: Results,
 ) -> Results:
     """Takes a batch on from its `first` round. A query drops out once its profile is stable."""
@@ -61,7 +59,7 @@ def _later_rounds(
         new, entered = entries.add(included)
         growing = np.isin(included.query, included.query[new])
         made = inclusion.next_profiles(
-            replace(first, hits=included[growing]), entered[growing], current, priors, builders
+            replace(first, hits=included[growing]), entered[growing], current, priors, workers
         )
         changed = {
             row: each for row, each in made.items() if not np.array_equal(each, current[row])

@@ -70,18 +70,19 @@ def columns_at_risk(scoring: Scoring, known: Parameters, hits: HitTable, gains: 
     return np.asarray(np.minimum(hits.traced.length, by_chance))
 
 
-def of_proteins(scoring: Scoring, queries: Ragged, targets: Ragged) -> Array:
-    """The logarithm of the mean odds of each two intervals."""
-    down, across = _usual_counts(scoring, queries), _usual_counts(scoring, targets)
+def of_proteins(scoring: Scoring, queries: Ragged, across: Array) -> Array:
+    """The logarithm of the mean odds of each interval of a query, against an interval of a target
+    with these `usual_counts`."""
+    down = usual_counts(scoring, queries)
     odds = (down @ _matrix_odds(scoring) * across).sum(axis=1)
     return _log_mean(odds, down.sum(axis=1) * across.sum(axis=1))
 
 
-def of_rows(scoring: Scoring, queries: Ragged, targets: Ragged, per_point: Array) -> Array:
+def of_rows(scoring: Scoring, queries: Ragged, counts: Array, per_point: Array) -> Array:
     """Returns what `of_proteins` does, for intervals of queries that are score rows (a PSSM).
     `per_point` has the nats that a point is worth, and runs parallel to the queries' data."""
     codes, _ = background.codes_and_weights(scoring)
-    counts, size = _usual_counts(scoring, targets), len(queries.data) + 1
+    size = len(queries.data) + 1
     start, stop = queries.starts, queries.starts + queries.lengths
     covered = np.flatnonzero(
         np.cumsum(np.bincount(start, None, size) - np.bincount(stop, None, size))
@@ -149,7 +150,7 @@ def _bases_and_echoes(intervals: Ragged) -> tuple[Array, Array]:
     return counts[:4], counts[4:]
 
 
-def _usual_counts(scoring: Scoring, intervals: Ragged) -> Array:
+def usual_counts(scoring: Scoring, intervals: Ragged) -> Array:
     """How often each interval has each of the background's letters."""
     usual = [ord(letter) & 31 for letter in background.weights(scoring)]
 
