@@ -60,7 +60,8 @@ def ours(given, *words):
 def race(given, work, contenders, judge=shares):
     """Times ours, which comes last, by turns with the peers. Each has a file of its name."""
     peers = {what: words for what, words in contenders.items() if words[0]}
-    measure(*[*peers.values()][-1])  # compiles whatever the cache lacks
+    if given.runs > 1:  # this compiles whatever the cache lacks
+        measure(*[*peers.values()][-1])
     runs = median_runs(given.runs, *(partial(measure, *each) for each in peers.values()))
     for what, run in zip(peers, runs, strict=True):
         theirs = given.work / what

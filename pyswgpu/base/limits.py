@@ -69,7 +69,7 @@ class Limits:
     sliced_target_letters: dict[str, float] = field(
         default_factory=lambda: {"cpu": 2e4, "gpu": 3e6}
     )
-    sliced_cells: dict[str, float] = field(default_factory=lambda: {"cpu": 4e9, "gpu": 4e11})
+    sliced_cells: dict[str, float] = field(default_factory=lambda: {"cpu": 1e10, "gpu": 4e11})
     # A slice must score as much as so many of its query's rows to stand out from chance. It is more
     # where the targets are too few to rehearse it on a sample of at least so many.
     telling_rows: dict[str, int] = field(
