@@ -35,6 +35,8 @@ class Limits:
     # The parts of a run's last batch have at least about so many rows and cells on a GPU.
     tapered_rows: int = 12_000
     tapered_cells: float = 5e11
+    # Against more letters than this, padding the parts would cost more than the host's work does.
+    tapered_targets: int = 1 << 25
     block_target_letters: int = 1 << 30  # the most target letters streamed to a device at once
     shard_letters: int = 1 << 28  # the target letters that travel to a worker in one piece
 

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Generic, TypeVar
 
 from pyswgpu.base.background import in_order
+from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.batches import Order, Outcome, T
 from pyswgpu.engine.task import BoundsTally
 from pyswgpu.model.sequences import Sequences
@@ -68,7 +69,8 @@ class Batcher:
                 each * workers.filling_rows * columns / len(parts) for each in work.fillings
             ]
             batches = pacer.batches(costs, work.most_queries, len(parts), fillings)
-            if work.tapers and not (workers.filling_rows or queries.letters_after):
+            is_last_on_gpus = not (workers.filling_rows or queries.letters_after)
+            if work.tapers and is_last_on_gpus and targets.letters.total <= LIMITS.tapered_targets:
                 batches = pacing.tapered(batches, costs, queries.lengths * len(setup.strands))
             for rows, cells in batches:
                 some = queries[rows.start * group : rows.stop * group]
