@@ -5,6 +5,7 @@ from pyswgpu.version import VERSION
 TYPE_CHECKING = False  # without importing `typing`
 if TYPE_CHECKING:
     from pyswgpu.aligner import Aligner
+    from pyswgpu.clusters import Clusters
     from pyswgpu.errors import (
         DeviceError,
         InputError,
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __version__ = VERSION
 __all__ = [
     "Aligner",
+    "Clusters",
     "Database",
     "DeviceError",
     "Hit",
@@ -38,6 +40,7 @@ __all__ = [
 ]
 _MODULES = {
     "Aligner": "aligner",
+    "Clusters": "clusters",
     "Database": "inputs.database",
     "Hit": "hits",
     "Hits": "hits",

@@ -13,7 +13,7 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.hits import Hit, Hits, joined, saving_profiles
 from pyswgpu.inputs.blocks import chained
 from pyswgpu.inputs.database import Database
-from pyswgpu.inputs.reading import Source, path_of, read_all, read_one
+from pyswgpu.inputs.reading import NO_SEQUENCES, Source, path_of, read_all, read_one
 from pyswgpu.jobs.align.job import Align
 from pyswgpu.jobs.align.scores import score_table
 from pyswgpu.jobs.filters import Filters, ranges_of, selection_of
@@ -33,7 +33,9 @@ from pyswgpu.pipeline.workers.opening import open_workers
 if TYPE_CHECKING:
     from distributed import Client
 
+    from pyswgpu.clusters import Clusters
     from pyswgpu.inputs.profiles.profile import Profile
+    from pyswgpu.jobs.cluster.job import ClusterOptions
     from pyswgpu.jobs.map.options import MapOptions
     from pyswgpu.mapped import MappedReads
     from pyswgpu.trimmed import TrimmedReads
@@ -185,6 +187,27 @@ class Aligner:
             return batches
         inputs = [*_paths(queries, targets), *self._scoring.files]
         return saving_profiles(batches, os.fspath(save_profiles), inputs)
+
+    def cluster(
+        self,
+        sequences: Source,
+        *,
+        min_identity: float,
+        representatives_from: Source | None = None,
+        **options: Unpack["ClusterOptions"],
+    ) -> "Clusters":
+        """Clusters in which every member is linked to its representative, and no representative
+        to an earlier one. With `linkage="single"`, no link crosses between clusters."""
+        from pyswgpu.clusters import Clusters
+        from pyswgpu.jobs.cluster import job
+        from pyswgpu.model.clustering import Clustering
+
+        pipeline = Pipeline(self._workers, job.job_of(self._scoring, min_identity, options))
+        with self._working():
+            given = NO_SEQUENCES if representatives_from is None else representatives_from
+            *_, found = Feed(sequences, given).through(pipeline)
+        assert isinstance(found, Clustering)
+        return Clusters(found, [*_paths(sequences, representatives_from), *self._scoring.files])
 
     def find(
         self,

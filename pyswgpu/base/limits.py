@@ -135,6 +135,14 @@ class Limits:
     # which a long target's windows overlap.
     fall_per_rise: float = 5
 
+    # --- Clusters ---
+    # A block of sequences is searched at once, and has at most so many of them and their letters.
+    clustered_sequences: int = 1 << 12
+    clustered_letters: int = 1 << 22
+    first_clustered: int = 1 << 8  # it has so many, and half as many more as there are clusters
+    hopeful_links: int = 1 << 13  # pairs are traced together, though one's link may spare others
+    large_component: int = 1 << 7  # so many of a block's sequences skip their own cluster
+
     # --- Sites ---
     # Setting a probe up pays only for at least so many of a target's chunks of 16 letters.
     least_probe_span: int = 256

@@ -138,6 +138,12 @@ class Output:
                 chunk, self.pending = self.compression.whole_blocks(self.pending + chunk)
             self._write(chunk)
 
+    def write_whole(self, chunks: Iterable[bytes]) -> None:
+        """Starts, writes and finishes a file that has no use for resuming."""
+        self.start()
+        self.write(chunks)
+        self.finish()
+
     def _write(self, chunk: bytes) -> None:
         rest = memoryview(chunk)
         with self._errors():

@@ -13,7 +13,7 @@ from pyswgpu.formats.base import Writer
 from pyswgpu.jobs.align.job import Align
 from pyswgpu.jobs.filters import Filters, selection_of
 from pyswgpu.model.scoring.choices import ScoringOptions
-from pyswgpu.model.scoring.scheme import ENDS, MODES, Mode
+from pyswgpu.model.scoring.scheme import Mode
 from pyswgpu.version import VERSION
 
 log = logging.getLogger(__name__)
@@ -38,11 +38,7 @@ def parser() -> arguments.Parser:
     made = arguments.two_file_parser("", ("QUERY", "TARGET"), _EXAMPLES, _ABOUT)
     made.epilog = _STATUS
     made.add_argument("--version", action="version", version=f"pyswgpu {VERSION}")
-    group = made.add_argument_group("scoring (a gap of k letters costs open + k*extend)")
-    arguments.choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
-    about = f"global, but for any of {', '.join(ENDS)}"
-    group.add_argument("--free-ends", metavar="A,B", help=about)
-    arguments.add_scores(group)
+    arguments.add_scoring(made)
     arguments.add_long_gaps(made.add_argument_group("cheap long gaps, with --paired"))
 
     add = (group := made.add_argument_group("pairs and hits")).add_argument

@@ -16,6 +16,7 @@ from pyswgpu.formats.tsv import COLUMNS
 from pyswgpu.inputs.blocks import Range
 from pyswgpu.jobs.filters import Filters, ranges_of
 from pyswgpu.model.scoring import choices
+from pyswgpu.model.scoring.scheme import ENDS, MODES
 from pyswgpu.pipeline.workers.opening import open_workers
 
 # By where they go. An option that is not given is None, and the library's default applies.
@@ -25,9 +26,9 @@ FILTERS = tuple(name for name in Filters.__annotations__ if name != "correction"
 # Every other option counts for `--resume`. The format does too, but by the name that it comes to.
 _NOT_AFFECTING_RESULTS = frozenset(
     ("query", "target", "output", "plot", "format", "resume", *DEVICE, "quiet", "verbose", "debug")
-)
+) | {"representatives"}
 # Of these files only the presence counts. The resume record checks their content by itself.
-_FURTHER_FILES = "mates", "mates_output"
+_FURTHER_FILES = "mates", "mates_output", "representatives_from"
 
 
 class Parser(argparse.ArgumentParser):
@@ -120,6 +121,14 @@ def devices_parser() -> Parser:
     return parser
 
 
+def add_scoring(parser: Parser) -> None:
+    group = parser.add_argument_group("scoring (a gap of k letters costs open + k*extend)")
+    choice(group, "--mode", MODES, "default local; semiglobal aligns the whole query")
+    about = f"global, but for any of {', '.join(ENDS)}"
+    group.add_argument("--free-ends", metavar="A,B", help=about)
+    add_scores(group)
+
+
 def add_scores(group: Any) -> None:
     add = group.add_argument
     add("--matrix", metavar="NAME|FILE", help="a Biopython name or an NCBI file (BLOSUM62)")
@@ -161,7 +170,7 @@ def add_ranges(group: Any) -> None:
         group.add_argument(f"--{side}-range", type=_record_range, metavar="A:B", help=about)
 
 
-def add_output(group: Any, format_names: Sequence[str] = formats.NAMES) -> None:
+def add_file_and_format(group: Any, format_names: Sequence[str]) -> None:
     group.add_argument(
         "-o",
         "--output",
@@ -169,6 +178,10 @@ def add_output(group: Any, format_names: Sequence[str] = formats.NAMES) -> None:
         help="default: standard output; .gz, .bz2, .xz and .zst compress",
     )
     choice(group, "--format", format_names, "default: from the extension of -o, else tsv")
+
+
+def add_output(group: Any, format_names: Sequence[str] = formats.NAMES) -> None:
+    add_file_and_format(group, format_names)
     about = f"for blast6, BLAST's names; for tsv, from: {', '.join(COLUMNS)}"
     group.add_argument("--columns", metavar="A,B", help=about)
     group.add_argument("--plot", metavar="FILE", help="a .png or .svg picture of the first hits")

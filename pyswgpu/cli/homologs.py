@@ -37,6 +37,8 @@ def parser() -> arguments.Parser:
     add("--max-evalue", type=arguments.number, metavar="E", help="drop weaker hits (0.001)")
     about = "best targets for each query, or for each interval of a DNA query; default: all"
     add("--top", type=int, metavar="N", help=about)
+    about = "only pairs that are each other's best hit; tied hits all count as best"
+    arguments.switch(group, "--reciprocal", about)
     about = "0 keeps all; default: the best for a protein, all with DNA, each domain for a profile"
     add("--hits-per-pair", type=int, metavar="N", help=about)
     about = "letters of the whole database, if TARGET is a part of it"
@@ -74,5 +76,6 @@ def run(given: argparse.Namespace) -> None:
         searching.matrix_file(given),
         profiles=ProfileQueries(bool(given.msa)),
         saved_profiles=given.save_profiles,
+        reads_every_query=bool(given.reciprocal),
     )
     searching.run(command)

@@ -33,7 +33,7 @@ class Picture:
         image = plot.draw(
             self._panels, self._pairs if self._queries == 1 else 0, self.is_full, self._format
         )
-        _save(self.output, image)
+        self.output.write_whole([image])
 
 
 class DotPicture:
@@ -50,10 +50,4 @@ class DotPicture:
 
     def write(self) -> None:
         assert self._plot, "every run has a batch"
-        _save(self.output, self._plot.image(self._format))
-
-
-def _save(output: Output, image: bytes) -> None:
-    output.start()
-    output.write([image])
-    output.finish()
+        self.output.write_whole([self._plot.image(self._format)])

@@ -58,6 +58,7 @@ class Command:
     profiles: "ProfileQueries | None" = None
     saved_profiles: str | None = None
     query_role: str = "queries"
+    reads_every_query: bool = False  # even those outside the range
 
 
 class _NobodyReads(Exception):
@@ -92,7 +93,8 @@ def run(command: Command) -> None:
             stream.outlive_reader()
         progress = stack.enter_context(Progress(output.is_terminal()))
         paired = command.paired
-        used = given.query_range or (0, None), given.target_range or (0, None)
+        used_queries = None if command.reads_every_query else given.query_range
+        used = used_queries or (0, None), given.target_range or (0, None)
         fed = partial(Feed, given.query, given.target, paired, profiles=command.profiles, used=used)
         feed = fed(whole_targets=writer.lists_targets, role=command.query_role)
         job, ranges = command.job(writer), arguments.ranges(given)

@@ -4,6 +4,7 @@ VERBS = {
     "align": "every query against every target; this verb may be left out",
     "homologs": "in place of BLAST: corrected E-values, translation, profiles",
     "map": "reads or contigs to a genome; SAM, BAM, PAF or VCF",
+    "cluster": "in place of cd-hit: clusters that keep their threshold",
     "find": "every site of primers, guides or barcodes; in-silico PCR",
     "trim": "remove adapters and low-quality ends from reads",
     "prepare": "store targets as a database that opens at once",

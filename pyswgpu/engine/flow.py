@@ -3,21 +3,23 @@
 The public functions that take a `Task` last are the steps that a device can be ordered to run.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import expecting, identity, rivals, tracing
+from pyswgpu.engine import alike, expecting, identity, rivals, tracing
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
 from pyswgpu.engine.mapping import seeding
 from pyswgpu.engine.originals import OriginalQueries
 from pyswgpu.engine.pairs import aligning, single
 from pyswgpu.engine.pairs.kernels import Blocking
-from pyswgpu.engine.pairs.tables import ScoredPairs
-from pyswgpu.engine.search import halving, near, scan
+from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
+from pyswgpu.engine.search import halving, near, scan, slices
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import SweptWindows
@@ -104,7 +106,7 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
     if not task.queries:
         none = HitTable.empty(not selection.score_only)
         return replace(none, discount=none.score if tracing.judges(selection, task) else None)
-    queries, min_scores = np.arange(len(task.queries)), _min_scores(selection, task)
+    queries, min_scores = np.arange(len(task.queries)), thresholds(selection, task)
     targets = len(task.targets)
     if not 0 < selection.top < targets and scan.sweeps_none(task):  # scoring first would be in vain
         if task.notebook:
@@ -117,11 +119,14 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
         windows = SweptWindows(selection.hits_per_pair, len(queries), targets)
         task = replace(task, swept_windows=windows)
     looked_at = _wanted(selection) * (1 + selection.filters_paths)
-    mirror = halving.mirror_for(task, looked_at, partial(_min_scores, selection))
+    mirror = halving.mirror_for(task, looked_at, partial(thresholds, selection))
     task = replace(task, mirror=mirror)
     if selection.filters_paths:
+        parts, queries = _passing_by_identity(task, selection, queries, min_scores)
         passing, left_open = _best_passing(task, selection, queries, min_scores)
-        return _perhaps_cut(best_of(passing, selection), left_open)
+        return _perhaps_cut(
+            best_of(HitTable.concatenate(parts + passing).ordered(), selection), left_open
+        )
     ranked, left_open = _best_allowed(task, selection, queries, min_scores)
     if selection.top and selection.max_evalue and tracing.judges(selection, task):
         hits = best_of(_best_significant(task, selection, ranked, left_open, min_scores), selection)
@@ -153,7 +158,8 @@ def score_table(task: Task, halved: bool = False) -> Array:
     return task.device.replanning(partial(scan.all_scores, task, None, earlier if halved else None))
 
 
-def _min_scores(selection: Selection, task: Task) -> Array:
+def thresholds(selection: Selection, task: Task) -> Array:
+    """Returns the least score that a hit of each query can have."""
     scores = selection.min_scores(task)
     return scores.clip(1) if task.scoring.mode.local else scores
 
@@ -219,10 +225,27 @@ def _best_significant(
     return HitTable.concatenate(parts).ordered()
 
 
+def _passing_by_identity(
+    task: Task, selection: Selection, queries: Array, min_scores: Array
+) -> tuple[list[HitTable], Array]:
+    """Returns all the hits of the queries for which the identity leaves few pairs to trace, and the
+    other queries."""
+    if not (selection.min_identity and slices.may_pay(task, queries)):
+        return [], queries
+    listed, left = alike.by_words(task, selection, queries, _WIDENING**2 * selection.top)
+    lists: Iterable[Pairs] = [listed]
+    if not selection.top and selection.min_score is None:
+        counted = np.intersect1d(left, alike.countable(task, selection))
+        lists = chain(lists, alike.candidates(task, selection, counted, min_scores))
+        left = np.setdiff1d(left, counted)
+    allowed = (pairs[selection.allows(task, pairs)] for pairs in lists)
+    return [tracing.aligned(task, selection, pairs, min_scores) for pairs in allowed], left
+
+
 def _best_passing(
     task: Task, selection: Selection, queries: Array, min_scores: Array
-) -> tuple[HitTable, Array]:
-    """Returns the ranked hits that pass the filters on identity, coverage and length, and the
+) -> tuple[list[HitTable], Array]:
+    """Returns the hits that pass the filters on identity, coverage and length, and the
     queries for which seeds have left open whether a target beyond the top would pass. It traces
     ever further down each query's targets until enough have passed."""
     wanted, parts, targets = _wanted(selection), [], len(task.targets)
@@ -241,7 +264,9 @@ def _best_passing(
         else:
             best = partial(scan.best_targets, task, queries, width, min_scores, near_identity)
             found = task.device.replanning(best)
-        allowed = found[selection.allows(task, found.pairs)]
+        allowed = found[
+            selection.allows(task, found.pairs) & selection.by_lengths(task, found.pairs)
+        ]
         if strict and _tracing_exceeds_a_sweep(task, queries, allowed):
             bounds = task.device.replanning(partial(scan.all_scores, strict, queries))
             rows = np.searchsorted(queries, allowed.pairs.query)
@@ -275,7 +300,7 @@ def _best_passing(
         step = LIMITS.batch_candidates // (min(width or targets, targets) + 1) + 1
         for at in range(0, len(queries), step):
             pending.append((look(queries[at : at + step], width), min(widening * width, targets)))
-    return HitTable.concatenate(parts).ordered(), np.flatnonzero(is_open)
+    return parts, np.flatnonzero(is_open)
 
 
 def _tracing_exceeds_a_sweep(task: Task, queries: Array, scored: ScoredPairs) -> bool:

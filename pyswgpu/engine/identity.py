@@ -11,6 +11,8 @@ from pyswgpu.model.scoring import positions
 # No result depends on these, and no benchmark for them is on record.
 _STRICT = 0.8  # the stricter scoring is used from this identity on, which chance hardly reaches
 _DEAREST_EDIT = 64  # under that scoring, an edit pays back at most this many bonuses
+_SIXTEENTHS = 16  # a counting scoring takes an identity in such steps, so that its scores are small
+_LEEWAY = 0.1  # where an alignment may be short, that identity is so much lower than the one sought
 
 
 def least_scores(task: Task, identity: float, least_columns: Array) -> Array:
@@ -47,6 +49,22 @@ def _shortfalls(task: Task, of_codes: Array) -> Array | int:
     by_letter = table[task.scoring.tables].reshape(2, 256)[: 1 + any(task.strands)].max(axis=0)
     letters = task.queries.letters.compacted()
     return letters.sums(by_letter[letters.data])
+
+
+def counting(task: Task, identity: float) -> tuple[Task, float] | None:
+    """Returns the task with a scoring that only counts identical columns against the others, and
+    what an alignment of this identity then scores at least for each column, which is 0 or more.
+    Returns None if the identity is next to nothing, or if scores could leave 32 bits."""
+    scoring = task.scoring
+    even = identity - min(_LEEWAY, identity / 4) * scoring.mode.free_query_ends
+    fine = int(np.clip(_SIXTEENTHS * even, 0, _SIXTEENTHS - 1))
+    bonus = _SIXTEENTHS - fine
+    matrix = np.where(np.eye(scoring.letters, dtype=bool), bonus, -fine).astype(np.int32)
+    matrix[0] = matrix[:, 0] = 0
+    scoring = replace(scoring, matrix=matrix, open=0, extend=fine)
+    if not fine or not scoring.fits(32, task.queries.letters, task.targets.letters.longest).all():
+        return None
+    return task.derived(scoring=scoring), _SIXTEENTHS * identity - fine
 
 
 def stricter(task: Task, identity: float) -> Task | None:

@@ -24,7 +24,7 @@ class Selection:
     `top` counts targets, after every other filter. For it and `hits_per_pair`, 0 keeps all. With
     `evalue_optional`, `max_evalue` is dropped rather than refused where there are no statistics.
     `graded` asks for mapping qualities, which cost a search for rivals. If `corrected`, E-values
-    allow for composition.
+    allow for composition. `with_ties` lets a protein keep every homologue that ties for its best.
     """
 
     top: int = 0
@@ -40,6 +40,7 @@ class Selection:
     evalue_optional: bool = False
     graded: bool = False
     corrected: bool = False
+    with_ties: bool = False
 
     @property
     def demands_length(self) -> bool:
@@ -77,10 +78,23 @@ class Selection:
             scores = scores.clip(identity.least_scores(task, self.min_identity, columns))
         return scores
 
+    def coverages(self, scoring: Scoring) -> tuple[float, float]:
+        """Returns the shares of its query and of its target that a passing alignment must cover."""
+        return (
+            self.min_coverage if scoring.mode.free_query_ends else 1,
+            self.min_target_coverage if scoring.mode.free_target_ends else 1,
+        )
+
+    def target_lengths(self, scoring: Scoring, query_lengths: Array) -> tuple[Array, Array]:
+        """Returns the fewest and the most letters of a target that can pass with each query. The
+        shorter of the two must hold enough identical letters for the covered part of the longer."""
+        of_query, of_target = (self.min_identity * share for share in self.coverages(scoring))
+        longest = np.ceil(query_lengths / max(of_target, 1 / _SCORE_LIMIT))
+        return np.floor(of_query * query_lengths), longest
+
     def least_columns(self, scoring: Scoring, query_lengths: Array, target_lengths: Array) -> Array:
         """Returns the fewest columns that a passing alignment of each query can have."""
-        of_query = self.min_coverage if scoring.mode.free_query_ends else 1
-        of_target = self.min_target_coverage if scoring.mode.free_target_ends else 1
+        of_query, of_target = self.coverages(scoring)
         least = max(of_target * float(target_lengths.min()), min(self.min_length, 2.0**32))
         return np.asarray(np.maximum(of_query * query_lengths, least))
 
@@ -95,6 +109,12 @@ class Selection:
                 Ragged.packed(differences, queries.lengths[alike]).sums(differences) > 0
             )
         return allowed
+
+    def by_lengths(self, task: Task, pairs: Pairs) -> Array:
+        """Marks the pairs whose lengths leave room for the identity and the coverages."""
+        shortest, longest = self.target_lengths(task.scoring, task.queries.lengths)
+        lengths = task.targets.lengths[pairs.target]
+        return np.asarray((lengths >= shortest[pairs.query]) & (lengths <= longest[pairs.query]))
 
     def within_evalue(self, task: Task, found: HitTable) -> HitTable:
         """Keeps the hits that reach `max_evalue` after their discounts for composition."""

@@ -66,10 +66,13 @@ def aligned(
 def passing(task: Task, selection: Selection, traced: HitTable) -> HitTable:
     """Returns the traced hits that pass the filters on paths and on corrected E-values."""
     hits = task.with_equal_codes_identical(traced)
-    if judges(selection, task):
-        is_best = selection.hits_per_pair == 1 or hits.first_in_pairs()
-        hits = selection.within_evalue(task, composition.judged(task, hits, is_best))
-    return selection.passing(task, hits)
+    if not judges(selection, task):
+        return selection.passing(task, hits)
+    if selection.hits_per_pair == 1:  # then those that fail by their paths need no judging
+        judged = composition.judged(task, selection.passing(task, hits), True)
+        return selection.within_evalue(task, judged)
+    judged = composition.judged(task, hits, hits.first_in_pairs())
+    return selection.passing(task, selection.within_evalue(task, judged))
 
 
 def judges(selection: Selection, task: Task) -> bool:

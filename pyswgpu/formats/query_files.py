@@ -110,9 +110,7 @@ class QueryFiles(AbstractContextManager["QueryFiles"]):
 
     def _write_file(self, path: Path, text: bytes) -> None:
         with Output(str(path), self._inputs) as output:
-            output.start()
-            output.write([text])
-            output.finish()
+            output.write_whole([text])
 
 
 def _checksum(text: bytes) -> str:

@@ -42,6 +42,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 ALL_RECORDS: Range = 0, None
+NO_SEQUENCES = Sequences.nameless("no sequences", Ragged.blank(0))
 # A block with no more letters than this is not searched for its repertoire. It is an estimate, not
 # tuned, and no result depends on it.
 _FEW_LETTERS = 1 << 12

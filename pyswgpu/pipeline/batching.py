@@ -43,7 +43,8 @@ class Pass(Generic[T]):
 
 
 class Batcher:
-    """A batcher serves one run. It sizes each batch by the speed of the earlier ones."""
+    """A batcher serves one run. It sizes each batch by the speed of the earlier ones. Unless
+    `threads` is set, all the work is done in the caller's thread."""
 
     def __init__(self, workers: Workers, threads: bool) -> None:
         workers.check_usable()
@@ -51,6 +52,12 @@ class Batcher:
         self._pacer = Pacer(workers.first_batch_cells, workers.devices)
         self._bounds = BoundsTally()
         self._shards: list[Sequences] = []
+
+    def for_other_targets(self) -> "Batcher":
+        """Returns a batcher that shares only what this one learns of the devices' speed."""
+        other = Batcher(self._workers, self._threads)
+        other._pacer = self._pacer
+        return other
 
     def all_against_all(
         self, work: Pass[T], query_blocks: Iterable[Sequences], targets: Sequences

@@ -7,7 +7,8 @@ from itertools import chain, islice
 from typing import Protocol, TypeVar
 
 from pyswgpu.engine.batches import Outcome
-from pyswgpu.inputs.blocks import Blocks, Range, enough_pairs, in_step, within
+from pyswgpu.inputs.blocks import Blocks, Range, chained, enough_pairs, in_step, within
+from pyswgpu.inputs.reading import ALL_RECORDS
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
@@ -38,17 +39,33 @@ class HitJob(Job[Results], Protocol):
 class Run:
     """A run gives a job its inputs, and has the workers carry out the job's batches.
 
-    `queries` are already narrowed to their range. Unless `threads` is set, all the work is done in
-    the caller's thread.
+    `queries` are narrowed to their range.
     """
 
     def __init__(
-        self, workers: Workers, queries: Blocks, targets: Blocks, target_range: Range, threads: bool
+        self,
+        workers: Workers,
+        batcher: Batcher,
+        queries: Blocks,
+        targets: Blocks,
+        ranges: tuple[Range, Range] = (ALL_RECORDS, ALL_RECORDS),
     ) -> None:
-        self.workers, self.queries = workers, queries
-        self._target_blocks, self._target_range = targets, target_range
-        self._batcher = Batcher(workers, threads)
+        self.workers, self._batcher = workers, batcher
+        self._query_blocks, self._target_blocks = queries, targets
+        self._query_range, self._target_range = ranges
+        self.queries = within(queries, self._query_range)
         self._all_targets: Sequences | None = None
+
+    def part(self, queries: Sequences, targets: Sequences) -> closing["Run"]:
+        """Opens a run on the same workers, for a job that searches among sequences of its own."""
+        batcher = self._batcher.for_other_targets()
+        return closing(Run(self.workers, batcher, chained(queries), chained(targets)))
+
+    def every_query(self) -> Sequences:
+        """Reads all the queries at once, whatever their range. `queries` then stream from those."""
+        every = Sequences.concatenate(list(self._query_blocks))
+        self.queries = within(chained(every), self._query_range)
+        return every
 
     def close(self) -> None:
         """Lets the workers drop their copies of the targets."""

@@ -5,10 +5,11 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 from typing import Generic
 
-from pyswgpu.inputs.blocks import Blocks, Range, chained, within
+from pyswgpu.inputs.blocks import Blocks, Range, chained
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.source import ScoringSource
 from pyswgpu.model.sequences import Sequences
+from pyswgpu.pipeline.batching import Batcher
 from pyswgpu.pipeline.gathering import gathered
 from pyswgpu.pipeline.job import Job, R, Run
 from pyswgpu.pipeline.workers.base import Workers
@@ -41,8 +42,9 @@ class Pipeline(Generic[R]):
         self, queries: Blocks, targets: Blocks, small: bool = False
     ) -> Generator[R, None, None]:
         """Yields the job's results as they become ready. A `small` run starts no thread."""
-        queries, threads = within(queries, self.query_range), not small or self.workers.devices > 1
-        with closing(Run(self.workers, queries, targets, self.target_range, threads)) as run:
+        batcher = Batcher(self.workers, threads=not small or self.workers.devices > 1)
+        ranges = self.query_range, self.target_range
+        with closing(Run(self.workers, batcher, queries, targets, ranges)) as run:
             yield from self.job.results(run)
 
     def whole(

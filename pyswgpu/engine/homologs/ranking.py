@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array
+from pyswgpu.base.arrays import Array, begins_group
 from pyswgpu.engine.homologs import crowding
 from pyswgpu.engine.selection import Selection
 from pyswgpu.model import quality
 from pyswgpu.model.results import Results
 from pyswgpu.model.scoring.scheme import Scoring
-from pyswgpu.model.tables import CUT, PERHAPS_CUT, HitTable
+from pyswgpu.model.tables import CUT, PERHAPS_CUT, HitTable, pair_keys
 
 
 def ordered(hits: HitTable) -> HitTable:
@@ -48,6 +48,15 @@ def by_intervals(scoring: Scoring) -> bool:
     return scoring.alphabet == "dna" or scoring.steps[0] > 1
 
 
+def in_best_targets(ranked: HitTable) -> Array:
+    """Marks the hits in each query's first target, and in any with a hit of the same E-value and
+    score as the first."""
+    first = np.maximum.accumulate(np.arange(len(ranked)) * begins_group(ranked.query))
+    ties = (ranked.log_evalues == ranked.log_evalues[first]) & (ranked.score == ranked.score[first])
+    keys = pair_keys(ranked.query, ranked.target)
+    return np.isin(keys, keys[ties])
+
+
 def within_top(ranked: Results, top: int) -> Array:
     """Marks the hits that `top` allows."""
     if top and by_intervals(ranked.scoring):
@@ -60,7 +69,7 @@ def finished(found: Results, selection: Selection) -> HitTable:
     the selection asks, it also adds mapping qualities or drops the paths."""
     ranked, scoring = found.hits, found.scoring
     top, in_intervals = selection.top, by_intervals(scoring)
-    kept = within_top(found, top)
+    kept = within_top(found, top) | (selection.with_ties and in_best_targets(ranked))
     if selection.graded:  # a shard keeps one target beyond `top`, so only those can be rivals
         counted = ranked.in_top_targets(0 if in_intervals else top and top + 1)
         ranked = replace(ranked, quality=quality.among_hits(scoring, ranked, kept, counted))

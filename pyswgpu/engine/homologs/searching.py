@@ -195,7 +195,8 @@ class _Search:
         hits, top = hits[hits.score >= thresholds[hits.query]], self.selection.top
         hits = judge.judged(hits)[0] if judged_last else hits
         # A protein's list has room for few of a target's copies, whatever the other hits are.
-        few = top and not (self.selection.skip_self or ranking.by_intervals(self.task.scoring))
+        keeps_all = self.selection.skip_self or self.selection.with_ties
+        few = top and not (keeps_all or ranking.by_intervals(self.task.scoring))
         return self._on_records(queries, copied.with_copied_targets(task, hits, few and top + 1))
 
     @cached_property
@@ -240,7 +241,8 @@ class _Search:
         ranked = self.task.with_equal_codes_identical(ranked)
         ranked = selection.passing(self.task, ranked[selection.allows(self.task, ranked)])
         if selection.top and not ranking.by_intervals(scoring):
-            ranked = ranked[ranked.in_top_targets(selection.top + 1)]
+            tied = selection.with_ties and ranking.in_best_targets(ranked)
+            ranked = ranked[ranked.in_top_targets(selection.top + 1) | tied]
         return ranked.compacted()
 
 

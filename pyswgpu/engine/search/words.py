@@ -84,7 +84,7 @@ def sharing_enough(task: Task, queries: Array, losses: Array, spared: Array) -> 
     Each edit costs something and breaks only the words that it lies in, so the others are shared.
     `spared` has the rows that each query would otherwise sweep. Both run parallel to `queries`.
     """
-    info, length = task.device.info, LENGTHS[task.scoring.alphabet]
+    length = LENGTHS[task.scoring.alphabet]
     # No edit costs more than a gap, so many queries need no closer look.
     gap = max(task.scoring.open + task.scoring.extend, 1)
     is_near = length * (losses // gap + 2) + _LEAST_SHARED < task.queries.lengths[queries]
@@ -94,10 +94,39 @@ def sharing_enough(task: Task, queries: Array, losses: Array, spared: Array) -> 
     broken = np.array(
         [length * rows.fewest_reaching(each, losses + 1, False) - 1 for each in costs]
     )
+    return _sharing(task, queries, broken, spared, most_listed(task))
+
+
+def sharing_by_identity(
+    task: Task, queries: Array, identity: float, least_columns: Array, width: int
+) -> tuple[Pairs, Array]:
+    """Returns the whole pairs that may have an alignment of this identity, and the queries for
+    which that list is complete. Those have at most `width` pairs each.
+
+    Each run of identical columns holds a word for every column but its last few, and there is only
+    one run more than there are other columns. `least_columns` runs parallel to `queries`.
+    """
+    length, lengths = LENGTHS[task.scoring.alphabet], task.queries.lengths[queries]
+    per_column = max(identity - (length - 1) * (1 - identity), 0)
+    kept = np.floor(per_column * least_columns).astype(np.int64) - (length - 1)
+    broken = np.tile(lengths - length + 1 - kept, (len(task.strands), 1))
+    return _sharing(task, queries, broken, lengths * len(task.strands), width)
+
+
+def most_listed(task: Task) -> int:
+    """Returns the number of a query's targets beyond which a sweep is quicker than aligning all."""
+    return min(scans.most_candidates(len(task.targets)), _MOST_LISTED)
+
+
+def _sharing(
+    task: Task, queries: Array, broken: Array, spared: Array, width: int
+) -> tuple[Pairs, Array]:
+    """Lists the targets that share all but so many `broken` words, which has a row for each strand.
+    A query is left out if it has more than `width` of those, or if counting would not pay."""
+    info, length = task.device.info, LENGTHS[task.scoring.alphabet]
     lengths = task.queries.lengths[queries]
     least = (_LEAST_SHARED_SHARE * lengths).clip(_LEAST_SHARED)
     chosen = np.flatnonzero(lengths - length + 1 - broken.max(axis=0) >= least)
-    width = min(scans.most_candidates(len(task.targets)), _MOST_LISTED)
     parts, settled, done = [(queries[:0], queries[:0])], [queries[:0]], 0
     if max(spared[chosen].sum(), LIMITS.word_rows) < least_cost_in_rows(info):
         chosen = chosen[:0]

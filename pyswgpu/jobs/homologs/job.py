@@ -41,6 +41,7 @@ class HomologOptions(Filters, total=False):
     genetic_code: int
     rounds: int
     inclusion_evalue: float
+    reciprocal: bool
 
 
 @dataclass(frozen=True)
@@ -61,11 +62,34 @@ class Homologs:
             from pyswgpu.jobs.homologs import rounds  # it takes a while
 
             found = rounds.iterated(self.rule, self.selection, search, run.queries, run.workers)
+        elif self.rule.reciprocal:
+            from pyswgpu.jobs.homologs import reciprocal
+
+            found = reciprocal.best_hits(run, self._for_best_hits)
         else:
             found = search(self.selection, run.queries)
         with closing(found) as batches:
             for results in batches:
                 yield from results.in_parts()
+
+    def _for_best_hits(self, run: Run, first_queries: Sequences, swapped: bool) -> Stream:
+        """Finds at least the hits in each query's best targets. The filters keep to the sides that
+        the user meant, even if those are `swapped`."""
+        from pyswgpu.engine.homologs import ranking
+
+        job, selection = self, self.selection
+        if swapped:
+            job = replace(self, scoring=self.scoring.swapped())
+            selection = replace(
+                selection,
+                min_coverage=selection.min_target_coverage,
+                min_target_coverage=selection.min_coverage,
+                graded=False,
+            )
+        if not ranking.by_intervals(job.scoring.for_sequences(first_queries, run.targets)):
+            selection = replace(selection, top=1, with_ties=True)
+        announce = (lambda _: None) if swapped else _announce
+        return job._of_one_round(run, announce, selection, run.queries)
 
     def _of_one_round(
         self, run: Run, announce: Callable[[Scoring], None], selection: Selection, queries: Blocks
@@ -124,8 +148,12 @@ def job_of(scoring: ScoringOptions, given: HomologOptions, graded: bool) -> Homo
         db_size=size and int(size),
         rounds=options.count("rounds", filters.pop("rounds", 1), 1),
         inclusion_evalue=float(inclusion),
+        reciprocal=bool(filters.pop("reciprocal", False)),
     )
     top = options.count("top", filters.pop("top", 0))
+    clashing = {"top": top, "rounds": rule.rounds > 1, "db-size": size}
+    if rule.reciprocal and (name := next(filter(clashing.get, clashing), None)):
+        raise OptionError(f"reciprocal compares the best hits of two whole files; leave {name} out")
     if filters.get("max_evalue") is None:
         filters["max_evalue"] = _MAX_EVALUE
     return Homologs(source, selection_of(top, filters, scoring.mode, graded), rule)

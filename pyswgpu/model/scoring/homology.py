@@ -23,6 +23,7 @@ class HomologRule:
     db_size: int | None
     rounds: int
     inclusion_evalue: float
+    reciprocal: bool = False
 
 
 class HomologScoring:
@@ -47,6 +48,10 @@ class HomologScoring:
             )
         self._options, self._code, self._named = options, genetic_code, named
         self.mode = options.mode
+
+    def swapped(self) -> "HomologScoring":
+        """Returns the same for a search of the targets against the queries."""
+        return HomologScoring(self._options, self._code, self._named[::-1])
 
     def for_sequences(self, *sides: Sequences) -> Scoring:
         """Returns the scoring for these `sides`: the queries and the targets, or the targets

@@ -1,0 +1,116 @@
+"""The steps of clustering. A query is *linked* to a target if their alignment passes the filters.
+
+Each step traces only the pairs that can still change its answer.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, begins_group
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine import alike, expecting, flow, tracing
+from pyswgpu.engine.pairs import aligning
+from pyswgpu.engine.pairs.tables import Pairs
+from pyswgpu.engine.search import slices, words
+from pyswgpu.engine.selection import Selection
+from pyswgpu.engine.task import Task
+from pyswgpu.model import components
+from pyswgpu.model.tables import HitTable
+
+_NONE = HitTable.empty(paths=False)
+
+
+def best(selection: Selection, task: Task) -> HitTable:
+    """Returns each query's best link, if any: that of the highest score, then the first target."""
+    expecting.alignments(task, len(task.queries))
+    min_scores = flow.thresholds(selection, task)
+    listed, left = alike.by_words(task, selection, np.arange(len(task.queries)))
+    found = [_traced(task, selection, listed, min_scores)]
+    # A first link raises its query's cut-off, so that a slice of the query is enough to sweep.
+    scored = np.setdiff1d(left, alike.countable(task, selection))
+    found.append(_traced(task, selection, _proposed(task, selection, scored), min_scores))
+    np.maximum.at(min_scores, found[-1].query, found[-1].score)
+    for pairs in alike.candidates(task, selection, left, min_scores):
+        found.append(firsts(_traced(task, selection, pairs, min_scores)))
+    return firsts(HitTable.concatenate(found))
+
+
+def greedy(selection: Selection, own_rows: Array, task: Task) -> HitTable:
+    """Returns each query's best link to an earlier target that has no such link itself. The
+    targets are the queries in `own_rows`, which rise."""
+    min_scores, parts = flow.thresholds(selection, task), [np.zeros((2, 0), np.int32)]
+    for pairs in _candidates(task, selection, min_scores, len(task.targets)):
+        pairs = pairs[own_rows[pairs.target] < pairs.query]
+        parts.append(np.array([pairs.query, pairs.target], np.int32))
+    query, target = np.hstack(parts)
+    order = np.argsort(target, kind="stable")
+    query, target = query[order], target[order]
+    is_linked, found = np.zeros(len(task.queries), bool), _NONE
+    while len(query):
+        # Some of these targets may turn out to be linked, but one at a time would take far longer.
+        stop = np.searchsorted(target, target[: LIMITS.hopeful_links][-1], "right")
+        pairs = aligning.whole_pairs(task, *(side[:stop].astype(int) for side in (query, target)))
+        links = _traced(task, selection, pairs, min_scores)
+        links = links[np.argsort(links.target, kind="stable")]
+        starts = np.flatnonzero(begins_group(links.target))
+        for row, linked in zip(
+            links.target[starts], np.split(links.query, starts)[1:], strict=True
+        ):
+            is_linked[linked] |= not is_linked[own_rows[row]]
+        found = firsts(HitTable.concatenate([found, links[~is_linked[own_rows[links.target]]]]))
+        left = stop + np.flatnonzero(~is_linked[own_rows[target[stop:]]])
+        query, target = query[left], target[left]
+    return found
+
+
+def bridges(selection: Selection, of_queries: Array, of_targets: Array, task: Task) -> HitTable:
+    """Returns enough links to join all that links join. Sequences with the same label are joined
+    already. The labels are for all the queries and all the targets, of which the task has some."""
+    own = of_queries[task.queries.first :], of_targets[task.targets.first :]
+    root = np.arange(max(of_queries.max(), of_targets.max()) + 1)
+    min_scores, found = flow.thresholds(selection, task), [_NONE]
+    for pairs in _candidates(task, selection, min_scores):
+        while len(pairs := pairs[root[own[0][pairs.query]] != root[own[1][pairs.target]]]):
+            # Larger steps keep this loop's own time in proportion to the pairs.
+            step = max(LIMITS.hopeful_links, len(pairs) // 16)
+            links, pairs = _traced(task, selection, pairs[:step], min_scores), pairs[step:]
+            root, joining = components.joined(root, own[0][links.query], own[1][links.target])
+            found.append(links[joining])
+    return HitTable.concatenate(found)
+
+
+def firsts(links: HitTable) -> HitTable:
+    """Keeps each query's best link."""
+    ranked = links.ordered()
+    return ranked[begins_group(ranked.query)]
+
+
+def _candidates(
+    task: Task, selection: Selection, min_scores: Array, most: int = 0
+) -> Iterator[Pairs]:
+    expecting.alignments(task, len(task.queries))
+    listed, left = alike.by_words(task, selection, np.arange(len(task.queries)), most)
+    yield listed
+    yield from alike.candidates(task, selection, left, min_scores)
+
+
+def _proposed(task: Task, selection: Selection, queries: Array) -> Pairs:
+    def propose() -> Pairs:
+        count = words.proposals_for(task, 1)
+        if count and slices.may_pay(task, queries) and words.suit(task):
+            return words.proposed(task, queries, count)
+        return aligning.whole_pairs(task, queries[:0], queries[:0])
+
+    pairs = task.device.replanning(propose)
+    return pairs[selection.by_lengths(task, pairs)]
+
+
+def _traced(task: Task, selection: Selection, pairs: Pairs, min_scores: Array) -> HitTable:
+    """Returns the links among these pairs, without their paths."""
+    parts = [_NONE]
+    for at in range(0, len(pairs), LIMITS.batch_paths):
+        links = tracing.aligned(task, selection, pairs[at : at + LIMITS.batch_paths], min_scores)
+        parts.append(replace(links, paths=None, discount=None))
+    return HitTable.concatenate(parts)

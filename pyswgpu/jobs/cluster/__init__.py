@@ -1,0 +1,1 @@
+"""Clusters sequences, so that every member is linked to its representative."""

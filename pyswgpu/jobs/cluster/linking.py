@@ -1,0 +1,164 @@
+"""Finds the links that decide a clustering, one block of ranks after another."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pyswgpu.base.arrays import Array, cut_by_cost
+from pyswgpu.base.limits import LIMITS
+from pyswgpu.engine import flow, links
+from pyswgpu.engine.batches import Order
+from pyswgpu.engine.selection import Selection
+from pyswgpu.engine.task import Setup, Task
+from pyswgpu.errors import KernelFault
+from pyswgpu.jobs.cluster.ranks import Ranks
+from pyswgpu.model import components
+from pyswgpu.model.sequences import Sequences, terminated
+from pyswgpu.model.tables import HitTable
+from pyswgpu.pipeline.batching import Pass
+from pyswgpu.pipeline.job import Run
+from pyswgpu.pipeline.workers.base import Batch
+
+_NONE = HitTable.empty(paths=False)
+
+
+@dataclass(frozen=True)
+class Step:
+    """Says that so many further `ranks` have been searched, and have given these `links`: a row of
+    two ranks for each. They have so many `letters`, and the run has `letters_left` to search."""
+
+    ranks: int
+    links: Array
+    letters: int
+    letters_left: int
+
+
+class Linker:
+    """Keeps each rank's `root`: the lowest rank in its cluster, which is the representative.
+
+    Every rank is searched once, against the representatives before it. If the linkage is `single`,
+    every rank is then searched again, against all that are in other clusters.
+    """
+
+    def __init__(
+        self, run: Run, setup: Setup, selection: Selection, sequences: Sequences, ranks: Ranks
+    ) -> None:
+        self._run, self._setup, self._selection = run, setup, selection
+        self._letters, self._repertoire = sequences.letters[ranks.sequence], sequences.repertoire
+        self._given, self._every = ranks.given, np.arange(len(ranks.sequence))
+        self.root = self._every.copy()
+
+    def steps(self, single: bool, done: int, earlier_links: Array) -> Iterator[Step]:
+        """Goes on from a run that has `done` so many searches of a rank, and found those links."""
+        count, lengths = len(self.root), self._letters.lengths
+        self.root = components.joined(self.root, *earlier_links.T)[0]
+        while done < count * (1 + single):
+            again, start = divmod(done, count)
+            block = self._block(start)
+            found = self._bridges(block) if again else self._greedy(block)
+            self.root, needed = components.joined(self.root, found.query, found.target)
+            left = int(lengths[block[-1] + 1 :].sum()) + self._letters.total * (single - again)
+            pairs = np.column_stack([found.query, found.target])[needed]
+            yield Step(len(block), pairs, int(lengths[block].sum()), left)
+            done += len(block)
+
+    def alignments(self, members: Array) -> HitTable:
+        """Aligns each of these ranks with its representative."""
+        order, parts = Order(partial(flow.paired, Selection()), self._setup), []
+        for rows in cut_by_cost((self._letters.lengths[self.root[members]], LIMITS.shard_letters)):
+            sides = self._picked(members[rows]), self._picked(self.root[members[rows]])
+            with _unnamed_faults(), self._run.part(*sides) as run:
+                begin = Pass(order, lambda: LIMITS.batch_paths)
+                with closing(run.batches_of_pairs(lambda *_: begin)) as done:  # noqa: B023
+                    parts += [hits for _, hits in done]
+        return HitTable.concatenate(parts or [HitTable.empty(paths=True)])
+
+    def _block(self, start: int) -> Array:
+        """Returns the ranks to search next. Given ones and others are never together."""
+        clusters = np.count_nonzero(self.root[:start] == self._every[:start])
+        most = min(LIMITS.first_clustered + clusters // 2, LIMITS.clustered_sequences)
+        some = self._every[start : self._given if start < self._given else None][:most]
+        return some[next(cut_by_cost((self._letters.lengths[some], LIMITS.clustered_letters)))]
+
+    def _greedy(self, block: Array) -> HitTable:
+        """Returns the link by which each of these ranks joins a representative, if it does."""
+        if block[0] < self._given:
+            return _NONE
+        to_given = self._best(block, self._every[: self._given])
+        earlier = self._every[self._given : block[0]]
+        block = np.setdiff1d(block[self._letters.lengths[block] > 0], to_given.query)
+        found = self._best(block, earlier[self.root[earlier] == earlier])
+        own_rows = np.flatnonzero(~np.isin(block, found.query))
+        if len(own_rows) and len(block) > 1:
+            order = Order(partial(links.greedy, self._selection, own_rows), self._setup)
+            batch = Batch(order, self._picked(block), self._picked(block[own_rows]))
+            with _unnamed_faults():
+                own = self._run.workers.call(batch).found
+            own = replace(own, query=block[own.query], target=block[own_rows][own.target])
+            found = links.firsts(HitTable.concatenate([found, own]))
+        return HitTable.concatenate([to_given, found])
+
+    def _best(self, queries: Array, targets: Array) -> HitTable:
+        step = partial(links.best, self._selection)
+        return links.firsts(self._search(queries, targets, lambda *_: step))
+
+    def _bridges(self, block: Array) -> HitTable:
+        """Returns links that join these ranks to all the other clusters that they are linked to."""
+        targets, root = self._every[self._given * (block[0] < self._given) :], self.root
+
+        def step(queries: Array, targets: Array) -> Callable[[Task], HitTable]:
+            return partial(links.bridges, self._selection, root[queries], root[targets])
+
+        roots, counts = np.unique(root[block], return_counts=True)
+        large = roots[counts >= LIMITS.large_component]
+        parts = [self._search(block[~np.isin(root[block], large)], targets, step)]
+        for own in large:
+            others = targets[root[targets] != own]
+            parts.append(self._search(block[root[block] == own], others, step))
+        return HitTable.concatenate(parts)
+
+    def _search(
+        self,
+        queries: Array,
+        targets: Array,
+        step_for: Callable[[Array, Array], Callable[[Task], HitTable]],
+    ) -> HitTable:
+        """Runs a step for some ranks against those of the targets whose lengths suit them, and
+        returns its links between ranks."""
+        lengths = self._letters.lengths
+        if not len(queries := queries[lengths[queries] > 0]):
+            return _NONE
+        shortest, longest = self._selection.target_lengths(self._setup.scoring, lengths[queries])
+        own = lengths[targets]
+        if not len(targets := targets[(own >= max(shortest.min(), 1)) & (own <= longest.max())]):
+            return _NONE
+        work = Pass(Order(step_for(queries, targets), self._setup), lambda: len(queries))
+        with (
+            _unnamed_faults(),
+            self._run.part(self._picked(queries), self._picked(targets)) as run,
+            closing(run.batches(run.queries, lambda _: work)) as done,
+        ):
+            parts = [
+                hits.shifted(batch.queries.first, batch.targets.first)
+                for shards in done
+                for batch, hits in shards
+            ]
+        found = HitTable.concatenate(parts)
+        return replace(found, query=queries[found.query], target=targets[found.target])
+
+    def _picked(self, ranks: Array) -> Sequences:
+        picked = Sequences.nameless("the sequences", terminated(self._letters[ranks]))
+        return replace(picked, repertoire=self._repertoire)
+
+
+@contextmanager
+def _unnamed_faults() -> Iterator[None]:
+    """Keeps a fault from naming records, since its numbers are not those of the user's file."""
+    try:
+        yield
+    except KernelFault as fault:
+        fault.query_range = fault.target_range = None
+        raise
