@@ -50,10 +50,14 @@ class Copies:
         sizes = np.bincount(self.original, minlength=len(self.original))
         return Ragged(np.argsort(self.original, kind="stable"), starts_of(sizes), sizes)
 
-    def spread(self, originals: Array, most: int = 0) -> tuple[Array, Array]:
-        """Lists each of these originals and then its copies, at `most` so many in all (0 for no
-        limit). Returns for each its row in `originals`, and its own number."""
-        sizes = self._groups.lengths[originals].clip(max=most or len(self.original))
+    def sizes(self, originals: Array) -> Array:
+        """Returns how many sequences each of these originals stands for."""
+        return np.asarray(self._groups.lengths[originals])
+
+    def spread(self, originals: Array, most: Array | int | None = None) -> tuple[Array, Array]:
+        """Lists each of these originals and then its copies, at `most` so many in all.
+        Returns for each its row in `originals`, and its own number."""
+        sizes = self.sizes(originals).clip(0, most)
         rows = np.repeat(np.arange(len(originals)), sizes)
         return rows, self._groups.data[self._groups.starts[originals][rows] + ranks_within(sizes)]
 

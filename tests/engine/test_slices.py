@@ -245,3 +245,16 @@ def test_a_slice_grows_where_most_targets_are_relatives(cpu, shortcuts, monkeypa
         for some in (targets[-1:] + [random_letters(rng, 400) for _ in range(300)], targets):
             assert_the_same(shortcuts, aligner.search, [query], some, top=0, min_score=715)
     assert heights[0] < heights[1] < 400
+
+
+def test_a_query_whose_words_do_not_fit_the_cap_is_not_indexed(cpu, shortcuts, monkeypatch):
+    rng, indexed, of = random.Random(4), [], words.WordIndex.of
+    targets = [random_letters(rng, 40) for _ in range(40)]
+    queries = [targets[3], random_letters(rng, 30_000) + targets[7]]
+    monkeypatch.setattr(LIMITS, "word_room", 0)
+    monkeypatch.setattr(
+        words.WordIndex, "of", lambda *own: indexed.append(own[0][0].longest) or of(*own)
+    )
+    with cpu.aligner(max_memory="4M") as aligner:
+        assert_the_same(shortcuts, aligner.search, queries, targets, top=1)
+    assert set(indexed) == {40}

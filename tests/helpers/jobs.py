@@ -14,6 +14,7 @@ JOBS["rounds"] = ("homologs", *JOBS["search"], "--rounds=3", "--max-evalue=10", 
 JOBS["translated"] = ("homologs", DATA / "queries.fa", DATA / "reads.fq", "--max-evalue=50")
 JOBS["products"] = (*JOBS["find"][:4], "--products=120", "--circular", "--exact-start=1")
 JOBS["cluster"] = ("cluster", DATA / "proteins.fa", "--min-identity=0.4", "--linkage=single")
+JOBS["cluster"] += ("--representatives-from", DATA / "queries.fa")
 JOBS["reciprocal"] = ("homologs", *[DATA / "proteins.fa"] * 2, "--reciprocal", "--query-range=:70")
 JOBS["paired"] += ("--target-range=50:",)
 

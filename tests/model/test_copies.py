@@ -24,7 +24,7 @@ def test_each_copy_gets_the_first_equal_sequence(seed):
             [at for at, word in enumerate(words) if word == words[first]] for first in originals
         ]
         expected = [(row, at) for row, own in enumerate(equal) for at in own[: most or None]]
-        assert [*zip(*found.spread(originals, most), strict=True)] == expected
+        assert [*zip(*found.spread(originals, most or None), strict=True)] == expected
 
 
 def test_equal_fingerprints_prove_nothing(monkeypatch):

@@ -167,6 +167,7 @@ class Choice:
         query's candidates all come together."""
         own, record = self.judge.task, self.queries.record
         swept, turns = distinct(record[readings]), np.zeros(len(self.task.queries), np.int64)
+        cut_offs = cut_offs.copy()
         turns[swept] = np.arange(len(swept)) // most_swept(self.selection, len(self.task.targets))
         for turn in range(turns.max() + 1):
             parts = [listed[turns[record[listed.pairs.query]] == turn]]
@@ -175,8 +176,9 @@ class Choice:
                 letters = letters if len(some) == len(letters) else terminated(letters[some])
                 task = own.derived(queries=Sequences.nameless("the readings", letters))
                 # A long query is cut into pieces, which a high cut-off would make overlap more.
-                least = (self.thresholds if letters.longest > 2 * PART_ROWS else cut_offs)[some]
-                found = own.device.replanning(partial(listing.reaching, task, least))
+                if letters.longest > 2 * PART_ROWS:
+                    cut_offs[some] = self.thresholds[some]
+                found = own.device.replanning(partial(listing.reaching, task, cut_offs[some]))
                 parts.append(
                     replace(found, pairs=replace(found.pairs, query=some[found.pairs.query]))
                 )

@@ -8,6 +8,9 @@ import threading
 from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
+
+from pyswgpu.base.arrays import begins_group, starts_of
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.clues import Leads
 from pyswgpu.engine.pairs.tables import ScoredPairs
@@ -39,15 +42,23 @@ def with_copied_targets(task: Task, found: Rows, most: int = 0) -> Rows:
     """Repeats each row for the copies of its target, to at `most` so many rows (0 for no limit)."""
     if not task.among.copies:
         return found
-    rows, targets = task.among.copies.spread(found.target, most)
+    rows, targets = task.among.copies.spread(found.target, most or None)
     return replace(found[rows], target=targets)
 
 
 def ranked_with_copied_targets(task: Task, found: ScoredPairs, top: int) -> ScoredPairs:
-    """Turns each query's `top` original targets (0 for all) into its `top` of all targets."""
+    """Turns each query's `top` original targets (0 for all), which must be ranked, into its `top`
+    of all targets."""
     if not task.among.copies:
         return found
-    (rows, targets), ranking = task.among.copies.spread(found.pairs.target, top), Ranking(top)
+    # Each needs only as many copies as the targets with higher scores leave room for.
+    before = starts_of(task.among.copies.sizes(found.pairs.target))
+    of_query, of_score = (
+        np.maximum.accumulate(before * begins_group(*keys))
+        for keys in ([found.pairs.query], [found.pairs.query, found.score])
+    )
+    room = (top - (of_score - of_query)).clip(0) if top else None
+    (rows, targets), ranking = task.among.copies.spread(found.pairs.target, room), Ranking(top)
     ranking.add(ScoredPairs(replace(found.pairs[rows], target=targets), found.score[rows]))
     return ranking.result()
 

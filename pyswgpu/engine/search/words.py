@@ -29,6 +29,7 @@ from pyswgpu.plan.words import (
 # No result depends on these. They are estimates: no benchmark of them is on record.
 _LONGEST_TARGET = 1 << 17  # one block takes a target, and a longer one shares words by chance
 _PROPOSING_SHARE = 0.02  # of the time of the whole sweep, which is lost if no proposal is good
+_SCORING_SHARE = 0.02  # of the targets' letters, the most that a query's long proposals may have
 _LONGEST_STRIDE = 16  # if fewer of a target's words can be afforded, none are looked up
 _SLOTS_FOR_A_PROPOSAL = 4  # only the best target of each slot is proposed
 _LEAST_SHARED = 8  # words; chance would give many targets fewer
@@ -59,7 +60,8 @@ def proposed(task: Task, queries: Array, count: int) -> Pairs:
     """Returns for each query up to `count` whole targets that share the most words with it."""
     parts, width = [(queries[:0], queries[:0])], _SLOTS_FOR_A_PROPOSAL * count
     place_bits = (len(task.targets) // width + 1).bit_length()
-    for some, index in _indexed(task, queries, width):
+    longest = max(_SCORING_SHARE * task.targets.letters.total / count, LIMITS.long_query)
+    for some, index in _indexed(task, queries[_fit(task, queries, width)], width):
         afforded = _PROPOSING_SHARE * task.queries.lengths[some].sum() * len(task.strands)
         stride = int(index.cost_in_rows(task.device.info) / max(afforded, LIMITS.word_rows)) + 1
         if stride <= _LONGEST_STRIDE:
@@ -73,6 +75,7 @@ def proposed(task: Task, queries: Array, count: int) -> Pairs:
             shared = shared - np.floor(CHANCE[task.scoring.alphabet] * tried)
             order = np.lexsort((-shared, row))
             best = order[(ranks_in_groups(row[order]) < count) & (shared[order] >= least)]
+            best = best[_targets(task).spans[target[best], 1] <= longest]
             parts.append((some[row[best]], target[best]))
     return _pairs(task, parts)
 
@@ -126,7 +129,8 @@ def _sharing(
     info, length = task.device.info, LENGTHS[task.scoring.alphabet]
     lengths = task.queries.lengths[queries]
     least = (_LEAST_SHARED_SHARE * lengths).clip(_LEAST_SHARED)
-    chosen = np.flatnonzero(lengths - length + 1 - broken.max(axis=0) >= least)
+    is_telling = lengths - length + 1 - broken.max(axis=0) >= least
+    chosen = np.flatnonzero(is_telling & _fit(task, queries, width))
     parts, settled, done = [(queries[:0], queries[:0])], [queries[:0]], 0
     if max(spared[chosen].sum(), LIMITS.word_rows) < least_cost_in_rows(info):
         chosen = chosen[:0]
@@ -171,11 +175,24 @@ def _pairs(task: Task, parts: list[tuple[Array, Array]]) -> Pairs:
     return aligning.whole_pairs(task, queries, _targets(task).numbers[targets])
 
 
+def _room(task: Task) -> int:
+    return min(task.device.budget.size, task.device.budget.largest_buffer) // 4
+
+
+def _sizes(task: Task, queries: Array, width: int) -> Array:
+    return np.asarray(20 * len(task.strands) * task.queries.lengths[queries] + 4 * width)
+
+
+def _fit(task: Task, queries: Array, width: int) -> Array:
+    """Marks the queries whose words and lists, taken alone, fit the memory cap."""
+    return _sizes(task, queries, width) <= _room(task)
+
+
 def _indexed(task: Task, queries: Array, width: int) -> Iterator[tuple[Array, WordIndex]]:
-    """Yields as many queries as one launch can take, with the index of their words."""
-    room = min(task.device.budget.size, task.device.budget.largest_buffer) // 4
-    sizes = 20 * len(task.strands) * task.queries.lengths[queries] + 4 * width
-    for some in cut_by_cost((np.ones(len(queries)), 2**QUERY_BITS), (sizes, room)):
+    """Yields as many queries as one launch can take, with the index of their words. Each must
+    `_fit`."""
+    sizes = _sizes(task, queries, width), _room(task)
+    for some in cut_by_cost((np.ones(len(queries)), 2**QUERY_BITS), sizes):
         codes = rows.codes(task, queries[some])
         yield queries[some], WordIndex.of(codes, LENGTHS[task.scoring.alphabet])
 

@@ -23,6 +23,9 @@ from pyswgpu.pipeline.job import Run
 from pyswgpu.pipeline.workers.base import Batch
 
 _NONE = HitTable.empty(paths=False)
+# A GPU takes a block in batches of so many, so that the host's work on each hides behind the
+# others. No result depends on it, and it is not tuned.
+_ON_A_GPU = 1 << 10
 
 
 @dataclass(frozen=True)
@@ -135,7 +138,9 @@ class Linker:
         own = lengths[targets]
         if not len(targets := targets[(own >= max(shortest.min(), 1)) & (own <= longest.max())]):
             return _NONE
-        work = Pass(Order(step_for(queries, targets), self._setup), lambda: len(queries))
+        most = len(queries) if self._run.workers.filling_rows else _ON_A_GPU
+        order = Order(step_for(queries, targets), self._setup)
+        work = Pass(order, lambda: most, judges_hits=True)
         with (
             _unnamed_faults(),
             self._run.part(self._picked(queries), self._picked(targets)) as run,
