@@ -10,9 +10,10 @@ import pytest
 from support import DATA, ROOT
 
 from pyswgpu import aligner
-from pyswgpu.cli import align, find, homologs
+from pyswgpu.cli import align, cluster, find, homologs
 from pyswgpu.cli import map as map_verb
 from pyswgpu.cli.main import main
+from pyswgpu.formats import clusters
 from pyswgpu.formats.blast6 import FIELDS
 from pyswgpu.formats.tsv import COLUMNS
 
@@ -95,6 +96,9 @@ def test_every_option_and_column_is_documented():
     own = set(re.findall(r"--[a-z-]+", map_verb.parser().format_help())) - flags - {"--help"}
     pages = "".join((ROOT / "docs" / name).read_text() for name in ("mapping.md", "long-reads.md"))
     assert own <= set(re.findall(r"--[a-z-]+", pages))
+    own = set(re.findall(r"--[a-z-]+", cluster.parser().format_help())) - flags - {"--help"}
+    page = (ROOT / "docs/clustering.md").read_text()
+    assert own | {*clusters.COLUMNS} <= set(re.findall(r"--[a-z-]+|\w+", page))
     assert {*COLUMNS, *FIELDS} <= set(
         re.findall(r"`(\w+)`", (ROOT / "docs/formats.md").read_text())
     )

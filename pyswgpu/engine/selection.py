@@ -89,7 +89,7 @@ class Selection:
         """Returns the fewest and the most letters of a target that can pass with each query. The
         shorter of the two must hold enough identical letters for the covered part of the longer."""
         of_query, of_target = (self.min_identity * share for share in self.coverages(scoring))
-        longest = np.ceil(query_lengths / max(of_target, 1 / _SCORE_LIMIT))
+        longest = np.ceil(query_lengths / of_target) if of_target else query_lengths + inf
         return np.floor(of_query * query_lengths), longest
 
     def least_columns(self, scoring: Scoring, query_lengths: Array, target_lengths: Array) -> Array:

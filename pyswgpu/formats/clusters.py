@@ -24,6 +24,7 @@ COLUMNS: dict[str, Callable[[Clustering], Field]] = {
     "cluster": lambda c: text.integers(c.cluster),
     "size": lambda c: text.integers(np.append(c.sizes, 0)[c.cluster]),
     "strand": lambda c: _strands(c.alignments.reverse),
+    "given": lambda c: text.choose(c.representative < c.given, [b"no", b"yes"]),
 }
 _DEFAULT_COLUMNS = tuple(COLUMNS)[:5]
 Spelling = Callable[[Clustering], Iterator[bytes]]

@@ -33,7 +33,7 @@ def _files(tmp_path, monkeypatch):
         ("perpare t.fa -o t.pswdb", ["`pyswgpu prepare`"]),
         ("device", ["`pyswgpu devices`"]),
         ("blastp -query q.fa", ["`pyswgpu homologs`"]),
-        (f"search {FILES}", ["the commands are align, devices"]),
+        (f"search {FILES}", ["the commands are align, cluster, devices"]),
         (f"-q find {FILES}", ["`pyswgpu find` and then"]),
         (f"{FILES} --columns qseqid,evalue", ["--format blast6"]),
         (f"find {FILES} --columns query,PIDENT", ["--format blast6"]),
