@@ -121,7 +121,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--no-peers", dest="peers", action="store_false")
     parser.add_argument("--framework", default="auto")
-    given = parser.parse_args()
+    given = parser.parse_intermixed_args()
     given.device = "--framework", given.framework
     given.work.mkdir(parents=True, exist_ok=True)
     print("| Work | Run | Seconds | Note |\n|---|---|---|---|")

@@ -67,6 +67,9 @@ def test_a_small_call_takes_one_launch_and_starts_no_thread(device, mode, monkey
     query, target = related(random.Random(3), [150, 150])
     scheme, backend = Scheme(mode, match=2, mismatch=-3), sabotage.Counting(device.backend())
     with device.aligner(backend, mode=mode) as aligner:
+        for compiling in (aligner.align_pairs, aligner.search, aligner.scores):  # may start some
+            compiling([query], [target])
+        backend.launches = 0
         monkeypatch.setattr(threading.Thread, "start", Mock(side_effect=AssertionError))
         hit = aligner.align(query, target)
         assert backend.launches == 1
