@@ -73,6 +73,9 @@ def image(found: Clustering, extension: str) -> bytes:
         if len(sizes):
             axes.stairs(sizes[::-1], np.append(0, np.cumsum(counts[::-1])) + 1, fill=True)
             axes.set(xscale="log", yscale="log", ylim=(0.5, 2 * max(sizes[-1], 1)))
+        for axis in (axes.xaxis, axes.yaxis):  # a logarithmic one would be labelled in mathematics
+            axis.set_major_formatter("{x:,.0f}")
+            axis.set_minor_formatter("")
         title = f"{found.sizes.sum():,} sequences in {len(found.sizes):,} clusters"
         axes.set(title=title, xlabel="cluster, from the largest", ylabel="sequences")
 

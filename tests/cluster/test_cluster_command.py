@@ -49,7 +49,8 @@ def test_the_formats_as_cd_hit_and_vsearch_spell_them(cluster, tmp_path):
     ]
     assert "5 sequences in 2 clusters; the largest has 4, and 1 has one" in done.err
     assert (tmp_path / "kept.fa").read_text() == f">a;size=5 the first\n{AMPLICON}\n>#c\nACGT\n"
-    assert "10 sequences in 2 clusters" in (tmp_path / "sizes.svg").read_text()
+    picture = (tmp_path / "sizes.svg").read_text()
+    assert "10 sequences in 2 clusters" in picture and "mathdefault" not in picture
     cluster(*words, "-o", "out.uc")
     assert [" ".join(row) for row in table((tmp_path / "out.uc").read_text())] == [
         "S 0 63 * * * * * a;size=5 *",

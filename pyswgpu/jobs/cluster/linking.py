@@ -81,8 +81,7 @@ class Linker:
 
     def _block(self, start: int) -> Array:
         """Returns the ranks to search next. Given ones and others are never together."""
-        clusters = np.count_nonzero(self.root[:start] == self._every[:start])
-        most = min(LIMITS.first_clustered + clusters // 2, LIMITS.clustered_sequences)
+        most = min(LIMITS.first_clustered + start // 2, LIMITS.clustered_sequences)
         some = self._every[start : self._given if start < self._given else None][:most]
         return some[next(cut_by_cost((self._letters.lengths[some], LIMITS.clustered_letters)))]
 
