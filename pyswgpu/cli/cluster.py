@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import os
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import cast
@@ -90,7 +91,7 @@ def run(given: argparse.Namespace) -> None:
         outputs = {own: stack.enter_context(Output(own, inputs.values())) for own in spellings}
         output, links = outputs[path], None
         output.outlive_reader()  # a closed pipe must not cost the other outputs
-        if output.path:
+        if output.path and all(own != "-" and os.path.isfile(own) for own in inputs.values()):
             links = stack.enter_context(Output(output.path + _LINKS_SUFFIX, inputs.values()))
         bar = stack.enter_context(Bar(results_on_terminal=False))
         feed = Feed(given.query, NO_SEQUENCES if kept is None else kept)

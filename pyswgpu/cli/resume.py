@@ -141,7 +141,8 @@ class Journal:
         if resume and self._path and os.path.exists(self._path) and output.existed:
             self._progress = self._saved = self._load(self._path, changed_since)
             if self.queries_done:
-                log.info("resuming after %s queries", f"{self.queries_done:,}")
+                unit = "searches" if verb == "cluster" else "queries"
+                log.info("resuming after %s %s", f"{self.queries_done:,}", unit)
 
     def __enter__(self) -> "Journal":
         return self

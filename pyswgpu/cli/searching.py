@@ -243,7 +243,7 @@ def _reproducible(command: Command, writer: Writer) -> Iterator[None]:
     except KernelFault as fault:
         if fault.query_range and fault.target_range:
             ranges = {"query_range": fault.query_range, "target_range": fault.target_range}
-            dropped = "output", "plot", "resume", "save_profiles", *ranges
+            dropped = "output", "plot", "resume", "save_profiles", "reciprocal", *ranges
             kept = {
                 name: value for name, value in vars(command.given).items() if name not in dropped
             }

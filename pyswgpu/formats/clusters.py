@@ -103,7 +103,7 @@ def _clstr(found: Clustering) -> Iterator[bytes]:
     rows = rows[np.argsort(found.cluster[rows], kind="stable")]
     cluster, sequences = found.cluster[rows], found.sequences
     strand = (_strands(found.alignments.reverse[rows]), b"/") if found.is_dna else b""
-    likeness = b"at ", strand, text.rounded(100 * found.identity[rows], 2), b"%"
+    likeness = b"at ", strand, text.rounded(100 * found.likeness[rows], 2), b"%"
     fields = (
         text.Where(begins_group(cluster), (b">Cluster ", text.integers(cluster), b"\n")),
         (text.integers(ranks_in_groups(cluster)), b"\t", text.integers(sequences.lengths[rows])),
@@ -120,7 +120,7 @@ def _uc(found: Clustering) -> Iterator[bytes]:
         text.choose(found.is_representative[rows], [b"H", b"S"]),
         text.integers(found.cluster[rows]),
         text.integers(found.sequences.lengths[rows]),
-        of_a_hit(text.rounded(100 * found.identity[rows], 1)),
+        of_a_hit(text.rounded(100 * found.likeness[rows], 1)),
         of_a_hit(_strands(found.alignments.reverse[rows]) if found.is_dna else b"."),
         *[of_a_hit(b"0")] * 2,
         of_a_hit(_whole_alignments(found, rows)),

@@ -15,7 +15,8 @@ class Clustering:
     """Holds the `sequences`, of which the first so many were `given` as representatives.
 
     `order` lists them as they were taken. For each one, `representative` has the number of another
-    or its own, `abundance` how much it counts, and `alignments` its alignment to that other.
+    or its own, `abundance` how much it counts, and `alignments` its alignment to that other. If
+    the linkage is `single`, that alignment may be one of chance.
     """
 
     sequences: Sequences
@@ -24,6 +25,7 @@ class Clustering:
     order: Array
     representative: Array
     abundance: Array
+    single: bool
     alignments: HitTable
 
     @property
@@ -60,6 +62,16 @@ class Clustering:
     @cached_property
     def identity(self) -> Array:
         return np.where(self._are_empty, 1.0, self.alignments.traced.identity)
+
+    @cached_property
+    def likeness(self) -> Array:
+        """Returns the identity for a format without coverages. Where a few letters might be all
+        that is aligned, the other letters count against it."""
+        if not self.single:
+            return self.identity
+        paths, lengths = self.alignments.traced, self.sequences.lengths
+        unaligned = lengths + lengths[self.representative] - paths.query_span - paths.target_span
+        return self._share(paths.matches, paths.length + unaligned)
 
     @cached_property
     def member_coverage(self) -> Array:

@@ -1,12 +1,13 @@
 """The seam between a job, which knows what to compute, and the run that has it done."""
 
-from collections.abc import Callable, Generator
-from contextlib import closing
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, contextmanager
 from functools import cached_property
 from itertools import chain, islice
 from typing import Protocol, TypeVar
 
 from pyswgpu.engine.batches import Outcome
+from pyswgpu.errors import KernelFault
 from pyswgpu.inputs.blocks import Blocks, Range, chained, enough_pairs, in_step, within
 from pyswgpu.inputs.reading import ALL_RECORDS
 from pyswgpu.model.results import Results
@@ -56,10 +57,16 @@ class Run:
         self.queries = within(queries, self._query_range)
         self._all_targets: Sequences | None = None
 
-    def part(self, queries: Sequences, targets: Sequences) -> closing["Run"]:
+    @contextmanager
+    def part(self, queries: Sequences, targets: Sequences) -> Iterator["Run"]:
         """Opens a run on the same workers, for a job that searches among sequences of its own."""
         batcher = self._batcher.for_other_targets()
-        return closing(Run(self.workers, batcher, chained(queries), chained(targets)))
+        try:
+            with closing(Run(self.workers, batcher, chained(queries), chained(targets))) as run:
+                yield run
+        except KernelFault as fault:  # its numbers of records are not those of the user's files
+            fault.query_range = fault.target_range = None
+            raise
 
     def every_query(self) -> Sequences:
         """Reads all the queries at once, whatever their range. `queries` then stream from those."""

@@ -1,6 +1,7 @@
 """`pyswgpu cluster`: its formats, its files and `--resume`."""
 
 import json
+import random
 import re
 import shutil
 from collections import Counter
@@ -8,7 +9,17 @@ from collections import Counter
 import cluster_reference as plain
 import pytest
 from reference import reverse_complement
-from support import CASES, DATA, DNA, PROTEIN, failing_after, letters_by_id, table, write_fasta
+from support import (
+    CASES,
+    DATA,
+    DNA,
+    PROTEIN,
+    failing_after,
+    letters_by_id,
+    random_letters,
+    table,
+    write_fasta,
+)
 
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.cli.main import main
@@ -153,3 +164,20 @@ def test_refusals(cluster, tmp_path, words, status, cause):
     (tmp_path / "in.fa").write_text(">a;size=2\nACGT\n>b;size=many\nACGA\n")
     assert cause in cluster("in.fa", "--min-identity", 0.9, *words.split(), status=status).err
     assert [each.name for each in tmp_path.iterdir()] == ["in.fa"]
+
+
+def test_sequences_that_nothing_could_join_are_named(cluster, tmp_path):
+    write_fasta(tmp_path / "in.fa", [AMPLICON, "TTAGGG" * 100, "TTAGGG" * 99, "ACG", ""])
+    said = cluster("in.fa", "--min-identity", 0.9).err
+    assert "record 2 (s1), and 2 more: too short or biased" in said
+    said = cluster("in.fa", "--min-identity", 0.9, "--mode", "global").err
+    assert "5 sequences in 4 clusters" in said and "biased" not in said
+
+
+def test_a_chance_alignment_along_a_chain_does_not_pass_for_likeness(cluster, tmp_path):
+    rng = random.Random(2)
+    letters = random_letters(rng, 600)
+    write_fasta(tmp_path / "in.fa", [letters[:300], letters[150:450], letters[300:]])
+    words = "--min-coverage", 0.4, "--min-target-coverage", 0.4, "--linkage", "single"
+    rows = table(cluster("in.fa", "--min-identity", 0.9, *words, "--format", "uc").out)
+    assert rows[1][3] == "33.3" and rows[2][0] == "H" and float(rows[2][3]) < 10

@@ -60,7 +60,9 @@ def test_a_range_of_queries_competes_with_the_others(cpu, tmp_path, capfd):
     assert f"of the {len(whole)} reciprocal pairs share a sequence" in texts[0].err
 
 
-@pytest.mark.parametrize("options", [{"top": 2}, {"rounds": 2}, {"db_size": 10**6}])
+@pytest.mark.parametrize(
+    "options", [{"top": 2}, {"rounds": 2}, {"db_size": 10**6}, {"target_range": (1, 2)}]
+)
 def test_options_that_do_not_go_with_it(cpu, options):
     with cpu.aligner() as aligner, pytest.raises(OptionError, match="two whole files"):
         aligner.homologs(["MKV"], ["MKV"], reciprocal=True, **options)

@@ -1,5 +1,6 @@
 """The clustering job: its options, its checks, and the way from ranks back to the sequences."""
 
+import logging
 from collections.abc import Generator
 from dataclasses import dataclass, field, replace
 from typing import TypedDict
@@ -21,6 +22,8 @@ from pyswgpu.model.sequences import Sequences
 from pyswgpu.model.tables import HitTable, Paths
 from pyswgpu.pipeline.job import Run
 from pyswgpu.pipeline.setups import setup_for, with_statistics
+
+log = logging.getLogger(__name__)
 
 LINKAGES = "greedy", "single"
 _COVERAGE, _MAX_EVALUE = 0.8, 0.001  # the documented defaults
@@ -64,6 +67,8 @@ class Cluster:
         ranks = Ranks.of(sequences, len(given), is_dna, abundance, self.order)
         linker = Linker(run, setup, self.selection, sequences, ranks)
         yield from linker.steps(self.single, self.done, self.links)
+        if self.selection.max_evalue:
+            _warn_of_unlinkable(linker, ranks, members)
 
         yield Clustering(
             sequences,
@@ -72,6 +77,7 @@ class Cluster:
             np.argsort(ranks.rank, kind="stable"),
             ranks.sequence[linker.root[ranks.rank]],
             abundance,
+            self.single,
             _alignments(linker, sequences.lengths[ranks.sequence])[ranks.rank],
         )
 
@@ -83,6 +89,21 @@ class Cluster:
         needed_by = "clustering in local mode"
         return with_statistics(
             run.workers, self.scoring, setup, self.selection, database, needed_by
+        )
+
+
+def _warn_of_unlinkable(linker: Linker, ranks: Ranks, members: Sequences) -> None:
+    """Names the sequences that are alone, and whose alignment to themselves is no link either."""
+    rows = ranks.sequence - (len(ranks.rank) - len(members))
+    alone = np.flatnonzero((np.bincount(linker.root, minlength=len(rows)) == 1) & (rows >= 0))
+    alone = alone[members.lengths[rows[alone]] > 0]
+    unlinkable = np.delete(rows[alone], linker.alignments(alone, filtered=True).query)
+    if len(unlinkable):
+        log.warning(
+            "%s%s: too short or biased for even a perfect match to be a link, so only equal "
+            "sequences can join; --mode global needs no E-value",
+            members.place(int(unlinkable.min())),
+            f", and {len(unlinkable) - 1:,} more" * (len(unlinkable) > 1),
         )
 
 
@@ -111,7 +132,11 @@ def job_of(scoring: ScoringOptions, min_identity: float, given: ClusterOptions) 
         min_target_coverage=given.get("min_target_coverage", _COVERAGE),
         max_evalue=given.get("max_evalue", _MAX_EVALUE if scoring.mode.local else None),
         correction=given.get("correction", True),
+        min_length=1,  # the warning below takes the place of that about a lone min-identity
     )
+    covers = filters["min_coverage"] or filters["min_target_coverage"]
+    if scoring.mode.free_query_ends and not (covers or scoring.mode.local):
+        log.warning("without a coverage, a few letters at their ends link two sequences")
     return Cluster(
         scoring,
         selection_of(0, filters, scoring.mode, graded=False),

@@ -1,7 +1,7 @@
 """Finds the links that decide a clustering, one block of ranks after another."""
 
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,7 +13,6 @@ from pyswgpu.engine import flow, links
 from pyswgpu.engine.batches import Order
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup, Task
-from pyswgpu.errors import KernelFault
 from pyswgpu.jobs.cluster.ranks import Ranks
 from pyswgpu.model import components
 from pyswgpu.model.sequences import Sequences, terminated
@@ -68,15 +67,16 @@ class Linker:
             yield Step(len(block), pairs, int(lengths[block].sum()), left)
             done += len(block)
 
-    def alignments(self, members: Array) -> HitTable:
-        """Aligns each of these ranks with its representative."""
-        order, parts = Order(partial(flow.paired, Selection()), self._setup), []
-        for rows in cut_by_cost((self._letters.lengths[self.root[members]], LIMITS.shard_letters)):
-            sides = self._picked(members[rows]), self._picked(self.root[members[rows]])
-            with _unnamed_faults(), self._run.part(*sides) as run:
-                begin = Pass(order, lambda: LIMITS.batch_paths)
-                with closing(run.batches_of_pairs(lambda *_: begin)) as done:  # noqa: B023
-                    parts += [hits for _, hits in done]
+    def alignments(self, ranks: Array, filtered: bool = False) -> HitTable:
+        """Aligns each of these ranks with its representative. If `filtered`, only links count."""
+        selection, parts = self._selection if filtered else Selection(), []
+        work = Pass(Order(partial(flow.paired, selection), self._setup), lambda: LIMITS.batch_paths)
+        for rows in cut_by_cost((self._letters.lengths[self.root[ranks]], LIMITS.shard_letters)):
+            with (
+                self._run.part(*map(self._picked, (ranks[rows], self.root[ranks[rows]]))) as run,
+                closing(run.batches_of_pairs(lambda *_: work)) as done,
+            ):
+                parts += [hits.shifted(rows.start + of.queries.first, 0) for of, hits in done]
         return HitTable.concatenate(parts or [HitTable.empty(paths=True)])
 
     def _block(self, start: int) -> Array:
@@ -97,8 +97,8 @@ class Linker:
         if len(own_rows) and len(block) > 1:
             order = Order(partial(links.greedy, self._selection, own_rows), self._setup)
             batch = Batch(order, self._picked(block), self._picked(block[own_rows]))
-            with _unnamed_faults():
-                own = self._run.workers.call(batch).found
+            with self._run.part(batch.queries, batch.targets) as run:
+                own = run.workers.call(batch).found
             own = replace(own, query=block[own.query], target=block[own_rows][own.target])
             found = links.firsts(HitTable.concatenate([found, own]))
         return HitTable.concatenate([to_given, found])
@@ -141,7 +141,6 @@ class Linker:
         order = Order(step_for(queries, targets), self._setup)
         work = Pass(order, lambda: most, judges_hits=True)
         with (
-            _unnamed_faults(),
             self._run.part(self._picked(queries), self._picked(targets)) as run,
             closing(run.batches(run.queries, lambda _: work)) as done,
         ):
@@ -156,13 +155,3 @@ class Linker:
     def _picked(self, ranks: Array) -> Sequences:
         picked = Sequences.nameless("the sequences", terminated(self._letters[ranks]))
         return replace(picked, repertoire=self._repertoire)
-
-
-@contextmanager
-def _unnamed_faults() -> Iterator[None]:
-    """Keeps a fault from naming records, since its numbers are not those of the user's file."""
-    try:
-        yield
-    except KernelFault as fault:
-        fault.query_range = fault.target_range = None
-        raise

@@ -152,6 +152,7 @@ def job_of(scoring: ScoringOptions, given: HomologOptions, graded: bool) -> Homo
     )
     top = options.count("top", filters.pop("top", 0))
     clashing = {"top": top, "rounds": rule.rounds > 1, "db-size": size}
+    clashing["target-range"] = filters.get("target_range") is not None
     if rule.reciprocal and (name := next(filter(clashing.get, clashing), None)):
         raise OptionError(f"reciprocal compares the best hits of two whole files; leave {name} out")
     if filters.get("max_evalue") is None:
