@@ -139,8 +139,10 @@ class Limits:
     # A block of sequences is searched at once, and has at most so many of them and their letters.
     clustered_sequences: int = 1 << 12
     clustered_letters: int = 1 << 22
-    first_clustered: int = 1 << 8  # it has so many, and half as many more as came before it
-    hopeful_links: int = 1 << 13  # pairs are traced together, though one's link may spare others
+    first_clustered: int = 1 << 6  # it has so many, and half as many more as came before it
+    # At most so many pairs and cells are traced together, though one's link might spare others.
+    hopeful_links: int = 1 << 13
+    hopeful_cells: float = 2e9
     large_component: int = 1 << 7  # so many of a block's sequences skip their own cluster
 
     # --- Sites ---

@@ -36,7 +36,7 @@ def by_words(
             and task.scoring.alphabet == "dna"
             and near.suits(task, wanted)
         )
-        if is_near or not (slices.may_pay(task, queries) and words.suit(task)):
+        if is_near or not (slices.may_pay(task, queries) and _words_suit(task)):
             return aligning.whole_pairs(task, none, none), none
         columns = _least_columns(task, selection)[queries]
         width = min(most or words.most_listed(task), len(task.targets))
@@ -72,6 +72,12 @@ def candidates(
     if len(counted) and (counting := identity.counting(task, wanted)):
         least = np.floor(counting[1] * _least_columns(task, selection)).clip(max=2**31)
         yield from _swept(counting[0], selection, counted, least.astype(np.int64))
+
+
+def _words_suit(task: Task) -> bool:
+    """Listed pairs are aligned whole, so the targets must be many, or about as long as a query."""
+    are_alike = task.targets.letters.longest <= 2 * task.queries.lengths.mean()
+    return words.can_be_counted(task) if are_alike else words.suit(task)
 
 
 def _least_columns(task: Task, selection: Selection) -> Array:

@@ -50,7 +50,7 @@ def greedy(selection: Selection, own_rows: Array, task: Task) -> HitTable:
     is_linked, found = np.zeros(len(task.queries), bool), _NONE
     while len(query):
         # Some of these targets may turn out to be linked, but one at a time would take far longer.
-        stop = np.searchsorted(target, target[: LIMITS.hopeful_links][-1], "right")
+        stop = np.searchsorted(target, target[: _hopeful(task)][-1], "right")
         pairs = aligning.whole_pairs(task, *(side[:stop].astype(int) for side in (query, target)))
         links = _traced(task, selection, pairs, min_scores)
         links = links[np.argsort(links.target, kind="stable")]
@@ -74,7 +74,7 @@ def bridges(selection: Selection, of_queries: Array, of_targets: Array, task: Ta
     for pairs in _candidates(task, selection, min_scores):
         while len(pairs := pairs[root[own[0][pairs.query]] != root[own[1][pairs.target]]]):
             # Larger steps keep this loop's own time in proportion to the pairs.
-            step = max(LIMITS.hopeful_links, len(pairs) // 16)
+            step = max(_hopeful(task), len(pairs) // 16)
             links, pairs = _traced(task, selection, pairs[:step], min_scores), pairs[step:]
             root, joining = components.joined(root, own[0][links.query], own[1][links.target])
             found.append(links[joining])
@@ -85,6 +85,12 @@ def firsts(links: HitTable) -> HitTable:
     """Keeps each query's best link."""
     ranked = links.ordered()
     return ranked[begins_group(ranked.query)]
+
+
+def _hopeful(task: Task) -> int:
+    """Returns how many pairs to trace together, though a link among them might spare the others."""
+    cells = (task.queries.lengths.mean() + 1) * (task.targets.lengths.mean() + 1)
+    return int(min(LIMITS.hopeful_links, LIMITS.hopeful_cells / cells + 1))
 
 
 def _candidates(

@@ -202,3 +202,14 @@ def test_components():
 def test_bad_options(cpu, scoring, options, cause):
     with cpu.aligner(**scoring) as aligner, pytest.raises(OptionError, match=cause):
         aligner.cluster(["ACGT"], **options)
+
+
+def test_a_few_long_sequences_are_told_apart_by_their_words(cpu, monkeypatch):
+    rng = random.Random(9)
+    ancestors = [random_letters(rng, 2000) for _ in range(3)]
+    sequences = [plain.substituted(rng, each, 10, DNA) for each in ancestors * 4]
+    spared = with_shortcuts(monkeypatch)
+    monkeypatch.setattr(LIMITS, "targets_per_pilot", 128)
+    with cpu.aligner() as aligner:
+        found = aligner.cluster(sequences, min_identity=0.98)
+    assert found.representative_index.tolist() == [0, 1, 2] * 4 and spared["words"] == 12

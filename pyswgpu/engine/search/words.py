@@ -39,11 +39,15 @@ _BLOCKS_FOR_A_UNIT = 16
 
 
 def suit(task: Task) -> bool:
-    """Tells whether the targets are many, none is very long, and they fit on the device."""
+    """Tells whether the targets are many, and their words can be counted."""
+    return len(task.targets) >= LIMITS.targets_per_pilot and can_be_counted(task)
+
+
+def can_be_counted(task: Task) -> bool:
+    """Tells whether no target is very long, and they all fit on the device."""
     letters = task.targets.letters
     return bool(
-        len(letters) >= LIMITS.targets_per_pilot
-        and letters.longest <= _LONGEST_TARGET
+        0 < letters.longest <= _LONGEST_TARGET
         and task.device.resident(letters, task.scoring)
         and task.device.budget.size >= 4 * _targets(task).spans.nbytes + LIMITS.word_room
     )
