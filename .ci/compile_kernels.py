@@ -34,6 +34,7 @@ from pyswgpu.plan.shapes import (
     sweep_shapes,
 )
 from pyswgpu.plan.sites import site_constants
+from pyswgpu.plan.subsequences import subsequence_constants
 from pyswgpu.plan.words import word_constants
 
 # Local, the tie rule, blocking, and huge scores.
@@ -78,6 +79,7 @@ def variants(architecture, every):
         schemes = [scoring_for(name, alphabet) for name in (MODES if every else ["local"])]
         letters = schemes[0].letters
         found.append(("shared_words", word_constants(info, alphabet)))
+        found.append(("subsequences", subsequence_constants(info, letters)))
         for bits, scoring, transposed in itertools.product(widths(info), schemes, (0, 1)):
             local = scoring.mode.local
             for bound in [None, *suited(scoring, info)[: 1 + (bits == 16 and alphabet == "dna")]]:

@@ -43,7 +43,8 @@ def begins_group(*keys: Array) -> Array:
 
 def distinct(*parts: Array) -> Array:
     """The values in these arrays, sorted and each once. It is far quicker than NumPy's hashing."""
-    values = np.sort(np.concatenate(parts))
+    values = np.concatenate(parts)
+    values.sort()
     return np.asarray(values[begins_group(values)])
 
 

@@ -135,6 +135,10 @@ class Limits:
     # which a long target's windows overlap.
     fall_per_rise: float = 5
 
+    # --- Common subsequences ---
+    # The most cells in one launch. They keep it to some tenths of a second.
+    subsequence_cells: dict[str, float] = field(default_factory=lambda: {"cpu": 4e11, "gpu": 2e13})
+
     # --- Clusters ---
     # A block of sequences is searched at once, and has at most so many of them and their letters.
     clustered_sequences: int = 1 << 12

@@ -8,7 +8,7 @@ import numpy as np
 
 from pyswgpu.base.arrays import Array
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import identity
+from pyswgpu.engine import identity, subsequences
 from pyswgpu.engine.mapping import seeding
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.tables import Pairs
@@ -22,12 +22,15 @@ _TELLING_COLUMNS = 16  # chance seldom gives a local alignment with so many more
 _SPARSEST = 16  # where candidates have been few, so many times as many queries are swept at once
 
 
-def by_words(
-    task: Task, selection: Selection, queries: Array, most: int = 0
+def listed(
+    task: Task, selection: Selection, queries: Array, most: int = 0, before: Array | None = None
 ) -> tuple[Pairs, Array]:
-    """Returns the candidates of the queries that a count of shared words settles, and the other
-    queries. Those include any with more than `most` candidates, or for 0 with very many."""
+    """Returns the candidates of the queries that shared words or common subsequences settle, and
+    the other queries. Those include any with more than `most` candidates, or for 0 with very many.
+    `before` may say, for each of the task's queries, that only the targets before that one matter.
+    """
     wanted, none = selection.min_identity, queries[:0]
+    width = min(most or words.most_listed(task), len(task.targets))
 
     def count() -> tuple[Pairs, Array]:
         # Related genes share many words, so a GPU rules more out sooner by their edit distances.
@@ -39,11 +42,14 @@ def by_words(
         if is_near or not (slices.may_pay(task, queries) and _words_suit(task)):
             return aligning.whole_pairs(task, none, none), none
         columns = _least_columns(task, selection)[queries]
-        width = min(most or words.most_listed(task), len(task.targets))
         return words.sharing_by_identity(task, queries, wanted, columns, width)
 
-    listed, settled = task.device.replanning(count)
-    return listed[selection.by_lengths(task, listed)], np.setdiff1d(queries, settled)
+    sharing, settled = task.device.replanning(count)
+    left = np.setdiff1d(queries, settled)
+    compare = partial(subsequences.listed, task, selection, left, width, before)
+    common, settled = task.device.replanning(compare)
+    pairs = Pairs.concatenate([sharing[selection.by_lengths(task, sharing)], common])
+    return pairs, np.setdiff1d(left, settled)
 
 
 def countable(task: Task, selection: Selection) -> Array:

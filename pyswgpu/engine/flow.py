@@ -232,7 +232,7 @@ def _passing_by_identity(
     other queries."""
     if not (selection.min_identity and slices.may_pay(task, queries)):
         return [], queries
-    listed, left = alike.by_words(task, selection, queries, _WIDENING**2 * selection.top)
+    listed, left = alike.listed(task, selection, queries, _WIDENING**2 * selection.top)
     lists: Iterable[Pairs] = [listed]
     if not selection.top and selection.min_score is None:
         counted = np.intersect1d(left, alike.countable(task, selection))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array
+from pyswgpu.base.arrays import Array, translate
 from pyswgpu.engine.task import Task
 from pyswgpu.model.scoring import positions
 
@@ -47,8 +47,11 @@ def _shortfalls(task: Task, of_codes: Array) -> Array | int:
     table = np.zeros(256, np.int64)
     table[1 : len(of_codes)] = of_codes[1:]
     by_letter = table[task.scoring.tables].reshape(2, 256)[: 1 + any(task.strands)].max(axis=0)
-    letters = task.queries.letters.compacted()
-    return letters.sums(by_letter[letters.data])
+    letters, totals = task.queries.letters.compacted(), np.zeros(len(task.queries), np.int64)
+    rare = np.flatnonzero(translate(letters.data, (by_letter > 0).tobytes()).view(bool))
+    owners = np.searchsorted(letters.starts, rare, "right") - 1
+    np.add.at(totals, owners, by_letter[letters.data[rare]])
+    return totals
 
 
 def counting(task: Task, identity: float) -> tuple[Task, float] | None:

@@ -26,7 +26,7 @@ def best(selection: Selection, task: Task) -> HitTable:
     """Returns each query's best link, if any: that of the highest score, then the first target."""
     expecting.alignments(task, len(task.queries))
     min_scores = flow.thresholds(selection, task)
-    listed, left = alike.by_words(task, selection, np.arange(len(task.queries)))
+    listed, left = alike.listed(task, selection, np.arange(len(task.queries)))
     found = [_traced(task, selection, listed, min_scores)]
     # A first link raises its query's cut-off, so that a slice of the query is enough to sweep.
     scored = np.setdiff1d(left, alike.countable(task, selection))
@@ -41,7 +41,8 @@ def greedy(selection: Selection, own_rows: Array, task: Task) -> HitTable:
     """Returns each query's best link to an earlier target that has no such link itself. The
     targets are the queries in `own_rows`, which rise."""
     min_scores, parts = flow.thresholds(selection, task), [np.zeros((2, 0), np.int32)]
-    for pairs in _candidates(task, selection, min_scores, len(task.targets)):
+    before = np.searchsorted(own_rows, np.arange(len(task.queries)))
+    for pairs in _candidates(task, selection, min_scores, len(task.targets), before):
         pairs = pairs[own_rows[pairs.target] < pairs.query]
         parts.append(np.array([pairs.query, pairs.target], np.int32))
     query, target = np.hstack(parts)
@@ -94,10 +95,10 @@ def _hopeful(task: Task) -> int:
 
 
 def _candidates(
-    task: Task, selection: Selection, min_scores: Array, most: int = 0
+    task: Task, selection: Selection, min_scores: Array, most: int = 0, before: Array | None = None
 ) -> Iterator[Pairs]:
     expecting.alignments(task, len(task.queries))
-    listed, left = alike.by_words(task, selection, np.arange(len(task.queries)), most)
+    listed, left = alike.listed(task, selection, np.arange(len(task.queries)), most, before)
     yield listed
     yield from alike.candidates(task, selection, left, min_scores)
 

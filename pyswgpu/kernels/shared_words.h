@@ -3,6 +3,7 @@
 //
 // Words are known only by their hashes. The top bits of a hash choose a bucket of the queries'
 // words. An entry there has the hash's low bits above the number of a query.
+#include "listed.h"
 
 #define MOST_QUERIES (1 << QUERY_BITS)
 typedef struct { i64 start, length; } Target;
@@ -13,19 +14,17 @@ FUNCTION u32 hash_of(GLOBAL const u8* letters) {
   return hash * (u32)HASH_MIXER;
 }
 
-// Only every `stride`th position is looked up. A pair is noted if it reaches its query's need, in
-// that query's row of `found`, which has `width` entries.
-//
-// With `place_bits` of 0, the row lists the targets, as far as it has room, and `totals` counts them.
-// Otherwise an entry keeps the best of every `width`th target: its count, above its place among those.
+// Only every `stride`th position is looked up. A pair that reaches its query's need is listed, unless
+// a `width` is given. Then the query has a row of so many entries in `found`. Each keeps the best of every
+// `width`th target: its count, above `place_bits` with its place among those.
 KERNEL(THREADS, 1) shared_words(GLOBAL int* status, ARRAY(const u8, letters), ARRAY(const Target, targets),
                                 ARRAY(const int, buckets), ARRAY(const u32, entries), ARRAY(const int, needs),
-                                ARRAY(int, totals), ARRAY(int, found), i64 target_count, i64 query_count,
+                                ARRAY(int, found), LIST_ARGUMENTS, i64 target_count, i64 query_count,
                                 i64 bucket_bits, i64 stride, i64 width, i64 place_bits) {
   SHARED_VARIABLE int counts[MOST_QUERIES];
   const int queries = (int)query_count;
   const bool sound = queries <= MOST_QUERIES && HOLDS(targets, 0, target_count) && HOLDS(needs, 0, queries) &&
-                     HOLDS(totals, 0, queries) && HOLDS(found, 0, queries * width) &&
+                     HOLDS(found, 0, queries * width) &&
                      HOLDS(buckets, 0, (1 << bucket_bits) + 1) && HOLDS(entries, 0, buckets[1 << bucket_bits]);
   for (int query = THREAD; query < MOST_QUERIES; query += THREADS) counts[query] = 0;
 
@@ -50,12 +49,11 @@ KERNEL(THREADS, 1) shared_words(GLOBAL int* status, ARRAY(const u8, letters), AR
       counts[query] = 0;
       if (count < needs[query]) continue;
       GLOBAL int* const row = found + query * width;
-      if (place_bits) {
+      if (width) {
         const int key = min_int(count, 0x7fffffff >> place_bits) << place_bits | (int)(number / width);
         if (key > row[number % width]) atomic_max_int(row + number % width, key);
-      } else if (totals[query] <= width) {
-        const int slot = atomic_add_int(totals + query, 1);
-        if (slot < width) row[slot] = (int)number;
+      } else {
+        list_pair(status, PASS_LIST, query, (int)number);
       }
     }
   }

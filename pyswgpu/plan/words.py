@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pyswgpu.backends.base import DeviceInfo
-from pyswgpu.base.arrays import Array, Ragged, begins_group
+from pyswgpu.base.arrays import Array, Ragged, distinct
 
 # No result depends on this module's numbers.
 LENGTHS = {"protein": 5, "dna": 12}  # two unrelated genes seldom share a word so long
@@ -14,6 +14,7 @@ CHANCE = {"protein": 2e-6, "dna": 2e-7}
 QUERY_BITS = 12  # a block's counters, one for each query of a launch, then take 16 KB
 _HASH_BASE, _HASH_MIXER = 33, 0x9E3779B1
 _BUCKET_BITS = range(16, 23)
+_SAMPLED = 1 << 12  # words, to estimate how many queries share one
 # These are in the cells that the sweep takes meanwhile. They are the costs of looking up a word of
 # a target, and of counting it for one query.
 _LOOKUP_CELLS = {"gpu": 400, "cpu": 80}
@@ -49,20 +50,24 @@ class WordIndex:
         keys, words = [], []
         for codes in strands:
             hashes, is_telling = _hashed(codes.data, length)
-            query = np.repeat(np.arange(len(codes)), codes.lengths)[: len(hashes)]
-            is_telling &= np.arange(len(hashes)) + length <= (codes.starts + codes.lengths)[query]
-            keys.append(hashes[is_telling].astype(np.int64) << QUERY_BITS | query[is_telling])
-            words.append(np.bincount(query[is_telling], minlength=len(codes)))
-        every = np.sort(np.concatenate(keys))
-        every = every[begins_group(every)]
+            stops = codes.starts + codes.lengths
+            crossing = (stops[:, None] - np.arange(1, length)).ravel()
+            is_telling[crossing[(crossing >= 0) & (crossing < len(hashes))]] = False
+            left_out = np.append(np.flatnonzero(~is_telling), np.arange(len(hashes), codes.total))
+            words.append(codes.lengths - np.diff(np.searchsorted(left_out, stops), prepend=0))
+            keys.append(np.left_shift(hashes[is_telling], QUERY_BITS, dtype=np.int64))
+            keys[-1] |= np.repeat(np.arange(len(codes), dtype=np.int16), words[-1])
+        every = distinct(*keys)
         bits = int(np.clip(len(every).bit_length() + 1, _BUCKET_BITS[0], _BUCKET_BITS[-1]))
-        sizes = np.bincount((every >> (32 + QUERY_BITS - bits)) + 1, minlength=2**bits + 1)
-        sharers = np.diff(np.flatnonzero(begins_group(every >> QUERY_BITS)), append=len(every))
+        buckets = np.zeros(2**bits + 1, np.int32)
+        np.add.at(buckets[1:], every >> (32 + QUERY_BITS - bits), np.int32(1))
+        sample = every[:: len(every) // _SAMPLED + 1] >> QUERY_BITS << QUERY_BITS
+        sharers = np.searchsorted(every, sample + 2**QUERY_BITS) - np.searchsorted(every, sample)
         return cls(
-            np.cumsum(sizes, dtype=np.int32),
+            np.cumsum(buckets, dtype=np.int32, out=buckets),
             every.astype(np.uint32),
             np.array(words),
-            float(sharers @ sharers) / max(len(every), 1),
+            float(sharers.sum()) / max(len(sharers), 1),
         )
 
     @property

@@ -6,15 +6,18 @@ count also rules targets out.
 """
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
 
+from pyswgpu.backends.base import Buffer
 from pyswgpu.base.arrays import Array, cut_by_cost, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine.pairs import aligning
 from pyswgpu.engine.pairs.tables import Pairs
 from pyswgpu.engine.search import rows
+from pyswgpu.engine.search.listed import PairList
 from pyswgpu.engine.task import Task
 from pyswgpu.plan import scans
 from pyswgpu.plan.words import (
@@ -70,7 +73,10 @@ def proposed(task: Task, queries: Array, count: int) -> Pairs:
         stride = int(index.cost_in_rows(task.device.info) / max(afforded, LIMITS.word_rows)) + 1
         if stride <= _LONGEST_STRIDE:
             least = 2 + (stride == 1)
-            _, found = _counted(task, index, np.full(len(some), least), stride, width, place_bits)
+            needs, unused = np.full(len(some), least), PairList(0, 0)
+            with _counted(task, index, needs, unused, stride, width, place_bits) as buffers:
+                found = task.device.download(buffers["found"], np.int32, len(some) * width)
+            found = found.reshape(-1, width)
             row, slot = np.nonzero(found)
             shared, place = np.divmod(found[row, slot], 2**place_bits)
             target = place * width + slot
@@ -143,11 +149,10 @@ def _sharing(
         needs = (index.words - broken[:, own]).min(axis=0)
         needs[needs < least[own]] = 2**31 - 1
         if index.cost_in_rows(info) <= max(spared[own].sum(), LIMITS.word_rows):
-            totals, found = _counted(task, index, needs, 1, width, 0)
-            is_complete = (totals <= width) & (needs < 2**31 - 1)
-            row, slot = np.nonzero(np.arange(width) < (totals * is_complete)[:, None])
-            parts.append((some[row], found[row, slot]))
-            settled.append(some[is_complete])
+            with _counted(task, index, needs, pairs := PairList(len(some), width)) as buffers:
+                is_complete, row, target = pairs.read(task.device, buffers)
+            parts.append((some[row], target))
+            settled.append(some[is_complete & (needs < 2**31 - 1)])
     return _pairs(task, parts), np.concatenate(settled)
 
 
@@ -184,7 +189,7 @@ def _room(task: Task) -> int:
 
 
 def _sizes(task: Task, queries: Array, width: int) -> Array:
-    return np.asarray(20 * len(task.strands) * task.queries.lengths[queries] + 4 * width)
+    return np.asarray(20 * len(task.strands) * task.queries.lengths[queries] + 8 * width)
 
 
 def _fit(task: Task, queries: Array, width: int) -> Array:
@@ -201,10 +206,17 @@ def _indexed(task: Task, queries: Array, width: int) -> Iterator[tuple[Array, Wo
         yield queries[some], WordIndex.of(codes, LENGTHS[task.scoring.alphabet])
 
 
+@contextmanager
 def _counted(
-    task: Task, index: WordIndex, needs: Array, stride: int, width: int, place_bits: int
-) -> tuple[Array, Array]:
-    """Runs kernels/shared_words.h, and returns its `totals` and `found`."""
+    task: Task,
+    index: WordIndex,
+    needs: Array,
+    pairs: PairList,
+    stride: int = 1,
+    width: int = 0,
+    place_bits: int = 0,
+) -> Iterator[dict[str, Buffer]]:
+    """Runs kernels/shared_words.h, and holds its buffers."""
     device, count = task.device, len(needs)
     resident, targets = device.resident(task.targets.letters, task.scoring), _targets(task)
     assert resident
@@ -213,10 +225,9 @@ def _counted(
         "buckets": index.buckets,
         "entries": index.entries,
         "needs": needs.astype(np.int32),
-        "totals": np.zeros(count, np.int32),
-        "found": np.zeros(count * width * bool(place_bits), np.int32),
+        "found": np.zeros(count * width, np.int32),
     }
-    sizes = {**{name: array.nbytes for name, array in arrays.items()}, "found": 4 * count * width}
+    sizes = {name: array.nbytes for name, array in arrays.items()} | pairs.sizes
     with device.workspace(sizes) as buffers:
         device.run(
             device.kernel(
@@ -225,7 +236,7 @@ def _counted(
             _BLOCKS_FOR_A_UNIT * device.info.compute_units,
             resident.buffer,
             *(device.upload(buffers[name], array) for name, array in arrays.items()),
+            *pairs.emptied(device, buffers),
             *(len(targets.numbers), count, index.bucket_bits, stride, width, place_bits),
         )
-        totals = device.download(buffers["totals"], np.int32, count)
-        return totals, device.download(buffers["found"], np.int32, count * width).reshape(count, -1)
+        yield buffers

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Generator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TypedDict
 
 import numpy as np
@@ -96,8 +96,7 @@ def _warn_of_unlinkable(linker: Linker, ranks: Ranks, members: Sequences) -> Non
     """Names the sequences that are alone, and whose alignment to themselves is no link either."""
     rows = ranks.sequence - (len(ranks.rank) - len(members))
     alone = np.flatnonzero((np.bincount(linker.root, minlength=len(rows)) == 1) & (rows >= 0))
-    alone = alone[members.lengths[rows[alone]] > 0]
-    unlinkable = np.delete(rows[alone], linker.alignments(alone, filtered=True).query)
+    unlinkable = rows[linker.unlinkable(alone[members.lengths[rows[alone]] > 0])]
     if len(unlinkable):
         log.warning(
             "%s%s: too short or biased for even a perfect match to be a link, so only equal "
@@ -116,7 +115,7 @@ def _alignments(linker: Linker, lengths: Array) -> HitTable:
     own = HitTable(every, every, np.ones(len(every), np.int8), zeros, whole)
     members, rows = np.flatnonzero(linker.root != every), every.copy()
     rows[members] = len(every) + np.arange(len(members))
-    return HitTable.concatenate([own, replace(linker.alignments(members), discount=None)])[rows]
+    return HitTable.concatenate([own, linker.alignments(members)])[rows]
 
 
 def job_of(scoring: ScoringOptions, min_identity: float, given: ClusterOptions) -> Cluster:
