@@ -65,19 +65,19 @@ def countable(task: Task, selection: Selection) -> Array:
 
 
 def candidates(
-    task: Task, selection: Selection, queries: Array, min_scores: Array
+    task: Task, selection: Selection, queries: Array, min_scores: Array, before: Array | None = None
 ) -> Iterator[Pairs]:
     """Sweeps the queries, and yields the whole pairs that may pass, a limited number at a time. A
-    query's pairs all come together."""
+    query's pairs all come together. `before` is as for `listed`."""
     task, wanted = replace(task, notebook=None, mirror=None), selection.min_identity
     if near.suits(task, wanted):
-        yield from _swept(task, selection, queries, min_scores, wanted)
+        yield from _swept(task, selection, queries, min_scores, before, wanted)
         return
     counted = np.intersect1d(queries, countable(task, selection))
-    yield from _swept(task, selection, np.setdiff1d(queries, counted), min_scores)
+    yield from _swept(task, selection, np.setdiff1d(queries, counted), min_scores, before)
     if len(counted) and (counting := identity.counting(task, wanted)):
         least = np.floor(counting[1] * _least_columns(task, selection)).clip(max=2**31)
-        yield from _swept(counting[0], selection, counted, least.astype(np.int64))
+        yield from _swept(counting[0], selection, counted, least.astype(np.int64), before)
 
 
 def _words_suit(task: Task) -> bool:
@@ -91,17 +91,25 @@ def _least_columns(task: Task, selection: Selection) -> Array:
 
 
 def _swept(
-    task: Task, selection: Selection, queries: Array, least: Array, near_identity: float = 0
+    task: Task,
+    selection: Selection,
+    queries: Array,
+    least: Array,
+    before: Array | None,
+    near_identity: float = 0,
 ) -> Iterator[Pairs]:
     step = safe_step = LIMITS.batch_candidates // len(task.targets) + 1
     while len(queries):
         some, queries = queries[:step], queries[step:]
+        own = task
+        if before is not None:
+            own = replace(task, targets=task.targets[: max(int(before[some].max()), 1)])
         if near_identity:
-            sweep = partial(scan.best_targets, task, some, 0, least, near_identity)
+            sweep = partial(scan.best_targets, own, some, 0, least, near_identity)
             found = task.device.replanning(sweep).pairs
         else:
-            found = seeding.best_targets(task, some, 0, least)[0].pairs
-        is_sparse = _SPARSEST * len(found) <= len(some) * len(task.targets)
+            found = seeding.best_targets(own, some, 0, least)[0].pairs
+        is_sparse = before is None and _SPARSEST * len(found) <= len(some) * len(task.targets)
         step = safe_step * (_SPARSEST if is_sparse else 1)
         found = found[selection.by_lengths(task, found)]
         yield aligning.whole_pairs(task, found.query, found.target)

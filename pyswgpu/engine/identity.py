@@ -33,9 +33,11 @@ def least_scores(task: Task, identity: float, least_columns: Array) -> Array:
             int(scores.min(initial=0)),
         )
         shortfalls: Array | int = rows.sums((usual - own.astype(np.int64)).clip(0))
-    else:
-        shortfalls = _shortfalls(task, (usual - own_scores).clip(0))
     per_column = identity * usual - (1 - identity) * max(-worst, scoring.open + scoring.extend)
+    if per_column <= 0 and scoring.mode.local:
+        return np.zeros(len(queries), np.int64)
+    if not scoring.positional:
+        shortfalls = _shortfalls(task, (usual - own_scores).clip(0))
     thresholds = per_column * (least_columns if per_column > 0 else queries.lengths / identity)
     return np.asarray(np.floor(thresholds - shortfalls).clip(1 - 2**31, 2**31).astype(np.int64))
 

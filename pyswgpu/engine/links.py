@@ -1,10 +1,13 @@
 """The steps of clustering. A query is *linked* to a target if their alignment passes the filters.
 
-Each step traces only the pairs that can still change its answer.
+Each step traces only the pairs that can still change its answer. A traced pair that passes by its
+path is *judged*, for the E-value that its composition leaves it, only if that can change it too.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -27,13 +30,13 @@ def best(selection: Selection, task: Task) -> HitTable:
     expecting.alignments(task, len(task.queries))
     min_scores = flow.thresholds(selection, task)
     listed, left = alike.listed(task, selection, np.arange(len(task.queries)))
-    found = [_traced(task, selection, listed, min_scores)]
+    found = [_best_among(task, selection, listed, min_scores)]
     # A first link raises its query's cut-off, so that a slice of the query is enough to sweep.
     scored = np.setdiff1d(left, alike.countable(task, selection))
-    found.append(_traced(task, selection, _proposed(task, selection, scored), min_scores))
+    found.append(_best_among(task, selection, _proposed(task, selection, scored), min_scores))
     np.maximum.at(min_scores, found[-1].query, found[-1].score)
     for pairs in alike.candidates(task, selection, left, min_scores):
-        found.append(firsts(_traced(task, selection, pairs, min_scores)))
+        found.append(_best_among(task, selection, pairs, min_scores))
     return firsts(HitTable.concatenate(found))
 
 
@@ -53,14 +56,10 @@ def greedy(selection: Selection, own_rows: Array, task: Task) -> HitTable:
         # Some of these targets may turn out to be linked, but one at a time would take far longer.
         stop = np.searchsorted(target, target[: _hopeful(task)][-1], "right")
         pairs = aligning.whole_pairs(task, *(side[:stop].astype(int) for side in (query, target)))
-        links = _traced(task, selection, pairs, min_scores)
-        links = links[np.argsort(links.target, kind="stable")]
-        starts = np.flatnonzero(begins_group(links.target))
-        for row, linked in zip(
-            links.target[starts], np.split(links.query, starts)[1:], strict=True
-        ):
-            is_linked[linked] |= not is_linked[own_rows[row]]
-        found = firsts(HitTable.concatenate([found, links[~is_linked[own_rows[links.target]]]]))
+        choose = partial(_to_unlinked, own_rows, is_linked)
+        links = _links(task, selection, pairs, min_scores, choose)
+        is_linked[links.query] = True
+        found = firsts(HitTable.concatenate([found, links]))
         left = stop + np.flatnonzero(~is_linked[own_rows[target[stop:]]])
         query, target = query[left], target[left]
     return found
@@ -72,13 +71,20 @@ def bridges(selection: Selection, of_queries: Array, of_targets: Array, task: Ta
     own = of_queries[task.queries.first :], of_targets[task.targets.first :]
     root = np.arange(max(of_queries.max(), of_targets.max()) + 1)
     min_scores, found = flow.thresholds(selection, task), [_NONE]
+
+    def joined(links: HitTable) -> tuple[Array, Array]:
+        return components.joined(root, own[0][links.query], own[1][links.target])
+
     for pairs in _candidates(task, selection, min_scores):
         while len(pairs := pairs[root[own[0][pairs.query]] != root[own[1][pairs.target]]]):
             # Larger steps keep this loop's own time in proportion to the pairs.
-            step = max(_hopeful(task), len(pairs) // 16)
-            links, pairs = _traced(task, selection, pairs[:step], min_scores), pairs[step:]
-            root, joining = components.joined(root, own[0][links.query], own[1][links.target])
-            found.append(links[joining])
+            step = min(max(_hopeful(task), len(pairs) // 16), LIMITS.batch_paths)
+            found.append(
+                _links(
+                    task, selection, pairs[:step], min_scores, lambda some: some[joined(some)[1]]
+                )
+            )
+            root, pairs = joined(found[-1])[0], pairs[step:]
     return HitTable.concatenate(found)
 
 
@@ -86,6 +92,18 @@ def firsts(links: HitTable) -> HitTable:
     """Keeps each query's best link."""
     ranked = links.ordered()
     return ranked[begins_group(ranked.query)]
+
+
+def _to_unlinked(own_rows: Array, is_linked: Array, links: HitTable) -> HitTable:
+    """Takes the targets in turn, and keeps each query's best link to one that is not linked by
+    then. Some queries are linked already."""
+    links, is_linked = links[np.argsort(links.target, kind="stable")], is_linked.copy()
+    starts = np.flatnonzero(begins_group(links.target))
+    bounds = pairwise([*starts.tolist(), len(links)])
+    for row, (start, stop) in zip(own_rows[links.target[starts]].tolist(), bounds, strict=True):
+        if not is_linked[row]:
+            is_linked[links.query[start:stop]] = True
+    return firsts(links[~is_linked[own_rows[links.target]]])
 
 
 def _hopeful(task: Task) -> int:
@@ -100,7 +118,7 @@ def _candidates(
     expecting.alignments(task, len(task.queries))
     listed, left = alike.listed(task, selection, np.arange(len(task.queries)), most, before)
     yield listed
-    yield from alike.candidates(task, selection, left, min_scores)
+    yield from alike.candidates(task, selection, left, min_scores, before)
 
 
 def _proposed(task: Task, selection: Selection, queries: Array) -> Pairs:
@@ -114,10 +132,27 @@ def _proposed(task: Task, selection: Selection, queries: Array) -> Pairs:
     return pairs[selection.by_lengths(task, pairs)]
 
 
-def _traced(task: Task, selection: Selection, pairs: Pairs, min_scores: Array) -> HitTable:
-    """Returns the links among these pairs, without their paths."""
-    parts = [_NONE]
-    for at in range(0, len(pairs), LIMITS.batch_paths):
-        links = tracing.aligned(task, selection, pairs[at : at + LIMITS.batch_paths], min_scores)
-        parts.append(replace(links, paths=None, discount=None))
-    return HitTable.concatenate(parts)
+def _best_among(task: Task, selection: Selection, pairs: Pairs, min_scores: Array) -> HitTable:
+    starts = range(0, len(pairs), LIMITS.batch_paths)
+    parts = (pairs[at : at + LIMITS.batch_paths] for at in starts)
+    found = [_links(task, selection, some, min_scores, firsts) for some in parts]
+    return firsts(HitTable.concatenate([_NONE, *found]))
+
+
+def _links(
+    task: Task,
+    selection: Selection,
+    pairs: Pairs,
+    min_scores: Array,
+    choose: Callable[[HitTable], HitTable],
+) -> HitTable:
+    """Returns what is chosen from the links among these pairs, without their paths. The choice must
+    stay the same if any that it passes over are taken away."""
+    unjudged = replace(task, setup=replace(task.setup, statistics=None))
+    hopeful = tracing.aligned(unjudged, selection, pairs, min_scores)
+    links = choose(hopeful)
+    if tracing.judges(selection, task) and len(tracing.passing(task, selection, links)) < len(
+        links
+    ):
+        links = choose(tracing.passing(task, selection, hopeful))
+    return replace(links, paths=None, discount=None)

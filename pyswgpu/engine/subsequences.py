@@ -42,7 +42,7 @@ def listed(
 
 
 def _least_spans(lengths: Array, coverage: float) -> Array:
-    """Returns the fewest letters that have this coverage, or one fewer where rounding may decide."""
+    """Returns the fewest letters that have this coverage, or one fewer if rounding may decide."""
     return np.asarray(np.ceil(coverage * lengths * (1 - 1e-12)))
 
 
@@ -163,6 +163,7 @@ class _Comparison:
             device.run(
                 device.kernel("subsequences", "subsequences", constants),
                 blocks,
-                *(letters, of_queries, *of_targets, own["laid"], own["scratch"], *found),
+                *(letters, of_queries, *of_targets, own["laid"], own["scratch"]),
+                *found,
                 *(groups, len(tiles), first, chunks, demand.identity, demand.credit),
             )

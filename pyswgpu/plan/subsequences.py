@@ -60,7 +60,7 @@ class Demand:
         return cls(int(identity * ONE), int(max(identity - chance, 0) / (1 - chance) * ONE), chance)
 
     def passing_by_chance(self, queries: Array, targets: Array) -> Array:
-        """Estimates with how many of the targets each query would be listed if none were related."""
+        """Estimates how many of the targets would be listed for each query if none were related."""
         at = (2 * np.arange(_SAMPLES) + 1) * len(targets) // (2 * _SAMPLES)
         own, sample, credit = queries[:, None], targets[at], self.credit / ONE
         columns = np.maximum(own["columns"], sample["columns"])
@@ -70,9 +70,8 @@ class Demand:
             rows = own["length"] - credited
             common = np.minimum(self.chance * np.sqrt(1.0 * rows * sample["length"]), rows)
             passes |= common + credit * credited >= needed
-        return np.asarray((passes & (at >= own["first"]) & (at < own["stop"])).mean(axis=1)) * len(
-            targets
-        )
+        passes &= (at >= own["first"]) & (at < own["stop"])
+        return np.asarray(passes.mean(axis=1) * len(targets))
 
 
 @dataclass(frozen=True)

@@ -59,12 +59,12 @@ class WordIndex:
             keys[-1] |= np.repeat(np.arange(len(codes), dtype=np.int16), words[-1])
         every = distinct(*keys)
         bits = int(np.clip(len(every).bit_length() + 1, _BUCKET_BITS[0], _BUCKET_BITS[-1]))
-        buckets = np.zeros(2**bits + 1, np.int32)
-        np.add.at(buckets[1:], every >> (32 + QUERY_BITS - bits), np.int32(1))
+        sizes = np.zeros(2**bits + 1, np.int32)
+        np.add.at(sizes[1:], every >> (32 + QUERY_BITS - bits), np.int32(1))
         sample = every[:: len(every) // _SAMPLED + 1] >> QUERY_BITS << QUERY_BITS
         sharers = np.searchsorted(every, sample + 2**QUERY_BITS) - np.searchsorted(every, sample)
         return cls(
-            np.cumsum(buckets, dtype=np.int32, out=buckets),
+            np.cumsum(sizes, dtype=np.int32),
             every.astype(np.uint32),
             np.array(words),
             float(sharers.sum()) / max(len(sharers), 1),

@@ -112,11 +112,9 @@ class Linker:
         own_rows = np.flatnonzero(~np.isin(block, found.query))
         if len(own_rows) and len(block) > 1:
             order = Order(partial(links.greedy, self._selection, own_rows), self._setup)
-            batch = Batch(
-                order, *(self._picked(self._letters[each]) for each in (block, block[own_rows]))
-            )
-            with self._run.part(batch.queries, batch.targets) as run:
-                own = run.workers.call(batch).found
+            queries, targets = (self._picked(self._letters[at]) for at in (block, block[own_rows]))
+            with self._run.part(queries, targets) as run:
+                own = run.workers.call(Batch(order, queries, targets)).found
             own = replace(own, query=block[own.query], target=block[own_rows][own.target])
             found = links.firsts(HitTable.concatenate([found, own]))
         return HitTable.concatenate([to_given, found])
