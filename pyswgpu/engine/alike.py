@@ -17,7 +17,7 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 
 # No result depends on these. They are estimates, not tuned.
-_HIGH_IDENTITY = 0.8  # below it, a local score rules out more than a count of identical columns
+_HIGH_IDENTITY = 0.8  # below it, an E-value rules out more than a count of identical columns
 _TELLING_COLUMNS = 16  # chance seldom gives a local alignment with so many more of those
 _SPARSEST = 16  # where candidates have been few, so many times as many queries are swept at once
 
@@ -56,7 +56,8 @@ def countable(task: Task, selection: Selection) -> Array:
     """Returns the queries for which a sweep that counts identical columns rules out more than one
     of their scores does."""
     is_low = task.scoring.mode.local and selection.min_identity < _HIGH_IDENTITY
-    if is_low or not (counting := identity.counting(task, selection.min_identity)):
+    has_threshold = selection.min_score is not None or (is_low and selection.max_evalue)
+    if has_threshold or not (counting := identity.counting(task, selection.min_identity)):
         return np.arange(0)
     if not task.scoring.mode.local:
         return np.arange(len(task.queries))

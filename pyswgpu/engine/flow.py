@@ -3,23 +3,21 @@
 The public functions that take a `Task` last are the steps that a device can be ordered to run.
 """
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 
 import numpy as np
 
 from pyswgpu.base.arrays import Array, ranks_in_groups
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import alike, expecting, identity, rivals, tracing
+from pyswgpu.engine import expecting, passing, rivals, tracing
 from pyswgpu.engine.clues import UNBOUNDED, Clues, Notebook
 from pyswgpu.engine.mapping import seeding
 from pyswgpu.engine.originals import OriginalQueries
-from pyswgpu.engine.pairs import aligning, single
+from pyswgpu.engine.pairs import single
 from pyswgpu.engine.pairs.kernels import Blocking
-from pyswgpu.engine.pairs.tables import Pairs, ScoredPairs
-from pyswgpu.engine.search import halving, near, scan, slices
+from pyswgpu.engine.pairs.tables import ScoredPairs
+from pyswgpu.engine.search import halving, scan
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.engine.windows import SweptWindows
@@ -28,11 +26,8 @@ from pyswgpu.model.tables import CUT, PERHAPS_CUT, HitTable
 from pyswgpu.plan import classes
 
 # No result depends on these. They are estimates, not tuned.
-_WIDENING = 16  # a query that lacks hits looks so many times as far down its targets next time
 _FEW_TARGETS = 10  # the usual `top`; among a few times as many targets, windows' scores are kept
 _SPARSEST = 16  # where hits have been few, a batch may take up to so many times as many queries
-_PAIR_COST = 4  # tracing a pair takes about so many times as long as sweeping it
-_FEW_WANTED = 2  # so many true hits are likely among a query's best targets
 
 
 @dataclass(frozen=True)
@@ -118,15 +113,12 @@ def _best_hits(selection: Selection, task: Task) -> HitTable:
     if selection.hits_per_pair != 1 and _are_few_and_long(task, selection.top):
         windows = SweptWindows(selection.hits_per_pair, len(queries), targets)
         task = replace(task, swept_windows=windows)
-    looked_at = _wanted(selection) * (1 + selection.filters_paths)
+    looked_at = selection.wanted * (1 + selection.filters_paths)
     mirror = halving.mirror_for(task, looked_at, partial(thresholds, selection))
     task = replace(task, mirror=mirror)
     if selection.filters_paths:
-        parts, queries = _passing_by_identity(task, selection, queries, min_scores)
-        passing, left_open = _best_passing(task, selection, queries, min_scores)
-        return _perhaps_cut(
-            best_of(HitTable.concatenate(parts + passing).ordered(), selection), left_open
-        )
+        parts, left_open = passing.best_hits(task, selection, queries, min_scores)
+        return _perhaps_cut(best_of(HitTable.concatenate(parts).ordered(), selection), left_open)
     ranked, left_open = _best_allowed(task, selection, queries, min_scores)
     if selection.top and selection.max_evalue and tracing.judges(selection, task):
         hits = best_of(_best_significant(task, selection, ranked, left_open, min_scores), selection)
@@ -168,19 +160,8 @@ def _are_few_and_long(task: Task, top: int) -> bool:
     """Tells whether the sweep's scores of the targets' windows are worth keeping for further hits.
     Otherwise the pair kernels score the windows of the chosen targets again."""
     window = classes.window_for(task.scoring, task.queries.letters)
-    few = len(task.targets) <= _PAIR_COST * max(top, _FEW_TARGETS)
+    few = len(task.targets) <= passing.PAIR_COST * max(top, _FEW_TARGETS)
     return few and task.targets.letters.total > window * len(task.targets)
-
-
-def _wanted(selection: Selection) -> int:
-    """Returns how many targets to find. One beyond `top` shows that the list was cut short."""
-    return selection.top and selection.top + 1
-
-
-def _witness_suffices(selection: Selection) -> bool:
-    """Tells whether the target beyond `top` may be any that passes, which is quicker to find. For
-    the MAPQ of a lone hit it must be the second best, since that is a likely rival."""
-    return selection.top > selection.graded
 
 
 def _best_allowed(
@@ -189,7 +170,7 @@ def _best_allowed(
     """Returns each query's best targets that `skip_self` allows, ranked, and the queries for which
     seeds have left open whether a target beyond the top would pass. A query is searched again only
     if many targets have its id."""
-    wanted, witness = _wanted(selection), _witness_suffices(selection)
+    wanted, witness = selection.wanted, selection.witness_suffices
     best = partial(seeding.best_targets, task, min_scores=min_scores, witness=witness)
     if not selection.skip_self:
         return best(queries, wanted, needed=selection.top)
@@ -197,9 +178,9 @@ def _best_allowed(
     while len(queries):
         found, _ = best(queries, width)
         allowed = found[selection.allows(task, found.pairs)]
-        queries = _unsettled(task, found, allowed.pairs.query, width, wanted)
+        queries = passing.unsettled(task, found, allowed.pairs.query, width, wanted)
         parts.append(allowed[~np.isin(allowed.pairs.query, queries)])
-        width *= _WIDENING
+        width *= passing.WIDENING
     scored = ScoredPairs.concatenate(parts)
     return scored[np.argsort(scored.pairs.query, kind="stable")], queries
 
@@ -223,101 +204,6 @@ def _best_significant(
         every, _ = _best_allowed(task, replace(selection, top=0), some, min_scores)
         parts.append(tracing.of_scored(task, selection, every, min_scores))
     return HitTable.concatenate(parts).ordered()
-
-
-def _passing_by_identity(
-    task: Task, selection: Selection, queries: Array, min_scores: Array
-) -> tuple[list[HitTable], Array]:
-    """Returns all the hits of the queries for which the identity leaves few pairs to trace, and the
-    other queries."""
-    if not (selection.min_identity and slices.may_pay(task, queries)):
-        return [], queries
-    listed, left = alike.listed(task, selection, queries, _WIDENING**2 * selection.top)
-    lists: Iterable[Pairs] = [listed]
-    if not selection.top and selection.min_score is None:
-        counted = np.intersect1d(left, alike.countable(task, selection))
-        lists = chain(lists, alike.candidates(task, selection, counted, min_scores))
-        left = np.setdiff1d(left, counted)
-    allowed = (pairs[selection.allows(task, pairs)] for pairs in lists)
-    return [tracing.aligned(task, selection, pairs, min_scores) for pairs in allowed], left
-
-
-def _best_passing(
-    task: Task, selection: Selection, queries: Array, min_scores: Array
-) -> tuple[list[HitTable], Array]:
-    """Returns the hits that pass the filters on identity, coverage and length, and the
-    queries for which seeds have left open whether a target beyond the top would pass. It traces
-    ever further down each query's targets until enough have passed."""
-    wanted, parts, targets = _wanted(selection), [], len(task.targets)
-    is_open, is_new = np.zeros(len(task.queries), bool), np.ones(len(task.queries), bool)
-    ranked = wanted - _witness_suffices(selection)
-    near_identity = selection.min_identity if near.suits(task, selection.min_identity) else None
-    exact, one_hit = not near_identity, selection.hits_per_pair == 1
-    strict = identity.stricter(task, selection.min_identity) if exact and one_hit else None
-
-    def look(queries: Array, width: int) -> Array:
-        """Traces each query's best `width` targets. Returns the queries that need more."""
-        # At first, seeds need show only the top targets, since those usually pass.
-        needed, left_open = selection.top * bool(is_new[queries].all()), queries[:0]
-        if exact:
-            found, left_open = seeding.best_targets(task, queries, width, min_scores, needed=needed)
-        else:
-            best = partial(scan.best_targets, task, queries, width, min_scores, near_identity)
-            found = task.device.replanning(best)
-        allowed = found[
-            selection.allows(task, found.pairs) & selection.by_lengths(task, found.pairs)
-        ]
-        if strict and _tracing_exceeds_a_sweep(task, queries, allowed):
-            bounds = task.device.replanning(partial(scan.all_scores, strict, queries))
-            rows = np.searchsorted(queries, allowed.pairs.query)
-            allowed = allowed[bounds[rows, allowed.pairs.target] >= allowed.score]
-        unscored = aligning.whole_pairs(task, allowed.pairs.query, allowed.pairs.target)
-        hits = tracing.aligned(
-            task, selection, allowed if exact else unscored, min_scores
-        ).ordered()
-        # A target not yet seen may still tie with a hit that scores no more than the last seen.
-        last_seen = np.full(len(task.queries), 2**31)
-        np.minimum.at(last_seen, found.pairs.query, found.score)
-        certain = hits.score + (exact and one_hit) > last_seen[hits.query]
-        firsts = hits.first_in_pairs()
-        sure = np.bincount(hits.query[firsts & certain], minlength=len(task.queries))
-        left = np.union1d(
-            _unsettled(task, found, hits.query[firsts], width, wanted),
-            _unsettled(task, found, hits.query[firsts & certain], width, ranked),
-        )
-        left = np.union1d(left, left_open[sure[left_open] < selection.top])
-        is_new[queries], is_open[np.setdiff1d(left_open, left)] = False, True
-        parts.append(hits[~np.isin(hits.query, left)])
-        return left
-
-    # Where a few letters make a hit, those after the true ones lie anywhere down the list.
-    by_chance = strict and task.scoring.mode.local and min_scores.max() <= task.scoring.best_pair
-    widening = targets if by_chance else _WIDENING * (_WIDENING if strict else 1)
-    width = targets if by_chance and ranked > _FEW_WANTED else (2 if exact else 8) * wanted
-    pending = [(queries, width)]
-    while pending:
-        queries, width = pending.pop()
-        step = LIMITS.batch_candidates // (min(width or targets, targets) + 1) + 1
-        for at in range(0, len(queries), step):
-            pending.append((look(queries[at : at + step], width), min(widening * width, targets)))
-    return parts, np.flatnonzero(is_open)
-
-
-def _tracing_exceeds_a_sweep(task: Task, queries: Array, scored: ScoredPairs) -> bool:
-    """Tells whether tracing these pairs' intervals would take longer than sweeping the queries."""
-    pairs, lengths = scored.pairs, task.queries.lengths
-    traced = (lengths[pairs.query] * 1.0 * (pairs.target_stop - pairs.target_start)).sum()
-    return bool(_PAIR_COST * traced > float(lengths[queries].sum()) * task.targets.letters.total)
-
-
-def _unsettled(
-    task: Task, found: ScoredPairs, kept_queries: Array, width: int, wanted: int
-) -> Array:
-    """Returns the queries that kept too few targets, and have more to look at."""
-    seen, kept = (
-        np.bincount(rows, minlength=len(task.queries)) for rows in (found.pairs.query, kept_queries)
-    )
-    return np.flatnonzero((seen == width) & (width < len(task.targets)) & (kept < wanted))
 
 
 def best_of(ranked: HitTable, selection: Selection) -> HitTable:

@@ -57,6 +57,17 @@ class Selection:
         return not self.score_only or self.hits_per_pair != 1
 
     @property
+    def wanted(self) -> int:
+        """Returns how many targets to find. One beyond `top` shows that the list was cut short."""
+        return self.top and self.top + 1
+
+    @property
+    def witness_suffices(self) -> bool:
+        """Tells whether the target beyond `top` may be any that passes, which is quicker to find.
+        For the MAPQ of a lone hit it must be the second best, since that is a likely rival."""
+        return self.top > self.graded
+
+    @property
     def log_evalue(self) -> float:
         """Returns the logarithm of the largest E-value that a hit may have."""
         return log(self.max_evalue or inf)

@@ -11,16 +11,18 @@ from support import DNA, PROTEIN, random_letters
 
 from pyswgpu import OptionError
 from pyswgpu.base.limits import LIMITS
-from pyswgpu.engine import identity, tracing
+from pyswgpu.engine import identity, subsequences, tracing
 from pyswgpu.engine.search import words
 from pyswgpu.model import components
 
 ALPHABETS = pytest.mark.parametrize("alphabet", [PROTEIN, DNA], ids=["protein", "dna"])
+SWEPT = pytest.mark.parametrize("swept", [False, True], ids=["listed", "swept"])
 NAMES = {PROTEIN: "protein", DNA: "dna"}
 
 
-def with_shortcuts(patch, block=40):
-    """Makes small inputs take every shortcut and cross every border. Returns what those spare."""
+def with_shortcuts(patch, block=40, swept=False):
+    """Makes small inputs take every shortcut and cross every border. Returns what those spare. If
+    `swept`, the sweeps take what common subsequences would settle."""
     spared = Counter()
     for name in ("sliced_cells", "sliced_target_letters"):
         patch.setattr(LIMITS, name, {"cpu": 0, "gpu": 0})
@@ -28,13 +30,22 @@ def with_shortcuts(patch, block=40):
     for name, value in {**limits, "clustered_sequences": block, "first_clustered": block}.items():
         patch.setattr(LIMITS, name, value)
     by_words, counting = words.sharing_by_identity, identity.counting
+    by_subsequences = subsequences.listed
+    if swept:
+        patch.setattr(LIMITS, "batch_candidates", 600)
 
     def counted_words(*arguments):
         found = by_words(*arguments)
         spared["words"] += len(found[1])
         return found
 
+    def compared(task, selection, queries, *rest):
+        found = by_subsequences(task, selection, queries[: 0 if swept else None], *rest)
+        spared["subsequences"] += len(found[1])
+        return found
+
     patch.setattr(words, "sharing_by_identity", counted_words)
+    patch.setattr(subsequences, "listed", compared)
     patch.setattr(identity, "counting", lambda *own: spared.update(["counting"]) or counting(*own))
     return spared
 
@@ -48,11 +59,12 @@ def all_pairs(aligner, sequences, mode):
 
 @pytest.mark.parametrize("mode", ["local", "global", "semiglobal", "overlap"])
 @ALPHABETS
-def test_greedy_and_single_linkage(device, alphabet, mode, monkeypatch):
+@SWEPT
+def test_greedy_and_single_linkage(device, alphabet, mode, swept, monkeypatch):
     sequences = plain.families(alphabet)
     order = plain.taken(sequences)
     with device.aligner(mode=mode, alphabet=NAMES[alphabet]) as aligner:
-        hits, spared = all_pairs(aligner, sequences, mode), with_shortcuts(monkeypatch)
+        hits, spared = all_pairs(aligner, sequences, mode), with_shortcuts(monkeypatch, swept=swept)
         for share in (0.6, 0.85, 0.96):
             links = plain.passing(hits, [each or " " for each in sequences], share)
             found = aligner.cluster(sequences, min_identity=share)
@@ -63,7 +75,7 @@ def test_greedy_and_single_linkage(device, alphabet, mode, monkeypatch):
                 joined = aligner.cluster(sequences, min_identity=share, linkage="single")
                 assert joined.representative_index.tolist() == plain.single(sequences, links, order)
                 assert share == 0.6 or len(joined.sizes) < len(found.sizes)
-    assert spared["counting"] and (spared["words"] or mode == "global")
+    assert spared["counting" if swept else "subsequences"] and (spared["words"] or mode == "global")
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -138,6 +150,17 @@ def test_nearly_equal_sequences_are_not_all_aligned_with_each_other(cpu, linkage
     assert traced["pairs"] < 3 * len(sequences)
 
 
+@pytest.mark.parametrize("block", [1, 10])
+def test_a_best_score_that_composition_explains_gives_way_to_a_link(cpu, block, monkeypatch):
+    ordinary = random_letters(random.Random(6), 30, PROTEIN)
+    sequences = ["Q" * 90, ordinary, ordinary + "D" * 5 + "Q" * 80]
+    with_shortcuts(monkeypatch, block)
+    with cpu.aligner() as aligner:
+        scores = aligner.scores(sequences[2:], sequences[:2])[0]
+        found = aligner.cluster(sequences, min_identity=0.9, min_coverage=0.2, order="input")
+    assert scores[0] > scores[1] and found.representative_index.tolist() == [0, 1, 1]
+
+
 def test_equal_sequences_are_linked_however_they_are_spelled(cpu):
     with cpu.aligner() as aligner:
         found = aligner.cluster(["acgu", "", "ACGT", "NNNN", "", "nnnn"], min_identity=1)
@@ -148,11 +171,13 @@ def test_equal_sequences_are_linked_however_they_are_spelled(cpu):
 
 @ALPHABETS
 @pytest.mark.parametrize("mode", ["local", "global", "overlap"])
-def test_the_plain_search_takes_the_same_shortcuts(device, alphabet, mode, monkeypatch):
+@SWEPT
+def test_the_plain_search_takes_the_same_shortcuts(device, alphabet, mode, swept, monkeypatch):
     sequences = [each for each in plain.families(alphabet) if each]
     with device.aligner(mode=mode) as aligner:
-        hits, spared = aligner.search(sequences, sequences, top=0), with_shortcuts(monkeypatch)
-        for share, top in ((0.7, 0), (0.85, 0), (0.96, 0), (0.96, 2)):
+        hits = aligner.search(sequences, sequences, top=0)
+        spared = with_shortcuts(monkeypatch, swept=swept)
+        for share, top in ((0.7, 0), (0.7, 3), (0.85, 0), (0.96, 0), (0.96, 2)):
             links = plain.passing(hits, sequences, share, 0.7, 0.3)
             seen, expected = Counter(), []
             for query, target in links:
@@ -161,7 +186,7 @@ def test_the_plain_search_takes_the_same_shortcuts(device, alphabet, mode, monke
             filters = {"min_identity": share, "min_coverage": 0.7, "min_target_coverage": 0.3}
             found = aligner.search(sequences, sequences, top=top, **filters)
             assert list(zip(found.query_index, found.target_index, strict=True)) == expected
-    assert spared["counting"] and (spared["words"] or mode == "global")
+    assert spared["counting" if swept else "subsequences"] and (spared["words"] or mode == "global")
 
 
 def test_evenly_spread_differences_at_the_threshold_are_found(device, monkeypatch):
