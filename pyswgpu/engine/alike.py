@@ -23,17 +23,32 @@ _SPARSEST = 16  # where candidates have been few, so many times as many queries 
 
 
 def listed(
-    task: Task, selection: Selection, queries: Array, most: int = 0, before: Array | None = None
+    task: Task, selection: Selection, queries: Array, most: int, before: Array | None = None
 ) -> tuple[Pairs, Array]:
-    """Returns the candidates of the queries that shared words or common subsequences settle, and
-    the other queries. Those include any with more than `most` candidates, or for 0 with very many.
-    `before` may say, for each of the task's queries, that only the targets before that one matter.
-    """
-    wanted, none = selection.min_identity, queries[:0]
-    width = min(most or words.most_listed(task), len(task.targets))
+    """Returns the candidates of the queries that are settled without a sweep, and the other
+    queries. Those include any with more than `most` candidates. `before` may say, for each of the
+    task's queries, that only the targets before that one matter."""
+    sharing, left = by_words(task, selection, queries, most)
+    common, left = by_subsequences(task, selection, left, most, before)
+    return Pairs.concatenate([sharing, common]), left
+
+
+def by_subsequences(
+    task: Task, selection: Selection, queries: Array, most: int, before: Array | None = None
+) -> tuple[Pairs, Array]:
+    """Does what `listed` does, by common subsequences alone."""
+    most = min(most, len(task.targets))
+    compare = partial(subsequences.listed, task, selection, queries, most, before)
+    pairs, settled = task.device.replanning(compare)
+    return pairs, np.setdiff1d(queries, settled)
+
+
+def by_words(task: Task, selection: Selection, queries: Array, most: int) -> tuple[Pairs, Array]:
+    """Does what `listed` does, by shared words alone."""
+    wanted, none, most = selection.min_identity, queries[:0], min(most, len(task.targets))
 
     def count() -> tuple[Pairs, Array]:
-        # Related genes share many words, so a GPU rules more out sooner by their edit distances.
+        # Related genes share many words, so a GPU rules more out sooner in the other ways.
         is_near = (
             task.device.info.wavefront
             and task.scoring.alphabet == "dna"
@@ -42,14 +57,10 @@ def listed(
         if is_near or not (slices.may_pay(task, queries) and _words_suit(task)):
             return aligning.whole_pairs(task, none, none), none
         columns = _least_columns(task, selection)[queries]
-        return words.sharing_by_identity(task, queries, wanted, columns, width)
+        return words.sharing_by_identity(task, queries, wanted, columns, most)
 
-    sharing, settled = task.device.replanning(count)
-    left = np.setdiff1d(queries, settled)
-    compare = partial(subsequences.listed, task, selection, left, width, before)
-    common, settled = task.device.replanning(compare)
-    pairs = Pairs.concatenate([sharing[selection.by_lengths(task, sharing)], common])
-    return pairs, np.setdiff1d(left, settled)
+    pairs, settled = task.device.replanning(count)
+    return pairs[selection.by_lengths(task, pairs)], np.setdiff1d(queries, settled)
 
 
 def countable(task: Task, selection: Selection) -> Array:

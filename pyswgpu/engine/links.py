@@ -11,7 +11,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, begins_group
+from pyswgpu.base.arrays import Array, Ragged, begins_group, ranks_within
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import alike, expecting, flow, tracing
 from pyswgpu.engine.pairs import aligning
@@ -20,16 +20,20 @@ from pyswgpu.engine.search import slices, words
 from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Task
 from pyswgpu.model import components
+from pyswgpu.model.sequences import Sequences, terminated
 from pyswgpu.model.tables import HitTable
 
 _NONE = HitTable.empty(paths=False)
+_SAMPLED = 48  # letters, which are far more than the usual E-value asks for
 
 
 def best(selection: Selection, task: Task) -> HitTable:
     """Returns each query's best link, if any: that of the highest score, then the first target."""
     expecting.alignments(task, len(task.queries))
     min_scores = flow.thresholds(selection, task)
-    listed, left = alike.listed(task, selection, np.arange(len(task.queries)))
+    listed, left = alike.listed(
+        task, selection, np.arange(len(task.queries)), words.most_listed(task)
+    )
     found = [_best_among(task, selection, listed, min_scores)]
     # A first link raises its query's cut-off, so that a slice of the query is enough to sweep.
     scored = np.setdiff1d(left, alike.countable(task, selection))
@@ -45,7 +49,7 @@ def greedy(selection: Selection, own_rows: Array, task: Task) -> HitTable:
     targets are the queries in `own_rows`, which rise."""
     min_scores, parts = flow.thresholds(selection, task), [np.zeros((2, 0), np.int32)]
     before = np.searchsorted(own_rows, np.arange(len(task.queries)))
-    for pairs in _candidates(task, selection, min_scores, len(task.targets), before):
+    for pairs in _candidates(task, selection, min_scores, before):
         pairs = pairs[own_rows[pairs.target] < pairs.query]
         parts.append(np.array([pairs.query, pairs.target], np.int32))
     query, target = np.hstack(parts)
@@ -88,6 +92,26 @@ def bridges(selection: Selection, of_queries: Array, of_targets: Array, task: Ta
     return HitTable.concatenate(found)
 
 
+def unlinkable(selection: Selection, task: Task) -> Array:
+    """Returns the queries whose alignment to themselves is no link. That is not tried if an even
+    sample of their letters gives one."""
+    letters = task.queries.letters
+    strides = (letters.lengths // _SAMPLED).clip(1)
+    counts = letters.lengths // strides
+    places = np.repeat(letters.starts, counts + 1)
+    places += ranks_within(counts + 1) * np.repeat(strides, counts + 1)
+    samples = Ragged.packed(places, counts + 1).part(0, counts)
+    places[samples.starts + counts] = letters.starts + letters.lengths  # for their terminators
+    left = np.arange(len(letters))
+    for tried in (replace(samples, data=letters.data[places]), letters):
+        some = Sequences.nameless("the sequences", terminated(tried[left]))
+        if len(left):
+            left = np.delete(
+                left, flow.paired(selection, task.derived(queries=some, targets=some)).query
+            )
+    return left
+
+
 def firsts(links: HitTable) -> HitTable:
     """Keeps each query's best link."""
     ranked = links.ordered()
@@ -113,9 +137,10 @@ def _hopeful(task: Task) -> int:
 
 
 def _candidates(
-    task: Task, selection: Selection, min_scores: Array, most: int = 0, before: Array | None = None
+    task: Task, selection: Selection, min_scores: Array, before: Array | None = None
 ) -> Iterator[Pairs]:
     expecting.alignments(task, len(task.queries))
+    most = len(task.targets) if before is not None else words.most_listed(task)
     listed, left = alike.listed(task, selection, np.arange(len(task.queries)), most, before)
     yield listed
     yield from alike.candidates(task, selection, left, min_scores, before)
@@ -151,8 +176,7 @@ def _links(
     unjudged = replace(task, setup=replace(task.setup, statistics=None))
     hopeful = tracing.aligned(unjudged, selection, pairs, min_scores)
     links = choose(hopeful)
-    if tracing.judges(selection, task) and len(tracing.passing(task, selection, links)) < len(
-        links
-    ):
+    judged = tracing.passing(task, selection, links) if tracing.judges(selection, task) else links
+    if len(judged) < len(links):
         links = choose(tracing.passing(task, selection, hopeful))
     return replace(links, paths=None, discount=None)

@@ -1,11 +1,12 @@
 """Finds each query's best hits that pass the filters on identity, coverage and length."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array
+from pyswgpu.base.arrays import Array, distinct
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import alike, identity, tracing
 from pyswgpu.engine.mapping import seeding
@@ -20,6 +21,9 @@ from pyswgpu.model.tables import HitTable
 WIDENING = 16  # a query that lacks hits looks so many times as far down its targets next time
 PAIR_COST = 4  # tracing a pair takes about so many times as long as sweeping it
 _FEW_WANTED = 2  # so many true hits are likely among a query's best targets
+# A way returns all the hits of the queries for which the identity leaves few pairs to trace, and
+# the other queries.
+_Way = Callable[[Task, Selection, Array, Array], tuple[list[HitTable], Array]]
 
 
 def best_hits(
@@ -29,7 +33,7 @@ def best_hits(
     queries for which seeds have left open whether a target beyond the top would pass. It traces
     ever further down each query's targets until enough have passed."""
     wanted, targets = selection.wanted, len(task.targets)
-    parts, queries = _listed(task, selection, queries, min_scores)
+    parts = list[HitTable]()
     is_open, is_new = np.zeros(len(task.queries), bool), np.ones(len(task.queries), bool)
     ranked = wanted - selection.witness_suffices
     near_identity = selection.min_identity if near.suits(task, selection.min_identity) else None
@@ -75,16 +79,29 @@ def best_hits(
     by_chance = strict and task.scoring.mode.local and min_scores.max() <= task.scoring.best_pair
     widening = targets if by_chance else WIDENING * (WIDENING if strict else 1)
     width = targets if by_chance and ranked > _FEW_WANTED else (2 if exact else 8) * wanted
-    pending = [(queries, width)]
-    while pending:
-        queries, width = pending.pop()
-        # A first look at the best targets often suffices, and bounds by edits are as telling.
-        if not width or (exact and (width >= targets or not is_new[queries].all())):
-            hits, queries = _counted(task, selection, queries, min_scores)
-            parts += hits
+
+    def looked(queries: Array, width: int) -> Array:
         step = LIMITS.batch_candidates // (min(width or targets, targets) + 1) + 1
-        for at in range(0, len(queries), step):
-            pending.append((look(queries[at : at + step], width), min(widening * width, targets)))
+        left = [look(queries[at : at + step], width) for at in range(0, len(queries), step)]
+        return np.concatenate([queries[:0], *left])
+
+    def settled_by(ways: list[_Way], queries: Array) -> Array:
+        for way in ways:
+            if selection.min_identity and slices.may_pay(task, queries):
+                hits, queries = way(task, selection, queries, min_scores)
+                parts.extend(hits)
+        return queries
+
+    # A first look at the best targets often suffices, and for DNA seeds may make it very quick.
+    ways: list[_Way] = [partial(_listed, way) for way in (alike.by_words, alike.by_subsequences)]
+    ways += [_counted] * (exact or not width)
+    if 0 < width < targets:
+        early = 1 if task.scoring.alphabet == "dna" else 2
+        queries = looked(settled_by(ways[:early], queries), width)
+        ways, width = ways[early:], min(widening * width, targets)
+    queries = settled_by(ways, queries)
+    while len(queries):
+        queries, width = looked(queries, width), min(widening * width, targets)
     return parts, np.flatnonzero(is_open)
 
 
@@ -99,28 +116,33 @@ def unsettled(
 
 
 def _listed(
-    task: Task, selection: Selection, queries: Array, min_scores: Array
+    way: Callable[[Task, Selection, Array, int], tuple[Pairs, Array]],
+    task: Task,
+    selection: Selection,
+    queries: Array,
+    min_scores: Array,
 ) -> tuple[list[HitTable], Array]:
-    """Returns all the hits of the queries for which the identity leaves few pairs to trace, as
-    shown without a sweep, and the other queries."""
-    if not (selection.min_identity and slices.may_pay(task, queries)):
-        return [], queries
-    most = min(WIDENING**2 * selection.top, words.most_listed(task))
-    pairs, left = alike.listed(task, selection, queries, most)
+    pairs, left = way(task, selection, queries, _most_traced(task, selection))
     return [_traced(task, selection, pairs, min_scores)], left
 
 
 def _counted(
     task: Task, selection: Selection, queries: Array, min_scores: Array
 ) -> tuple[list[HitTable], Array]:
-    """Returns all the hits of the queries for which it pays to count identical columns in a sweep,
-    and the other queries."""
-    if not (selection.min_identity and slices.may_pay(task, queries)):
-        return [], queries
+    """Settles queries by a sweep that counts identical columns."""
     counted = np.intersect1d(queries, alike.countable(task, selection))
-    lists = alike.candidates(task, selection, counted, min_scores)
-    hits = [_traced(task, selection, pairs, min_scores) for pairs in lists]
-    return hits, np.setdiff1d(queries, counted)
+    hits, left = [], [np.setdiff1d(queries, counted)]
+    most = _most_traced(task, selection) if selection.top else len(task.targets)
+    for pairs in alike.candidates(task, selection, counted, min_scores):
+        is_crowded = np.bincount(pairs.query) > most
+        hits.append(_traced(task, selection, pairs[~is_crowded[pairs.query]], min_scores))
+        left.append(np.flatnonzero(is_crowded))
+    return hits, distinct(*left)
+
+
+def _most_traced(task: Task, selection: Selection) -> int:
+    """Returns how many of a query's candidates are worth tracing without ranking them first."""
+    return min(WIDENING**2 * selection.top or len(task.targets), words.most_listed(task))
 
 
 def _traced(task: Task, selection: Selection, pairs: Pairs, min_scores: Array) -> HitTable:

@@ -29,9 +29,11 @@ def listed(
     """Returns the whole pairs that may pass, and the queries for which that list is complete. Those
     have at most about `most` pairs each. `before` may say, for each of the task's queries, that
     only the targets before that one matter."""
-    scoring, budget, none = task.scoring, task.device.budget, queries[:0]
+    device, scoring, none = task.device, task.scoring, queries[:0]
     parts, settled = [(none, none)], [none]
-    if len(queries) and task.targets and scoring.letters <= plans.MOST_LETTERS:
+    suits = len(queries) and task.targets.letters.total and scoring.letters <= plans.MOST_LETTERS
+    if suits and device.resident(task.targets.letters, scoring):
+        budget = device.budget  # what the targets have left
         room = min(budget.size // _LARGE_BUFFERS, budget.largest_buffer, _MOST_ROOM)
         comparison = _Comparison.of(task, selection, Tiling(task.device.info, room))
         for own, query, target in comparison.lists(queries, most, before):
@@ -83,7 +85,7 @@ class _Comparison:
         suits = self.tiling.fits(lengths[queries], longest)
         by_chance = self.demand.passing_by_chance(table, self.targets)
         suits &= by_chance <= min(most, scans.most_candidates(len(self.targets)))
-        if not suits.any() or not task.device.resident(task.targets.letters, task.scoring):
+        if not suits.any():
             return
         queries, table = queries[suits], table[suits]
         most = min(most * len(task.strands), self.tiling.room // 16)

@@ -172,6 +172,8 @@ def test_sequences_that_nothing_could_join_are_named(cluster, tmp_path):
     assert "record 2 (s1), and 2 more: too short or biased" in said
     said = cluster("in.fa", "--min-identity", 0.9, "--mode", "global").err
     assert "5 sequences in 4 clusters" in said and "biased" not in said
+    write_fasta(tmp_path / "in.fa", [AMPLICON, "N" * 100 + AMPLICON[:60] + "N" * 100])
+    assert "record 2 (s1): too short or biased" in cluster("in.fa", "--min-identity", 0.9).err
 
 
 def test_a_chance_alignment_along_a_chain_does_not_pass_for_likeness(cluster, tmp_path):

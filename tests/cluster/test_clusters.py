@@ -189,6 +189,21 @@ def test_the_plain_search_takes_the_same_shortcuts(device, alphabet, mode, swept
     assert spared["counting" if swept else "subsequences"] and (spared["words"] or mode == "global")
 
 
+def test_a_top_among_many_that_pass_does_not_trace_them_all(cpu, monkeypatch):
+    rng, traced, aligned = random.Random(7), [], tracing.aligned
+    query = random_letters(rng, 100, PROTEIN)
+    too_long = [query + random_letters(rng, 40, PROTEIN) for _ in range(6)]
+    targets = too_long + [plain.substituted(rng, query, 10, PROTEIN) for _ in range(1000)]
+    with_shortcuts(monkeypatch)
+    monkeypatch.setattr(
+        tracing, "aligned", lambda *own: traced.append(len(own[2])) or aligned(*own)
+    )
+    with cpu.aligner() as aligner:
+        best = aligner.scores([query], targets[6:]).max()
+        found = aligner.search([query], targets, top=1, min_identity=0.6, min_target_coverage=0.8)
+    assert found.score.tolist() == [best] and sum(traced) < 100
+
+
 def test_evenly_spread_differences_at_the_threshold_are_found(device, monkeypatch):
     """They break the most words that the identity allows."""
     rng = random.Random(8)

@@ -111,3 +111,12 @@ def test_links_that_only_just_pass_are_found(device, left_out):
     with device.aligner() as aligner:
         found = aligner.cluster([query], min_identity=0.75, representatives_from=[target])
     assert found.representative_index.tolist() == [-1] and found.identity.tolist() == [0.75]
+
+
+def test_the_targets_may_take_half_of_a_small_cap(cpu):
+    rng = random.Random(4)
+    given = [random_letters(rng, 16, PROTEIN) for _ in range(60_000)]
+    with cpu.aligner(max_memory="2M", mode="global") as aligner:
+        changed = [each[:-1] + "X" for each in given[:40]]
+        found = aligner.cluster(changed, min_identity=0.75, representatives_from=given)
+    assert (found.representative_index + len(given)).tolist() == list(range(40))

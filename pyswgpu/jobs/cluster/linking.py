@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from pyswgpu.base.arrays import Array, Ragged, cut_by_cost
+from pyswgpu.base.arrays import Array, cut_by_cost
 from pyswgpu.base.limits import LIMITS
 from pyswgpu.engine import flow, links
 from pyswgpu.engine.batches import Order
@@ -15,17 +15,16 @@ from pyswgpu.engine.selection import Selection
 from pyswgpu.engine.task import Setup, Task
 from pyswgpu.jobs.cluster.ranks import Ranks
 from pyswgpu.model import components
-from pyswgpu.model.sequences import TERMINATOR, Sequences, terminated
+from pyswgpu.model.sequences import Sequences, terminated
 from pyswgpu.model.tables import HitTable
 from pyswgpu.pipeline.batching import Pass
 from pyswgpu.pipeline.job import Run
-from pyswgpu.pipeline.workers.base import Batch
+from pyswgpu.pipeline.workers.base import Batch, T
 
 _NONE = HitTable.empty(paths=False)
 # A GPU takes a block in batches of so many, so that the host's work on each hides behind the
 # others. No result depends on it, and it is not tuned.
 _ON_A_GPU, _PAIRS_AT_ONCE = 1 << 10, 1 << 15
-_TELLING_PIECE = 48  # letters, which are far more than the usual E-value asks for
 
 
 @dataclass(frozen=True)
@@ -70,30 +69,26 @@ class Linker:
 
     def alignments(self, ranks: Array) -> HitTable:
         """Aligns each of these ranks with its representative."""
-        setup = replace(self._setup, statistics=None)  # which spares the discounts
-        order = Order(partial(flow.paired, Selection()), setup)
-        return self._paired(order, self._letters[ranks], self._letters[self.root[ranks]])
+        order = Order(partial(flow.paired, Selection()), replace(self._setup, statistics=None))
+        parts = [hits.shifted(first, 0) for first, hits in self._paired(order, ranks)]
+        return HitTable.concatenate(parts or [HitTable.empty(paths=True)])
 
-    def unlinkable(self, ranks: Array) -> Array:
-        """Returns those of the ranks whose alignment to themselves is no link. If that of a short
-        piece from the middle is one, the whole is not tried."""
-        order = Order(partial(flow.paired, self._selection), self._setup)
-        for most in (_TELLING_PIECE, self._letters.longest):
-            lengths = self._letters.lengths[ranks]
-            start = (lengths - most).clip(0) // 2
-            pieces = self._letters[ranks].part(start, start + lengths.clip(max=most))
-            ranks = np.delete(ranks, self._paired(order, pieces, pieces).query)
-        return ranks
+    def unlinkable(self, representatives: Array) -> Array:
+        """Returns those of these ranks whose alignment to themselves is no link."""
+        order = Order(partial(links.unlinkable, self._selection), self._setup)
+        parts = [first + rows for first, rows in self._paired(order, representatives)]
+        return representatives[np.concatenate([np.arange(0), *parts])]
 
-    def _paired(self, order: Order[HitTable], queries: Ragged, targets: Ragged) -> HitTable:
-        parts, work = [], Pass(order, lambda: _PAIRS_AT_ONCE)
-        for rows in cut_by_cost((targets.lengths, LIMITS.shard_letters)):
+    def _paired(self, order: Order[T], ranks: Array) -> Iterator[tuple[int, T]]:
+        """Runs a step for these ranks, each paired with its representative. Yields each batch's
+        first row, and what it found."""
+        work = Pass(order, lambda: _PAIRS_AT_ONCE)
+        for rows in cut_by_cost((self._letters.lengths[self.root[ranks]], LIMITS.shard_letters)):
             with (
-                self._run.part(self._picked(queries[rows]), self._picked(targets[rows])) as run,
+                self._run.part(*map(self._picked, (ranks[rows], self.root[ranks[rows]]))) as run,
                 closing(run.batches_of_pairs(lambda *_: work)) as done,
             ):
-                parts += [hits.shifted(rows.start + of.queries.first, 0) for of, hits in done]
-        return HitTable.concatenate(parts or [HitTable.empty(paths=True)])
+                yield from ((rows.start + of.queries.first, found) for of, found in done)
 
     def _block(self, start: int) -> Array:
         """Returns the ranks to search next. Given ones and others are never together."""
@@ -112,7 +107,7 @@ class Linker:
         own_rows = np.flatnonzero(~np.isin(block, found.query))
         if len(own_rows) and len(block) > 1:
             order = Order(partial(links.greedy, self._selection, own_rows), self._setup)
-            queries, targets = (self._picked(self._letters[at]) for at in (block, block[own_rows]))
+            queries, targets = self._picked(block), self._picked(block[own_rows])
             with self._run.part(queries, targets) as run:
                 own = run.workers.call(Batch(order, queries, targets)).found
             own = replace(own, query=block[own.query], target=block[own_rows][own.target])
@@ -157,9 +152,7 @@ class Linker:
         order = Order(step_for(queries, targets), self._setup)
         work = Pass(order, lambda: most, judges_hits=True)
         with (
-            self._run.part(
-                *(self._picked(self._letters[each]) for each in (queries, targets))
-            ) as run,
+            self._run.part(self._picked(queries), self._picked(targets)) as run,
             closing(run.batches(run.queries, lambda _: work)) as done,
         ):
             parts = [
@@ -170,8 +163,6 @@ class Linker:
         found = HitTable.concatenate(parts)
         return replace(found, query=queries[found.query], target=targets[found.target])
 
-    def _picked(self, letters: Ragged) -> Sequences:
-        copied = terminated(letters)
-        copied.data[copied.starts + copied.lengths] = ord(TERMINATOR)  # a piece has none of its own
-        picked = Sequences.nameless("the sequences", copied)
+    def _picked(self, ranks: Array) -> Sequences:
+        picked = Sequences.nameless("the sequences", terminated(self._letters[ranks]))
         return replace(picked, repertoire=self._repertoire)
