@@ -143,10 +143,11 @@ class Limits:
     # A block of sequences is searched at once, and has at most so many of them and their letters.
     clustered_sequences: int = 1 << 12
     clustered_letters: int = 1 << 22
-    first_clustered: int = 1 << 6  # it has so many, and half as many more as came before it
+    # It has so many, and half as many more as came before it.
+    first_clustered: dict[str, int] = field(default_factory=lambda: {"cpu": 1 << 6, "gpu": 1 << 10})
     # At most so many pairs and cells are traced together, though one's link might spare others.
-    hopeful_links: int = 1 << 13
-    hopeful_cells: float = 2e9
+    hopeful_links: dict[str, int] = field(default_factory=lambda: {"cpu": 1 << 13, "gpu": 1 << 15})
+    hopeful_cells: dict[str, float] = field(default_factory=lambda: {"cpu": 2e9, "gpu": 1e10})
     large_component: int = 1 << 7  # so many of a block's sequences skip their own cluster
 
     # --- Sites ---

@@ -30,10 +30,8 @@ _SAMPLED = 48  # letters, which are far more than the usual E-value asks for
 def best(selection: Selection, task: Task) -> HitTable:
     """Returns each query's best link, if any: that of the highest score, then the first target."""
     expecting.alignments(task, len(task.queries))
-    min_scores = flow.thresholds(selection, task)
-    listed, left = alike.listed(
-        task, selection, np.arange(len(task.queries)), words.most_listed(task)
-    )
+    min_scores, most = flow.thresholds(selection, task), words.most_listed(task)
+    listed, left = alike.listed(task, selection, np.arange(len(task.queries)), most)
     found = [_best_among(task, selection, listed, min_scores)]
     # A first link raises its query's cut-off, so that a slice of the query is enough to sweep.
     scored = np.setdiff1d(left, alike.countable(task, selection))
@@ -104,11 +102,10 @@ def unlinkable(selection: Selection, task: Task) -> Array:
     places[samples.starts + counts] = letters.starts + letters.lengths  # for their terminators
     left = np.arange(len(letters))
     for tried in (replace(samples, data=letters.data[places]), letters):
-        some = Sequences.nameless("the sequences", terminated(tried[left]))
         if len(left):
-            left = np.delete(
-                left, flow.paired(selection, task.derived(queries=some, targets=some)).query
-            )
+            some = Sequences.nameless("the sequences", terminated(tried[left]))
+            links = flow.paired(selection, task.derived(queries=some, targets=some))
+            left = np.delete(left, links.query)
     return left
 
 
@@ -133,7 +130,8 @@ def _to_unlinked(own_rows: Array, is_linked: Array, links: HitTable) -> HitTable
 def _hopeful(task: Task) -> int:
     """Returns how many pairs to trace together, though a link among them might spare the others."""
     cells = (task.queries.lengths.mean() + 1) * (task.targets.lengths.mean() + 1)
-    return int(min(LIMITS.hopeful_links, LIMITS.hopeful_cells / cells + 1))
+    kind = task.device.info.planned_as
+    return int(min(LIMITS.hopeful_links[kind], LIMITS.hopeful_cells[kind] / cells + 1))
 
 
 def _candidates(

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from unittest.mock import Mock
 
 import cluster_reference as plain
 import numpy as np
@@ -26,8 +27,10 @@ def with_shortcuts(patch, block=40, swept=False):
     spared = Counter()
     for name in ("sliced_cells", "sliced_target_letters"):
         patch.setattr(LIMITS, name, {"cpu": 0, "gpu": 0})
-    limits = {"targets_per_pilot": 4, "word_rows": 1e9, "hopeful_links": 20, "large_component": 4}
-    for name, value in {**limits, "clustered_sequences": block, "first_clustered": block}.items():
+    limits = {"targets_per_pilot": 4, "word_rows": 1e9, "large_component": 4}
+    for name, value in (("hopeful_links", 20), ("first_clustered", block)):
+        limits[name] = {"cpu": value, "gpu": value}
+    for name, value in {**limits, "clustered_sequences": block}.items():
         patch.setattr(LIMITS, name, value)
     by_words, counting = words.sharing_by_identity, identity.counting
     by_subsequences = subsequences.listed
@@ -141,7 +144,7 @@ def test_nearly_equal_sequences_are_not_all_aligned_with_each_other(cpu, linkage
         return aligned(task, selection, pairs, min_scores)
 
     monkeypatch.setattr(tracing, "aligned", counting)
-    monkeypatch.setattr(LIMITS, "hopeful_links", 500)
+    monkeypatch.setattr(LIMITS, "hopeful_links", {"cpu": 500})
     with cpu.aligner() as aligner:
         assert aligner.cluster(sequences, min_identity=0.9, linkage=linkage).sizes.tolist() == [
             700,
@@ -190,18 +193,17 @@ def test_the_plain_search_takes_the_same_shortcuts(device, alphabet, mode, swept
 
 
 def test_a_top_among_many_that_pass_does_not_trace_them_all(cpu, monkeypatch):
-    rng, traced, aligned = random.Random(7), [], tracing.aligned
+    rng = random.Random(7)
     query = random_letters(rng, 100, PROTEIN)
     too_long = [query + random_letters(rng, 40, PROTEIN) for _ in range(6)]
     targets = too_long + [plain.substituted(rng, query, 10, PROTEIN) for _ in range(1000)]
     with_shortcuts(monkeypatch)
-    monkeypatch.setattr(
-        tracing, "aligned", lambda *own: traced.append(len(own[2])) or aligned(*own)
-    )
+    monkeypatch.setattr(tracing, "aligned", spy := Mock(wraps=tracing.aligned))
     with cpu.aligner() as aligner:
         best = aligner.scores([query], targets[6:]).max()
         found = aligner.search([query], targets, top=1, min_identity=0.6, min_target_coverage=0.8)
-    assert found.score.tolist() == [best] and sum(traced) < 100
+    assert found.score.tolist() == [best]
+    assert sum(len(call.args[2]) for call in spy.mock_calls) < 100
 
 
 def test_evenly_spread_differences_at_the_threshold_are_found(device, monkeypatch):

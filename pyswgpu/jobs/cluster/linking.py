@@ -77,7 +77,7 @@ class Linker:
         """Returns those of these ranks whose alignment to themselves is no link."""
         order = Order(partial(links.unlinkable, self._selection), self._setup)
         parts = [first + rows for first, rows in self._paired(order, representatives)]
-        return representatives[np.concatenate([np.arange(0), *parts])]
+        return np.asarray(representatives[np.concatenate([np.arange(0), *parts])])
 
     def _paired(self, order: Order[T], ranks: Array) -> Iterator[tuple[int, T]]:
         """Runs a step for these ranks, each paired with its representative. Yields each batch's
@@ -92,7 +92,8 @@ class Linker:
 
     def _block(self, start: int) -> Array:
         """Returns the ranks to search next. Given ones and others are never together."""
-        most = min(LIMITS.first_clustered + start // 2, LIMITS.clustered_sequences)
+        first = LIMITS.first_clustered["cpu" if self._run.workers.filling_rows else "gpu"]
+        most = min(first + start // 2, LIMITS.clustered_sequences)
         some = self._every[start : self._given if start < self._given else None][:most]
         return some[next(cut_by_cost((self._letters.lengths[some], LIMITS.clustered_letters)))]
 
