@@ -24,6 +24,8 @@ JOBS = {
     "swissprot-50": ("swissprot.fa", 0, 0.5, "mmseqs"),
     "amplicons": ("BioMarKs50k.fsa.gz", 0, 0.97, "vsearch"),
     "uniprot-90": ("uniprot20k.fa.gz", 0, 0.9, "cd-hit"),
+    "genes-97": ("rRNA16S.gold.fasta", 1000, 0.97, "vsearch"),
+    "genes-90": ("rRNA16S.gold.fasta", 1000, 0.9, "vsearch"),
 }
 
 
@@ -50,7 +52,8 @@ def cd_hit(path, identity, out):
 
 
 def vsearch(path, identity, out):
-    words = "--cluster_size", path, "--id", identity, "--sizein", "--strand", "both", "--uc", out
+    order = "--cluster_size" if ";size=" in path.read_text() else "--cluster_fast"
+    words = order, path, "--id", identity, "--sizein", "--strand", "both", "--uc", out
     return words, lambda: [(row[8], row[8 + (row[0] == "H")]) for row in rows(out) if row[0] != "C"]
 
 
@@ -78,11 +81,13 @@ def clustering(given, name):
         records = [records[at] for at in np.random.default_rng(0).permutation(len(records))[:drawn]]
     # Numbers stand in for the ids, which MMseqs2 would rewrite.
     letters = {
-        f"{at}{''.join(re.findall(';size=[0-9]+', own.decode()))}": sequence.tobytes().decode()
+        f"{at}{''.join(re.findall(';size=[0-9]+', own.decode()))}": sequence.tobytes()
+        .decode()
+        .upper()
         for at, (own, sequence) in enumerate(records)
     }
     path.write_text("".join(f">{own}\n{sequence}\n" for own, sequence in letters.items()))
-    mode, order = ("global", "size") if peer == "vsearch" else ("local", "length")
+    mode, order = ("global", "size") if name == "amplicons" else ("local", "length")
     options = "--min-identity", identity, "--mode", mode, "--order", order, *given.device
     contenders = [partial(measure, *OURS, "cluster", path, *options, "-o", given.work / "ours.tsv")]
     words, read = PEERS[peer](path, identity, given.work / "theirs")

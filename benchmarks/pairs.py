@@ -119,19 +119,23 @@ def identity(given):
         return [each.tobytes() for _, each in workloads.records(given.data / name)]
 
     amplicons, proteins = letters("BioMarKs50k.fsa.gz"), letters("uniprot20k.fa.gz")
-    for what, mode, queries, targets, top in (
-        ("amplicons", "global", amplicons[-16:], amplicons[:5000], 1),
-        ("amplicons", "semiglobal", amplicons[-16:], amplicons[:5000], 1),
-        ("amplicons", "local", amplicons[-16:], amplicons[:5000], 1),
-        ("proteins", "local", letters("queries500.fa.gz")[:8], proteins, 10),
+    few, alone = letters("queries500.fa.gz")[:8], {"min_identity": 0.97}
+    half = {"min_identity": 0.5, "min_coverage": 0.8}
+    for what, mode, queries, targets, top, filters in (
+        ("amplicons", "global", amplicons[-16:], amplicons[:5000], 1, alone),
+        ("amplicons", "semiglobal", amplicons[-16:], amplicons[:5000], 1, alone),
+        ("amplicons", "local", amplicons[-16:], amplicons[:5000], 1, alone),
+        ("proteins", "local", few, proteins, 10, alone),
+        ("proteins", "local", few, proteins, 10, half),
+        ("proteins", "local", few, proteins, 10, half | {"min_target_coverage": 0.8}),
     ):
         with Aligner(mode=mode, **given.device) as aligner:
             search = partial(aligner.search, queries, aligner.load(targets), top=top)
-            both = partial(search, min_identity=0.97), search
+            both = partial(search, **filters), search
             in_turns(1, *both)  # compiles
             (filtered, _), (plain, _) = in_turns(given.runs, *both)
         print(
-            f"| {what}, {mode}, `min_identity=0.97` | {filtered:.3g} s | unfiltered: {plain:.3g} s "
+            f"| {what}, {mode}, {filters} | {filtered:.3g} s | unfiltered: {plain:.3g} s "
             f"| {plain / filtered:.2f} | |",
             flush=True,
         )

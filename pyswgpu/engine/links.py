@@ -77,15 +77,14 @@ def bridges(selection: Selection, of_queries: Array, of_targets: Array, task: Ta
     def joined(links: HitTable) -> tuple[Array, Array]:
         return components.joined(root, own[0][links.query], own[1][links.target])
 
+    def needed(links: HitTable) -> HitTable:
+        return links[joined(links)[1]]
+
     for pairs in _candidates(task, selection, min_scores):
         while len(pairs := pairs[root[own[0][pairs.query]] != root[own[1][pairs.target]]]):
             # Larger steps keep this loop's own time in proportion to the pairs.
             step = min(max(_hopeful(task), len(pairs) // 16), LIMITS.batch_paths)
-            found.append(
-                _links(
-                    task, selection, pairs[:step], min_scores, lambda some: some[joined(some)[1]]
-                )
-            )
+            found.append(_links(task, selection, pairs[:step], min_scores, needed))
             root, pairs = joined(found[-1])[0], pairs[step:]
     return HitTable.concatenate(found)
 

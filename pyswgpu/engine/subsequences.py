@@ -121,10 +121,8 @@ class _Comparison:
         fillers["first"] = stop
         table = np.append(table, fillers)
 
-        letters, pairs = (
-            np.concatenate([each.data for each in strands]),
-            PairList(len(queries), most),
-        )
+        letters = np.concatenate([each.data for each in strands])
+        pairs = PairList(len(queries), most)
         resident = device.resident(task.targets.letters, task.scoring)
         assert resident
         with device.workspace({"letters": len(letters), **pairs.sizes}) as buffers:
