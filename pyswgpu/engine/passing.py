@@ -21,8 +21,8 @@ from pyswgpu.model.tables import HitTable
 WIDENING = 16  # a query that lacks hits looks so many times as far down its targets next time
 PAIR_COST = 4  # tracing a pair takes about so many times as long as sweeping it
 _FEW_WANTED = 2  # so many true hits are likely among a query's best targets
-# A way returns all the hits of the queries for which the identity leaves few pairs to trace, and
-# the other queries.
+# A *way* is a shortcut that the identity allows. It returns all the hits of the queries that it
+# leaves with few pairs to trace, and then the other queries.
 _Way = Callable[[Task, Selection, Array, Array], tuple[list[HitTable], Array]]
 
 
@@ -92,10 +92,12 @@ def best_hits(
                 parts.extend(hits)
         return queries
 
-    # A first look at the best targets often suffices, and for DNA seeds may make it very quick.
     ways: list[_Way] = [partial(_listed, way) for way in (alike.by_words, alike.by_subsequences)]
-    ways += [_counted] * (exact or not width)
+    if exact or not width:  # otherwise the looks count edits, which rules out as much
+        ways.append(_counted)
     if 0 < width < targets:
+        # A first look at the best targets often suffices, so only ways that cost less go before it.
+        # For DNA that is only the count of words, since seeds may make the look very quick.
         early = 1 if task.scoring.alphabet == "dna" else 2
         queries = looked(settled_by(ways[:early], queries), width)
         ways, width = ways[early:], min(widening * width, targets)

@@ -54,8 +54,8 @@ class Demand:
 
     @classmethod
     def of(cls, identity: float, alphabet: str) -> "Demand":
-        """The credit is about what a row is worth in the pairs that should just be ruled out. Any
-        from 0 to the identity would be as safe."""
+        """Returns the demand of this identity. Any credit from 0 to the identity loses no pair.
+        This one is about what a row adds in a pair that only just fails, so it rules out most."""
         chance = _CHANCE[alphabet]
         return cls(int(identity * ONE), int(max(identity - chance, 0) / (1 - chance) * ONE), chance)
 
